@@ -1,0 +1,48 @@
+package limiter
+
+import "math/bits"
+
+// A Bitset has one bit for each event of a batch.
+type Bitset []uint64
+
+// NewBitset returns room for n bits, all clear.
+func NewBitset(n int) Bitset { return make(Bitset, (n+63)/64) }
+
+// Set sets bit i.
+func (b Bitset) Set(i int) { b[i>>6] |= 1 << (i & 63) }
+
+// Has reports whether bit i is set.
+func (b Bitset) Has(i int) bool { return b[i>>6]>>(i&63)&1 != 0 }
+
+// Or sets every bit that is set in other.
+func (b Bitset) Or(other Bitset) {
+	for i, word := range other[:len(b)] {
+		b[i] |= word
+	}
+}
+
+// Count returns how many bits in [from, to) are set.
+func (b Bitset) Count(from, to int) int64 {
+	if from >= to {
+		return 0
+	}
+	first, last := from>>6, (to-1)>>6
+	n := 0
+	for _, word := range b[first : last+1] {
+		n += bits.OnesCount64(word)
+	}
+	n -= bits.OnesCount64(b[first] & (1<<(from&63) - 1))
+	n -= bits.OnesCount64(b[last] >> ((to - 1) & 63) >> 1)
+	return int64(n)
+}
+
+// All yields the set bits in order.
+func (b Bitset) All(yield func(int) bool) {
+	for i, word := range b {
+		for ; word != 0; word &= word - 1 {
+			if !yield(i<<6 | bits.TrailingZeros64(word)) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package limiter
+
+import (
+	"maps"
+	"slices"
+	"sync"
+)
+
+// The attribute, and its value, that makes an event exempt from EventRateLimit.
+const (
+	APIAttribute = "api"
+	ExemptAPI    = "events.k8s.io"
+)
+
+// Unset is the Column id of a sender that lacks the attribute.
+const Unset = -1
+
+// A Column holds one attribute of every sender.
+type Column struct {
+	Values []string // may repeat
+	IDs    []int32  // by sender: an index into Values, or Unset
+}
+
+// Value returns a sender's value and whether it is set. The zero Column is unset for all.
+func (c Column) Value(sender int32) (string, bool) {
+	if c.IDs == nil || c.IDs[sender] == Unset {
+		return "", false
+	}
+	return c.Values[c.IDs[sender]], true
+}
+
+// Senders holds the attributes behind events, by Event.Sender.
+type Senders struct {
+	Count   int
+	Columns map[string]Column // only the attributes that something reads
+
+	// A recording cannot tell what it did not record, whereas a scenario's
+	// absent attribute is simply unset.
+	FromTrace bool
+	Recorded  []string // every attribute that the recording has, read or not
+
+	mu   sync.Mutex
+	keys map[string]*Keys
+}
+
+// Attributes returns the names of the columns, sorted.
+func (s *Senders) Attributes() []string { return slices.Sorted(maps.Keys(s.Columns)) }
+
+// Lacks reports whether the senders come from a recording with none of the attributes.
+func (s *Senders) Lacks(attributes ...string) bool {
+	return s.FromTrace && len(attributes) > 0 &&
+		!slices.ContainsFunc(attributes, func(a string) bool { return slices.Contains(s.Recorded, a) })
+}
+
+// Keys returns the keys remembered under name, building them on first use, so
+// that the many bindings of a sweep share one table.
+func (s *Senders) Keys(name string, build func() *Keys) *Keys {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.keys[name] == nil {
+		if s.keys == nil {
+			s.keys = map[string]*Keys{}
+		}
+		s.keys[name] = build()
+	}
+	return s.keys[name]
+}
+
+// Concat returns the senders of s followed by those of more.
+func (s *Senders) Concat(more *Senders) *Senders {
+	all := &Senders{Count: s.Count + more.Count, Columns: map[string]Column{}, FromTrace: s.FromTrace, Recorded: s.Recorded}
+	for _, name := range slices.Concat(s.Attributes(), more.Attributes()) {
+		head, tail := s.Columns[name], more.Columns[name]
+		joined := Column{Values: slices.Concat(head.Values, tail.Values), IDs: slices.Repeat([]int32{Unset}, all.Count)}
+		copy(joined.IDs, head.IDs)
+		for sender, id := range tail.IDs {
+			if id != Unset {
+				joined.IDs[s.Count+sender] = id + int32(len(head.Values))
+			}
+		}
+		all.Columns[name] = joined
+	}
+	return all
+}
+
+// The entries of Keys.Of that are no key.
+const (
+	NotCovered = -1 // the limit does not apply to the sender
+	Unmetered  = -2 // it might, but an expression failed, so the sender passes uncounted
+)
+
+// Keys maps senders to the dense keys of one limit: its buckets or counters.
+type Keys struct {
+	Of    []int32  // by sender: an index into Names, NotCovered or Unmetered
+	Names []string // distinct
+}

@@ -1,0 +1,75 @@
+// Package sim is the engine: traffic and a policy in, a Result out. It never
+// reads the wall clock.
+package sim
+
+import (
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// The stated limits on traffic. Whatever makes traffic refuses to pass them.
+const (
+	MaxStreams         = 10_000
+	MaxSenders         = 5_000_000
+	MaxReplicas        = 64
+	MaxDuration        = 3653 * 24 * time.Hour // ten years
+	MaxGeneratedEvents = 100_000_000_000
+	MaxTraceEvents     = 100_000_000
+)
+
+// Traffic is a sequence of events in time order that can be replayed any number of times.
+type Traffic struct {
+	Name     string
+	Senders  *limiter.Senders
+	Streams  []string // names, by Event.Stream
+	Replicas int      // Event.Replica is below this
+
+	// Times are never negative. Events before Start only warm the buckets, and none comes after End.
+	Start, End time.Duration
+	Origin     time.Time // the wall clock at time 0, if the traffic was recorded with one
+
+	HasTokens   bool       // some event reports usage
+	HasVerdicts bool       // events carry a real server's verdicts
+	Refusals    [][]string // the limits that the server named, by Event.Refusal; entry 0 names none
+	Estimate    bool       // arrival times were inferred, not recorded
+
+	Notes    []string          // how the input was read
+	Findings []limiter.Finding // what would skew an answer
+	// HowToRecord tells a user how to get attributes that a recording lacks.
+	HowToRecord string
+
+	// Open starts at the first event. Readers are independent, and safe to use side by side.
+	Open func() Reader
+}
+
+// A Reader fills buf with the next events and returns how many it wrote: fewer
+// than len(buf) only at the end.
+type Reader func(buf []limiter.Event) int
+
+// Stored returns a Traffic.Open for events that are held in memory.
+func Stored(events []limiter.Event) func() Reader {
+	return func() Reader {
+		rest := events
+		return func(buf []limiter.Event) int {
+			n := copy(buf, rest)
+			rest = rest[n:]
+			return n
+		}
+	}
+}
+
+// Edited returns a copy of the traffic whose events pass through an edit as
+// they are read. Each reader gets an edit of its own from newEdit.
+func (t *Traffic) Edited(newEdit func() func(events []limiter.Event)) *Traffic {
+	edited := *t
+	edited.Open = func() Reader {
+		read, edit := t.Open(), newEdit()
+		return func(buf []limiter.Event) int {
+			n := read(buf)
+			edit(buf[:n])
+			return n
+		}
+	}
+	return &edited
+}
