@@ -97,9 +97,9 @@ type Group interface {
 
 // Stats is what only a limiter can know about one of its limits.
 type Stats struct {
-	Evictions   int64
-	FreshBursts int64   // times that an evicted key came back before its bucket would have refilled
-	Worst       *Window // nil for a limit without windows, or if none opened
+	Evictions int64
+	Unearned  int64   // at least this many events passed only because evictions refilled their buckets
+	Worst     *Window // nil for a limit without windows, or if none opened
 }
 
 // A Window is what one counter spent in one fixed window.

@@ -1,6 +1,11 @@
 package sim
 
-import "github.com/ratelab/ratelab/limiter"
+import (
+	"sort"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+)
 
 // BatchSize is the most events that a Batch holds.
 const BatchSize = 8192
@@ -8,11 +13,21 @@ const BatchSize = 8192
 // A Batch is a run of events with their verdicts. It is reused once every sink has returned.
 type Batch struct {
 	Events  []limiter.Event
-	Refused []limiter.Bitset // by limit, across all the groups in order
+	Refused []limiter.Bitset // by limit, across all the groups in order; bits past the events are clear
 
 	warmup bool // it precedes Traffic.Start, so no sink sees it
-	cuts   []cut
 }
 
 // A Sink takes each decided batch, in order.
 type Sink func(*Batch) error
+
+// firstAt returns the index of the first event, from first on, that is not before a time.
+func firstAt(events []limiter.Event, first int, at time.Duration) int {
+	// Gallop, because in sparse traffic the answer is only a step away.
+	step := 1
+	for first+step < len(events) && events[first+step].At < at {
+		first += step
+		step *= 2
+	}
+	return first + sort.Search(min(step, len(events)-first), func(i int) bool { return events[first+i].At >= at })
+}

@@ -1,3 +1,86 @@
 package sim
 
-type cut struct{}
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// faultClock follows the faults that affect some limits as time advances.
+type faultClock struct {
+	faults   limiter.Faults
+	limits   []limiter.Limit
+	replicas int
+
+	now    time.Duration
+	next   time.Duration // nothing changes before this
+	lapsed []bool        // by limit
+	resets []reset       // those that the last advance passed, in time order
+}
+
+type reset struct {
+	at             time.Duration
+	limit, replica int
+}
+
+func newFaultClock(faults limiter.Faults, limits []limiter.Limit, replicas int) *faultClock {
+	return &faultClock{faults: faults, limits: limits, replicas: replicas, now: -1, lapsed: make([]bool, len(limits))}
+}
+
+// advance jumps to a time. Of a repeating reset it keeps only the latest,
+// which leaves the same state, so its cost follows events and not faults.
+func (c *faultClock) advance(at time.Duration) {
+	c.next, c.resets = limiter.Forever, c.resets[:0]
+	clear(c.lapsed)
+	for _, restart := range c.faults.Restarts {
+		if restart.At > at {
+			c.next = min(c.next, restart.At)
+		} else if restart.At > c.now && restart.Replica < c.replicas {
+			for limit := range c.limits {
+				c.resets = append(c.resets, reset{restart.At, limit, restart.Replica})
+			}
+		}
+	}
+	for _, lapse := range c.faults.Lapses {
+		lapsed, until := lapse.State(at)
+		c.next = min(c.next, until)
+		from, _, begun := lapse.Latest(at)
+		for limit := range c.limits {
+			if !lapse.Covers(c.limits[limit].Name) {
+				continue
+			}
+			c.lapsed[limit] = c.lapsed[limit] || lapsed
+			for replica := 0; lapse.Reset && begun && from > c.now && replica < c.replicas; replica++ {
+				c.resets = append(c.resets, reset{from, limit, replica})
+			}
+		}
+	}
+	slices.SortStableFunc(c.resets, func(a, b reset) int { return cmp.Compare(a.at, b.at) })
+	c.now = at
+}
+
+// cut calls do for each stretch of events over which no fault changes. When
+// changed is set, the clock has just advanced to the stretch's first event.
+func (c *faultClock) cut(events []limiter.Event, do func(from, to int, changed bool)) {
+	for from := 0; from < len(events); {
+		changed := events[from].At >= c.next
+		if changed {
+			c.advance(events[from].At)
+		}
+		to := firstAt(events, from, c.next)
+		do(from, to, changed)
+		from = to
+	}
+}
+
+// apply brings a group up to the clock.
+func (c *faultClock) apply(group limiter.Group) {
+	for _, r := range c.resets {
+		group.Reset(r.at, r.limit, r.replica)
+	}
+	for limit, lapsed := range c.lapsed {
+		group.Enforce(limit, !lapsed)
+	}
+}

@@ -73,3 +73,16 @@ func (t *Traffic) Edited(newEdit func() func(events []limiter.Event)) *Traffic {
 	}
 	return &edited
 }
+
+// Events yields every event from Start on, for work that needs no verdicts.
+// The event is valid only until the next is yielded.
+func (t *Traffic) Events(yield func(*limiter.Event) bool) {
+	read, buf := t.Open(), make([]limiter.Event, 1024)
+	for n := read(buf); n > 0; n = read(buf) {
+		for i := range buf[:n] {
+			if buf[i].At >= t.Start && !yield(&buf[i]) {
+				return
+			}
+		}
+	}
+}

@@ -25,19 +25,25 @@ type shape struct {
 	limit    rate.Limit
 	burst    int
 	perToken float64       // nanoseconds to refill one token
-	refill   time.Duration // the same, rounded up past any doubt
-	ample    time.Duration // a bucket this near to full certainly holds a token; negative if none does
+	atLeast  time.Duration // the same, rounded down past any doubt
+	atMost   time.Duration // and rounded up
+	ample    time.Duration // a bucket this near to full certainly holds a token
 }
 
 func newShape(l Limit) *shape {
-	s := &shape{limit: rate.Limit(l.Rate()), burst: int(l.Burst), perToken: 1e9 / l.Rate()}
-	s.refill = time.Duration(s.perToken) + fullMarginPerToken
-	s.ample = time.Duration(float64(l.Burst-1)*s.perToken*(1-1e-9)) - dryMargin
-	return s
+	perToken := 1e9 / l.Rate()
+	// The limiter's float64 count of tokens is coarser the larger the burst.
+	rounding := perToken * float64(l.Burst) * 0x1p-50
+	return &shape{
+		limit: rate.Limit(l.Rate()), burst: int(l.Burst), perToken: perToken,
+		atLeast: time.Duration(perToken - rounding),
+		atMost:  time.Duration(perToken+rounding) + fullMarginPerToken,
+		ample:   time.Duration(float64(l.Burst-1)*(perToken-rounding)) - dryMargin,
+	}
 }
 
 // maxDeferred is how many admitted events a bucket may hold back from its limiter.
-const maxDeferred = 4
+const maxDeferred = 5
 
 // A bucket is a rate.Limiter that is asked only when the answer is in doubt.
 // The zero bucket is full.
@@ -46,48 +52,52 @@ const maxDeferred = 4
 // need never reach the limiter. Spending is therefore deferred while a token is
 // certainly there, and dropped if the bucket fills before anyone needs its state.
 type bucket struct {
-	dryUntil time.Duration // before this it certainly has no token
 	fullAt   time.Duration // from this on it is certainly full
+	dryUntil time.Duration // before this it certainly has no token
 	pending  int32         // how many of deferred are in use
-	current  bool          // limiter holds the state from before the deferred events; if not, that state is full
+	started  bool          // limiter is this bucket's own
 	deferred [maxDeferred]time.Duration
-	limiter  rate.Limiter
+	limiter  *rate.Limiter
 }
 
-// refill makes the bucket full, as a new one is.
-func (b *bucket) refill() { b.dryUntil, b.fullAt = never, never }
+// renew makes the bucket as good as a new one.
+func (b *bucket) renew() { b.fullAt, b.started = 0, false }
 
 // take spends a token if there is one.
 func (b *bucket) take(s *shape, at time.Duration) bool {
-	if at >= b.fullAt {
-		b.fullAt, b.deferred[0], b.pending, b.current = at+s.refill, at, 1, false
-		return true
+	return b.takeFromFull(s, at) || at >= b.dryUntil && b.takeFromPartial(s, at)
+}
+
+func (b *bucket) takeFromFull(s *shape, at time.Duration) bool {
+	if at < b.fullAt {
+		return false
 	}
-	return at >= b.dryUntil && b.takeFromPartial(s, at)
+	b.fullAt, b.dryUntil, b.deferred[0], b.pending = at+s.atMost, never, at, 1
+	return true
 }
 
 func (b *bucket) takeFromPartial(s *shape, at time.Duration) bool {
 	if b.fullAt-at <= s.ample && b.pending < maxDeferred {
 		b.deferred[b.pending] = at
 		b.pending++
-		b.fullAt += s.refill
-		return true
+	} else if b.settle(s); !b.limiter.AllowN(epoch.Add(at), 1) {
+		missing := 1 - b.limiter.TokensAt(epoch.Add(at))
+		b.dryUntil = at + time.Duration(missing*s.perToken) - dryMargin
+		return false
 	}
-	b.settle(s)
-	now := epoch.Add(at)
-	if b.limiter.AllowN(now, 1) {
-		b.fullAt += s.refill
-		return true
-	}
-	tokens := b.limiter.TokensAt(now)
-	b.dryUntil = at + time.Duration((1-tokens)*s.perToken) - dryMargin
-	return false
+	b.fullAt += s.atMost
+	b.dryUntil += s.atLeast
+	return true
 }
 
 // settle tells the limiter of the deferred events.
 func (b *bucket) settle(s *shape) {
-	if !b.current {
-		b.limiter, b.current = *rate.NewLimiter(s.limit, s.burst), true //nolint:govet // a new limiter's lock is free, and the copy avoids an allocation
+	if !b.started {
+		if b.limiter == nil {
+			b.limiter = new(rate.Limiter)
+		}
+		// Overwriting in place keeps evictions from allocating.
+		*b.limiter, b.started = *rate.NewLimiter(s.limit, s.burst), true
 	}
 	for _, at := range b.deferred[:b.pending] {
 		b.limiter.AllowN(epoch.Add(at), 1)

@@ -17,6 +17,9 @@ var keyAttributes = map[Type][]string{
 	},
 }
 
+// fallbacks names the attribute that stands in for one that is unset.
+var fallbacks = map[string]string{"object.namespace": "namespace"}
+
 // Attributes lists every attribute that bears on a verdict.
 var Attributes = slices.Concat(Namespace.Attributes(), User.Attributes(), SourceAndObject.Attributes(), []string{limiter.APIAttribute})
 
@@ -79,18 +82,17 @@ func columnKeys(column limiter.Column, senders int) *limiter.Keys {
 
 // joinedKeys uses no separator, as upstream does, so "ab"+"c" shares a bucket with "a"+"bc".
 func joinedKeys(senders *limiter.Senders, attributes []string) *limiter.Keys {
-	columns := make([]limiter.Column, len(attributes))
-	for i, name := range attributes {
-		columns[i] = senders.Columns[name]
+	var columns, standIns []limiter.Column
+	for _, name := range attributes {
+		columns, standIns = append(columns, senders.Columns[name]), append(standIns, senders.Columns[fallbacks[name]])
 	}
-	namespace, defaulted := senders.Columns["namespace"], slices.Index(attributes, "object.namespace")
 	table := newKeyTable(senders.Count, senders.Count)
 	parts := make([]string, len(columns))
 	for sender := range int32(senders.Count) {
 		for i, column := range columns {
 			var set bool
-			if parts[i], set = column.Value(sender); !set && i == defaulted {
-				parts[i], _ = namespace.Value(sender)
+			if parts[i], set = column.Value(sender); !set {
+				parts[i], _ = standIns[i].Value(sender)
 			}
 		}
 		table.Of[sender] = table.id(strings.Join(parts, ""))

@@ -30,37 +30,24 @@ func (p Policy) Settings() []limiter.Setting {
 
 // Summary implements limiter.Policy with the most that the limits let in.
 func (p Policy) Summary() []string {
-	most := func(seconds int64) int64 {
-		least := int64(math.MaxInt64)
-		for _, l := range p {
-			if l.Type == Server {
-				least = min(least, int64(l.Burst)+int64(l.Rate())*seconds)
-			}
-		}
-		return least
-	}
-	if most(1) == math.MaxInt64 {
-		return []string{"Nothing bounds the total: there is no Server limit, and each new key gets a full bucket."}
-	}
-	return []string{fmt.Sprintf("Each API server lets in at most %s events in any second and %s in any hour; it sustains %s per second.",
-		humanize.Comma(most(1)), humanize.Comma(most(3600)), humanize.Comma(p.sustained()))}
-}
-
-func (p Policy) sustained() int64 {
-	least := int64(math.MaxInt64)
+	second, hour := int64(math.MaxInt64), int64(math.MaxInt64)
 	for _, l := range p {
 		if l.Type == Server {
-			least = min(least, int64(l.Rate()))
+			second = min(second, int64(l.Burst)+int64(l.Rate()))
+			hour = min(hour, int64(l.Burst)+int64(l.Rate())*3600)
 		}
 	}
-	return least
+	if second == math.MaxInt64 {
+		return []string{"Nothing bounds the total: there is no Server limit, and each new key gets a full bucket."}
+	}
+	return []string{fmt.Sprintf("Each API server lets in at most %s events in any one second, and %s in any hour (the burst, then qps).",
+		humanize.Comma(second), humanize.Comma(hour))}
 }
 
 // Reads implements limiter.Policy.
 func (p Policy) Reads(attribute string) bool {
 	return attribute == limiter.APIAttribute || slices.ContainsFunc(p, func(l Limit) bool {
-		// object.namespace falls back on namespace.
-		return slices.Contains(l.Type.Attributes(), attribute) || l.Type == SourceAndObject && attribute == "namespace"
+		return slices.ContainsFunc(l.Type.Attributes(), func(a string) bool { return a == attribute || fallbacks[a] == attribute })
 	})
 }
 

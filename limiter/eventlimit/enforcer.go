@@ -1,0 +1,72 @@
+package eventlimit
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+)
+
+// An Enforcer decides events one at a time, as one API server does, for a
+// program that does not know its senders in advance. It is not safe for concurrent use.
+type Enforcer struct {
+	limits []enforcedLimit
+	now    time.Duration
+}
+
+type enforcedLimit struct {
+	Limit
+	shape   *shape
+	buckets *simplelru.LRU[string, *bucket]
+}
+
+// NewEnforcer returns an Enforcer whose buckets are all full.
+func NewEnforcer(limits ...Limit) (*Enforcer, error) {
+	if len(limits) == 0 {
+		return nil, errors.New("there must be at least one limit")
+	}
+	e := &Enforcer{}
+	for _, l := range limits {
+		if err := l.Validate(); err != nil {
+			return nil, err
+		}
+		buckets, err := simplelru.NewLRU[string, *bucket](max(1, int(l.Buckets())), nil)
+		if err != nil {
+			return nil, err
+		}
+		e.limits = append(e.limits, enforcedLimit{l, newShape(l), buckets})
+	}
+	return e, nil
+}
+
+// Decide returns the limits that refuse an event; none means that it is
+// admitted. The time counts from any fixed start, and one that lies before an
+// earlier call's is taken as that one. The attributes are named as in Attributes.
+func (e *Enforcer) Decide(at time.Duration, attributes map[string]string) (refusedBy []Limit) {
+	e.now = max(e.now, at)
+	for _, l := range e.limits {
+		key := l.Type.key(attributes)
+		b, known := l.buckets.Get(key)
+		if !known {
+			b = &bucket{}
+			l.buckets.Add(key, b)
+		}
+		if !b.take(l.shape, e.now) {
+			refusedBy = append(refusedBy, l.Limit)
+		}
+	}
+	return refusedBy
+}
+
+func (t Type) key(attributes map[string]string) string {
+	var key strings.Builder
+	for _, name := range t.Attributes() {
+		value, set := attributes[name]
+		if !set {
+			value = attributes[fallbacks[name]]
+		}
+		key.WriteString(value)
+	}
+	return key.String()
+}

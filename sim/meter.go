@@ -1,0 +1,152 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// A meter is the part of a tally that follows tokens, and what passed uncounted.
+type meter struct {
+	result    *Result
+	hasTokens bool
+	clock     *faultClock
+	// counts tells, by limit, whether a request that it misses is unmetered in
+	// its stream's figures: the token limits, or all if there are none.
+	counts  []bool
+	limits  []Tokens
+	streams []Tokens
+	// The admitted requests that a token limit could not charge.
+	noUsage, refusedOnRecord int64
+}
+
+func newMeter(t *Traffic, faults limiter.Faults, r *Result) *meter {
+	var limits []limiter.Limit
+	for _, l := range r.Limits {
+		limits = append(limits, l.Limit)
+	}
+	m := &meter{
+		result: r, hasTokens: t.HasTokens, clock: newFaultClock(faults, limits, t.Replicas),
+		limits: make([]Tokens, len(limits)), streams: make([]Tokens, len(r.Streams)),
+	}
+	for _, l := range limits {
+		m.counts = append(m.counts, l.Tokens || !limitsTokens(limits))
+	}
+	if t.HasTokens {
+		r.Timeline.Tokens = r.Timeline.newSeries()
+	}
+	return m
+}
+
+func limitsTokens(limits []limiter.Limit) bool {
+	return slices.ContainsFunc(limits, func(l limiter.Limit) bool { return l.Tokens })
+}
+
+func (m *meter) add(events []limiter.Event, rejected limiter.Bitset) {
+	var now moment
+	m.clock.cut(events, func(from, to int, _ bool) {
+		if !m.hasTokens && !slices.Contains(m.clock.lapsed, true) {
+			return
+		}
+		for i := from; i < to; i++ {
+			event := &events[i]
+			if !event.Reaches() || rejected.Has(i) {
+				continue
+			}
+			m.admit(event)
+			if event.Tokens > 0 {
+				if event.At >= now.end {
+					now = m.result.Timeline.momentOf(event.At)
+				}
+				m.result.Timeline.Tokens.add(now, int64(event.Tokens))
+			}
+		}
+	})
+}
+
+func (m *meter) admit(event *limiter.Event) {
+	tokens := int64(max(0, event.Tokens))
+	missed, free := false, false
+	for i := range m.limits {
+		limit := &m.clock.limits[i]
+		key := limit.Keys.Of[event.Sender]
+		if key == limiter.NotCovered {
+			continue
+		}
+		m.limits[i].Admitted += tokens
+		noUsage := limit.Tokens && event.Tokens == limiter.NoTokens
+		if key == limiter.Unmetered || m.clock.lapsed[i] || noUsage {
+			m.limits[i].Unmetered += tokens
+			m.result.Limits[i].Unmetered += bit(key != limiter.Unmetered) // the others are added up by sender
+			missed, free = missed || m.counts[i], free || noUsage
+		}
+	}
+	stream := &m.streams[event.Stream]
+	stream.Admitted += tokens
+	stream.Unmetered += tokens * bit(missed)
+	if free && event.Recorded == limiter.Rejected {
+		m.refusedOnRecord++
+	} else if free {
+		m.noUsage++
+	}
+}
+
+func (m *meter) finish() {
+	r := m.result
+	r.DutyCycle = dutyCycle(r.Faults.Lapses, &r.Timeline)
+	for i := range r.Limits {
+		name := r.Limits[i].Name
+		lapses := slices.DeleteFunc(slices.Clone(r.Faults.Lapses), func(l limiter.Lapse) bool { return !l.Covers(name) })
+		r.Limits[i].DutyCycle = dutyCycle(lapses, &r.Timeline)
+	}
+	if !m.hasTokens {
+		return
+	}
+	r.Tokens = &Tokens{}
+	for i := range r.Limits {
+		r.Limits[i].Tokens = &m.limits[i]
+	}
+	for i := range r.Streams {
+		r.Streams[i].Tokens, r.Streams[i].DutyCycle = &m.streams[i], r.DutyCycle
+		r.Tokens.Admitted += m.streams[i].Admitted
+		r.Tokens.Unmetered += m.streams[i].Unmetered
+	}
+}
+
+// setExcess compares a result with that of the same traffic with no lapse.
+func setExcess(r, steady *Result) {
+	r.Tokens.Excess = r.Tokens.Admitted - steady.Tokens.Admitted
+	for i, l := range r.Limits {
+		l.Tokens.Excess = l.Tokens.Admitted - steady.Limits[i].Tokens.Admitted
+	}
+	for i, s := range r.Streams {
+		s.Tokens.Excess = s.Tokens.Admitted - steady.Streams[i].Tokens.Admitted
+	}
+}
+
+// dutyCycle returns the share of the timeline during which any of the lapses is on.
+func dutyCycle(lapses []limiter.Lapse, line *Timeline) float64 {
+	start, end := time.Duration(line.Start), time.Duration(line.End)
+	if len(lapses) == 0 || end == start {
+		return 0
+	}
+	if len(lapses) == 1 {
+		return float64(lapses[0].Before(end)-lapses[0].Before(start)) / float64(end-start)
+	}
+	// Lapses may overlap, so walk their changes. Past a million the share has long settled.
+	var lapsed time.Duration
+	at := start
+	for steps := 0; at < end && steps < 1e6; steps++ {
+		on, next := false, end
+		for _, lapse := range lapses {
+			state, until := lapse.State(at)
+			on, next = on || state, min(next, until)
+		}
+		if on {
+			lapsed += next - at
+		}
+		at = next
+	}
+	return float64(lapsed) / float64(at-start)
+}

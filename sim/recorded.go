@@ -1,0 +1,72 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// unnamed stands for the limit behind a recorded refusal that names none.
+const unnamed = "unnamed"
+
+// AsRecorded returns a binding whose verdicts are the traffic's own, so that
+// one tally serves for a profile too. The views are limits of which only the
+// names and keys matter: they say what the busiest keys are to be found by.
+func AsRecorded(t *Traffic, views []limiter.Limit) *limiter.Binding {
+	limits := slices.Clone(views)
+	everyone := &limiter.Keys{Of: make([]int32, t.Senders.Count), Names: []string{""}}
+	indexOf := func(name string) int {
+		i := slices.IndexFunc(limits, func(l limiter.Limit) bool { return l.Name == name })
+		if i < 0 {
+			i, limits = len(limits), append(limits, limiter.Limit{Setting: limiter.Setting{Name: name}, Keys: everyone})
+		}
+		return i
+	}
+	group := make(recording, max(1, len(t.Refusals)))
+	for refusal, names := range t.Refusals {
+		for _, name := range names {
+			group[refusal] = append(group[refusal], indexOf(name))
+		}
+	}
+	if t.HasVerdicts && hasUnnamedRefusal(t) {
+		group[0] = []int{indexOf(unnamed)}
+	}
+	spec := limiter.GroupSpec{Limits: limits, New: func(int) limiter.Group { return &recordedGroup{group, len(limits)} }}
+	return &limiter.Binding{Limits: limits, Groups: []limiter.GroupSpec{spec}}
+}
+
+func hasUnnamedRefusal(t *Traffic) bool {
+	for event := range t.Events {
+		if event.Recorded == limiter.Rejected && event.Refusal == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// recording lists the limits behind each Event.Refusal.
+type recording [][]int
+
+type recordedGroup struct {
+	recording recording
+	limits    int
+}
+
+func (g *recordedGroup) Decide(events []limiter.Event, first int, refused []limiter.Bitset) {
+	for i := first; i < len(events); i++ {
+		if event := &events[i]; event.Recorded == limiter.Rejected {
+			for _, limit := range g.recording[event.Refusal] {
+				refused[limit].Set(i)
+			}
+		}
+	}
+}
+
+// What was recorded cannot be changed by faults, and has no state to describe.
+
+func (*recordedGroup) Enforce(int, bool)                                {}
+func (*recordedGroup) Reset(time.Duration, int, int)                    {}
+func (*recordedGroup) Remaining(time.Duration, int, int, int32) float64 { return 0 }
+func (*recordedGroup) ClearStats()                                      {}
+func (g *recordedGroup) Stats() []limiter.Stats                         { return make([]limiter.Stats, g.limits) }

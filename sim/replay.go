@@ -1,0 +1,128 @@
+package sim
+
+import (
+	"context"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// Replay passes the traffic once through every group and then every sink, and
+// returns the limits' statistics in the order of Batch.Refused.
+//
+// The reader, each group and each sink is a stage of one pipeline. Stages work
+// side by side on different batches, and each sees the batches in order, so
+// the number of cores changes no result.
+func Replay(ctx context.Context, t *Traffic, faults limiter.Faults, specs []limiter.GroupSpec, sinks ...Sink) ([]limiter.Stats, error) {
+	var stages []Sink
+	var groups []limiter.Group
+	limits := 0
+	for _, spec := range specs {
+		group := spec.New(t.Replicas)
+		groups = append(groups, group)
+		stages = append(stages, decideStage(group, newFaultClock(faults, spec.Limits, t.Replicas), limits))
+		limits += len(spec.Limits)
+	}
+	for _, sink := range sinks {
+		stages = append(stages, func(b *Batch) error {
+			if b.warmup {
+				return nil
+			}
+			return sink(b)
+		})
+	}
+	if err := pipeline(ctx, t, limits, stages); err != nil {
+		return nil, err
+	}
+	var stats []limiter.Stats
+	for _, group := range groups {
+		stats = append(stats, group.Stats()...)
+	}
+	return stats, nil
+}
+
+func decideStage(group limiter.Group, clock *faultClock, firstLimit int) Sink {
+	warm := false
+	return func(b *Batch) error {
+		if !b.warmup && !warm {
+			warm = true
+			group.ClearStats()
+		}
+		refused := b.Refused[firstLimit:][:len(clock.limits)]
+		for _, bits := range refused {
+			clear(bits)
+		}
+		clock.cut(b.Events, func(from, to int, changed bool) {
+			if changed {
+				clock.apply(group)
+			}
+			group.Decide(b.Events[:to], from, refused)
+		})
+		return nil
+	}
+}
+
+func pipeline(ctx context.Context, t *Traffic, limits int, stages []Sink) error {
+	inFlight := min(4*runtime.GOMAXPROCS(0), 2*len(stages)+2)
+	tasks, ctx := errgroup.WithContext(ctx)
+	first := make(chan *Batch, inFlight)
+	last := first
+	for _, stage := range stages {
+		in, out := last, make(chan *Batch, inFlight)
+		last = out
+		tasks.Go(func() error {
+			defer close(out)
+			for b := range in {
+				if err := stage(b); err != nil {
+					return err
+				}
+				out <- b
+			}
+			return nil
+		})
+	}
+	tasks.Go(func() error {
+		defer close(first)
+		fill := filler(t)
+		for made := 0; ctx.Err() == nil; made++ {
+			var b *Batch
+			if made < inFlight {
+				b = newBatch(limits)
+			} else if b = <-last; b == nil {
+				return nil // a stage failed, and reports why
+			}
+			if fill(b); len(b.Events) == 0 {
+				return nil
+			}
+			first <- b
+		}
+		return ctx.Err()
+	})
+	return tasks.Wait()
+}
+
+func newBatch(limits int) *Batch {
+	b := &Batch{Events: make([]limiter.Event, BatchSize), Refused: make([]limiter.Bitset, limits)}
+	for i := range b.Refused {
+		b.Refused[i] = limiter.NewBitset(BatchSize)
+	}
+	return b
+}
+
+// filler reads the traffic into batches, none of which straddles its start.
+func filler(t *Traffic) func(*Batch) {
+	read := t.Open()
+	var held []limiter.Event
+	return func(b *Batch) {
+		events := b.Events[:BatchSize]
+		n := copy(events, held)
+		events, held = events[:n+read(events[n:])], nil
+		if b.warmup = len(events) > 0 && events[0].At < t.Start; b.warmup {
+			end := firstAt(events, 0, t.Start)
+			events, held = events[:end], append(held, events[end:]...)
+		}
+		b.Events = events
+	}
+}

@@ -1,0 +1,132 @@
+package sim
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// A Result is what one config did to one traffic. Its JSON is the product's contract.
+type Result struct {
+	Config  string `json:"config"` // empty when the counts are the recorded ones
+	Traffic string `json:"traffic"`
+
+	Events     int64 `json:"events"` // admitted and rejected: those that reach the limiter
+	Admitted   int64 `json:"admitted"`
+	Rejected   int64 `json:"rejected"`
+	Collateral int64 `json:"collateral"` // rejected, though not noisy
+	Exempt     int64 `json:"exempt"`
+	Noisy      int64 `json:"noisy"`
+
+	Tokens    *Tokens `json:"tokens,omitempty"`
+	DutyCycle float64 `json:"dutyCycle,omitempty"` // the share of the time that lapses cover
+	Replicas  int     `json:"replicas"`
+	Estimate  bool    `json:"estimate,omitempty"` // arrival times were inferred
+
+	Limits       []LimitResult     `json:"limits"`
+	LeftOut      []string          `json:"leftOut,omitempty"` // limits that the traffic holds too little to replay
+	Streams      []StreamResult    `json:"streams"`
+	Recorded     *Recorded         `json:"recorded,omitempty"`
+	Notes        []string          `json:"notes,omitempty"` // how the input was read
+	Findings     []limiter.Finding `json:"findings"`
+	Expectations []Expectation     `json:"expectations"`
+	Timeline     Timeline          `json:"timeline"`
+
+	Faults limiter.Faults `json:"-"`
+	Focus  *Focus         `json:"-"` // set only on request, as it costs another pass
+}
+
+// Profile reports whether the result describes the traffic alone, with no config.
+func (r *Result) Profile() bool { return r.Config == "" }
+
+// A LimitResult counts every event that the limit refused, whatever the others said.
+type LimitResult struct {
+	Name       string   `json:"name"`
+	Terms      string   `json:"terms,omitempty"`
+	Events     int64    `json:"events"`   // those that it applies to
+	Admitted   int64    `json:"admitted"` // of those, the ones that no limit refused
+	Rejected   int64    `json:"rejected"`
+	Collateral int64    `json:"collateral"`
+	Unmetered  int64    `json:"unmetered"` // admitted but not counted: in a lapse, by a failed expression, or with no usage
+	First      *Seconds `json:"firstRejection,omitempty"`
+	Keys       int      `json:"keys"`
+	Evictions  int64    `json:"evictions"`
+	Tokens     *Tokens  `json:"tokens,omitempty"`
+	DutyCycle  float64  `json:"dutyCycle,omitempty"`
+	Worst      *Worst   `json:"worstWindow,omitempty"`
+	Top        []Key    `json:"top"` // most rejected first, then busiest
+
+	Limit limiter.Limit `json:"-"`
+}
+
+// A Key is one bucket or counter.
+type Key struct {
+	Key      string `json:"key"`
+	Events   int64  `json:"events"`
+	Rejected int64  `json:"rejected"`
+
+	id int32
+}
+
+// Worst is the fixed window whose spend was the highest multiple of its limit.
+type Worst struct {
+	Key      string  `json:"key"`
+	Start    Seconds `json:"start"`
+	Window   string  `json:"window"`
+	Spent    int64   `json:"spent"`
+	Limit    int64   `json:"limit"`
+	Multiple float64 `json:"multiple"`
+}
+
+// Tokens counts the usage that admitted requests reported.
+type Tokens struct {
+	Admitted  int64 `json:"admitted"`  // the total
+	Unmetered int64 `json:"unmetered"` // passed uncounted
+	Excess    int64 `json:"excess"`    // passed beyond the same traffic with no lapse
+}
+
+// A StreamResult counts one stream's events.
+type StreamResult struct {
+	Name       string  `json:"name"`
+	Events     int64   `json:"events"`
+	Rejected   int64   `json:"rejected"`
+	Collateral int64   `json:"collateral"`
+	Noisy      int64   `json:"noisy"`
+	Exempt     int64   `json:"exempt"`
+	Tokens     *Tokens `json:"tokens,omitempty"`
+	DutyCycle  float64 `json:"dutyCycle,omitempty"`
+}
+
+// Recorded holds a real server's verdicts against the predicted ones.
+type Recorded struct {
+	Rejected  int64     `json:"rejected"`
+	Failed    int64     `json:"failed"`
+	Agreement float64   `json:"agreement"` // the share of single verdicts that are the same
+	Partings  []Parting `json:"partings,omitempty"`
+}
+
+// A Parting is a stretch of time over which recorded and predicted rejections differ by more than jitter explains.
+type Parting struct {
+	From      Seconds `json:"from"`
+	To        Seconds `json:"to"`
+	Recorded  int64   `json:"recorded"`
+	Predicted int64   `json:"predicted"`
+}
+
+// An Expectation is the outcome of one of a scenario's checks.
+type Expectation struct {
+	Want string `json:"want"`
+	Got  string `json:"got"`
+	Met  bool   `json:"met"`
+}
+
+// Seconds is a time on the traffic's clock, which JSON gives in seconds.
+type Seconds time.Duration
+
+// MarshalJSON implements json.Marshaler.
+func (s Seconds) MarshalJSON() ([]byte, error) {
+	return strconv.AppendFloat(nil, time.Duration(s).Seconds(), 'f', -1, 64), nil
+}
+
+func (s Seconds) String() string { return limiter.Clock(time.Duration(s)) }

@@ -1,0 +1,62 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// A Candidate is a config bound to the traffic's senders. One with no name holds recorded verdicts.
+type Candidate struct {
+	Name    string
+	Binding *limiter.Binding
+}
+
+// Bind makes a policy ready for the traffic, and refuses one that the traffic cannot answer for.
+func Bind(t *Traffic, name string, policy limiter.Policy) (Candidate, error) {
+	binding, err := policy.Bind(t.Senders)
+	if err != nil {
+		return Candidate{}, err
+	}
+	for _, l := range binding.Limits {
+		if l.Tokens && !t.HasTokens {
+			return Candidate{}, fmt.Errorf("%s: the limit %q counts tokens, but %s has no tokens at all, so it could never refuse anything\n"+
+				"  fix: give the streams a `tokens` value, or the trace a tokens column (--column tokens=NAME maps one)", name, l.Name, t.Name)
+		}
+	}
+	return Candidate{name, binding}, nil
+}
+
+// Run replays the traffic under each candidate. The sinks see all the
+// candidates' limits, one candidate after another.
+func Run(ctx context.Context, t *Traffic, faults limiter.Faults, candidates []Candidate, sinks ...Sink) ([]*Result, error) {
+	var groups []limiter.GroupSpec
+	var tallies []*tally
+	var stages []Sink
+	limits := 0
+	for _, c := range candidates {
+		y := newTally(t, faults, c.Name, c.Binding, limits)
+		tallies, stages, groups = append(tallies, y), append(stages, y.add), append(groups, c.Binding.Groups...)
+		limits += len(c.Binding.Limits)
+	}
+	stats, err := Replay(ctx, t, faults, groups, append(stages, sinks...)...)
+	if err != nil {
+		return nil, err
+	}
+	var steady []*Result
+	if t.HasTokens && len(faults.Lapses) > 0 {
+		if steady, err = Run(ctx, t, limiter.Faults{Restarts: faults.Restarts}, candidates); err != nil {
+			return nil, err
+		}
+	}
+	results := make([]*Result, len(tallies))
+	for i, y := range tallies {
+		results[i] = y.finish(stats)
+		if steady != nil {
+			setExcess(results[i], steady[i])
+		}
+		y.find(stats[y.firstLimit:])
+	}
+	return results, nil
+}

@@ -1,0 +1,211 @@
+package sim
+
+import (
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// A tally makes a Result from events and verdicts, whether predicted or recorded.
+type tally struct {
+	result     *Result
+	traffic    *Traffic
+	binding    *limiter.Binding
+	firstLimit int // in Batch.Refused
+
+	senders  []senderCounts
+	byKey    [][]int64 // rejections, by limit and key
+	failed   int64
+	starving []starving // by limit
+	meter    *meter
+	compare  *comparison
+
+	// The current batch, a bit for each event.
+	rejected, noisy, passedOver, scratch limiter.Bitset
+}
+
+type senderCounts struct{ events, rejected int64 }
+
+// starving is the evidence that a limit on the total refused quiet events
+// because others, which were refused anyway, had taken its tokens.
+type starving struct {
+	second          int64
+	wasted, victims int64 // in that second
+	explained       int64 // the victims, in earlier seconds, that wasted tokens would have saved
+	allWasted       int64
+}
+
+func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter.Binding, firstLimit int) *tally {
+	result := &Result{
+		Config: config, Traffic: t.Name, Replicas: t.Replicas, Estimate: t.Estimate, Notes: t.Notes, Faults: faults,
+		Limits: []LimitResult{}, Findings: []limiter.Finding{}, Expectations: []Expectation{},
+		Timeline: newTimeline(t, len(binding.Limits)),
+	}
+	for _, name := range t.Streams {
+		result.Streams = append(result.Streams, StreamResult{Name: name})
+	}
+	y := &tally{
+		result: result, traffic: t, binding: binding, firstLimit: firstLimit,
+		senders: make([]senderCounts, t.Senders.Count), starving: make([]starving, len(binding.Limits)),
+		rejected: limiter.NewBitset(BatchSize), noisy: limiter.NewBitset(BatchSize),
+		passedOver: limiter.NewBitset(BatchSize), scratch: limiter.NewBitset(BatchSize),
+	}
+	for _, l := range binding.Limits {
+		result.Limits = append(result.Limits, LimitResult{Name: l.Name, Terms: l.Terms, Limit: l})
+		y.byKey = append(y.byKey, make([]int64, len(l.Keys.Names)))
+	}
+	if t.HasTokens || len(faults.Lapses) > 0 {
+		y.meter = newMeter(t, faults, result)
+	}
+	if t.HasVerdicts {
+		y.compare = newComparison(&result.Timeline)
+	}
+	return y
+}
+
+func (y *tally) add(b *Batch) error {
+	events, refused := b.Events, b.Refused[y.firstLimit:][:len(y.byKey)]
+	clear(y.rejected)
+	for _, bits := range refused {
+		y.rejected.Or(bits)
+	}
+	y.countEvents(events)
+	for limit, bits := range refused {
+		y.countRefusals(events, limit, bits)
+	}
+	for from := 0; from < len(events); {
+		m := y.result.Timeline.momentOf(events[from].At)
+		to := firstAt(events, from, m.end)
+		y.countSecond(m, events, refused, from, to)
+		from = to
+	}
+	for limit := range refused {
+		if y.binding.Limits[limit].Total && len(refused) > 1 {
+			y.countStarving(events, refused, limit)
+		}
+	}
+	if y.meter != nil {
+		y.meter.add(events, y.rejected)
+	}
+	return nil
+}
+
+// countEvents is the only loop of a tally that visits every event.
+func (y *tally) countEvents(events []limiter.Event) {
+	clear(y.passedOver)
+	clear(y.noisy)
+	senders, streams := y.senders, y.result.Streams
+	for word := 0; word*64 < len(events); word++ {
+		chunk := events[word*64 : min(len(events), word*64+64)]
+		rejected, noisy := y.rejected[word], uint64(0)
+		for i := range chunk {
+			event := &chunk[i]
+			stream := &streams[event.Stream]
+			if !event.Reaches() {
+				y.passOver(event, stream, word*64+i)
+				continue
+			}
+			// Arithmetic in place of branches, which mixed traffic would mispredict.
+			isRejected, isNoisy := int64(rejected>>(i&63)&1), bit(event.Noisy)
+			noisy |= uint64(isNoisy) << (i & 63)
+			sender := &senders[event.Sender]
+			sender.events++
+			sender.rejected += isRejected
+			stream.Events++
+			stream.Rejected += isRejected
+			stream.Noisy += isNoisy
+			stream.Collateral += isRejected &^ isNoisy
+		}
+		y.noisy[word] = noisy
+	}
+}
+
+func bit(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func (y *tally) passOver(event *limiter.Event, stream *StreamResult, i int) {
+	y.passedOver.Set(i)
+	if event.Recorded == limiter.Exempt {
+		stream.Exempt++
+	} else {
+		y.failed++
+	}
+}
+
+func (y *tally) countRefusals(events []limiter.Event, limit int, refused limiter.Bitset) {
+	result, byKey := &y.result.Limits[limit], y.byKey[limit]
+	count := refused.Count(0, len(events))
+	if count == 0 {
+		return
+	}
+	result.Rejected += count
+	for i, word := range refused {
+		y.scratch[i] = word &^ y.noisy[i]
+	}
+	result.Collateral += y.scratch.Count(0, len(events))
+	if result.First == nil {
+		for i := range refused.All {
+			result.First = new(Seconds(events[i].At))
+			break
+		}
+	}
+	if len(byKey) == 1 {
+		byKey[0] += count
+		return
+	}
+	keyOf := result.Limit.Keys.Of
+	for i := range refused.All {
+		byKey[keyOf[events[i].Sender]]++
+	}
+}
+
+func (y *tally) countSecond(m moment, events []limiter.Event, refused []limiter.Bitset, from, to int) {
+	line := &y.result.Timeline
+	reached, rejected := int64(to-from)-y.passedOver.Count(from, to), y.rejected.Count(from, to)
+	line.Events.add(m, reached)
+	line.Admitted.add(m, reached-rejected)
+	if rejected > 0 {
+		line.Rejected.add(m, rejected)
+		for limit, bits := range refused {
+			line.Limits[limit].add(m, bits.Count(from, to))
+		}
+	}
+	if y.compare != nil {
+		y.compare.add(m, events, y.rejected, from, to)
+	}
+}
+
+func (y *tally) countStarving(events []limiter.Event, refused []limiter.Bitset, limit int) {
+	if y.rejected.Count(0, len(events)) == 0 {
+		return
+	}
+	victims := y.scratch
+	for i, word := range refused[limit] {
+		victims[i] = word &^ y.noisy[i]
+		for other, bits := range refused {
+			if other != limit {
+				victims[i] &^= bits[i]
+			}
+		}
+	}
+	s := &y.starving[limit]
+	for from := 0; from < len(events); {
+		m := y.result.Timeline.momentOf(events[from].At)
+		to := firstAt(events, from, m.end)
+		if m.second != s.second {
+			s.closeSecond()
+			s.second = m.second
+		}
+		s.wasted += y.rejected.Count(from, to) - refused[limit].Count(from, to)
+		s.victims += victims.Count(from, to)
+		from = to
+	}
+}
+
+func (s *starving) closeSecond() {
+	s.explained += min(s.wasted, s.victims)
+	s.allWasted += s.wasted
+	s.wasted, s.victims = 0, 0
+}

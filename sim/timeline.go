@@ -1,0 +1,89 @@
+package sim
+
+import (
+	"slices"
+	"time"
+)
+
+// MaxBins is the most bins that a Timeline has.
+const MaxBins = 2000
+
+// A Timeline counts events in bins of whole seconds from Start. The last bin may be cut short by End.
+type Timeline struct {
+	Origin time.Time `json:"origin,omitzero"` // the wall clock at time 0
+	Start  Seconds   `json:"start"`
+	End    Seconds   `json:"end"`
+	Bin    Seconds   `json:"bin"`
+
+	Events   Series   `json:"events"`
+	Admitted Series   `json:"admitted"`
+	Rejected Series   `json:"rejected"`
+	Limits   []Series `json:"limits"`            // rejections, in the order of Result.Limits
+	Recorded Series   `json:"recorded,omitzero"` // the real server's rejections
+	Tokens   Series   `json:"tokens,omitzero"`   // admitted, by arrival
+}
+
+// A Series has, for each bin, a count and the count of its busiest second.
+type Series struct {
+	Sum  []int64 `json:"sum"`
+	Peak []int64 `json:"peak"`
+
+	second, inSecond int64
+}
+
+// Highest returns the count of the busiest second of all.
+func (s *Series) Highest() int64 { return slices.Max(s.Peak) }
+
+// A moment is one second of a timeline.
+type moment struct {
+	second int64
+	bin    int
+	end    time.Duration
+}
+
+func (s *Series) add(m moment, n int64) {
+	if s.second != m.second {
+		s.second, s.inSecond = m.second, 0
+	}
+	s.inSecond += n
+	s.Sum[m.bin] += n
+	s.Peak[m.bin] = max(s.Peak[m.bin], s.inSecond)
+}
+
+func newTimeline(t *Traffic, limits int) Timeline {
+	line := Timeline{Origin: t.Origin, Start: Seconds(t.Start), End: Seconds(t.End), Bin: Seconds(binWidth(t.End - t.Start))}
+	line.Events, line.Admitted, line.Rejected = line.newSeries(), line.newSeries(), line.newSeries()
+	line.Limits = make([]Series, limits)
+	for i := range line.Limits {
+		line.Limits[i] = line.newSeries()
+	}
+	return line
+}
+
+// binWidth returns the least round width that covers the span.
+func binWidth(span time.Duration) time.Duration {
+	const day = 24 * 3600
+	widths := []time.Duration{1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 2 * 3600, 6 * 3600, 12 * 3600, day}
+	for _, seconds := range widths {
+		if seconds*time.Second*MaxBins >= span {
+			return seconds * time.Second
+		}
+	}
+	return (span/(day*time.Second*MaxBins) + 1) * day * time.Second
+}
+
+func (t *Timeline) newSeries() Series {
+	bins := max(1, (t.End-t.Start+t.Bin-1)/t.Bin)
+	return Series{Sum: make([]int64, bins), Peak: make([]int64, bins)}
+}
+
+// momentOf returns the second that holds a time. An event at the very end joins the last bin.
+func (t *Timeline) momentOf(at time.Duration) moment {
+	elapsed := at - time.Duration(t.Start)
+	second := elapsed / time.Second
+	return moment{
+		second: int64(second),
+		bin:    min(int(elapsed/time.Duration(t.Bin)), len(t.Events.Sum)-1),
+		end:    time.Duration(t.Start) + (second+1)*time.Second,
+	}
+}

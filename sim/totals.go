@@ -1,0 +1,88 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// topKeys is how many keys a LimitResult names.
+const topKeys = 10
+
+// finish adds up what the tally counted by sender and by stream.
+func (y *tally) finish(stats []limiter.Stats) *Result {
+	r := y.result
+	for _, s := range r.Streams {
+		r.Events += s.Events
+		r.Rejected += s.Rejected
+		r.Collateral += s.Collateral
+		r.Noisy += s.Noisy
+		r.Exempt += s.Exempt
+	}
+	r.Admitted = r.Events - r.Rejected
+	for limit := range r.Limits {
+		y.finishLimit(limit, stats[y.firstLimit+limit])
+	}
+	for _, out := range y.binding.LeftOut {
+		r.LeftOut = append(r.LeftOut, out.Name)
+	}
+	if y.meter != nil {
+		y.meter.finish()
+	}
+	if y.compare != nil {
+		r.Recorded = y.compare.finish()
+		r.Recorded.Failed = y.failed
+	}
+	return r
+}
+
+func (y *tally) finishLimit(limit int, stats limiter.Stats) {
+	r := &y.result.Limits[limit]
+	keys := r.Limit.Keys
+	events := make([]int64, len(keys.Names))
+	for sender, counts := range y.senders {
+		key := keys.Of[sender]
+		if key == limiter.NotCovered {
+			continue
+		}
+		r.Events += counts.events
+		r.Admitted += counts.events - counts.rejected
+		if key == limiter.Unmetered {
+			r.Unmetered += counts.events - counts.rejected
+		} else {
+			events[key] += counts.events
+		}
+	}
+	r.Top = make([]Key, 0, topKeys+1)
+	for key, n := range events {
+		if n > 0 {
+			r.Keys++
+			r.Top = rank(r.Top, Key{Key: keys.Names[key], Events: n, Rejected: y.byKey[limit][key], id: int32(key)})
+		}
+	}
+	r.Evictions = stats.Evictions
+	if w := stats.Worst; w != nil {
+		r.Worst = &Worst{
+			Key: keys.Names[w.Key], Start: Seconds(w.Start), Window: w.Rate.Window, Spent: w.Spent, Limit: w.Rate.Limit,
+			Multiple: float64(w.Spent) / float64(max(1, w.Rate.Limit)),
+		}
+	}
+}
+
+// rank keeps the top keys in order.
+func rank(top []Key, key Key) []Key {
+	if len(top) == topKeys && compareKeys(key, top[topKeys-1]) > 0 {
+		return top
+	}
+	i, _ := slices.BinarySearchFunc(top, key, compareKeys)
+	top = slices.Insert(top, i, key)
+	return top[:min(len(top), topKeys)]
+}
+
+func compareKeys(a, b Key) int {
+	if order := cmp.Or(cmp.Compare(b.Rejected, a.Rejected), cmp.Compare(b.Events, a.Events)); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.Key, b.Key)
+}
