@@ -25,12 +25,7 @@ func TestVerdictsEqualUpstreams(t *testing.T) {
 		for seed := *firstSeed; seed < *firstSeed+*trials; seed++ {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
-				trial := newTrial(seed)
-				want := plugin.Verdicts(t, trial.limits, trial.traffic, trial.restarts...)
-				replayed, stats := trial.replay(t)
-				trial.compare(t, "sim.Replay", replayed, want)
-				trial.compare(t, "Enforcer", trial.enforce(t), want)
-
+				want, stats := newTrial(seed).check(t)
 				verdicts.Add(int64(len(want)))
 				refusals.Add(int64(len(slices.DeleteFunc(want, func(types []eventlimit.Type) bool { return types == nil }))))
 				for _, s := range stats {
@@ -44,6 +39,29 @@ func TestVerdictsEqualUpstreams(t *testing.T) {
 	if n := verdicts.Load(); n >= 5_000_000 && min(refusals.Load(), n-refusals.Load(), evictions.Load()) < n/10 {
 		t.Error("the trials are too one-sided to prove anything")
 	}
+}
+
+// Keys that come in turn all stay cached until there is one too many, and then none does.
+func TestDefaultCacheHoldsAsManyKeys(t *testing.T) {
+	for _, keys := range []int{eventlimit.DefaultCacheSize, eventlimit.DefaultCacheSize + 1} {
+		trial := &trial{limits: []eventlimit.Limit{{Type: eventlimit.User, QPS: 1, Burst: 1}}}
+		for sender := range int32(keys) {
+			trial.senders = append(trial.senders, map[string]string{"user": fmt.Sprint(sender)})
+			trial.events = append(trial.events, limiter.Event{Sender: sender})
+		}
+		trial.events = slices.Repeat(trial.events, 2)
+		trial.traffic = &sim.Traffic{Senders: columns(trial.senders), Replicas: 1, Open: sim.Stored(trial.events)}
+		trial.check(t)
+	}
+}
+
+// check compares both ways into ratelab with the plugin, whose verdicts it returns.
+func (trial *trial) check(t *testing.T) ([][]eventlimit.Type, []limiter.Stats) {
+	want := plugin.Verdicts(t, trial.limits, trial.traffic, trial.restarts...)
+	replayed, stats := trial.replay(t)
+	trial.compare(t, "sim.Replay", replayed, want)
+	trial.compare(t, "Enforcer", trial.enforce(t), want)
+	return want, stats
 }
 
 // replay decides the trial as the command line does.
