@@ -1,0 +1,82 @@
+package live
+
+import (
+	"encoding/json"
+	"html"
+	"net/url"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+func verbatim(value string) string { return value }
+
+// escapeInURL leaves a value alone before the path, where only the environment
+// may supply one: a whole address, or its host.
+func escapeInURL(before string) func(string) string {
+	switch {
+	case strings.Contains(before, "?"):
+		return url.QueryEscape
+	case reachesPath(before):
+		return escapeSegment
+	}
+	return verbatim
+}
+
+// reachesPath reports whether the start of a URL goes beyond its host.
+func reachesPath(start string) bool {
+	_, rest, _ := strings.Cut(start, "://")
+	return strings.ContainsAny(rest, "/?")
+}
+
+func escapeSegment(value string) string {
+	if value == "." || value == ".." {
+		// A server decodes %2E and then climbs the path, so escape it twice.
+		return strings.Repeat("%252E", len(value))
+	}
+	return url.PathEscape(value)
+}
+
+// escapeInHeader percent-encodes control characters, which a header cannot hold.
+func escapeInHeader(string) func(string) string {
+	return func(value string) string {
+		var b strings.Builder
+		for _, c := range []byte(value) {
+			if c < ' ' || c == 0x7f {
+				b.WriteString(url.PathEscape(string(rune(c))))
+			} else {
+				b.WriteByte(c)
+			}
+		}
+		return b.String()
+	}
+}
+
+// escapeInBody chooses by the body's media type.
+func escapeInBody(contentType string) escaper {
+	always := func(escape func(string) string) escaper { return func(string) func(string) string { return escape } }
+	switch kind := strings.ToLower(contentType); {
+	case strings.Contains(kind, "json"):
+		return escapeInJSON
+	case strings.Contains(kind, "x-www-form-urlencoded"):
+		return always(url.QueryEscape)
+	case strings.Contains(kind, "xml"), strings.Contains(kind, "html"):
+		return always(html.EscapeString)
+	}
+	return always(verbatim)
+}
+
+// escapeInJSON keeps a value inside its string. Outside one, it becomes one JSON value.
+func escapeInJSON(before string) func(string) string {
+	quotes := strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(before), `"`)
+	return func(value string) string {
+		quoted, _ := json.Marshal(value) // a string always encodes
+		if quotes%2 == 1 {
+			return string(quoted[1 : len(quoted)-1])
+		}
+		if parsed := gjson.Parse(value); json.Valid([]byte(value)) && (parsed.Type == gjson.Number || parsed.IsBool()) {
+			return value
+		}
+		return string(quoted)
+	}
+}

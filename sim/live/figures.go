@@ -1,0 +1,144 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// A load is not to be trusted when over one request in a hundred failed, or
+// was sent more than LateAfter behind its time.
+const (
+	LateAfter      = 100 * time.Millisecond
+	toleratedOneIn = 100
+)
+
+// Figures describe the load itself, as opposed to what the limits did to it.
+type Figures struct {
+	Planned int64 `json:"planned"`  // requests in the schedule
+	Ended   int64 `json:"requests"` // fewer only after an interrupt
+	Late    int64 `json:"late"`
+	Failed  int64 `json:"failed"`
+
+	// Requests a second, from the first to the last of those that ended.
+	PlannedRate float64 `json:"plannedRate"`
+	SentRate    float64 `json:"sentRate"`
+
+	Lag      Percentiles `json:"lag"`             // from planned to sent
+	Admitted Percentiles `json:"admittedLatency"` // from planned to the response's end
+	Rejected Percentiles `json:"rejectedLatency"`
+	Causes   []Cause     `json:"causes"` // commonest first
+}
+
+// Percentiles are exact, by nearest rank.
+type Percentiles struct {
+	Count int64       `json:"count"`
+	P50   sim.Seconds `json:"p50"`
+	P90   sim.Seconds `json:"p90"`
+	P99   sim.Seconds `json:"p99"`
+	Max   sim.Seconds `json:"max"`
+}
+
+// A Cause counts the requests that failed in one way.
+type Cause struct {
+	Cause    string `json:"cause"`
+	Requests int64  `json:"requests"`
+}
+
+func percentiles(times []time.Duration) Percentiles {
+	if len(times) == 0 {
+		return Percentiles{}
+	}
+	slices.Sort(times)
+	at := func(percent int) sim.Seconds { return sim.Seconds(times[(len(times)*percent+99)/100-1]) }
+	return Percentiles{Count: int64(len(times)), P50: at(50), P90: at(90), P99: at(99), Max: at(100)}
+}
+
+// A span counts times, to give their rate.
+type span struct {
+	count       int
+	first, last time.Duration
+}
+
+func (s *span) add(at time.Duration) {
+	if s.count++; s.count == 1 {
+		s.first = at
+	}
+	s.first, s.last = min(s.first, at), max(s.last, at)
+}
+
+func (s *span) rate() float64 {
+	if s.last == s.first {
+		return 0
+	}
+	return float64(s.count-1) / (s.last - s.first).Seconds()
+}
+
+// Figures works them out from the records.
+func (r *Recording) Figures() Figures {
+	f := Figures{Planned: r.schedule.Requests, Causes: []Cause{}}
+	for _, cause := range r.causes.words {
+		f.Causes = append(f.Causes, Cause{Cause: cause})
+	}
+	var planned, sent span
+	var latencies [limiter.Rejected + 1][]time.Duration
+	lags := make([]time.Duration, 0, len(r.Records))
+	for i := range r.Records {
+		record := &r.Records[i]
+		lag := record.At - record.Planned
+		switch record.Recorded {
+		case limiter.Exempt:
+			continue
+		case limiter.Failed:
+			f.Failed++
+			f.Causes[record.cause-1].Requests++
+		default:
+			latencies[record.Recorded] = append(latencies[record.Recorded], lag+record.Latency)
+		}
+		f.Ended++
+		planned.add(record.Planned)
+		if r.Cause(record) == causeNotSent {
+			f.Late++
+			continue
+		}
+		if lags = append(lags, lag); lag > LateAfter {
+			f.Late++
+		}
+		sent.add(record.At)
+	}
+	slices.SortFunc(f.Causes, func(a, b Cause) int {
+		return cmp.Or(cmp.Compare(b.Requests, a.Requests), cmp.Compare(a.Cause, b.Cause))
+	})
+	f.PlannedRate, f.SentRate = planned.rate(), sent.rate()
+	f.Lag, f.Admitted, f.Rejected = percentiles(lags), percentiles(latencies[limiter.Admitted]), percentiles(latencies[limiter.Rejected])
+	return f
+}
+
+// Doubts gives the reasons, if any, not to trust a load with these figures.
+func (r *Recording) Doubts(f Figures) []limiter.Finding {
+	var doubts []limiter.Finding
+	if f.Late*toleratedOneIn > f.Ended {
+		why := "This machine, or opening connections, could not keep up: lower --scale, or spread a --url load with --shard."
+		if r.Bounded {
+			why = fmt.Sprintf("The bound of %s in flight was reached: raise --max-in-flight, or lower --scale.",
+				limiter.Count(int64(r.options.MaxInFlight), "request"))
+		}
+		doubts = append(doubts, limiter.Finding{Rule: "schedule-not-held", Message: fmt.Sprintf(
+			"The schedule was not held: %s (%s) fell over %s behind. %s",
+			limiter.Count(f.Late, "request"), limiter.Share(f.Late, f.Ended), LateAfter, why)})
+	}
+	if f.Failed*toleratedOneIn > f.Ended {
+		commonest := f.Causes[0].Cause
+		if commonest == causeTimeout {
+			commonest += " (--timeout is " + limiter.Clock(r.options.Timeout) + ")"
+		}
+		doubts = append(doubts, limiter.Finding{Rule: "requests-failed", Message: fmt.Sprintf(
+			"Over 1%% failed: %s (%s) got no verdict. The commonest cause: %s.",
+			limiter.Count(f.Failed, "request"), limiter.Share(f.Failed, f.Ended), commonest)})
+	}
+	return doubts
+}

@@ -1,0 +1,104 @@
+package live
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// A Record is one event as it went: At is when it was sent, and the verdict,
+// tokens and latency are the server's.
+type Record struct {
+	limiter.Event
+	Planned time.Duration // when it was due
+	cause   uint16
+}
+
+// A Recording is what a server answered to a schedule.
+type Recording struct {
+	Records []Record     // in the order sent
+	Traffic *sim.Traffic // the same events, to be replayed as any trace is
+	Bounded bool         // some request had to wait for another to end
+
+	schedule         *Schedule
+	options          Options
+	refusals, causes vocabulary
+}
+
+func newRecording(s *Schedule, options Options) *Recording {
+	return &Recording{Records: make([]Record, s.Requests+s.Exempt), schedule: s, options: options}
+}
+
+// Cause says why a record failed. It is empty for the others.
+func (r *Recording) Cause(record *Record) string { return r.causes.word(record.cause) }
+
+// finish keeps the records that were dispatched, and makes traffic of them.
+func (r *Recording) finish(start time.Time, dispatched int, stopped time.Duration) {
+	planned := r.schedule.traffic
+	t := &sim.Traffic{
+		Name: planned.Name, Senders: planned.Senders, Streams: planned.Streams, Replicas: 1,
+		End: planned.End - planned.Start, Origin: start.UTC(), HasVerdicts: true, Refusals: [][]string{nil},
+		Notes: planned.Notes, Findings: planned.Findings, HowToRecord: planned.HowToRecord, Open: r.open,
+	}
+	if dispatched < len(r.Records) {
+		t.End = stopped
+	}
+	r.Records, r.Traffic = r.Records[:dispatched], t
+	for i := range r.Records {
+		record := &r.Records[i]
+		record.Replica = 0 // nothing in a response tells which server gave it
+		if record.Recorded == limiter.Exempt {
+			record.Tokens, record.Latency = limiter.NoTokens, 0
+		}
+		t.HasTokens = t.HasTokens || record.Tokens != limiter.NoTokens
+		t.End = max(t.End, record.At)
+	}
+	slices.SortFunc(r.Records, func(a, b Record) int { return cmp.Compare(a.At, b.At) })
+	for _, names := range r.refusals.words {
+		t.Refusals = append(t.Refusals, strings.Split(names, "+"))
+	}
+}
+
+func (r *Recording) open() sim.Reader {
+	rest := r.Records
+	return func(buf []limiter.Event) int {
+		n := min(len(buf), len(rest))
+		for i := range n {
+			buf[i] = rest[i].Event
+		}
+		rest = rest[n:]
+		return n
+	}
+}
+
+// A vocabulary numbers a few distinct words from 1, so that records hold no
+// pointers for the garbage collector to follow. The empty word is 0.
+type vocabulary struct {
+	mu    sync.Mutex
+	words []string
+}
+
+func (v *vocabulary) number(word string) uint16 {
+	if word == "" {
+		return 0
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	i := slices.Index(v.words, word)
+	if i < 0 {
+		i, v.words = len(v.words), append(v.words, word)
+	}
+	return uint16(i + 1)
+}
+
+func (v *vocabulary) word(number uint16) string {
+	if number == 0 {
+		return ""
+	}
+	return v.words[number-1]
+}

@@ -1,0 +1,108 @@
+package live
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+// A Request is what to send to an HTTP endpoint for each event. Its errors
+// never quote it, since any part of it may be a secret.
+type Request struct {
+	method    string
+	url, body template
+	hasBody   bool
+	headers   []header
+	mediaType string
+}
+
+type header struct {
+	name  string
+	value template
+}
+
+// ParseRequest reads headers of the form "Name: value". With no method, a
+// request that has a body is a POST, and any other a GET.
+func ParseRequest(method, address string, headers []string, body string) (*Request, error) {
+	r := &Request{method: strings.ToUpper(method), url: parseTemplate(strings.TrimSpace(address)), body: parseTemplate(body), hasBody: body != ""}
+	if r.hasBody {
+		r.method = cmp.Or(r.method, http.MethodPost)
+	}
+	if r.method = cmp.Or(r.method, http.MethodGet); !httpguts.ValidHeaderFieldName(r.method) {
+		return nil, errors.New("--method is not an HTTP method\n  fix: use one word, such as POST")
+	}
+	for i, line := range headers {
+		name, value, _ := strings.Cut(line, ":")
+		name, value = http.CanonicalHeaderKey(strings.TrimSpace(name)), strings.TrimSpace(value)
+		if value == "" || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("--header number %d is not a name, a colon and a value on one line\n"+
+				"  fix: put it in single quotes, as in --header 'Authorization: Bearer {{env.API_KEY}}'", i+1)
+		}
+		if name == "Content-Type" {
+			r.mediaType = value
+		}
+		if name != "Accept-Encoding" { // usage cannot be read from a compressed response
+			r.headers = append(r.headers, header{name, parseTemplate(value)})
+		}
+	}
+	if r.hasBody && r.mediaType == "" {
+		r.mediaType = guessMediaType(body)
+		r.headers = append(r.headers, header{"Content-Type", parseTemplate(r.mediaType)})
+	}
+	return r, nil
+}
+
+func guessMediaType(body string) string {
+	start := strings.TrimSpace(parseTemplate(body)[0].literal)
+	switch {
+	case strings.HasPrefix(start, "{"), strings.HasPrefix(start, "["):
+		return "application/json"
+	case regexp.MustCompile(`^[\w.-]+=`).MatchString(start):
+		return "application/x-www-form-urlencoded"
+	}
+	return "text/plain; charset=utf-8"
+}
+
+// Reads reports whether the request is filled in from an attribute.
+func (r *Request) Reads(attribute string) bool {
+	reads := func(t template) bool { return slices.Contains(t.attributes(), attribute) }
+	return reads(r.url) || reads(r.body) || slices.ContainsFunc(r.headers, func(h header) bool { return reads(h.value) })
+}
+
+func (r *Request) sets(name string) bool {
+	return slices.ContainsFunc(r.headers, func(h header) bool { return h.name == name })
+}
+
+// origin is all of a URL that may be shown: a user, a path and a query can each hold a secret.
+func origin(u *url.URL) string { return u.Scheme + "://" + u.Host }
+
+// Redacted stands for text that may be a secret.
+const Redacted = "REDACTED"
+
+// RedactURL gives a URL as a report may show it.
+func RedactURL(address string) string {
+	u, err := url.Parse(parseTemplate(address)[0].literal)
+	switch {
+	case err != nil || u.Host == "" || strings.Contains(address, "@") && u.User == nil:
+		return Redacted
+	case strings.TrimSuffix(address, "/") == origin(u):
+		return address
+	}
+	return origin(u) + "/" + Redacted
+}
+
+// RedactHeader keeps a header's value only if placeholders supply all that could be secret.
+func RedactHeader(line string) string {
+	name, value, _ := strings.Cut(line, ":")
+	if typed := strings.TrimSpace(placeholder().ReplaceAllString(value, "")); slices.Contains([]string{"", "Bearer", "Basic", "APIKEY"}, typed) {
+		return line
+	}
+	return name + ": " + Redacted
+}

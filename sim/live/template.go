@@ -1,0 +1,181 @@
+package live
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// placeholder matches {{attribute}}, {{env.NAME}} and {{env.NAME_{{attribute}}}}.
+var placeholder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\{\{\s*(?:env\.(\w*)(?:\{\{\s*([^{}\s]+)\s*\}\})?|([^{}\s]+))\s*\}\}`)
+})
+
+// The placeholders that come from the event, not from its sender.
+const (
+	tokensField = "tokens"
+	streamField = "stream"
+)
+
+// A template is text with values to fill in.
+type template []part
+
+// A part is literal text, and then at most one placeholder.
+type part struct {
+	literal string
+	field   string // an attribute, tokensField or streamField
+	fromEnv bool
+	env     string // the variable's name, or its start if a field completes it
+
+	// value is set by bind. It gives the escaped text, and whether the event has a value at all.
+	value func(*limiter.Event) (string, bool)
+}
+
+func parseTemplate(text string) template {
+	var t template
+	done := 0
+	for _, at := range placeholder().FindAllStringSubmatchIndex(text, -1) {
+		group := func(n int) string { return text[max(0, at[2*n]):max(0, at[2*n+1])] }
+		t = append(t, part{literal: text[done:at[0]], fromEnv: at[2] >= 0, env: group(1), field: group(2) + group(3)})
+		done = at[1]
+	}
+	return append(t, part{literal: text[done:]})
+}
+
+// attributes lists those that the template reads.
+func (t template) attributes() []string {
+	var names []string
+	for _, p := range t {
+		if p.field != "" && p.field != tokensField && p.field != streamField {
+			names = append(names, p.field)
+		}
+	}
+	return names
+}
+
+// An escaper makes a value safe where it lands: after the given text of its template.
+type escaper func(before string) func(value string) string
+
+// bind looks up and escapes every value before the load starts. What is the
+// same for all events becomes literal text.
+func (t template) bind(s *Schedule, escapeAfter escaper) (template, error) {
+	var bound template
+	var before, literal string
+	for _, p := range t {
+		before, literal = before+p.literal, literal+p.literal
+		switch escape := escapeAfter(before); {
+		case p.field != "":
+			value, err := p.lookup(s, escape)
+			if err != nil {
+				return nil, err
+			}
+			bound, literal = append(bound, part{literal: literal, value: value}), ""
+		case p.fromEnv:
+			value, err := secret(p.env)
+			if err != nil {
+				return nil, err
+			}
+			before, literal = before+escape(value), literal+escape(value)
+		}
+	}
+	return append(bound, part{literal: literal}), nil
+}
+
+func (p part) lookup(s *Schedule, escape func(string) string) (func(*limiter.Event) (string, bool), error) {
+	if p.field == tokensField {
+		if p.fromEnv || !s.traffic.HasTokens {
+			return nil, fmt.Errorf("{{tokens}} needs traffic that has tokens, and cannot name a variable")
+		}
+		return func(e *limiter.Event) (string, bool) {
+			return strconv.Itoa(int(max(0, e.Tokens))), e.Tokens != limiter.NoTokens
+		}, nil
+	}
+	final := func(value string) (text string, err error) {
+		if p.fromEnv {
+			value, err = secret(p.env + variableName(value))
+		}
+		return escape(value), err
+	}
+	if p.field == streamField {
+		texts := make([]string, len(s.traffic.Streams))
+		for i, name := range s.traffic.Streams {
+			var err error
+			if texts[i], err = final(name); err != nil {
+				return nil, err
+			}
+		}
+		return func(e *limiter.Event) (string, bool) { return texts[e.Stream], true }, nil
+	}
+	column := s.traffic.Senders.Columns[p.field]
+	if column.IDs == nil {
+		return nil, unknownAttribute(p.field, s.traffic.Senders)
+	}
+	escaped, absent := limiter.Column{IDs: column.IDs, Values: make([]string, len(column.Values))}, escape("")
+	for sender := range s.senders {
+		if id := column.IDs[sender]; id != limiter.Unset && escaped.Values[id] == "" {
+			var err error
+			if escaped.Values[id], err = final(column.Values[id]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return func(e *limiter.Event) (string, bool) {
+		if text, set := escaped.Value(e.Sender); set {
+			return text, true
+		}
+		return absent, false
+	}, nil
+}
+
+func unknownAttribute(name string, senders *limiter.Senders) error {
+	fix := "set it under the streams' attributes, or write {{env.NAME}} for an environment variable"
+	if nearest, likely := limiter.Nearest(name, append(senders.Attributes(), senders.Recorded...)); likely && nearest != name {
+		fix = "did you mean {{" + limiter.Printable(nearest) + "}}?"
+	}
+	return fmt.Errorf("the traffic has no attribute %q\n  fix: %s", name, fix)
+}
+
+// secret drops the line break that a value read from a file ends in.
+func secret(variable string) (string, error) {
+	value := strings.TrimRight(os.Getenv(variable), "\r\n")
+	if value == "" {
+		return "", fmt.Errorf("the environment variable %q is empty or not set", variable)
+	}
+	return value, nil
+}
+
+// variableName spells a value as a shell can: "team-a" is TEAM_A.
+func variableName(value string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '_'
+	}, strings.ToUpper(value))
+}
+
+// varies reports whether a bound template differs between events.
+func (t template) varies() bool { return len(t) > 1 }
+
+// fill gives a bound template's text, and whether the event had every value.
+func (t template) fill(event *limiter.Event) (text string, whole bool) {
+	if !t.varies() {
+		return t[0].literal, true
+	}
+	var b strings.Builder
+	whole = true
+	for _, p := range t {
+		b.WriteString(p.literal)
+		if p.value != nil {
+			value, set := p.value(event)
+			b.WriteString(value)
+			whole = whole && set
+		}
+	}
+	return b.String(), whole
+}
