@@ -1,0 +1,133 @@
+package chart
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// A unit says where an axis has its ticks and how they read.
+type unit int
+
+const (
+	numbers unit = iota
+	counts       // whole numbers
+	shares       // 0 to 1, read as percentages
+	seconds
+)
+
+type axis struct {
+	label    string
+	unit     unit
+	log      bool
+	min, max float64
+}
+
+func (a axis) apply(to *plot.Axis) {
+	to.Min, to.Max = a.min, a.max
+	if a.log {
+		to.Scale = plot.LogScale{}
+	}
+}
+
+// ticks returns the finest round ticks that leave each the room it needs on an axis of this length.
+func (a axis) ticks(length vg.Length, needs func(label string) vg.Length) []plot.Tick {
+	scale := plot.Axis{Scale: plot.LinearScale{}}
+	a.apply(&scale)
+	var ticks []plot.Tick
+	for _, values := range a.tickChoices() {
+		ticks = nil
+		roomy := true
+		for i, value := range values {
+			ticks = append(ticks, plot.Tick{Value: value, Label: a.spell(value, values[len(values)-1])})
+			if i > 0 {
+				gap := vg.Length(scale.Norm(value)-scale.Norm(values[i-1])) * length
+				roomy = roomy && gap >= max(needs(ticks[i].Label), needs(ticks[i-1].Label))
+			}
+		}
+		if roomy {
+			break
+		}
+	}
+	return ticks
+}
+
+// The most ticks worth trying on one axis.
+const mostTicks = 14
+
+// tickChoices lists sets of round values, finest first.
+func (a axis) tickChoices() (choices [][]float64) {
+	if a.log && a.max/a.min >= 10 {
+		choices = append(choices, a.powers(1, 1, 2, 5))
+		for stride := 1.0; stride <= 64; stride *= 2 {
+			choices = append(choices, a.powers(stride, 1))
+		}
+		return choices
+	}
+	for _, step := range a.steps() {
+		if (a.max-a.min)/step > mostTicks {
+			continue
+		}
+		var values []float64
+		first := math.Ceil(a.min/step - 1e-9)
+		for i := 0.0; i <= mostTicks && (first+i)*step <= a.max+step*1e-9; i++ {
+			values = append(values, (first+i)*step)
+		}
+		choices = append(choices, values)
+	}
+	return choices
+}
+
+func (a axis) powers(stride float64, multiples ...float64) (values []float64) {
+	for exponent := math.Floor(math.Log10(a.min)/stride) * stride; math.Pow(10, exponent) <= a.max; exponent += stride {
+		for _, multiple := range multiples {
+			if value := multiple * math.Pow(10, exponent); value >= a.min && value <= a.max {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
+}
+
+func (a axis) steps() (steps []float64) {
+	const minute, hour, day = 60, 3600, 24 * 3600
+	if a.unit == seconds {
+		return []float64{
+			1, 2, 5, 10, 15, 30, minute, 2 * minute, 5 * minute, 10 * minute, 15 * minute, 30 * minute,
+			hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour, day, 2 * day, 5 * day, 7 * day, 14 * day, 30 * day, 100 * day, 365 * day, 1000 * day,
+		}
+	}
+	least := math.Pow(10, math.Floor(math.Log10((a.max-a.min)/mostTicks)))
+	for _, multiple := range []float64{1, 2, 5, 10, 20, 50, 100, 200, 500} {
+		steps = append(steps, least*multiple)
+	}
+	return slices.DeleteFunc(steps, func(step float64) bool { return a.unit == counts && step < 0.99 })
+}
+
+// spell writes the ticks of a linear axis in one manner, which its highest decides.
+func (a axis) spell(value, highest float64) string {
+	const places = 9
+	if a.log {
+		highest = value
+	}
+	switch {
+	case a.unit == seconds:
+		return limiter.Clock(time.Duration(value) * time.Second)
+	case value == 0 && a.unit != shares:
+		return "0"
+	case a.unit == shares:
+		return limiter.Decimal(math.Abs(100*value), places) + "%"
+	case highest >= 2e9:
+		return limiter.Decimal(value/1e9, places) + "G"
+	case highest >= 1e6:
+		return limiter.Decimal(value/1e6, places) + "M"
+	case highest >= 1e4 || a.log && value >= 1e3:
+		return limiter.Decimal(value/1e3, places) + "k"
+	}
+	return limiter.Decimal(value, places)
+}

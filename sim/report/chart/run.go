@@ -1,0 +1,136 @@
+package chart
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gonum.org/v1/plot/vg"
+
+	"github.com/ratelab/ratelab/sim"
+)
+
+// A panelKind is one way to look at a result over time.
+type panelKind struct {
+	name   string
+	height vg.Length
+	build  func(timeline) *panel
+	// aside says of a result that the panel, though not blank, is drawn only on request.
+	aside func(*sim.Result) bool
+}
+
+var panelKinds = []panelKind{
+	{name: "traffic", height: 170, build: timeline.traffic},
+	{name: "key", height: 105, build: timeline.key},
+	{name: "usage", height: 105, build: timeline.usage},
+	{name: "rejections", height: 105, build: timeline.rejections},
+	{name: "recorded", height: 105, build: timeline.recorded},
+	{name: "bucket", height: 105, build: timeline.bucket},
+}
+
+// Panels lists the names that Options.Panels takes.
+var Panels = func() (names []string) {
+	for _, kind := range panelKinds {
+		names = append(names, kind.name)
+	}
+	return names
+}()
+
+// CheckPanels returns an error for a name that is not among Panels.
+func CheckPanels(names []string) error {
+	_, err := kindsNamed(names)
+	return err
+}
+
+func kindsNamed(names []string) (kinds []panelKind, err error) {
+	for _, name := range names {
+		named := func(kind panelKind) bool { return strings.EqualFold(kind.name, strings.TrimSpace(name)) }
+		i := slices.IndexFunc(panelKinds, named)
+		if i < 0 {
+			return nil, fmt.Errorf("there is no panel %q: the panels are %s", name, strings.Join(Panels, ", "))
+		}
+		if !slices.ContainsFunc(kinds, named) {
+			kinds = append(kinds, panelKinds[i])
+		}
+	}
+	return kinds, nil
+}
+
+// An axis reaches this far beyond its highest value.
+const headroom = 1.08
+
+// Run draws results of the same traffic over time, side by side on shared
+// axes. Unless panels are named, it draws those that have something to show.
+func Run(results []*sim.Result, o Options) (Figure, error) {
+	kinds, err := kindsNamed(o.Panels)
+	if err != nil {
+		return nil, err
+	}
+	if len(results) == 0 {
+		return nil, errors.New("there is no result to draw")
+	}
+	chosen := len(kinds) > 0
+	if !chosen {
+		kinds = panelKinds
+	}
+	g := gridFor(results)
+	for _, kind := range kinds {
+		var row []*panel
+		telling := chosen
+		for _, r := range results {
+			p := kind.build(newTimeline(r))
+			row, telling = append(row, p), telling || p.blank == "" && (kind.aside == nil || !kind.aside(r))
+		}
+		if !telling {
+			continue
+		}
+		shareY(row)
+		g.heights = append(g.heights, kind.height)
+		for i, p := range row {
+			g.stacks[i].panels = append(g.stacks[i].panels, p)
+		}
+	}
+	if len(g.heights) == 1 {
+		g.heights[0] = 260
+	}
+	for i, stack := range g.stacks {
+		newTimeline(results[i]).markFaults(stack.panels)
+		stack.panels[len(stack.panels)-1].x.label = timeLabel(results[i].Timeline.Origin)
+	}
+	return newFigure(o, runTitle(results), runSubtitle(results), Caveats(results...), g), nil
+}
+
+func gridFor(results []*sim.Result) *grid {
+	g := &grid{stacks: make([]stack, len(results)), abreast: 1, width: 880}
+	if len(results) == 1 {
+		return g
+	}
+	if g.abreast, g.width = 3, 520; len(results) == 2 || len(results) == 4 {
+		g.abreast, g.width = 2, 580
+	}
+	for i, r := range results {
+		g.stacks[i].name, g.stacks[i].finding = configName(r), finding(r)
+	}
+	return g
+}
+
+// shareY gives panels of one kind the same scale, where they have the same unit.
+func shareY(row []*panel) {
+	for _, p := range row {
+		p.y = axis{unit: counts, max: headroom}
+		for _, other := range row {
+			if low, high := other.reach(); other.detail == p.detail {
+				p.y.min, p.y.max = min(p.y.min, low*headroom), max(p.y.max, high*headroom)
+			}
+		}
+	}
+}
+
+func timeLabel(origin time.Time) string {
+	if origin.IsZero() {
+		return "Time since the start"
+	}
+	return "Time since " + origin.UTC().Format("Mon 2006-01-02 15:04:05 MST")
+}

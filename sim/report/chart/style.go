@@ -1,0 +1,60 @@
+package chart
+
+import (
+	"image/color"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+func rgb(hex uint32) color.RGBA {
+	return color.RGBA{R: uint8(hex >> 16), G: uint8(hex >> 8), B: uint8(hex), A: 0xFF}
+}
+
+// Series take Okabe and Ito's colours, which colour-blind readers can tell apart.
+var (
+	blue      = rgb(0x0072B2)
+	orange    = rgb(0xE69F00)
+	green     = rgb(0x009E73)
+	pink      = rgb(0xCC79A7)
+	sky       = rgb(0x56B4E9)
+	vermilion = rgb(0xD55E00)
+
+	paper    = rgb(0xFFFFFF)
+	ink      = rgb(0x1A1A1A)
+	muted    = rgb(0x5F6368)
+	axisGrey = rgb(0x9AA0A6)
+	gridGrey = rgb(0xE6E8EA)
+
+	lapseShade   = rgb(0xDDD9E8)
+	partingShade = rgb(0xF9DCD5)
+	metShade     = rgb(0xDDF1E9)
+
+	// Blue and orange are kept for admitted and rejected.
+	lineColors = []color.RGBA{vermilion, green, pink, sky, muted}
+)
+
+var (
+	titleFont    = typeface{size: 19, bold: true, color: ink}
+	subtitleFont = typeface{size: 13, color: muted}
+	caveatFont   = typeface{size: 13, bold: true, color: rgb(0xA84300)}
+	columnFont   = typeface{size: 15, bold: true, color: ink}
+	headingFont  = typeface{size: 13, bold: true, color: ink}
+	labelFont    = typeface{size: 12, color: ink}
+	smallFont    = typeface{size: 11, color: muted}
+)
+
+func solid(c color.Color, width vg.Length) draw.LineStyle {
+	return draw.LineStyle{Color: c, Width: width}
+}
+
+var (
+	limitStroke   = draw.LineStyle{Color: ink, Width: 1.5, Dashes: []vg.Length{6, 4}}
+	restartStroke = draw.LineStyle{Color: ink, Width: 1, Dashes: []vg.Length{1.5, 2.5}}
+)
+
+// tint mixes a colour with white. Nothing is translucent, so all formats and printers agree.
+func tint(c color.RGBA) color.RGBA {
+	pale := func(v uint8) uint8 { return 0xFF - (0xFF-v)/6 }
+	return color.RGBA{R: pale(c.R), G: pale(c.G), B: pale(c.B), A: 0xFF}
+}

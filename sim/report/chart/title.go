@@ -1,0 +1,145 @@
+package chart
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// Noun says whether a result counts events or, at a gateway, requests.
+func Noun(r *sim.Result) string {
+	if r.Tokens != nil || slices.ContainsFunc(r.Limits, func(l sim.LimitResult) bool { return len(l.Limit.Rates) > 0 }) {
+		return "request"
+	}
+	return "event"
+}
+
+// Caveats says what keeps results from being the whole truth, for a picture that travels without its report.
+func Caveats(results ...*sim.Result) (caveats []string) {
+	var leftOut []string
+	for _, r := range results {
+		leftOut = append(leftOut, r.LeftOut...)
+	}
+	if slices.Sort(leftOut); len(leftOut) > 0 {
+		caveats = append(caveats, fmt.Sprintf("Left out, as the trace lacks its keys: %s. A real server may reject more.", english.WordSeries(slices.Compact(leftOut), "and")))
+	}
+	if slices.ContainsFunc(results, func(r *sim.Result) bool { return r.Estimate }) {
+		caveats = append(caveats, "An estimate: arrival times were inferred, so real bursts may be sharper.")
+	}
+	return caveats
+}
+
+func configName(r *sim.Result) string { return cmp.Or(r.Config, "as recorded") }
+
+func runSubtitle(results []*sim.Result) string {
+	r := results[0]
+	text := r.Traffic
+	if r.Replicas > 1 {
+		text += fmt.Sprintf(" on %d replicas", r.Replicas)
+	}
+	switch {
+	case len(results) > 1:
+		return fmt.Sprintf("%s: the same %s under each config", text, limiter.Count(r.Events, Noun(r)))
+	case r.Profile():
+		return text + ", as recorded"
+	case len(r.Limits) == 0 || len(r.Limits) > 4:
+		return fmt.Sprintf("%s, under %s of %s", text, limiter.Count(int64(len(r.Limits)), "limit"), r.Config)
+	}
+	var limits []string
+	for _, l := range r.Limits {
+		limits = append(limits, fmt.Sprintf("%s (%s)", l.Name, l.Terms))
+	}
+	return text + ", under " + english.WordSeries(limits, "and")
+}
+
+func runTitle(results []*sim.Result) string {
+	if len(results) == 1 {
+		return finding(results[0])
+	}
+	// With nothing marked noisy, every rejection is collateral.
+	byLoss := func(a, b *sim.Result) int { return cmp.Compare(a.Collateral, b.Collateral) }
+	best, worst := slices.MinFunc(results, byLoss), slices.MaxFunc(results, byLoss)
+	quiet, things := best.Events-best.Noisy, Noun(best)+"s"
+	if best.Noisy > 0 {
+		things = "quiet " + things
+	}
+	if best.Collateral < worst.Collateral {
+		return fmt.Sprintf("%s rejects %s of the %s; %s rejects %s", configName(best), shareInWords(best.Collateral, quiet), things,
+			configName(worst), shareInWords(worst.Collateral, quiet))
+	}
+	byRejected := func(a, b *sim.Result) int { return cmp.Compare(a.Rejected, b.Rejected) }
+	title := fmt.Sprintf("Each config rejects %s of the %s", shareInWords(best.Collateral, quiet), things)
+	if most := slices.MaxFunc(results, byRejected); most.Rejected > slices.MinFunc(results, byRejected).Rejected {
+		title += fmt.Sprintf("; %s rejects the most noisy ones, %s", configName(most), limiter.Share(most.Rejected-most.Collateral, most.Noisy))
+	}
+	return title
+}
+
+func shareInWords(part, whole int64) string {
+	switch part {
+	case 0:
+		return "none"
+	case whole:
+		return "all"
+	}
+	return limiter.Share(part, whole)
+}
+
+// A window's spend is the finding once it is this many times its limit.
+const grossOvershoot = 1.5
+
+// finding says in a line the most telling thing about a result.
+func finding(r *sim.Result) string {
+	noun := Noun(r)
+	events := limiter.Count(r.Events, noun)
+	switch worst := worstWindow(r); {
+	case r.Events == 0:
+		return "No " + noun + " reaches a limit"
+	case r.Profile() && r.Recorded != nil:
+		return fmt.Sprintf("The server rejected %s of %s, which peak at %s/s", shareInWords(r.Rejected, r.Events), events, humanize.Comma(r.Timeline.Events.Highest()))
+	case r.Profile():
+		return fmt.Sprintf("%s, with a peak of %s/s", events, humanize.Comma(r.Timeline.Events.Highest()))
+	case r.Tokens != nil && r.Tokens.Excess > 0:
+		return fmt.Sprintf("Lapses let %s through, %s of all that is admitted", limiter.Count(r.Tokens.Excess, "extra token"), limiter.Share(r.Tokens.Excess, r.Tokens.Admitted))
+	case worst != nil && worst.Worst.Multiple >= grossOvershoot:
+		return fmt.Sprintf("One window spends %s times the %s limit, with %s of %s rejected", limiter.Decimal(worst.Worst.Multiple, 1), worst.Name, shareInWords(r.Rejected, r.Events), events)
+	case r.Recorded != nil && (r.Recorded.Rejected > 0 || r.Rejected == 0 && len(r.Recorded.Partings) > 0):
+		return fmt.Sprintf("%s %s of %s; the real server rejected %s", whoRejects(r), shareInWords(r.Rejected, r.Events), events, shareInWords(r.Recorded.Rejected, r.Events))
+	case r.Events == 1 && r.Rejected == 0:
+		return "The only " + noun + " is admitted"
+	case r.Rejected == 0:
+		return fmt.Sprintf("All %s are admitted", events)
+	case r.Noisy > 0 && r.Noisy < r.Events:
+		return fmt.Sprintf("%s %s of the noisy %ss and %s of the quiet ones", whoRejects(r), shareInWords(r.Rejected-r.Collateral, r.Noisy), noun, shareInWords(r.Collateral, r.Events-r.Noisy))
+	}
+	return fmt.Sprintf("%s %s of %s", whoRejects(r), shareInWords(r.Rejected, r.Events), events)
+}
+
+func whoRejects(r *sim.Result) string {
+	var fired []string
+	for _, l := range r.Limits {
+		if l.Rejected > 0 {
+			fired = append(fired, l.Name)
+		}
+	}
+	if len(fired) == 1 && !strings.Contains(fired[0], " ") {
+		return "The " + fired[0] + " limit rejects"
+	}
+	return "The limits reject"
+}
+
+func worstWindow(r *sim.Result) (worst *sim.LimitResult) {
+	for i, l := range r.Limits {
+		if l.Worst != nil && (worst == nil || l.Worst.Multiple > worst.Worst.Multiple) {
+			worst = &r.Limits[i]
+		}
+	}
+	return worst
+}
