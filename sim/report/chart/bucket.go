@@ -21,12 +21,12 @@ func (t timeline) bucket() *panel {
 	if limit.Limit.Tokens {
 		things = "tokens"
 	}
-	p := &panel{x: t.x, limit: limit, heading: "Counter of " + t.focusName()}
+	p := &panel{x: t.x, limit: limit, heading: "Counter of " + FocusName(t.Result)}
 	top, note, name := limit.Name+" limit", limit.Terms, "left"
 	value := func(remaining float64) float64 { return remaining }
 	switch rates := limit.Limit.Rates; len(rates) {
 	case 0:
-		p.heading, p.detail = "Bucket of "+t.focusName(), "tokens left"
+		p.heading, p.detail = "Bucket of "+FocusName(t.Result), "tokens left"
 		top, note, name = "burst", limiter.Decimal(capacity, 0), "tokens left"
 	case 1:
 		p.detail, name = things+" counted in the window", "spent"
@@ -89,12 +89,4 @@ func (t timeline) replicasInUse() (n int) {
 		}
 	}
 	return max(1, n)
-}
-
-func (t timeline) focusName() string {
-	limit := t.Limits[t.Focus.Limit]
-	if limit.Limit.Total {
-		return "the " + limit.Name + " limit"
-	}
-	return limit.Name + " “" + t.Focus.Key + "”"
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"math"
-	"time"
 
 	"gonum.org/v1/plot/vg"
 )
@@ -27,7 +26,7 @@ type Inline struct {
 // A Region is where one result's panels lie, in shares of the figure from its top left corner.
 type Region struct {
 	Left, Top, Width, Height float64
-	From, To                 time.Duration // at its left and right edges
+	BinsEach                 int // the timeline's bins are drawn in columns of so many, which fill the width
 }
 
 // A body is what a figure shows under its title. One vg.Length is one pixel at the natural size.

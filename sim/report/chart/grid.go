@@ -2,7 +2,6 @@ package chart
 
 import (
 	"slices"
-	"time"
 
 	"gonum.org/v1/plot/vg"
 )
@@ -19,6 +18,7 @@ type grid struct {
 type stack struct {
 	name, finding string // above them, where stacks are compared
 	panels        []*panel
+	binsEach      int // set for a timeline
 }
 
 const (
@@ -79,11 +79,11 @@ func (k stack) draw(s *sheet, cell vg.Rectangle, left, right vg.Length, heights 
 		p.draw(s, cell, box(all.Min.X, all.Min.Y, all.Max.X, top))
 		top = all.Min.Y - xTickRoom
 	}
-	if x, whole := k.panels[0].x, s.Size(); x.unit == seconds {
+	if whole := s.Size(); k.binsEach > 0 {
 		s.timelines = append(s.timelines, Region{
 			Left: float64(all.Min.X / whole.X), Top: float64(1 - all.Max.Y/whole.Y),
 			Width: float64(all.Size().X / whole.X), Height: float64(all.Size().Y / whole.Y),
-			From: time.Duration(x.min * float64(time.Second)), To: time.Duration(x.max * float64(time.Second)),
+			BinsEach: k.binsEach,
 		})
 	}
 }

@@ -35,7 +35,7 @@ func (t timeline) key() *panel {
 		return t.blank(heading, "No limit by key stands out")
 	}
 	limit := &t.Limits[t.Focus.Limit]
-	p := t.perSecond("Traffic of "+t.focusName(), t.noun)
+	p := t.perSecond("Traffic of "+FocusName(t.Result), t.noun)
 	p.limit = limit
 	t.stackVerdicts(p, t.Focus.Events, t.Focus.Refused, "within its limit")
 	if !limit.Limit.Tokens {

@@ -96,8 +96,10 @@ func Run(results []*sim.Result, o Options) (Figure, error) {
 		g.heights[0] = 260
 	}
 	for i, stack := range g.stacks {
-		newTimeline(results[i]).markFaults(stack.panels)
-		stack.panels[len(stack.panels)-1].x.label = timeLabel(results[i].Timeline.Origin)
+		t := newTimeline(results[i])
+		t.markFaults(stack.panels)
+		g.stacks[i].binsEach = t.binsEach
+		stack.panels[len(stack.panels)-1].x.label = timeLabel(t.Timeline.Origin)
 	}
 	return newFigure(o, runTitle(results), runSubtitle(results), Caveats(results...), g), nil
 }

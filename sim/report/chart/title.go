@@ -21,6 +21,15 @@ func Noun(r *sim.Result) string {
 	return "event"
 }
 
+// FocusName names the bucket or counter that a result's Focus follows.
+func FocusName(r *sim.Result) string {
+	limit := r.Limits[r.Focus.Limit]
+	if limit.Limit.Total {
+		return "the " + limit.Name + " limit"
+	}
+	return limit.Name + " “" + r.Focus.Key + "”"
+}
+
 // Caveats says what keeps results from being the whole truth, for a picture that travels without its report.
 func Caveats(results ...*sim.Result) (caveats []string) {
 	var leftOut []string
