@@ -46,6 +46,7 @@ type Options struct {
 	MaxInFlight int
 	Timeout     time.Duration  // for each request, to the end of its response
 	StartAt     time.Time      // the zero time means at once
+	OneCore     bool           // the whole process may be held to one core while that is enough
 	Progress    func(Progress) // if set, called a few times a second
 }
 
@@ -92,6 +93,8 @@ func (l *load) now() time.Duration { return time.Since(l.start) }
 func (l *load) dispatch(ctx context.Context, s *Schedule) (count int) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	cores := newGovernor(l.OneCore)
+	defer cores.release()
 	now := l.now()
 	for event := range s.events {
 		if event.At > now {
@@ -103,6 +106,7 @@ func (l *load) dispatch(ctx context.Context, s *Schedule) (count int) {
 				}
 				now = l.now()
 			}
+			cores.observe(now - event.At)
 		}
 		if ctx.Err() != nil {
 			break
