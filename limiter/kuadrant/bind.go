@@ -1,0 +1,74 @@
+package kuadrant
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// Bind implements limiter.Policy. The limits make one group, since a refusal by one spares the others.
+func (p *Policies) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
+	r, err := p.resolved.get(p.shape, senders)
+	if err != nil {
+		return nil, err
+	}
+	binding := &limiter.Binding{LeftOut: slices.Clone(r.leftOut), Findings: slices.Clone(r.findings), Failures: r.failures}
+	for i, l := range r.limits {
+		bound := limiter.Limit{Setting: p.setting(l), Keys: r.keys[i], Tokens: l.countsTokens()}
+		rate := bound.Rates[tightest(bound.Rates)]
+		bound.PerSecond, bound.Capacity = perSecond(rate), float64(rate.Limit)
+		binding.Limits = append(binding.Limits, bound)
+	}
+	if limits := binding.Limits; len(limits) > 0 {
+		binding.Groups = []limiter.GroupSpec{{
+			ID:     fmt.Sprint(r.id, p.rates),
+			Limits: limits,
+			New:    func(replicas int) limiter.Group { return newGroup(limits, r.claims, replicas) },
+		}}
+	}
+	return binding, nil
+}
+
+func perSecond(r limiter.Rate) float64 {
+	switch {
+	case r.Limit == 0:
+		return 0
+	case r.Length == 0:
+		return math.Inf(1)
+	}
+	return float64(r.Limit) / r.Length.Seconds()
+}
+
+// tightest returns which rate allows the least per second.
+func tightest(rates []limiter.Rate) int {
+	best := 0
+	for i, r := range rates {
+		if perSecond(r) < perSecond(rates[best]) {
+			best = i
+		}
+	}
+	return best
+}
+
+// A resolutionCache holds the latest resolution, which serves every point of a sweep.
+type resolutionCache struct {
+	mu      sync.Mutex
+	senders *limiter.Senders
+	latest  *resolution
+}
+
+func (c *resolutionCache) get(s *shape, senders *limiter.Senders) (*resolution, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.senders != senders {
+		r, err := resolve(s, senders)
+		if err != nil {
+			return nil, err
+		}
+		c.senders, c.latest = senders, r
+	}
+	return c.latest, nil
+}

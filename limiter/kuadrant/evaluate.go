@@ -1,0 +1,249 @@
+package kuadrant
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+	"github.com/dustin/go-humanize/english"
+	"github.com/tidwall/gjson"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// An outcome is what an expression gave: isFalse or isTrue for a predicate,
+// one more than the index of its text for a counter, or a failure.
+type outcome int32
+
+const (
+	unevaluated outcome = iota
+	isFalse
+	isTrue
+)
+
+func failure(cause int32) outcome { return outcome(-1 - cause) }
+func (o outcome) failed() bool    { return o < 0 }
+func (o outcome) cause() int32    { return int32(-1 - o) }
+
+// An evaluator runs one expression, once for each combination of the values that it reads.
+type evaluator struct {
+	*expression
+	inputs   []input
+	classes  classes
+	outcomes []outcome // by class, plus one
+	texts    interner  // a counter's values
+	verbatim bool      // its value is its one input's text
+	causes   *interner
+	err      error // why no answer can be trusted
+}
+
+// An input is one attribute of the traffic, and where the expression finds it.
+type input struct {
+	name   string
+	column limiter.Column
+	path   []string
+	use    use
+}
+
+func newEvaluator(e *expression, t *table, causes *interner) *evaluator {
+	v := &evaluator{expression: e, causes: causes}
+	var columns []limiter.Column
+	for _, name := range t.names {
+		in := input{name: name}
+		for _, r := range e.references {
+			path, ok := r.locate(name)
+			if !ok {
+				continue
+			}
+			if in.path == nil || r.name() == name {
+				in.path = path
+			}
+			if r.name() == name && (r.use == asNumber || r.use == asBool) {
+				in.use = r.use
+			}
+		}
+		if in.path == nil {
+			continue
+		}
+		if !in.untyped() {
+			in.use = fixedUses[name]
+		}
+		in.column = t.column(name)
+		v.inputs, columns = append(v.inputs, in), append(columns, in.column)
+	}
+	v.classes = classify(t.senders.Count, columns)
+	v.outcomes = make([]outcome, v.classes.count+1)
+	if e.bare && !e.predicate && len(v.inputs) == 1 && v.inputs[0].name == e.references[0].name() && v.inputs[0].use == asText {
+		v.verbatim, v.texts.texts = true, v.inputs[0].column.Values
+	}
+	return v
+}
+
+// untyped reports whether the attribute may be of any type, as all that an AuthPolicy exports may.
+func (in *input) untyped() bool { return in.path[0] == "auth" }
+
+// holdsJSON reports whether a text stands for a list or a map.
+func (in *input) holdsJSON(text string) bool {
+	return (strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")) && (in.untyped() || in.name+"." == headerPrefix) && json.Valid([]byte(text))
+}
+
+func (v *evaluator) outcome(sender int32) outcome {
+	known := &v.outcomes[v.classes.of[sender]+1]
+	if *known == unevaluated {
+		*known = v.evaluate(sender)
+	}
+	return *known
+}
+
+// text returns the value that a counter's outcome stands for.
+func (v *evaluator) text(o outcome) string { return v.texts.texts[o-1] }
+
+func (v *evaluator) evaluate(sender int32) outcome {
+	if v.verbatim {
+		in := &v.inputs[0]
+		if text, set := in.column.Value(sender); set && !in.holdsJSON(text) {
+			return outcome(in.column.IDs[sender] + 1)
+		}
+	}
+	variables := v.variables(sender)
+	value, _, err := v.program.Eval(variables)
+	if _, tooCostly := errors.AsType[interpreter.EvalCancelledError](err); tooCostly {
+		v.err = fmt.Errorf("`%s` takes more than the limit of %s to evaluate once\n  fix: nest fewer loops in it", v, limiter.Count(maxCost, "step"))
+	}
+	if truth, ok := value.(types.Bool); ok && v.predicate {
+		return map[types.Bool]outcome{false: isFalse, true: isTrue}[truth]
+	}
+	if text, ok := counterText(value); ok && !v.predicate {
+		return outcome(v.texts.id(text) + 1)
+	}
+	return failure(v.causes.id(v.explain(variables, err == nil)))
+}
+
+func counterText(value ref.Val) (string, bool) {
+	switch value.(type) {
+	case types.String, types.Int, types.Uint, types.Double, types.Bytes, types.Timestamp, types.Duration:
+		text, ok := value.ConvertToType(types.StringType).(types.String)
+		return string(text), ok
+	}
+	return "", false
+}
+
+// variables builds what the gateway would hand to CEL, which takes nested maps of anything.
+func (v *evaluator) variables(sender int32) map[string]any {
+	root := map[string]any{}
+	for i := range v.inputs {
+		in := &v.inputs[i]
+		if text, set := in.column.Value(sender); set {
+			put(root, in.path, v.typed(in, text))
+		}
+	}
+	for _, r := range v.references {
+		if r.keyed() {
+			put(root, r.given(), map[string]any{})
+		} else {
+			put(root, r.path[:r.selected], types.NullValue)
+		}
+	}
+	return root
+}
+
+// put sets a path unless something is there, or in its way.
+func put(node map[string]any, path []string, value any) {
+	existing, taken := node[path[0]]
+	switch {
+	case !taken && len(path) == 1:
+		node[path[0]] = value
+		return
+	case !taken:
+		existing = map[string]any{}
+		node[path[0]] = existing
+	}
+	if child, ok := existing.(map[string]any); ok && len(path) > 1 {
+		put(child, path[1:], value)
+	}
+}
+
+func lookUp(node any, path []string) any {
+	for _, key := range path {
+		parent, _ := node.(map[string]any)
+		node = parent[key]
+	}
+	return node
+}
+
+func (v *evaluator) typed(in *input, text string) any {
+	switch {
+	case in.holdsJSON(text):
+		return fromJSON(gjson.Parse(text))
+	case in.use == asText:
+		return text
+	case in.use == asBool && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")):
+		return strings.EqualFold(text, "true")
+	case in.use == asNumber && gjson.Valid(text) && gjson.Parse(text).Type == gjson.Number:
+		return fromJSON(gjson.Parse(text))
+	case !in.untyped():
+		want := map[use]string{asNumber: "a number", asBool: "true or false"}[in.use]
+		v.err = fmt.Errorf("the traffic has a %s that is not %s, as it always is on a gateway\n  fix: correct it, or leave it unset", in.name, want)
+	}
+	return text
+}
+
+func fromJSON(value gjson.Result) any {
+	switch {
+	case value.IsArray():
+		list := []any{}
+		for _, element := range value.Array() {
+			list = append(list, fromJSON(element))
+		}
+		return list
+	case value.IsObject():
+		object := map[string]any{}
+		for key, element := range value.Map() {
+			object[key] = fromJSON(element)
+		}
+		return object
+	case value.Type == gjson.Null:
+		return types.NullValue
+	}
+	if whole, err := strconv.ParseInt(value.Raw, 10, 64); err == nil {
+		return whole
+	}
+	return value.Value()
+}
+
+// explain says why the expression failed. It names attributes and never their values, which may be secrets.
+func (v *evaluator) explain(variables map[string]any, wrongType bool) string {
+	var missing, notLists []string
+	for _, r := range v.references {
+		path := r.path
+		if r.use == asPresence {
+			path = path[:len(path)-1]
+		}
+		value := lookUp(variables, path)
+		_, text := value.(string)
+		switch name := strings.Join(path, "."); {
+		case slices.Contains(missing, name):
+		case value == nil || value == types.NullValue:
+			missing = append(missing, name)
+		case text && r.use == asList:
+			notLists = append(notLists, name)
+		}
+	}
+	switch {
+	case len(missing) > 0:
+		return english.WordSeries(missing, "and") + " " + english.PluralWord(len(missing), "is", "are") + " missing"
+	case len(notLists) > 0:
+		return fmt.Sprintf(`%s is text where the expression needs a list (if the gateway gets a list, write it in the traffic as ["a","b"])`, notLists[0])
+	case wrongType && v.predicate:
+		return fmt.Sprintf("`%s` is neither true nor false", v)
+	case wrongType:
+		return fmt.Sprintf("the counter `%s` is neither text nor a number", v)
+	}
+	return fmt.Sprintf("`%s` cannot be evaluated on their values", v)
+}

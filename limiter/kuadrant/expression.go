@@ -1,0 +1,258 @@
+package kuadrant
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/ext"
+)
+
+// roots are the names that the operator declares, with an AuthPolicy in place.
+var roots = []string{"request", "source", "destination", "connection", "ratelimit", "auth"}
+
+// The environments are built on first use, so that no other command pays for them.
+var (
+	predicateEnv = sync.OnceValue(func() *cel.Env { return newEnv() })
+	// Only the gateway parses a counter, and it knows more syntax than the operator.
+	counterEnv = sync.OnceValue(func() *cel.Env { return newEnv(cel.OptionalTypes()) })
+)
+
+func newEnv(options ...cel.EnvOption) *cel.Env {
+	options = append(options, ext.Strings(ext.StringsVersion(0))) // the very functions that the gateway adds
+	for _, root := range roots {
+		options = append(options, cel.Variable(root, cel.DynType))
+	}
+	env, err := cel.NewEnv(options...)
+	if err != nil {
+		panic(err) // no input bears on the options
+	}
+	return env
+}
+
+// maxCost bounds one evaluation of an expression with loops in loops, in CEL's units.
+const maxCost = 1_000_000
+
+type expressionKey struct {
+	text      string
+	predicate bool // as opposed to a counter
+}
+
+// An expression is a compiled predicate or counter.
+type expression struct {
+	expressionKey
+	program    cel.Program // nil if it does not parse
+	fault      string      // why it does not parse or type-check
+	unmodelled string      // what it uses that is not modelled
+	yields     types.Kind
+	references []reference
+	bare       bool // it is one attribute and nothing else
+}
+
+func (e *expression) String() string { return strings.Join(strings.Fields(e.text), " ") }
+
+// A reference is one place where an expression reads an attribute.
+type reference struct {
+	path     []string
+	selected int // how much of the path is written with dots
+	use      use
+}
+
+func (r reference) name() string { return strings.Join(r.path, ".") }
+
+// A use is what an expression takes an attribute to be. Traffic holds only text, so this is what tells 7 from "7".
+type use uint8
+
+const (
+	asText use = iota
+	asNumber
+	asBool
+	asList
+	asPresence // only whether it is there
+)
+
+func compile(key expressionKey) *expression {
+	e, env := &expression{expressionKey: key, yields: types.DynKind}, counterEnv
+	if key.predicate {
+		env = predicateEnv
+	}
+	tree, issues := env().Parse(key.text)
+	if issues.Err() != nil {
+		e.fault = firstIssue(issues)
+		return e
+	}
+	s := scanner{expression: e}
+	root := tree.NativeRep().Expr()
+	s.scan(root, map[bool]use{true: asBool, false: asText}[key.predicate])
+	_, e.bare = s.reference(root)
+	if checked, issues := env().Check(tree); issues.Err() != nil {
+		e.fault = firstIssue(issues)
+	} else {
+		tree, e.yields = checked, checked.OutputType().Kind()
+	}
+	var options []cel.ProgramOption
+	if s.nestedLoops {
+		options = append(options, cel.CostLimit(maxCost))
+	}
+	var err error
+	if e.program, err = env().Program(tree, options...); err != nil {
+		e.fault = err.Error()
+	}
+	return e
+}
+
+// A scanner finds the attributes that an expression reads.
+type scanner struct {
+	*expression
+	locals      []string // the variables of the loops around the current node
+	nestedLoops bool
+}
+
+// reference returns the attribute that a chain of selections and constant indexes names.
+func (s *scanner) reference(node ast.Expr) (reference, bool) {
+	var operand ast.Expr
+	var key string
+	dotted := false
+	switch call := node.AsCall(); {
+	case node.Kind() == ast.IdentKind:
+		name := node.AsIdent()
+		return reference{path: []string{name}, selected: 1}, slices.Contains(roots, name) && !slices.Contains(s.locals, name)
+	case node.Kind() == ast.SelectKind && !node.AsSelect().IsTestOnly():
+		operand, key, dotted = node.AsSelect().Operand(), node.AsSelect().FieldName(), true
+	case call.FunctionName() == operators.Index && isText(call.Args()[1]):
+		operand, key = call.Args()[0], textOf(call.Args()[1])
+	default:
+		return reference{}, false
+	}
+	return s.member(operand, key, dotted)
+}
+
+func (s *scanner) member(operand ast.Expr, key string, dotted bool) (reference, bool) {
+	ref, ok := s.reference(operand)
+	if dotted && ref.selected == len(ref.path) {
+		ref.selected++
+	}
+	ref.path = append(ref.path, key)
+	return ref, ok
+}
+
+func isText(node ast.Expr) bool {
+	_, ok := node.AsLiteral().(types.String)
+	return ok
+}
+
+func textOf(node ast.Expr) string { return string(node.AsLiteral().(types.String)) }
+
+func (s *scanner) add(ref reference, use use) {
+	name := strings.Join(ref.path[:min(2, len(ref.path))], ".")
+	switch {
+	case slices.Contains(unmodelledAttributes, name):
+		s.unmodelled = name + ", which differs for each request"
+	case ref.selected < 2 && ref.path[0] != "auth":
+		s.unmodelled = "a use of " + ref.path[0] + " as a whole, or by index"
+	default:
+		ref.use = use
+		s.references = append(s.references, ref)
+	}
+}
+
+func (s *scanner) scan(node ast.Expr, use use) {
+	if ref, ok := s.reference(node); ok {
+		s.add(ref, use)
+		return
+	}
+	switch node.Kind() {
+	case ast.SelectKind:
+		s.scanMember(node.AsSelect().Operand(), node.AsSelect().FieldName(), true)
+	case ast.CallKind:
+		s.scanCall(node.AsCall(), use)
+	case ast.ComprehensionKind:
+		loop := node.AsComprehension()
+		s.scan(loop.IterRange(), asList)
+		s.scan(loop.AccuInit(), asText)
+		s.nestedLoops = s.nestedLoops || len(s.locals) > 0
+		s.locals = append(s.locals, loop.IterVar(), loop.AccuVar())
+		s.scan(loop.LoopStep(), asText)
+		s.scan(loop.Result(), asText)
+		s.locals = s.locals[:len(s.locals)-2]
+	case ast.ListKind:
+		for _, element := range node.AsList().Elements() {
+			s.scan(element, asText)
+		}
+	case ast.MapKind:
+		for _, entry := range node.AsMap().Entries() {
+			s.scan(entry.AsMapEntry().Key(), asText)
+			s.scan(entry.AsMapEntry().Value(), asText)
+		}
+	}
+}
+
+// scanMember scans a test for one key, which need not read the rest of the map.
+func (s *scanner) scanMember(operand ast.Expr, key string, dotted bool) {
+	if ref, ok := s.member(operand, key, dotted); ok {
+		s.add(ref, asPresence)
+	} else {
+		s.scan(operand, asText)
+	}
+}
+
+func (s *scanner) scanCall(call ast.CallExpr, result use) {
+	args := call.Args()
+	uses := make([]use, len(args))
+	switch name := call.FunctionName(); name {
+	case "requestBodyJSON", "responseBodyJSON":
+		s.unmodelled = name + ", since traffic holds no bodies"
+	case operators.OptSelect, operators.OptIndex:
+		if isText(args[1]) {
+			s.scanMember(args[0], textOf(args[1]), name == operators.OptSelect)
+			return
+		}
+	case operators.In:
+		if ref, ok := s.reference(args[1]); ok && ref.name()+"." == headerPrefix && isText(args[0]) {
+			s.scanMember(args[1], textOf(args[0]), false)
+			return
+		}
+		uses[0], uses[1] = impliedUse(args[1]), asList
+	case operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot:
+		uses = slices.Repeat([]use{asBool}, len(args))
+	case operators.Conditional:
+		uses = []use{asBool, result, result}
+	case operators.Equals, operators.NotEquals:
+		uses[0], uses[1] = impliedUse(args[1]), impliedUse(args[0])
+	case operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
+		// Only text is ordered against text; two attributes that are ordered are numbers.
+		if !isText(args[0]) && !isText(args[1]) {
+			uses[0], uses[1] = asNumber, asNumber
+		}
+	case operators.Add:
+		if result == asNumber || impliedUse(args[0]) == asNumber || impliedUse(args[1]) == asNumber {
+			uses[0], uses[1] = asNumber, asNumber
+		}
+	case operators.Subtract, operators.Multiply, operators.Divide, operators.Modulo, operators.Negate:
+		uses = slices.Repeat([]use{asNumber}, len(args))
+	}
+	if call.IsMemberFunction() {
+		s.scan(call.Target(), map[string]use{"join": asList}[call.FunctionName()])
+	}
+	for i, arg := range args {
+		s.scan(arg, uses[i])
+	}
+}
+
+// impliedUse returns what an attribute must be to equal a node, or to be in it.
+func impliedUse(node ast.Expr) use {
+	if elements := node.AsList().Elements(); len(elements) > 0 {
+		node = elements[0]
+	}
+	switch node.AsLiteral().(type) {
+	case types.Int, types.Uint, types.Double:
+		return asNumber
+	case types.Bool:
+		return asBool
+	}
+	return asText
+}

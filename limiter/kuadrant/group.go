@@ -1,0 +1,171 @@
+package kuadrant
+
+import (
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// A group is Limitador's counters for every limit, and the charges still to come.
+type group struct {
+	claims  claims
+	limits  []counted
+	pending queue
+}
+
+// counted is the state of one limit.
+type counted struct {
+	tokens, lapsed bool
+	rates          []limiter.Rate
+	replicas       []store
+	worst          []limiter.Window // by rate
+}
+
+// A store holds one limit's windows on one replica.
+type store struct {
+	windows []window // by key, then rate
+	written []int32  // the keys in use, so that a reset costs no more than the traffic before it
+}
+
+// A window is open until its end, and then reads 0. The zero window has never been opened.
+type window struct {
+	end  time.Duration
+	used int64
+}
+
+func newGroup(limits []limiter.Limit, claims claims, replicas int) *group {
+	g := &group{claims: claims}
+	for _, l := range limits {
+		c := counted{tokens: l.Tokens, rates: l.Rates, replicas: make([]store, replicas), worst: make([]limiter.Window, len(l.Rates))}
+		for i := range c.replicas {
+			c.replicas[i].windows = make([]window, len(l.Keys.Names)*len(l.Rates))
+		}
+		g.limits = append(g.limits, c)
+	}
+	return g
+}
+
+func (c *counted) windows(replica uint8, key int32) []window {
+	return c.replicas[replica].windows[int(key)*len(c.rates):][:len(c.rates)]
+}
+
+func (w window) spent(at time.Duration) int64 {
+	if at < w.end {
+		return w.used
+	}
+	return 0
+}
+
+// full serves both kinds: one more request fits, and a token check passes, while used < limit.
+func (c *counted) full(at time.Duration, replica uint8, key int32) bool {
+	for i, w := range c.windows(replica, key) {
+		if w.spent(at) >= c.rates[i].Limit {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *counted) spend(at time.Duration, replica uint8, key int32, amount int64) {
+	windows := c.windows(replica, key)
+	if windows[0].used == 0 {
+		c.replicas[replica].written = append(c.replicas[replica].written, key)
+	}
+	for i := range windows {
+		w, rate := &windows[i], &c.rates[i]
+		if at >= w.end {
+			*w = window{end: at - at%time.Microsecond + rate.Length} // Limitador's clock counts microseconds
+		}
+		if w.used += amount; w.used > c.worst[i].Spent && rate.Length > 0 {
+			c.worst[i] = limiter.Window{Key: key, Start: w.end - rate.Length, Spent: w.used, Rate: *rate}
+		}
+	}
+}
+
+// Decide implements limiter.Group.
+func (g *group) Decide(events []limiter.Event, first int, refused []limiter.Bitset) {
+	for i := first; i < len(events); i++ {
+		event := &events[i]
+		if !event.Reaches() {
+			continue
+		}
+		if g.pending.due(event.At) {
+			g.settle(event.At)
+		}
+		claims := g.claims.of(event.Sender)
+		tooManyRequests, tooManyTokens := false, false
+		for _, claim := range claims {
+			if c := &g.limits[claim.limit]; !c.lapsed && c.full(event.At, event.Replica, claim.key) {
+				refused[claim.limit].Set(i)
+				tooManyRequests, tooManyTokens = tooManyRequests || !c.tokens, tooManyTokens || c.tokens
+			}
+		}
+		if tooManyRequests {
+			continue
+		}
+		// The two kinds are separate calls, so a request that is refused for tokens still counts as a request.
+		for _, claim := range claims {
+			switch c := &g.limits[claim.limit]; {
+			case c.lapsed:
+			case !c.tokens:
+				c.spend(event.At, event.Replica, claim.key, 1)
+			case !tooManyTokens && event.Tokens != limiter.NoTokens:
+				// Limitador reads a cost of 0 as 1.
+				g.pending.push(charge{at: event.At + event.Latency, claim: claim, tokens: max(1, event.Tokens), replica: event.Replica})
+			}
+		}
+	}
+}
+
+// settle charges the responses that have ended by a time.
+func (g *group) settle(at time.Duration) {
+	for g.pending.due(at) {
+		c := g.pending.pop()
+		g.limits[c.limit].spend(c.at, c.replica, c.key, int64(c.tokens))
+	}
+}
+
+// Enforce implements limiter.Group.
+func (g *group) Enforce(limit int, on bool) { g.limits[limit].lapsed = !on }
+
+// Reset implements limiter.Group.
+func (g *group) Reset(at time.Duration, limit, replica int) {
+	g.settle(at - 1)
+	c := &g.limits[limit]
+	s := &c.replicas[replica]
+	for _, key := range s.written {
+		clear(c.windows(uint8(replica), key))
+	}
+	s.written = s.written[:0]
+}
+
+// Remaining implements limiter.Group for the rate that is tightest per second.
+func (g *group) Remaining(at time.Duration, limit, replica int, key int32) float64 {
+	g.settle(at)
+	c := &g.limits[limit]
+	rate := tightest(c.rates)
+	return float64(c.rates[rate].Limit - c.windows(uint8(replica), key)[rate].spent(at))
+}
+
+// ClearStats implements limiter.Group.
+func (g *group) ClearStats() {
+	for _, c := range g.limits {
+		clear(c.worst)
+	}
+}
+
+// Stats implements limiter.Group.
+func (g *group) Stats() []limiter.Stats {
+	g.settle(limiter.Forever)
+	// Nothing is ever spent under a limit of 0.
+	multiple := func(w *limiter.Window) float64 { return float64(w.Spent) / float64(w.Rate.Limit) }
+	stats := make([]limiter.Stats, len(g.limits))
+	for i, c := range g.limits {
+		for _, w := range c.worst {
+			if w.Spent > 0 && (stats[i].Worst == nil || multiple(&w) > multiple(stats[i].Worst)) {
+				stats[i].Worst = &w
+			}
+		}
+	}
+	return stats
+}

@@ -1,0 +1,240 @@
+package kuadrant
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+const gatewayGroup = "gateway.networking.k8s.io"
+
+var (
+	apiVersions = map[string]string{RequestKind: "kuadrant.io/v1", TokenKind: "kuadrant.io/v1alpha1"}
+	targetKinds = map[string][]string{RequestKind: {gatewayKind, "HTTPRoute", "GRPCRoute"}, TokenKind: {gatewayKind, "HTTPRoute"}}
+)
+
+// A Document is one policy and the file that holds it. Its aliases must not be endless.
+type Document struct {
+	File string
+	Node *yaml.Node
+}
+
+// IsPolicy reports whether a node is one RateLimitPolicy or TokenRateLimitPolicy.
+func IsPolicy(node *yaml.Node) bool {
+	o := objectOf(node)
+	// Other gateways have kinds of these names too.
+	group, _, _ := strings.Cut(o.scalar("apiVersion"), "/")
+	_, misspelled := limiter.Nearest(group, []string{"kuadrant.io"})
+	return apiVersions[o.scalar("kind")] != "" && (misspelled || !strings.Contains(group, "."))
+}
+
+// Read takes documents that are applied to one cluster. An error is what the
+// cluster refuses or what is not modelled, and leaves the Policies unfit for a
+// replay. A warning is what the cluster silently gets wrong.
+func Read(docs []Document) (*Policies, limiter.Diagnostics) {
+	r := &reader{expressions: map[expressionKey]*expression{}}
+	var policies []*policy
+	position, fileOrder := map[string]int{}, map[string]int{}
+	for i, doc := range docs {
+		r.file = doc.File
+		fileOrder[doc.File] = cmp.Or(fileOrder[doc.File], i+1)
+		p := r.policy(doc.Node)
+		if p == nil {
+			continue
+		}
+		if earlier, repeated := position[p.String()]; repeated {
+			r.report(limiter.Warning, policies[earlier].place, ruleRepeatedPolicy,
+				fmt.Sprintf("%s comes again at %s:%d, which replaces this one when both are applied", p, p.file, p.node.Line),
+				"give each policy a name of its own")
+			policies[earlier] = p
+			continue
+		}
+		position[p.String()], policies = len(policies), append(policies, p)
+	}
+	all := newPolicies(policies)
+	if !r.diagnostics.Has(limiter.Error) {
+		r.checkMerging(all.outcomes)
+	}
+	slices.SortStableFunc(r.diagnostics, func(a, b limiter.Diagnostic) int {
+		return cmp.Or(cmp.Compare(fileOrder[a.File], fileOrder[b.File]), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
+	return all, slices.Compact(r.diagnostics) // an alias repeats its anchor's faults
+}
+
+// policy returns nil for a document with no name or target to file it under.
+func (r *reader) policy(node *yaml.Node) *policy {
+	o, _ := r.mapping(node, "a policy", "apiVersion", "kind", "metadata", "spec", "status")
+	p := &policy{place: r.at(o.node), document: o.node, kind: o.scalar("kind")}
+	want := apiVersions[p.kind]
+	if want == "" {
+		r.refuse(node, ruleField, "this is no RateLimitPolicy or TokenRateLimitPolicy", "correct its kind")
+		return nil
+	}
+	if version, ok := r.text(o, "the policy", "apiVersion", want); ok && version.Value != want {
+		r.refuse(version, ruleAPIVersion, fmt.Sprintf("Kuadrant 1.x serves %s as %s, not as %s", p.kind, want, version.Value), "write apiVersion: "+want)
+	}
+	r.metadata(o, p)
+	r.status(o.child("status"), p)
+	if f, ok := r.required(o, "the policy", "spec", "{targetRef: ..., limits: ...}"); ok {
+		r.spec(f.value, p)
+	}
+	if p.name == "" || p.target.name == "" {
+		return nil
+	}
+	return p
+}
+
+func (r *reader) metadata(document object, p *policy) {
+	f, ok := r.required(document, "the policy", "metadata", "{name: my-limits}")
+	if !ok {
+		return
+	}
+	o, ok := r.mapping(f.value, "metadata")
+	if !ok {
+		return
+	}
+	p.namespace = cmp.Or(o.scalar("namespace"), "default")
+	if name, ok := r.text(o, "metadata", "name", "my-limits"); ok {
+		p.name, p.node = name.Value, name
+		const label = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
+		if valid, _ := regexp.MatchString(`^`+label+`(\.`+label+`)*$`, p.name); !valid || len(p.name) > 253 {
+			r.refuse(name, ruleField, fmt.Sprintf("%q is no valid name, so the cluster will refuse this policy", p.name),
+				"use up to 253 lower-case letters, digits, - and ., with a letter or digit at each end")
+		}
+	}
+	if created := o.get("creationTimestamp"); created.isSet() {
+		var err error
+		if p.created, err = time.Parse(time.RFC3339, created.value.Value); err != nil {
+			r.refuse(created.value, ruleField, "creationTimestamp is no timestamp", "write it as 2026-01-31T12:00:00Z, or remove it")
+		}
+	}
+}
+
+// ruleKeys lists the fields that hold a policy's rules, in spec or in one of its blocks.
+func ruleKeys(kind string) []string {
+	if kind == TokenKind {
+		return []string{"limits", "when", "dataExtraction"}
+	}
+	return []string{"limits", "when"}
+}
+
+func (r *reader) spec(node *yaml.Node, p *policy) {
+	spec, ok := r.mapping(node, "spec", append(ruleKeys(p.kind), "targetRef", "defaults", "overrides")...)
+	if !ok {
+		return
+	}
+	if f, ok := r.required(spec, "spec", "targetRef", "{group: "+gatewayGroup+", kind: HTTPRoute, name: my-route}"); ok {
+		r.target(f.value, p)
+	}
+	blocks := slices.DeleteFunc(slices.Clone(spec.fields), func(f field) bool {
+		return !f.isSet() || !slices.Contains([]string{"limits", "defaults", "overrides"}, f.key.Value)
+	})
+	if len(blocks) == 0 {
+		r.refuse(node, ruleLimits, "spec has none of limits, defaults and overrides, so the cluster will refuse this policy", "add a limit under spec.limits")
+	}
+	for i, block := range blocks {
+		if i > 0 {
+			r.refuse(block.key, ruleLimits, fmt.Sprintf("spec has both %s and %s, so the cluster will refuse this policy", blocks[0].key.Value, block.key.Value),
+				"keep one of limits, defaults and overrides; the other can be a policy of its own")
+		}
+		if block.key.Value == "limits" {
+			r.rules(spec, "spec", p)
+		} else {
+			r.block(block, spec.get("when"), p)
+		}
+	}
+}
+
+func (r *reader) block(block, outerWhen field, p *policy) {
+	what := "spec." + block.key.Value
+	if len(r.list(outerWhen)) > 0 {
+		r.warn(outerWhen.key, ruleIgnoredWhen, fmt.Sprintf("spec.when is ignored beside %s, so the limits also apply to the requests that it leaves out", what),
+			"move when into "+what)
+	}
+	o, ok := r.mapping(block.value, what, append(ruleKeys(p.kind), "strategy")...)
+	if !ok {
+		return
+	}
+	p.overrides, p.merges = block.key.Value == "overrides", o.scalar("strategy") == "merge"
+	if f := o.get("strategy"); f.isSet() && !p.merges && f.value.Value != "atomic" {
+		r.refuse(f.value, ruleField, fmt.Sprintf("there is no strategy %q, so the cluster will refuse this policy", f.value.Value), "write atomic or merge")
+	}
+	r.rules(o, what, p)
+}
+
+func (r *reader) rules(o object, what string, p *policy) {
+	p.when, p.whenAt = r.predicates(o.get("when"), p.kind), r.at(o.get("when").key)
+	var limits object
+	if f := o.get("limits"); f.isSet() {
+		var ok bool
+		if limits, ok = r.mapping(f.value, what+".limits"); !ok {
+			return
+		}
+	}
+	if len(limits.fields) == 0 {
+		r.refuse(cmp.Or(limits.node, o.node), ruleLimits, what+" holds no limit, so the cluster will refuse this policy", "add a limit under "+what+".limits")
+	}
+	for _, f := range limits.fields {
+		p.limits = append(p.limits, r.limit(f, p))
+	}
+}
+
+func (r *reader) target(node *yaml.Node, p *policy) {
+	o, ok := r.mapping(node, "targetRef", "group", "kind", "name", "sectionName")
+	if !ok {
+		return
+	}
+	if group, ok := r.text(o, "targetRef", "group", gatewayGroup); ok && group.Value != gatewayGroup {
+		r.refuse(group, ruleTarget, fmt.Sprintf("a policy cannot target the group %q, so the cluster will refuse it", group.Value), "write group: "+gatewayGroup)
+	}
+	kinds := targetKinds[p.kind]
+	if kind, ok := r.text(o, "targetRef", "kind", "HTTPRoute"); ok && !slices.Contains(kinds, kind.Value) {
+		r.refuse(kind, ruleTarget, fmt.Sprintf("a %s cannot target the kind %q, so the cluster will refuse it", p.kind, kind.Value),
+			"write "+english.WordSeries(kinds, "or"))
+	}
+	p.target = target{kind: o.scalar("kind"), namespace: p.namespace}
+	if name, ok := r.text(o, "targetRef", "name", "my-route"); ok {
+		p.target.name = name.Value
+	}
+	if o.get("sectionName").isSet() {
+		if section, ok := r.text(o, "targetRef", "sectionName", "my-section"); ok {
+			p.target.section = section.Value
+		}
+	}
+}
+
+// status explains a saved status that says the policy was not at work.
+func (r *reader) status(status object, p *policy) {
+	for _, node := range elements(status.get("conditions").value) {
+		condition := objectOf(node)
+		kind, reason := condition.scalar("type"), condition.scalar("reason")
+		if !strings.EqualFold(condition.scalar("status"), "false") || kind != "Accepted" && kind != "Enforced" {
+			continue
+		}
+		at := cmp.Or(condition.get("reason").value, node)
+		if reason == "MissingDependency" && strings.Contains(condition.scalar("message"), "validation has not finished") {
+			r.warn(at, ruleFlapping,
+				"the status says MissingDependency because validation has not finished, but nothing is missing: operator 1.3.0 forgets a TokenRateLimitPolicy's "+
+					"validation between passes, so the policy flaps without end, and while it is down requests pass uncounted and counters may be lost",
+				"upgrade the Kuadrant operator to 1.3.1, or to 1.4.0 or later; a restart does not help. `ratelab run llm-flapping` shows how much gets through")
+			continue
+		}
+		r.warn(at, ruleNotEnforced, fmt.Sprintf("the saved status of %s says %s=False (%s); a replay assumes that the policy is accepted", p, kind, reason),
+			cmp.Or(statusFixes[reason], "see the condition's message"))
+	}
+}
+
+var statusFixes = map[string]string{
+	"MissingDependency":    "install what was absent when the operator started (Gateway API, a gateway provider or the Limitador operator), then restart the operator",
+	"InvalidCelExpression": "correct the predicate that the message names; one that reads auth needs an AuthPolicy on the route",
+	"Overridden":           "give ratelab the policies that override it too",
+	"TargetNotFound":       "create the target in the policy's namespace, or correct targetRef",
+}

@@ -1,0 +1,113 @@
+package kuadrant
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// failureEffects says, by kind, what a failed expression does to a request.
+var failureEffects = map[string]string{
+	RequestKind: "passes uncounted by every request limit of its route",
+	TokenKind:   "passes uncounted by this limit",
+}
+
+func (r *reader) predicates(f field, kind string) []*expression {
+	var all []*expression
+	for _, node := range r.texts(f, "a when entry", "predicate", "request.method == 'POST'") {
+		e := r.expression(node, true)
+		switch {
+		case e.unmodelled != "":
+		case e.fault != "":
+			lost := "this limit"
+			if kind == RequestKind {
+				lost = "every request limit of the route"
+			}
+			r.refuse(node, ruleInvalidCEL, fmt.Sprintf("the operator will reject this predicate (InvalidCelExpression) and drop %s: %s", lost, e.fault),
+				"correct the expression; it can read request, source, destination, connection and auth, and text goes in quotes")
+		case e.yields != types.BoolKind && e.yields != types.DynKind:
+			r.warn(node, ruleAlwaysFails, "this predicate is never true or false, so it fails, and a request that reaches it "+failureEffects[kind], "make it a comparison")
+		}
+		all = append(all, e)
+	}
+	return all
+}
+
+func (r *reader) counter(node *yaml.Node, l *limit) {
+	e, trimmed := r.expression(node, false), strings.TrimSpace(node.Value)
+	l.counters = append(l.counters, e)
+	effect := "so it fails, and a request that the limit applies to " + failureEffects[l.policy.kind]
+	switch {
+	case e.unmodelled != "":
+	case e.program == nil:
+		r.refuse(node, ruleInvalidCEL, "this counter is not valid CEL, which the operator does not check and the gateway cannot load: "+e.fault, "correct the expression")
+	case e.fault != "":
+		r.warn(node, ruleAlwaysFails, fmt.Sprintf("this counter cannot be evaluated (%s), %s", e.fault, effect), "name a whole attribute, such as auth.identity.userid")
+	case slices.Contains([]types.Kind{types.BoolKind, types.ListKind, types.MapKind, types.NullTypeKind}, e.yields):
+		r.warn(node, ruleAlwaysFails, "this counter is neither text nor a number, "+effect, "make it yield text, as in `condition ? 'yes' : 'no'`")
+	}
+	// The operator pastes the trimmed text between double quotes for Limitador, and the gateway sends it untrimmed.
+	switch {
+	case strings.ContainsAny(trimmed, "\"\r\n"):
+		l.breaksLimitador = true
+		r.warn(node, ruleCounterQuote,
+			"a double quote or a line break in a counter makes Limitador reject its whole limits file, for every route: it keeps its old limits, or fails to start",
+			"write it on one line, with single quotes: "+strings.ReplaceAll(e.String(), `"`, `'`))
+	case strings.Contains(trimmed, `\`):
+		r.refuse(node, ruleNotModelled, "ratelab does not model a backslash in a counter: the operator hands it to Limitador unescaped, so the limit is unlikely to work",
+			"write the counter without a backslash")
+	}
+	if trimmed != node.Value {
+		l.unmatched = true
+		r.warn(node, ruleCounterSpace, fmt.Sprintf("white space around this counter (a YAML | or > block ends in a newline) means that the limit %q never applies", l.key),
+			"write it with nothing around it: `expression: "+e.String()+"`")
+	}
+}
+
+// expression compiles a text once however often it appears, and reports what predicates and counters can both get wrong.
+func (r *reader) expression(node *yaml.Node, predicate bool) *expression {
+	key := expressionKey{node.Value, predicate}
+	if r.expressions[key] == nil {
+		r.expressions[key] = compile(key)
+	}
+	e := r.expressions[key]
+	if e.unmodelled != "" {
+		r.refuse(node, ruleNotModelled, "ratelab does not model "+e.unmodelled,
+			"remove it to replay the rest, or read an attribute in its place, such as a header that the traffic sets")
+		return e
+	}
+	for _, ref := range e.references {
+		r.checkReference(node, ref)
+	}
+	return e
+}
+
+func (r *reader) checkReference(node *yaml.Node, ref reference) {
+	if header, ok := strings.CutPrefix(ref.name(), headerPrefix); ok && header != strings.ToLower(header) {
+		r.warn(node, ruleHeaderCase, fmt.Sprintf("the gateway gives header names in lower case, so %q is never found", header), "write '"+strings.ToLower(header)+"'")
+	}
+	if ref.path[0] != "request" && ref.path[0] != "source" && ref.path[0] != "destination" {
+		return
+	}
+	if name := strings.Join(ref.path[:2], "."); !slices.Contains(wellKnown, name) {
+		fix := "read a well-known attribute, such as source.remote_address, or what an AuthPolicy exports, under auth"
+		if nearest, likely := limiter.Nearest(name, wellKnown); likely {
+			fix = "write " + nearest
+		}
+		r.warn(node, ruleUnknownAttribute,
+			fmt.Sprintf("the gateway has no attribute %s, so it is null: it equals no text, and any other use fails and lets the request through", name), fix)
+	}
+}
+
+// firstIssue words the first fault in an expression, without the listing that CEL draws.
+func firstIssue(issues *cel.Issues) string {
+	message, _, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
+	message, _, _ = strings.Cut(message, " expecting {")
+	return message
+}

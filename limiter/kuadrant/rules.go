@@ -1,0 +1,41 @@
+package kuadrant
+
+// What the cluster refuses, or what is not modelled.
+const (
+	ruleAPIVersion  = "policy-version"
+	ruleField       = "policy-field"
+	ruleUnknown     = "policy-unknown-field"
+	ruleTarget      = "policy-target"
+	ruleLimits      = "policy-limits"
+	ruleWindow      = "window-format"
+	ruleInvalidCEL  = "invalid-cel"
+	ruleNotModelled = "not-modelled"
+)
+
+// What the cluster accepts, and then does otherwise than it reads.
+const (
+	ruleShortWindow      = "window-under-second"
+	ruleTruncatedWindow  = "window-truncated"
+	ruleSameWindow       = "window-repeated"
+	ruleNegativeLimit    = "limit-negative"
+	ruleNoRates          = "limit-without-rates"
+	ruleCounterSpace     = "counter-white-space"
+	ruleCounterQuote     = "counter-quote"
+	ruleAlwaysFails      = "expression-always-fails"
+	ruleUnknownAttribute = "unknown-attribute"
+	ruleHeaderCase       = "header-case"
+	ruleIgnoredWhen      = "when-ignored"
+	ruleMergedWhen       = "when-merged"
+	ruleDisplaced        = "policy-displaced"
+	ruleRepeatedPolicy   = "policy-repeated"
+	ruleFlapping         = "status-flapping"
+	ruleNotEnforced      = "status-not-enforced"
+)
+
+// Rules names every rule that Read reports under.
+var Rules = []string{
+	ruleAPIVersion, ruleField, ruleUnknown, ruleTarget, ruleLimits, ruleWindow, ruleInvalidCEL, ruleNotModelled,
+	ruleShortWindow, ruleTruncatedWindow, ruleSameWindow, ruleNegativeLimit, ruleNoRates,
+	ruleCounterSpace, ruleCounterQuote, ruleAlwaysFails, ruleUnknownAttribute, ruleHeaderCase,
+	ruleIgnoredWhen, ruleMergedWhen, ruleDisplaced, ruleRepeatedPolicy, ruleFlapping, ruleNotEnforced,
+}
