@@ -1,0 +1,89 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/kuadrant"
+)
+
+// absent notes why a place that could hold limits has none.
+func (s *search) absent(file string, at *yaml.Node, f fault) {
+	s.absences = append(s.absences, f.at(file, at, limiter.Error))
+}
+
+// conclude says what only the whole of the files can show.
+func (s *search) conclude() {
+	if len(s.entryless) > 0 && !s.wired {
+		s.unwired(s.entryless[0])
+	}
+	if len(s.policies) > 0 {
+		c := s.newSet(s.policies[0].File, s.policies[0].Node)
+		policies, diagnostics := kuadrant.Read(s.policies)
+		if c.set.diagnostics = diagnostics; !c.set.failed() {
+			c.set.Policy = policies
+		}
+	}
+	if !slices.ContainsFunc(s.sets, func(set *Set) bool { return set.Policy != nil || set.failed() }) {
+		s.nothingFound()
+	}
+	// ytt's templates parse, since they keep their code in comments.
+	for _, t := range s.given {
+		failed := func(set *Set) bool { return set.File == t.file && set.failed() }
+		if !slices.ContainsFunc(s.sets, failed) {
+			continue
+		}
+		if at := t.search(yttDirective); at != nil {
+			s.sets = slices.DeleteFunc(s.sets, failed)
+			s.newSet(t.file, at).fail(at, unrendered)
+		}
+	}
+}
+
+// unwired deals with an AdmissionConfiguration that leads to none of the limits beside it.
+func (s *search) unwired(t *text) {
+	i := slices.IndexFunc(s.sets, func(set *Set) bool { return set.Policy != nil })
+	switch {
+	case i < 0 && len(s.policies) == 0:
+		s.admission(s.newSet(t.file, t.root()), t)
+	case i >= 0 && s.flags.enable():
+		checker{s.sets[i], t.file}.pluginAbsent(t.root(), nil)
+	case i >= 0:
+		checker{s.sets[i], t.file}.warn(t.root(), fault{rule: ruleNotEnabled,
+			message: "this AdmissionConfiguration has no " + pluginName + " entry, so the limits beside it are never read",
+			fix:     "add an entry with name: " + pluginName + " and the path of the limits"})
+	}
+}
+
+var (
+	noBreakIndent   = regexp.MustCompile(`(?m)^ *(\x{A0})`)
+	templatedLimits = regexp.MustCompile(`(?im)^[^#\n]*event.?rate.?limit.*?(\{\{|\{%|\$\{)`)
+)
+
+func (s *search) nothingFound() {
+	t := s.given[0]
+	c := s.newSet(t.file, t.root())
+	f := fault{rule: ruleNoLimits, message: "the file holds no " + pluginName + " limits and no Kuadrant policy",
+		fix: "give an AdmissionConfiguration, the plugin's Configuration, an installer's file that has limits, or a RateLimitPolicy"}
+	flag, onlyFlags := flagsOnly(s.flags)
+	switch noBreak, template := t.search(noBreakIndent), t.search(templatedLimits); {
+	case noBreak != nil:
+		f.fix = "indent with plain spaces: this line has no-break spaces, as text copied from a web page often does"
+		c.fail(noBreak, f)
+	case len(s.absences) > 0:
+		c.set.diagnostics = s.absences
+	case template != nil:
+		c.fail(template, unrendered)
+	case flag != nil:
+		checker{c.set, flag.file}.fail(flag.at, onlyFlags)
+	case !slices.ContainsFunc(t.documents, func(n *yaml.Node) bool { return !isNull(n) }):
+		f.message, f.server = "the file is empty, and an API server that is given it will not start", runtime.NewMissingKindErr("").Error()
+		c.fail(t.at(1, 1), f)
+	default:
+		c.fail(t.root(), f)
+	}
+}

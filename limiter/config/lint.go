@@ -1,0 +1,58 @@
+package config
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// A Verdict is what lint has to say of one argument.
+type Verdict struct {
+	File        string
+	Sets        []*Set
+	Diagnostics limiter.Diagnostics
+}
+
+// Valid reports whether there are no errors.
+func (v Verdict) Valid() bool { return !v.Diagnostics.Has(limiter.Error) }
+
+// Limits returns the limits in force in file order, of one set after another. An invalid file has none.
+func (v Verdict) Limits() []limiter.Setting {
+	limits := []limiter.Setting{}
+	if v.Valid() {
+		for _, set := range v.Sets {
+			if !set.Unread {
+				limits = append(limits, set.Policy.Settings()...)
+			}
+		}
+	}
+	return limits
+}
+
+// Lint checks every set of limits in an argument, which is as for Load, and
+// leaves out the warnings of the ignored rules. Its error is for an argument
+// that cannot be opened.
+func Lint(arg string, stdin io.Reader, ignore []string) (Verdict, error) {
+	r, err := read(arg, "", stdin)
+	if err != nil {
+		return Verdict{}, err
+	}
+	return Verdict{arg, r.sets, slices.DeleteFunc(r.diagnostics(), func(d limiter.Diagnostic) bool {
+		return d.Severity == limiter.Warning && slices.Contains(ignore, d.Rule)
+	})}, nil
+}
+
+// CheckRule returns an error for a name that is no rule's.
+func CheckRule(name string) error {
+	rules := Rules()
+	if slices.Contains(rules, name) {
+		return nil
+	}
+	if nearest, likely := limiter.Nearest(name, rules); likely {
+		return fmt.Errorf("there is no rule %q; did you mean %s?", name, nearest)
+	}
+	return fmt.Errorf("there is no rule %q; the rules are %s", name, strings.Join(rules, ", "))
+}

@@ -1,0 +1,132 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// The functions here read parsed YAML. A nil node is an absent one, and gives nothing.
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n != nil && n.Alias != nil {
+		return n.Alias
+	}
+	return n
+}
+
+func is(n *yaml.Node, kind yaml.Kind) bool { return n != nil && n.Kind == kind }
+
+func isNull(n *yaml.Node) bool { return n == nil || n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+
+// scalar returns a scalar's text, and "" for anything else.
+func scalar(n *yaml.Node) string {
+	if !is(n, yaml.ScalarNode) || isNull(n) {
+		return ""
+	}
+	return n.Value
+}
+
+// isTrue and isFalse know YAML 1.1's spellings, as the installers do.
+func isTrue(n *yaml.Node) bool  { return oneOf(scalar(n), "true", "yes", "on", "y") }
+func isFalse(n *yaml.Node) bool { return oneOf(scalar(n), "false", "no", "off", "n") }
+
+// oneOf ignores case.
+func oneOf(word string, words ...string) bool {
+	return slices.ContainsFunc(words, func(w string) bool { return strings.EqualFold(w, word) })
+}
+
+func items(n *yaml.Node) []*yaml.Node {
+	if !is(n, yaml.SequenceNode) {
+		return nil
+	}
+	list := make([]*yaml.Node, len(n.Content))
+	for i, item := range n.Content {
+		list[i] = resolve(item)
+	}
+	return list
+}
+
+// A pair is one entry of a mapping.
+type pair struct {
+	key, value *yaml.Node
+	merge      *yaml.Node // the << that brought it in, if one did
+}
+
+// pairs lists a mapping's entries in the order that kube-apiserver applies
+// them: the last with a key wins, whether it is written out or merged.
+func pairs(n *yaml.Node) []pair {
+	if !is(n, yaml.MappingNode) {
+		return nil
+	}
+	list := make([]pair, 0, len(n.Content)/2)
+	for i := 0; i+1 < len(n.Content); i += 2 {
+		key, value := resolve(n.Content[i]), resolve(n.Content[i+1])
+		if key.Tag != "!!merge" {
+			list = append(list, pair{key: key, value: value})
+			continue
+		}
+		for _, source := range slices.Backward(append(items(value), value)) {
+			for _, p := range pairs(source) {
+				list = append(list, pair{p.key, p.value, key})
+			}
+		}
+	}
+	return list
+}
+
+func findBy(n *yaml.Node, match func(key string) bool) pair {
+	for _, p := range slices.Backward(pairs(n)) {
+		if match(p.key.Value) {
+			return p
+		}
+	}
+	return pair{}
+}
+
+// find returns the entry that has one of the keys.
+func find(n *yaml.Node, keys ...string) pair {
+	return findBy(n, func(key string) bool { return slices.Contains(keys, key) })
+}
+
+// findAnyCase is find for keys in any case.
+func findAnyCase(n *yaml.Node, keys ...string) pair {
+	return findBy(n, func(key string) bool { return oneOf(key, keys...) })
+}
+
+// get follows a path such as "a.b|c", in which b and c are two spellings of one key.
+func get(n *yaml.Node, path string) *yaml.Node {
+	for step := range strings.SplitSeq(path, ".") {
+		n = find(n, strings.Split(step, "|")...).value
+	}
+	return n
+}
+
+// contains reports whether a node, or any within it, passes a test.
+func contains(n *yaml.Node, test func(*yaml.Node) bool) bool {
+	n = resolve(n)
+	return n != nil && (test(n) || slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return contains(child, test) }))
+}
+
+// made returns a new node that is located at another.
+func made(at *yaml.Node, kind yaml.Kind, value string, content ...*yaml.Node) *yaml.Node {
+	return &yaml.Node{Kind: kind, Value: value, Content: content, Line: at.Line, Column: at.Column}
+}
+
+func word(at *yaml.Node, value string) *yaml.Node { return made(at, yaml.ScalarNode, value) }
+
+// standalone copies a part of a document so that it can be written out alone.
+// Scalars keep their spelling, for the server's decoder to interpret.
+func standalone(n *yaml.Node) *yaml.Node {
+	n = resolve(n)
+	copied := made(n, n.Kind, n.Value)
+	copied.Style = n.Style &^ yaml.FlowStyle // a leading { would mean JSON
+	if n.Style&yaml.TaggedStyle != 0 {
+		copied.Tag = n.Tag
+	}
+	for _, child := range n.Content {
+		copied.Content = append(copied.Content, standalone(child))
+	}
+	return copied
+}

@@ -1,0 +1,48 @@
+package config
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Users' files hold keys and passwords, and decoders quote what they trip
+// over. So nothing of a file or a decoder is printed unless a pattern here
+// knows it to be harmless.
+
+const elided = "…"
+
+var (
+	// Fixed words, and quotes of at most one character.
+	parserWords = regexp.MustCompile(`^(?:yaml: )?(?:line \d+: )?(?:[\w <>%!+-]|'(?:\\?[^\n]|\\x\w\w)')*`)
+	// Go's names for types and fields. A number is quoted only for a numeric field, and those are all in a limit.
+	typeWords = regexp.MustCompile(`^json: cannot unmarshal \w+(?: [-+.\deE]{1,30})? into Go (?:struct field|value) [^\n]*$`)
+
+	harmlessKey     = regexp.MustCompile(`^[A-Za-z][A-Za-z_-]{0,31}$`)
+	harmlessKind    = regexp.MustCompile(`(?i)^[a-z]{0,20}(?:config|limit|admission)[a-z]{0,20}$`)
+	harmlessVersion = regexp.MustCompile(`(?i)^(?:[a-z.]{1,60}\.io/)?(?:v\d+(?:(?:alpha|beta)\d*)?)?$`)
+	harmlessPath    = regexp.MustCompile(`^[\pL\d_ ~@${}/\\.:-]{0,200}[/.][\pL\d_.-]{1,100}$`)
+)
+
+// serverWords returns as much of a decoder's message as is safe to print.
+func serverWords(err error) string {
+	const noHeader = "couldn't get version/kind; json parse error: "
+	message, wrapped := strings.CutPrefix(err.Error(), noHeader)
+	if safe := parserWords.FindString(message); safe != message && !typeWords.MatchString(message) {
+		message = strings.TrimSpace(safe) + " " + elided
+	}
+	if wrapped {
+		return noHeader + message
+	}
+	return message
+}
+
+// shown returns a word from the file if it has a harmless shape.
+func shown(word string, harmless *regexp.Regexp) string {
+	if harmless.MatchString(word) {
+		return word
+	}
+	return elided
+}
+
+func quotedKey(key string) string { return strconv.Quote(shown(key, harmlessKey)) }

@@ -1,0 +1,111 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// A Set is one set of limits in a file.
+type Set struct {
+	File   string
+	Line   int
+	Policy limiter.Policy // nil if the set has errors
+	Notes  []string       // how it was found, and what was assumed
+	Unread bool           // it is in a document that kube-apiserver would not reach
+
+	diagnostics limiter.Diagnostics
+}
+
+// A checker records what is wrong with a set, in one of the files that make it up.
+type checker struct {
+	set  *Set
+	file string
+}
+
+// A fault is a diagnostic before it is given a place and a severity.
+type fault struct{ rule, message, server, fix string }
+
+func (f fault) at(file string, n *yaml.Node, severity limiter.Severity) limiter.Diagnostic {
+	return limiter.Diagnostic{
+		File: file, Severity: severity, Line: n.Line, Column: n.Column,
+		Rule: f.rule, Message: f.message, Server: f.server, Fix: f.fix,
+	}
+}
+
+func (c checker) fail(at *yaml.Node, f fault) {
+	c.set.diagnostics = append(c.set.diagnostics, f.at(c.file, at, limiter.Error))
+}
+
+func (c checker) warn(at *yaml.Node, f fault) {
+	c.set.diagnostics = append(c.set.diagnostics, f.at(c.file, at, limiter.Warning))
+}
+
+func (c checker) note(format string, args ...any) {
+	c.set.Notes = append(c.set.Notes, fmt.Sprintf(format, args...))
+}
+
+func (s *Set) failed() bool { return s.diagnostics.Has(limiter.Error) }
+
+// identity is equal for two valid sets that give the same verdicts.
+func (s *Set) identity() string {
+	var terms []string
+	for _, setting := range s.Policy.Settings() {
+		terms = append(terms, setting.Type+" "+setting.Terms)
+	}
+	slices.Sort(terms)
+	return fmt.Sprint(terms)
+}
+
+// distinct drops the empty sets and joins those that repeat an earlier one.
+func distinct(sets []*Set) []*Set {
+	var kept []*Set
+	first := map[string]*Set{}
+	for _, s := range sets {
+		switch {
+		case s.failed():
+			s.Policy = nil
+			kept = append(kept, s)
+		case s.Policy == nil:
+		case first[s.identity()] != nil:
+			twin := first[s.identity()]
+			twin.diagnostics = append(twin.diagnostics, s.diagnostics...)
+		default:
+			first[s.identity()] = s
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
+
+// tidy sorts diagnostics by place, and drops those that repeat another: a
+// part with an anchor is checked once for each alias, and a key that the outer
+// decoder refuses need not also be reported as one that the inner would ignore.
+func tidy(all limiter.Diagnostics, files []string) limiter.Diagnostics {
+	type place struct {
+		file, rule   string
+		line, column int
+	}
+	failed := map[place]bool{}
+	for _, d := range all {
+		if d.Severity == limiter.Error {
+			failed[place{d.File, d.Rule, d.Line, d.Column}] = true
+		}
+	}
+	kept := limiter.Diagnostics{}
+	seen := map[limiter.Diagnostic]bool{}
+	for _, d := range all {
+		if !seen[d] && (d.Severity == limiter.Error || !failed[place{d.File, d.Rule, d.Line, d.Column}]) {
+			seen[d] = true
+			kept = append(kept, d)
+		}
+	}
+	slices.SortStableFunc(kept, func(a, b limiter.Diagnostic) int {
+		return cmp.Or(slices.Index(files, a.File)-slices.Index(files, b.File), a.Line-b.Line, a.Column-b.Column)
+	})
+	return kept
+}

@@ -1,0 +1,123 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A text is what some program will read as a whole file: one of the user's
+// files, or a string in one. Its nodes are located in the user's file.
+type text struct {
+	file   string
+	data   []byte // what a server would be given
+	origin origin
+	outer  *text  // the text that holds this one
+	name   string // the path or file name that it is given there
+
+	documents []*yaml.Node
+	broken    error // why the document after these does not parse
+	claimed   bool  // a path: names it, so it is no set of limits on its own
+	lines     []string
+}
+
+// An origin is where a text starts in its file.
+type origin struct {
+	line, column int
+	pinned       bool // its lines are not the file's, so all of it is located at the start
+}
+
+func (o origin) place(line, column int) (int, int) {
+	if o.pinned {
+		return o.line, o.column
+	}
+	return o.line + line, o.column + column
+}
+
+// at returns an empty node that marks a place in the text.
+func (t *text) at(line, column int) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.ScalarNode}
+	n.Line, n.Column = t.origin.place(line, column)
+	return n
+}
+
+// root returns the first document, or an empty one.
+func (t *text) root() *yaml.Node {
+	if len(t.documents) == 0 {
+		return t.at(1, 1)
+	}
+	return t.documents[0]
+}
+
+// jsonSurrogate is the one escape of JSON's that the YAML parser lacks.
+var jsonSurrogate = regexp.MustCompile(`\\u[dD][89a-fA-F][0-9a-fA-F]{2}`)
+
+// parse fills in the documents. Its error is the size limit's.
+func (t *text) parse(size *expansion) error {
+	data := t.data
+	if json.Valid(data) {
+		data = jsonSurrogate.ReplaceAllLiteral(data, []byte(`\ufffd`))
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); err != nil {
+			if !errors.Is(err, io.EOF) {
+				t.broken = err
+			}
+			break
+		}
+		if t.outer != nil {
+			t.relocate(&document)
+		}
+		if err := size.check(t.file, &document); err != nil {
+			t.documents = nil
+			return err
+		}
+		t.documents = append(t.documents, document.Content[0])
+	}
+	return nil
+}
+
+func (t *text) relocate(n *yaml.Node) {
+	n.Line, n.Column = t.origin.place(n.Line, n.Column)
+	for _, child := range n.Content {
+		t.relocate(child)
+	}
+}
+
+// partOf makes a text of a node that an installer will write out as a file.
+func partOf(file string, n *yaml.Node) *text {
+	data, err := yaml.Marshal(standalone(n))
+	return &text{file: file, data: data, origin: origin{n.Line, n.Column, true}, documents: []*yaml.Node{n}, broken: err}
+}
+
+// String returns the text in UTF-8, without a byte order mark.
+func (t *text) String() string {
+	plain, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), t.data)
+	return string(plain)
+}
+
+// line returns a line of the text, counting from 1, or "" past its end.
+func (t *text) line(n int) string {
+	if t.lines == nil {
+		t.lines = strings.Split(t.String(), "\n")
+	}
+	if n < 1 || n > len(t.lines) {
+		return ""
+	}
+	return t.lines[n-1]
+}
+
+// atOffset marks the place of a byte of content, which is the text or its String.
+func (t *text) atOffset(content string, offset int) *yaml.Node {
+	before := content[:max(0, min(offset, len(content)))]
+	return t.at(1+strings.Count(before, "\n"), 1+len([]rune(before[strings.LastIndexByte(before, '\n')+1:])))
+}

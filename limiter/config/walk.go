@@ -1,0 +1,130 @@
+package config
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/limiter/kuadrant"
+)
+
+// staleKeys hold a server's copies of what an object used to be.
+var staleKeys = []string{"kubectl.kubernetes.io/last-applied-configuration", "managedFields", "appliedSpec", "failedSpec"}
+
+// walk searches a node, which holder has under a key.
+func (s *search) walk(t *text, n, holder *yaml.Node, under string) {
+	switch n.Kind {
+	case yaml.ScalarNode:
+		s.addFlags(flagsOf(t.file, n))
+		if name := fileName(holder, under); len(n.Value) >= shortestLimit || strings.Contains(name, ".") {
+			s.nested(t.inside(n, name))
+		}
+	case yaml.SequenceNode:
+		if isList(n, under) {
+			s.bareList(t, n, holder)
+			return
+		}
+		for _, item := range items(n) {
+			if s.isNew(item, false) {
+				s.walk(t, item, n, under)
+			}
+		}
+	case yaml.MappingNode:
+		s.mapping(t, n, under)
+	}
+}
+
+// isNew keeps the walk from passing again through what an alias repeats.
+func (s *search) isNew(n *yaml.Node, merged bool) bool {
+	if n.Anchor == "" && !merged {
+		return true
+	}
+	seen := s.walked[n]
+	s.walked[n] = true
+	return !seen
+}
+
+func (s *search) mapping(t *text, n *yaml.Node, under string) {
+	here, entries := site{search: s, text: t, node: n, under: under}, pairs(n)
+	var taken []string
+	switch in := installerOf(here, entries); {
+	case in != nil:
+		taken, s.wired, s.scopes[t] = in.keys, true, s.scope
+		s.later(&s.checks, t, n, func(c checker, flags serverFlags) {
+			here.checker, here.flags = c, flags
+			in.check(here)
+		})
+	case kuadrant.IsPolicy(n):
+		s.policies = append(s.policies, kuadrant.Document{File: t.file, Node: n})
+		return
+	case isAdmission(n):
+		part := partOf(t.file, n)
+		part.outer = t
+		s.admissionFile(part, n)
+		return
+	case isConfiguration(n):
+		s.found(&s.lastChecks, t, n, func(c checker) { c.configuration(partOf(t.file, n)) })
+		return
+	case isPlugin(n) && get(n, "configuration|config|path") != nil:
+		s.wired = true
+		s.later(&s.checks, t, n, func(c checker, _ serverFlags) {
+			here.checker = c
+			asEntry(here, n)
+		})
+		return
+	}
+	s.addFlags(flagsOf(t.file, n))
+	for _, p := range entries {
+		key := p.key.Value
+		if key == "mountPath" {
+			s.mounts[path.Clean(scalar(p.value))] = true
+		}
+		if !slices.Contains(taken, key) && !slices.Contains(staleKeys, key) && s.isNew(p.value, p.merge != nil) {
+			s.walk(t, p.value, n, key)
+		}
+	}
+}
+
+func (s *search) bareList(t *text, list, holder *yaml.Node) {
+	s.later(&s.lastChecks, t, list, func(c checker, _ serverFlags) {
+		if t.claimed {
+			return
+		}
+		c.note("This is a list of limits without a header, taken as one that an installer wraps in a Configuration.")
+		c.list(list)
+		if off := find(holder, "enabled", "enable"); isFalse(off.value) {
+			c.notEnabled(off.key, "set "+off.key.Value+": true")
+		}
+	})
+}
+
+// isConfiguration reports whether a mapping's header is meant as the plugin's.
+func isConfiguration(n *yaml.Node) bool {
+	return strings.HasPrefix(strings.ToLower(scalar(findAnyCase(n, "apiVersion").value)), "eventratelimit") ||
+		oneOf(scalar(findAnyCase(n, "kind").value), pluginFormat.kind) && findAnyCase(n, "limits").key != nil
+}
+
+// isConfigurationFile also takes a file that holds limits and nothing else, but has lost its header.
+func isConfigurationFile(root *yaml.Node) bool {
+	limits := findAnyCase(root, "limits").value
+	foreign := func(p pair) bool {
+		return !oneOf(p.key.Value, configurationKeys...) && !oneOf(p.key.Value, limitKeys...) && !holdsAnchor(p.value)
+	}
+	return isConfiguration(root) || slices.ContainsFunc(append(items(limits), limits), isLimit) && !slices.ContainsFunc(pairs(root), foreign)
+}
+
+func hasRate(n *yaml.Node) bool { return findAnyCase(n, "qps", "burst").key != nil }
+
+func isLimit(n *yaml.Node) bool {
+	return hasRate(n) && oneOf(scalar(findAnyCase(n, "type").value), typeNames()...)
+}
+
+var limitsKey = regexp.MustCompile(`(?i)event.?rate.?limit`)
+
+// isList reports whether a list is one of limits, by its items or by its key.
+func isList(n *yaml.Node, under string) bool {
+	return slices.ContainsFunc(items(n), func(item *yaml.Node) bool { return isLimit(item) || hasRate(item) && limitsKey.MatchString(under) })
+}
