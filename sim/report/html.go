@@ -34,7 +34,13 @@ type page struct {
 type pageFigure struct {
 	SVG       template.HTML
 	Width     int
-	Timelines []hoverTimeline
+	Timelines []pageTimeline
+}
+
+// A pageTimeline is what the page's script shows as the pointer crosses one run's panels.
+type pageTimeline struct {
+	chart.Region
+	chart.Moments
 }
 
 // HTML writes one page that needs no network: the answer, the figure, every
@@ -53,7 +59,7 @@ func HTML(w io.Writer, doc Document, figure chart.Figure, runs []*sim.Result, ev
 		}
 		p.Figure = &pageFigure{SVG: template.HTML(inline.SVG), Width: inline.Width}
 		for i, region := range inline.Timelines[:min(len(runs), len(inline.Timelines))] {
-			p.Figure.Timelines = append(p.Figure.Timelines, newHoverTimeline(runs[i], region))
+			p.Figure.Timelines = append(p.Figure.Timelines, pageTimeline{region, chart.MomentsOf(runs[i])})
 		}
 	}
 	parsed, err := template.New("page").Funcs(template.FuncMap{

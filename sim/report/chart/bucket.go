@@ -5,11 +5,16 @@ import (
 	"image/color"
 	"math"
 	"slices"
+	"time"
 
 	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
 
 	"github.com/ratelab/ratelab/limiter"
 )
+
+// More replicas than have colours here are drawn as their extremes.
+var replicaColors = []color.RGBA{sky, pink, green, muted}
 
 // bucket draws the level of the bucket or counter in focus, a line for each replica.
 func (t timeline) bucket() *panel {
@@ -21,54 +26,86 @@ func (t timeline) bucket() *panel {
 	if limit.Limit.Tokens {
 		things = "tokens"
 	}
-	p := &panel{x: t.x, limit: limit, heading: "Counter of " + FocusName(t.Result)}
-	top, note, name := limit.Name+" limit", limit.Terms, "left"
+	p := &panel{x: t.x, limit: limit, heading: "Counter of " + t.focusName()}
+	ceiling, note, name, extreme := limit.Name+" limit", limit.Terms, "left", "least"
 	value := func(remaining float64) float64 { return remaining }
-	switch rates := limit.Limit.Rates; len(rates) {
+	switch len(limit.Limit.Rates) {
 	case 0:
-		p.heading, p.detail = "Bucket of "+FocusName(t.Result), "tokens left"
-		top, note, name = "burst", limiter.Decimal(capacity, 0), "tokens left"
+		p.heading, p.detail = "Bucket of "+t.focusName(), "tokens left"
+		ceiling, note, name = "burst", limiter.Decimal(capacity, 0), "tokens left"
 	case 1:
-		p.detail, name = things+" counted in the window", "spent"
+		p.detail, name, extreme = things+" counted in the window", "spent", "peak"
 		value = func(remaining float64) float64 { return capacity - remaining }
 	default:
 		// What remains is the least under any of the rates, so it does not tell one window's spend.
 		p.detail = things + " left under the tightest rate"
 	}
+	width := t.Focus.Step * 2
+	if t.columnWidth > time.Second {
+		width, p.detail = t.columnWidth, p.detail+", "+extreme+" of each "+limiter.Clock(t.columnWidth)
+	}
 
-	levels, names := t.Focus.Remaining, []string{name}
-	colors := append([]color.RGBA{green}, sky, pink, vermilion)
-	if len(levels) > len(colors) {
+	levels, names := t.levelsByReplica()
+	if len(levels) > len(replicaColors) {
 		names = []string{fmt.Sprintf("most used of %d", len(levels)), fmt.Sprintf("least used of %d", len(levels))}
 		levels = [][]float64{envelope(levels, math.Min), envelope(levels, math.Max)}
-	} else if len(levels) > 1 {
-		names = nil
-		for replica := range levels {
-			names = append(names, fmt.Sprintf("replica %d", replica))
-		}
 	}
 	for i, level := range levels {
-		s := series{points: t.lows(level, capacity, value), stroke: solid(colors[i], 1.5)}
-		if len(levels) == 1 && len(limit.Limit.Rates) < 2 {
-			s.fill = tint(colors[i])
+		s := series{points: t.trace(t.lows(level, width), width, value), stroke: solid(t.colorOf(limit.Name), 1.5)}
+		s.dots = len(level) == 1 // traffic of one instant
+		if len(levels) > 1 {
+			// Each is thinner than the one beneath, so that replicas that run alike all show.
+			s.stroke = solid(replicaColors[i], 1.25+vg.Length(len(levels)-1-i)*1.25)
+			name = names[i]
+		} else if len(limit.Limit.Rates) < 2 {
+			s.fill = tint(t.colorOf(limit.Name))
 		}
-		p.add(s, names[i], "")
+		p.add(s, name, "")
 	}
-	p.add(t.level(capacity), top, note)
+	slices.Reverse(p.labels) // lines that end level are named from the top in their order
+	p.add(t.level(capacity), ceiling, note)
 	return p
 }
 
-// lows follows the lowest level within each column, so that a brief dip still shows.
-func (t timeline) lows(levels []float64, capacity float64, value func(float64) float64) (points plotter.XYs) {
-	each := (len(levels) + mostColumns - 1) / mostColumns
-	low := capacity
-	for steps := range slices.Chunk(levels, each) {
-		if least := slices.Min(steps); !math.IsInf(least, 0) {
-			low = least
+// levelsByReplica leaves out the replicas that the key never reached.
+func (t timeline) levelsByReplica() (levels [][]float64, names []string) {
+	for replica, level := range t.Focus.Remaining {
+		if slices.Min(level) < t.Limits[t.Focus.Limit].Limit.Capacity {
+			levels, names = append(levels, level), append(names, fmt.Sprintf("replica %d", replica))
 		}
-		points = append(points, plotter.XY{X: t.x.min + float64(len(points)*each)*t.Focus.Step.Seconds(), Y: value(low)})
 	}
-	return append(points, plotter.XY{X: min(t.x.max, t.x.min+float64(len(levels))*t.Focus.Step.Seconds()), Y: value(low)})
+	if len(levels) == 0 {
+		return t.Focus.Remaining[:1], nil
+	}
+	return levels, names
+}
+
+// lows returns the lowest level within each stretch of the width, so that a brief dip still shows.
+func (t timeline) lows(levels []float64, width time.Duration) (lows []float64) {
+	known := t.Limits[t.Focus.Limit].Limit.Capacity
+	for step, level := range levels {
+		if !math.IsInf(level, 0) {
+			known = level
+		}
+		if column := int((t.Focus.Step*time.Duration(step) + t.Focus.Step/2) / width); column < len(lows) {
+			lows[column] = min(lows[column], known)
+		} else {
+			lows = append(lows, known)
+		}
+	}
+	return lows
+}
+
+// trace joins the middles of the stretches, and leaves out the points inside a level run.
+func (t timeline) trace(lows []float64, width time.Duration, value func(float64) float64) plotter.XYs {
+	end := inSeconds(t.Timeline.End)
+	points := plotter.XYs{{X: t.x.min, Y: value(lows[0])}}
+	for i, low := range lows {
+		if low != lows[max(i-1, 0)] || low != lows[min(i+1, len(lows)-1)] {
+			points = append(points, plotter.XY{X: min(end, t.x.min+(float64(i)+0.5)*width.Seconds()), Y: value(low)})
+		}
+	}
+	return append(points, plotter.XY{X: end, Y: value(lows[len(lows)-1])})
 }
 
 func envelope(levels [][]float64, pick func(a, b float64) float64) []float64 {
@@ -81,12 +118,10 @@ func envelope(levels [][]float64, pick func(a, b float64) float64) []float64 {
 	return edge
 }
 
-// replicasInUse counts the replicas on which the key in focus spent anything: only they add to what it may send.
-func (t timeline) replicasInUse() (n int) {
-	for _, level := range t.Focus.Remaining {
-		if slices.Min(level) < t.Limits[t.Focus.Limit].Limit.Capacity {
-			n++
-		}
+func (t timeline) focusName() string {
+	limit := t.Limits[t.Focus.Limit]
+	if limit.Limit.Total {
+		return "the " + brief(limit.Name) + " limit"
 	}
-	return max(1, n)
+	return brief(limit.Name) + " “" + brief(t.Focus.Key) + "”"
 }

@@ -75,10 +75,13 @@ func (c CurvePanel) panel() *panel {
 	if c.Heading == "" {
 		p.heading, p.detail = c.Y.Label, ""
 	}
-	colors := append([]color.RGBA{blue, orange}, lineColors[1:]...)
+	colors := append([]color.RGBA{blue}, lineColors...)
+	if c.Y.Share {
+		colors = []color.RGBA{orange, ink, pink, sky} // shares are of rejections, which are orange everywhere
+	}
 	var xs, ys []float64
 	var met []stretch
-	for _, line := range c.Lines {
+	for i, line := range c.Lines {
 		points := slices.DeleteFunc(slices.Clone(line.Points), func(p Point) bool { return !finite(p.X, p.Y) })
 		if len(points) == 0 {
 			continue
@@ -86,7 +89,10 @@ func (c CurvePanel) panel() *panel {
 		slices.SortStableFunc(points, func(a, b Point) int { return cmp.Compare(a.X, b.X) })
 		s := series{stroke: limitStroke}
 		if !line.Dashed {
-			s = series{stroke: solid(colors[0], 2), dots: len(points) <= mostDots}
+			s = series{stroke: solid(colors[0], 1.5), dots: len(points) <= mostDots}
+			if i == 0 {
+				s.stroke.Width = 3 // so that it still shows where another runs along it
+			}
 			colors = append(colors[1:], colors[0])
 		}
 		for _, point := range points {

@@ -23,10 +23,12 @@ type Inline struct {
 	Timelines []Region
 }
 
-// A Region is where one result's panels lie, in shares of the figure from its top left corner.
+// A Region is where the columns of one result's Moments lie, in shares of the figure from its top left corner.
 type Region struct {
-	Left, Top, Width, Height float64
-	BinsEach                 int // the timeline's bins are drawn in columns of so many, which fill the width
+	Left   float64 `json:"left"`
+	Top    float64 `json:"top"`
+	Width  float64 `json:"width"`
+	Height float64 `json:"height"`
 }
 
 // A body is what a figure shows under its title. One vg.Length is one pixel at the natural size.

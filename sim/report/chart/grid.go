@@ -18,7 +18,7 @@ type grid struct {
 type stack struct {
 	name, finding string // above them, where stacks are compared
 	panels        []*panel
-	binsEach      int // set for a timeline
+	filled        float64 // for a timeline, the share of the axis that its columns fill
 }
 
 const (
@@ -79,11 +79,10 @@ func (k stack) draw(s *sheet, cell vg.Rectangle, left, right vg.Length, heights 
 		p.draw(s, cell, box(all.Min.X, all.Min.Y, all.Max.X, top))
 		top = all.Min.Y - xTickRoom
 	}
-	if whole := s.Size(); k.binsEach > 0 {
+	if whole := s.Size(); k.filled > 0 {
 		s.timelines = append(s.timelines, Region{
 			Left: float64(all.Min.X / whole.X), Top: float64(1 - all.Max.Y/whole.Y),
-			Width: float64(all.Size().X / whole.X), Height: float64(all.Size().Y / whole.Y),
-			BinsEach: k.binsEach,
+			Width: k.filled * float64(all.Size().X/whole.X), Height: float64(all.Size().Y / whole.Y),
 		})
 	}
 }

@@ -104,20 +104,21 @@ const legendRoom = 150
 
 func (h heatBody) size(squeeze vg.Length) vg.Point {
 	width, height := min(max(44*len(h.Columns), 600), 900), min(max(28*len(h.Rows), 340), 620)
-	return vg.Point{X: vg.Length(width)*squeeze + 60 + legendRoom, Y: vg.Length(height)*squeeze + headingRoom + xTickRoom + xLabelRoom}
+	return vg.Point{X: vg.Length(width)*squeeze + 60 + legendRoom, Y: vg.Length(height)*squeeze + headingRoom + xTickRoom + 2*xLabelRoom}
 }
 
 func (h heatBody) draw(s *sheet, area vg.Rectangle) {
 	rows, rowWidth := setNames(s, h.Rows)
 	columns, columnWidth := setNames(s, h.Columns)
-	data := inset(area, rowWidth+yTickGap, headingRoom, legendRoom, xTickRoom+xLabelRoom)
+	data := inset(area, rowWidth+yTickGap, headingRoom+xLabelRoom, legendRoom, xTickRoom+xLabelRoom)
 	size := vg.Point{X: data.Size().X / vg.Length(len(columns)), Y: data.Size().Y / vg.Length(len(rows))}
 	cellAt := func(x, y int) vg.Rectangle {
 		left, bottom := data.Min.X+vg.Length(x)*size.X, data.Min.Y+vg.Length(y)*size.Y
 		return box(snap(left), snap(bottom), snap(left+size.X), snap(bottom+size.Y))
 	}
-	(&panel{heading: h.Measure, detail: "by " + h.YLabel + " (up) and " + h.XLabel + " (across)"}).drawHeading(s, area, data.Max.Y+14)
-	s.write(s.fit(h.XLabel, labelFont, data.Size().X), (data.Min.X+data.Max.X)/2, area.Min.Y+xLabelRoom/2, centred)
+	s.write(s.fit(h.Measure, headingFont, area.Size().X), area.Min.X, data.Max.Y+xLabelRoom+14, flushLeft)
+	s.write(s.fit("↑ "+h.YLabel, labelFont, area.Size().X), area.Min.X, data.Max.Y+12, flushLeft)
+	s.write(s.fit(h.XLabel+" →", labelFont, data.Size().X), centre(data).X, area.Min.Y+xLabelRoom/2, centred)
 	for y := 0; y < len(rows); y += int(math.Ceil(float64(smallFont.lineHeight() / size.Y))) {
 		s.write(rows[y], data.Min.X-yTickGap, centre(cellAt(0, y)).Y, flushRight)
 	}
@@ -141,7 +142,8 @@ func setNames(s *sheet, names []string) (lines []textLine, widest vg.Length) {
 }
 
 func (h heatBody) drawCells(s *sheet, size vg.Point, cellAt func(x, y int) vg.Rectangle) {
-	font := typeface{size: min(13, size.Y-3, size.X/3)}
+	const leastLegible, roomForDecimals = 8, 64
+	font := typeface{size: min(size.Y-3, size.X/3, max(11, size.X/6), 13)}
 	for y, row := range h.Cells {
 		for x, cell := range row {
 			r := cellAt(x, y)
@@ -149,16 +151,22 @@ func (h heatBody) drawCells(s *sheet, size vg.Point, cellAt func(x, y int) vg.Re
 			if font.color = ink; cell.shade() >= firstDarkShade {
 				font.color = paper
 			}
-			middle := centre(r)
-			if font.size >= 8 {
-				s.write(s.whole(cell.text(size.X < 64), typeface{min(font.size, max(11, size.X/6)), false, font.color}), middle.X, middle.Y, centred)
-				middle = r.Max.Sub(vg.Point{X: 5.5, Y: 5.5})
+			mark := centre(r)
+			if font.size >= leastLegible {
+				s.write(s.whole(cell.text(size.X < roomForDecimals), font), mark.X, mark.Y, centred)
+				mark = r.Max.Sub(vg.Point{X: 7, Y: 6})
 			}
 			if cell.Met {
-				s.dot(middle, min(2.5, size.X/5, size.Y/5), round, vermilion)
+				drawCheck(s, mark, min(3, size.X/4, size.Y/4), font.color)
 			}
 		}
 	}
+}
+
+func drawCheck(s *sheet, at vg.Point, radius vg.Length, c color.Color) {
+	s.StrokeLines(solid(c, radius/2.5), []vg.Point{
+		{X: at.X - radius, Y: at.Y}, {X: at.X - radius/3, Y: at.Y - radius*0.8}, {X: at.X + radius, Y: at.Y + radius*0.8},
+	})
 }
 
 // outlineMet draws the edge of the cells that meet expectations, and reports whether there are any.
@@ -177,7 +185,7 @@ func (h heatBody) outlineMet(s *sheet, cellAt func(x, y int) vg.Rectangle) (draw
 				{met(x, y-1), box(r.Min.X, r.Min.Y, r.Max.X, r.Min.Y+2)}, {met(x, y+1), box(r.Min.X, r.Max.Y-2, r.Max.X, r.Max.Y)},
 			} {
 				if cell.Met && !side.inner {
-					s.fill(side.edge, vermilion)
+					s.fill(side.edge, ink)
 					drawn = true
 				}
 			}
@@ -201,8 +209,8 @@ func (h heatBody) drawLegend(s *sheet, area vg.Rectangle, anyMet bool) {
 	}
 	entry(h.ramp[0], "none")
 	if y -= step / 3; anyMet {
-		sample := entry(vermilion, "expectations met")
+		sample := entry(ink, "expectations met")
 		s.fill(inset(sample, 2, 2, 2, 2), paper)
-		s.dot(centre(sample), 2.5, round, vermilion)
+		drawCheck(s, centre(sample), 3, ink)
 	}
 }

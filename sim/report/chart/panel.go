@@ -105,8 +105,8 @@ func (p *panel) draw(s *sheet, cell, data vg.Rectangle) {
 
 	for _, b := range p.bands {
 		for _, stretch := range b.stretches {
-			left := min(x(max(stretch.from, p.x.min)), data.Max.X-1)
-			s.fill(box(left, data.Min.Y, max(x(min(stretch.to, p.x.max)), left+1), data.Max.Y), b.color)
+			left := min(x(max(stretch.from, p.x.min)), data.Max.X-2)
+			s.fill(box(left, data.Min.Y, max(x(min(stretch.to, p.x.max)), left+2), data.Max.Y), b.color)
 		}
 	}
 	for _, tick := range p.yTicks(data.Size().Y) {
@@ -162,7 +162,7 @@ func (r series) draw(s *sheet, canvas draw.Canvas, scales *plot.Plot) []vg.Point
 	places := make([]vg.Point, len(r.points))
 	for i, point := range r.points {
 		if places[i] = (vg.Point{X: x(point.X), Y: y(point.Y)}); r.dots {
-			s.dot(places[i], 3, round, r.stroke.Color)
+			s.dot(places[i], r.stroke.Width+1, round, r.stroke.Color)
 		}
 	}
 	return places

@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -35,11 +34,12 @@ func (t timeline) key() *panel {
 		return t.blank(heading, "No limit by key stands out")
 	}
 	limit := &t.Limits[t.Focus.Limit]
-	p := t.perSecond("Traffic of "+FocusName(t.Result), t.noun)
+	p := t.perSecond("Traffic of "+t.focusName(), t.noun)
 	p.limit = limit
 	t.stackVerdicts(p, t.Focus.Events, t.Focus.Refused, "within its limit")
 	if !limit.Limit.Tokens {
-		t.addRateLimit(p, &limit.Limit, t.replicasInUse())
+		reached, _ := t.levelsByReplica()
+		t.addRateLimit(p, &limit.Limit, len(reached))
 	}
 	return p
 }
@@ -47,31 +47,32 @@ func (t timeline) key() *panel {
 // stackVerdicts puts the rejected on top of the rest. In a wide column the whole is as high as
 // the busiest second and the rejected part as the worst one, so that no rejection is hidden.
 func (t timeline) stackVerdicts(p *panel, events, rejected sim.Series, restName string) {
-	all, rest := t.peaks(events), t.peaks(rejected)
-	middle := float64(all[len(all)-1]) - float64(rest[len(rest)-1])/2
-	for i, worst := range rest {
-		if rest[i] = all[i] - worst; worst == 0 {
+	all, worst := t.peaks(events), t.peaks(rejected)
+	total, refused := sum(events.Sum), sum(rejected.Sum)
+	if !t.hasVerdicts() {
+		s := t.steps(all)
+		s.fill = blue
+		p.add(s, t.noun+"s", humanize.Comma(total))
+		return
+	}
+	rest := make([]int64, len(all))
+	for i := range all {
+		if rest[i] = all[i] - worst[i]; worst[i] == 0 {
 			all[i] = 0 // or orange would show as a fringe on the blue
 		}
 	}
-	total, refused := sum(events), sum(rejected)
 	top, bottom := t.steps(all), t.steps(rest)
 	top.fill, bottom.fill = orange, blue
-	if t.Profile() && t.Recorded == nil {
-		p.add(bottom, t.noun+"s", humanize.Comma(total))
-		return
-	}
 	p.series = append(p.series, top, bottom)
-	p.labels = append(p.labels,
-		label{name: restName, note: countAndShare(total-refused, total), y: bottom.end() / 2, fill: blue},
-		label{name: "rejected", note: countAndShare(refused, total), y: middle, fill: orange})
-}
 
-func sum(s sim.Series) (total int64) {
-	for _, n := range s.Sum {
-		total += n
+	// Traffic mostly ends calm, so the two are named level with where the most is rejected.
+	at := slices.Index(worst, slices.Max(worst))
+	if refused == 0 {
+		at = slices.Index(rest, slices.Max(rest))
 	}
-	return total
+	p.labels = append(p.labels,
+		label{name: restName, note: countAndShare(total-refused, total), y: float64(rest[at]) / 2, fill: blue},
+		label{name: "rejected", note: countAndShare(refused, total), y: float64(rest[at]) + float64(worst[at])/2, fill: orange})
 }
 
 func countAndShare(part, whole int64) string {
@@ -94,7 +95,7 @@ func (t timeline) addRateLimit(p *panel, l *limiter.Limit, replicas int) {
 	}
 	allowed := l.PerSecond * float64(replicas)
 	if _, peak := p.reach(); allowed > farAbove*peak {
-		p.labels = append(p.labels, label{name: "↑ " + l.Name + " limit", note: note + ", off the scale", y: math.Inf(1)})
+		p.labels = append(p.labels, label{name: l.Name + " limit", note: note + ", far above ↑", y: math.Inf(1)})
 		return
 	}
 	p.add(t.level(allowed), l.Name+" limit", note)
@@ -117,39 +118,36 @@ func (t timeline) usage() *panel {
 // stacked, as an event counts under every limit that refused it.
 func (t timeline) rejections() *panel {
 	const heading = "Rejections by limit"
-	var fired []int
-	for i, l := range t.Limits {
-		if l.Rejected > 0 {
-			fired = append(fired, i)
-		}
-	}
-	if len(fired) == 0 {
-		return t.blank(heading, "Nothing was rejected")
-	}
-	slices.SortStableFunc(fired, func(a, b int) int { return cmp.Compare(t.Limits[b].Rejected, t.Limits[a].Rejected) })
 	p := t.perSecond(heading, t.noun)
-	if len(fired) > len(lineColors) {
-		rest := fired[len(lineColors)-1:]
-		fired = fired[:len(lineColors)-1]
-		highest := t.peaks(t.Timeline.Limits[rest[0]])
-		for _, i := range rest {
-			for column, peak := range t.peaks(t.Timeline.Limits[i]) {
-				highest[column] = max(highest[column], peak)
+	var others []int64
+	var otherLimits int64
+	for i, l := range t.Limits {
+		peaks := t.peaks(t.Timeline.Limits[i])
+		switch {
+		case l.Rejected == 0:
+		case slices.Contains(t.colored, l.Name):
+			s := t.steps(peaks)
+			s.stroke = solid(t.colorOf(l.Name), 1.5)
+			p.add(s, l.Name, humanize.Comma(l.Rejected))
+		default:
+			for column, peak := range others {
+				peaks[column] = max(peaks[column], peak)
 			}
+			others, otherLimits = peaks, otherLimits+1
 		}
-		s := t.steps(highest)
+	}
+	if others != nil {
+		s := t.steps(others)
 		s.stroke = solid(axisGrey, 1)
-		p.add(s, fmt.Sprintf("highest of %d others", len(rest)), "")
+		p.add(s, limiter.Count(otherLimits, "other limit"), "the highest")
 	}
-	for rank, i := range fired {
-		s := t.steps(t.peaks(t.Timeline.Limits[i]))
-		s.stroke = solid(lineColors[rank], 1.5)
-		if len(t.Limits) <= len(lineColors) {
-			s.stroke.Color = lineColors[i] // a limit keeps its colour from one config to the next
-		}
-		p.add(s, t.Limits[i].Name, humanize.Comma(t.Limits[i].Rejected))
+	switch len(p.series) {
+	case 0:
+		return t.blank(heading, "Nothing was rejected")
+	case 1:
+		p.series[0].fill = tint(p.series[0].stroke.Color)
 	}
-	slices.Reverse(p.labels) // lines that end level are named from the top in order of their rejections
+	slices.Reverse(p.labels) // lines that end level are named from the top in their order
 	return p
 }
 
@@ -159,9 +157,12 @@ func (t timeline) recorded() *panel {
 	if t.Recorded == nil || t.Profile() {
 		return t.blank(heading, "This needs a config, and traffic with a real server's verdicts")
 	}
+	if t.Rejected+t.Recorded.Rejected == 0 {
+		return t.blank(heading, "None was predicted, and none recorded")
+	}
 	p := t.perSecond(heading, t.noun)
 	predicted, recorded := t.steps(t.peaks(t.Timeline.Rejected)), t.steps(t.peaks(t.Timeline.Recorded))
-	predicted.fill, recorded.stroke = orange, solid(ink, 1.25)
+	predicted.stroke, recorded.stroke = solid(orange, 2.5), solid(ink, 1)
 	p.add(predicted, "predicted", humanize.Comma(t.Rejected))
 	p.add(recorded, "recorded", humanize.Comma(t.Recorded.Rejected))
 	if partings := t.Recorded.Partings; len(partings) > 0 {

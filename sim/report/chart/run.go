@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,13 +18,13 @@ type panelKind struct {
 	name   string
 	height vg.Length
 	build  func(timeline) *panel
-	// aside says of a result that the panel, though not blank, is drawn only on request.
-	aside func(*sim.Result) bool
+	// The key in focus may differ from one config to the next, and some have none.
+	allOrNone bool
 }
 
 var panelKinds = []panelKind{
 	{name: "traffic", height: 170, build: timeline.traffic},
-	{name: "key", height: 105, build: timeline.key},
+	{name: "key", height: 105, build: timeline.key, allOrNone: true},
 	{name: "usage", height: 105, build: timeline.usage},
 	{name: "rejections", height: 105, build: timeline.rejections},
 	{name: "recorded", height: 105, build: timeline.recorded},
@@ -75,18 +76,17 @@ func Run(results []*sim.Result, o Options) (Figure, error) {
 	if !chosen {
 		kinds = panelKinds
 	}
+	timelines, colored := make([]timeline, len(results)), limitsToColor(results)
+	for i, r := range results {
+		timelines[i] = newTimeline(r)
+		timelines[i].colored = colored
+	}
 	g := gridFor(results)
 	for _, kind := range kinds {
-		var row []*panel
-		telling := chosen
-		for _, r := range results {
-			p := kind.build(newTimeline(r))
-			row, telling = append(row, p), telling || p.blank == "" && (kind.aside == nil || !kind.aside(r))
-		}
-		if !telling {
+		row, blanks := kind.row(timelines)
+		if !chosen && (blanks == len(row) || blanks > 0 && kind.allOrNone) {
 			continue
 		}
-		shareY(row)
 		g.heights = append(g.heights, kind.height)
 		for i, p := range row {
 			g.stacks[i].panels = append(g.stacks[i].panels, p)
@@ -95,13 +95,44 @@ func Run(results []*sim.Result, o Options) (Figure, error) {
 	if len(g.heights) == 1 {
 		g.heights[0] = 260
 	}
-	for i, stack := range g.stacks {
-		t := newTimeline(results[i])
+	for i, t := range timelines {
+		stack := &g.stacks[i]
 		t.markFaults(stack.panels)
-		g.stacks[i].binsEach = t.binsEach
+		stack.filled = float64(t.columns) / float64(max(t.columns, leastColumns))
 		stack.panels[len(stack.panels)-1].x.label = timeLabel(t.Timeline.Origin)
 	}
 	return newFigure(o, runTitle(results), runSubtitle(results), Caveats(results...), g), nil
+}
+
+func (k panelKind) row(timelines []timeline) (row []*panel, blanks int) {
+	for _, t := range timelines {
+		p := k.build(t)
+		if row = append(row, p); p.blank != "" {
+			blanks++
+		}
+	}
+	shareY(row)
+	return row, blanks
+}
+
+// limitsToColor picks the limits in focus and then those that rejected the most, as far as the colours go.
+func limitsToColor(results []*sim.Result) (names []string) {
+	var limits []sim.LimitResult
+	for _, r := range results {
+		limits = append(limits, r.Limits...)
+	}
+	slices.SortStableFunc(limits, func(a, b sim.LimitResult) int { return cmp.Compare(b.Rejected, a.Rejected) })
+	for _, r := range slices.Backward(results) {
+		if r.Focus != nil {
+			limits = slices.Insert(limits, 0, r.Limits[r.Focus.Limit])
+		}
+	}
+	for _, l := range limits {
+		if len(names) < len(lineColors) && !slices.Contains(names, l.Name) {
+			names = append(names, l.Name)
+		}
+	}
+	return names
 }
 
 func gridFor(results []*sim.Result) *grid {
@@ -113,7 +144,7 @@ func gridFor(results []*sim.Result) *grid {
 		g.abreast, g.width = 2, 580
 	}
 	for i, r := range results {
-		g.stacks[i].name, g.stacks[i].finding = configName(r), finding(r)
+		g.stacks[i].name, g.stacks[i].finding = configName(r, results), finding(r)
 	}
 	return g
 }
@@ -134,5 +165,7 @@ func timeLabel(origin time.Time) string {
 	if origin.IsZero() {
 		return "Time since the start"
 	}
-	return "Time since " + origin.UTC().Format("Mon 2006-01-02 15:04:05 MST")
+	return "Time since " + wallClock(origin)
 }
+
+func wallClock(at time.Time) string { return at.UTC().Format("Mon 2006-01-02 15:04:05 MST") }

@@ -31,7 +31,7 @@ var (
 	metShade     = rgb(0xDDF1E9)
 
 	// Blue and orange are kept for admitted and rejected.
-	lineColors = []color.RGBA{vermilion, green, pink, sky, muted}
+	lineColors = []color.RGBA{green, vermilion, pink, sky}
 )
 
 var (
@@ -54,7 +54,8 @@ var (
 )
 
 // tint mixes a colour with white. Nothing is translucent, so all formats and printers agree.
-func tint(c color.RGBA) color.RGBA {
-	pale := func(v uint8) uint8 { return 0xFF - (0xFF-v)/6 }
-	return color.RGBA{R: pale(c.R), G: pale(c.G), B: pale(c.B), A: 0xFF}
+func tint(c color.Color) color.RGBA {
+	pale := func(v uint32) uint8 { return 0xFF - (0xFF-uint8(v>>8))/7 }
+	r, g, b, _ := c.RGBA()
+	return color.RGBA{R: pale(r), G: pale(g), B: pale(b), A: 0xFF}
 }

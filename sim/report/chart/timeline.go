@@ -1,8 +1,7 @@
 package chart
 
 import (
-	"fmt"
-	"math"
+	"image/color"
 	"slices"
 	"time"
 
@@ -12,26 +11,43 @@ import (
 	"github.com/ratelab/ratelab/sim"
 )
 
-// A timeline has at most this many columns, so that each is wide enough to see.
-const mostColumns = 600
+// A timeline has at most so many columns that each is wide enough to see, and
+// room for at least so many that one still looks like a column.
+const (
+	mostColumns  = 600
+	leastColumns = 5
+)
 
 // A timeline is a result as it is drawn: in columns of one or more of its bins.
 type timeline struct {
 	*sim.Result
-	noun        string
-	binsEach    int
-	columnWidth time.Duration
-	x           axis
+	noun              string
+	columns, binsEach int
+	columnWidth       time.Duration
+	x                 axis
+	colored           []string // the limits that get lineColors, the same in each config
 }
 
 func newTimeline(r *sim.Result) timeline {
 	bins := len(r.Timeline.Events.Peak)
-	t := timeline{Result: r, noun: Noun(r), binsEach: (bins + mostColumns - 1) / mostColumns}
-	t.columnWidth = time.Duration(r.Timeline.Bin) * time.Duration(t.binsEach)
-	columns := (bins + t.binsEach - 1) / t.binsEach
+	t := timeline{Result: r, noun: nounFor(r), binsEach: (bins + mostColumns - 1) / mostColumns}
+	t.columns, t.columnWidth = (bins+t.binsEach-1)/t.binsEach, time.Duration(r.Timeline.Bin)*time.Duration(t.binsEach)
 	t.x = axis{unit: seconds, min: inSeconds(r.Timeline.Start)}
-	t.x.max = t.x.min + float64(columns)*t.columnWidth.Seconds()
+	t.x.max = t.columnStart(max(t.columns, leastColumns))
 	return t
+}
+
+func (t timeline) columnStart(column int) float64 {
+	return t.x.min + float64(column)*t.columnWidth.Seconds()
+}
+
+func (t timeline) hasVerdicts() bool { return !t.Profile() || t.Recorded != nil }
+
+func (t timeline) colorOf(limit string) color.RGBA {
+	if i := slices.Index(t.colored, limit); i >= 0 {
+		return lineColors[i]
+	}
+	return axisGrey
 }
 
 func inSeconds(s sim.Seconds) float64 { return time.Duration(s).Seconds() }
@@ -50,11 +66,20 @@ func (t timeline) blank(heading, why string) *panel {
 }
 
 // peaks returns the count of the busiest second in each column.
-func (t timeline) peaks(s sim.Series) (columns []int64) {
-	for bins := range slices.Chunk(s.Peak, t.binsEach) {
-		columns = append(columns, slices.Max(bins))
+func (t timeline) peaks(s sim.Series) []int64 { return t.regroup(s.Peak, slices.Max) }
+
+func (t timeline) regroup(bins []int64, combine func([]int64) int64) (columns []int64) {
+	for group := range slices.Chunk(bins, t.binsEach) {
+		columns = append(columns, combine(group))
 	}
 	return columns
+}
+
+func sum(counts []int64) (total int64) {
+	for _, n := range counts {
+		total += n
+	}
+	return total
 }
 
 // steps makes a series that holds each value for the width of its column.
@@ -62,93 +87,14 @@ func (t timeline) steps(columns []int64) series {
 	s := series{stepped: true}
 	for i, value := range columns {
 		if i == 0 || value != columns[i-1] {
-			s.points = append(s.points, plotter.XY{X: t.x.min + float64(i)*t.columnWidth.Seconds(), Y: float64(value)})
+			s.points = append(s.points, plotter.XY{X: t.columnStart(i), Y: float64(value)})
 		}
 	}
-	s.points = append(s.points, plotter.XY{X: t.x.max, Y: s.end()})
+	s.points = append(s.points, plotter.XY{X: t.columnStart(len(columns)), Y: s.end()})
 	return s
 }
 
 // level makes the dashed line of a limit.
 func (t timeline) level(y float64) series {
 	return series{points: plotter.XYs{{X: t.x.min, Y: y}, {X: t.x.max, Y: y}}, stroke: limitStroke}
-}
-
-// markFaults draws the lapses and restarts in every panel, and names them in the first that has them.
-func (t timeline) markFaults(panels []*panel) {
-	if t.Profile() {
-		return
-	}
-	var restarts []float64
-	var note string
-	for _, restart := range t.Faults.Restarts {
-		if at := restart.At.Seconds(); at >= t.x.min && at <= t.x.max && restart.Replica < t.Replicas {
-			restarts, note = append(restarts, at), "at "+limiter.Clock(restart.At)
-			if t.Replicas > 1 {
-				note = fmt.Sprintf("replica %d %s", restart.Replica, note)
-			}
-		}
-	}
-	if len(restarts) > 1 {
-		note = limiter.Count(int64(len(restarts)), "time")
-	}
-	named := false
-	for i, p := range panels {
-		if p.restarts = restarts; i == 0 && len(restarts) > 0 {
-			p.labels = append(p.labels, label{name: "restart", note: note, y: math.Inf(1), stroke: restartStroke})
-		}
-		lapses, blurred := t.lapses(p.limit)
-		if len(lapses.stretches) == 0 {
-			continue
-		}
-		if named {
-			p.bands = slices.Insert(p.bands, 0, lapses)
-			continue
-		}
-		name := "unenforced"
-		if named = true; blurred {
-			name = "on and off"
-		}
-		p.shade(lapses, name, t.lapseNote(p.limit, blurred))
-	}
-}
-
-func (t timeline) lapseNote(limit *sim.LimitResult, blurred bool) string {
-	const precision = 1_000_000
-	cycle := t.DutyCycle
-	if limit != nil {
-		cycle = limit.DutyCycle
-	}
-	share := limiter.Share(int64(math.Ceil(cycle*precision)), precision)
-	if blurred {
-		return "unenforced for " + share
-	}
-	return share + " of the time"
-}
-
-// A lapse that recurs more often than this in one timeline is shaded as one stretch.
-const mostLapses = 150
-
-// lapses returns when a limit, or with nil any limit, was unenforced, and whether some recurred too fast to tell apart.
-func (t timeline) lapses(limit *sim.LimitResult) (b band, blurred bool) {
-	b.color = lapseShade
-	start, end := time.Duration(t.Timeline.Start), time.Duration(t.Timeline.End)
-	for _, lapse := range t.Faults.Lapses {
-		if limit != nil && !lapse.Covers(limit.Name) {
-			continue
-		}
-		from, to := max(start, lapse.Start), min(end, lapse.Stop)
-		if lapse.Every > 0 && (to-from)/lapse.Every > mostLapses {
-			b.stretches, blurred = append(b.stretches, stretch{from.Seconds(), to.Seconds()}), true
-			continue
-		}
-		for at := from; at < to; {
-			lapsed, until := lapse.State(at)
-			if lapsed {
-				b.stretches = append(b.stretches, stretch{at.Seconds(), min(until, to).Seconds()})
-			}
-			at = until
-		}
-	}
-	return b, blurred
 }

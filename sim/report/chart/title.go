@@ -3,6 +3,7 @@ package chart
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -13,21 +14,17 @@ import (
 	"github.com/ratelab/ratelab/sim"
 )
 
-// Noun says whether a result counts events or, at a gateway, requests.
-func Noun(r *sim.Result) string {
+// nounFor says whether a result counts events or, at a gateway, requests.
+func nounFor(r *sim.Result) string {
 	if r.Tokens != nil || slices.ContainsFunc(r.Limits, func(l sim.LimitResult) bool { return len(l.Limit.Rates) > 0 }) {
 		return "request"
 	}
 	return "event"
 }
 
-// FocusName names the bucket or counter that a result's Focus follows.
-func FocusName(r *sim.Result) string {
-	limit := r.Limits[r.Focus.Limit]
-	if limit.Limit.Total {
-		return "the " + limit.Name + " limit"
-	}
-	return limit.Name + " “" + r.Focus.Key + "”"
+// brief cuts a name that goes into a sentence, so that the rest of the sentence survives.
+func brief(name string) string {
+	return typesetter{viewerHasFonts: true}.fit(name, labelFont, 250).text
 }
 
 // Caveats says what keeps results from being the whole truth, for a picture that travels without its report.
@@ -45,25 +42,34 @@ func Caveats(results ...*sim.Result) (caveats []string) {
 	return caveats
 }
 
-func configName(r *sim.Result) string { return cmp.Or(r.Config, "as recorded") }
+// configName drops the folders that all the configs share.
+func configName(r *sim.Result, all []*sim.Result) string {
+	for end := len(r.Config) - 1; end > 0; end-- {
+		differs := func(other *sim.Result) bool { return !strings.HasPrefix(other.Config, r.Config[:end]) }
+		if os.IsPathSeparator(r.Config[end-1]) && !slices.ContainsFunc(all, differs) {
+			return r.Config[end:]
+		}
+	}
+	return cmp.Or(r.Config, "as recorded")
+}
 
 func runSubtitle(results []*sim.Result) string {
 	r := results[0]
-	text := r.Traffic
+	text := brief(r.Traffic)
 	if r.Replicas > 1 {
 		text += fmt.Sprintf(" on %d replicas", r.Replicas)
 	}
 	switch {
 	case len(results) > 1:
-		return fmt.Sprintf("%s: the same %s under each config", text, limiter.Count(r.Events, Noun(r)))
+		return fmt.Sprintf("%s: the same %s under each config", text, limiter.Count(r.Events, nounFor(r)))
 	case r.Profile():
 		return text + ", as recorded"
 	case len(r.Limits) == 0 || len(r.Limits) > 4:
-		return fmt.Sprintf("%s, under %s of %s", text, limiter.Count(int64(len(r.Limits)), "limit"), r.Config)
+		return fmt.Sprintf("%s, under %s of %s", text, limiter.Count(int64(len(r.Limits)), "limit"), brief(r.Config))
 	}
 	var limits []string
 	for _, l := range r.Limits {
-		limits = append(limits, fmt.Sprintf("%s (%s)", l.Name, l.Terms))
+		limits = append(limits, fmt.Sprintf("%s (%s)", brief(l.Name), l.Terms))
 	}
 	return text + ", under " + english.WordSeries(limits, "and")
 }
@@ -75,18 +81,18 @@ func runTitle(results []*sim.Result) string {
 	// With nothing marked noisy, every rejection is collateral.
 	byLoss := func(a, b *sim.Result) int { return cmp.Compare(a.Collateral, b.Collateral) }
 	best, worst := slices.MinFunc(results, byLoss), slices.MaxFunc(results, byLoss)
-	quiet, things := best.Events-best.Noisy, Noun(best)+"s"
+	quiet, things := best.Events-best.Noisy, nounFor(best)+"s"
 	if best.Noisy > 0 {
 		things = "quiet " + things
 	}
 	if best.Collateral < worst.Collateral {
-		return fmt.Sprintf("%s rejects %s of the %s; %s rejects %s", configName(best), shareInWords(best.Collateral, quiet), things,
-			configName(worst), shareInWords(worst.Collateral, quiet))
+		return fmt.Sprintf("%s rejects %s of the %s; %s rejects %s", brief(configName(best, results)), shareInWords(best.Collateral, quiet), things,
+			brief(configName(worst, results)), shareInWords(worst.Collateral, quiet))
 	}
 	byRejected := func(a, b *sim.Result) int { return cmp.Compare(a.Rejected, b.Rejected) }
 	title := fmt.Sprintf("Each config rejects %s of the %s", shareInWords(best.Collateral, quiet), things)
 	if most := slices.MaxFunc(results, byRejected); most.Rejected > slices.MinFunc(results, byRejected).Rejected {
-		title += fmt.Sprintf("; %s rejects the most noisy ones, %s", configName(most), limiter.Share(most.Rejected-most.Collateral, most.Noisy))
+		title += fmt.Sprintf("; %s rejects the most noisy ones, %s", brief(configName(most, results)), limiter.Share(most.Rejected-most.Collateral, most.Noisy))
 	}
 	return title
 }
@@ -106,40 +112,49 @@ const grossOvershoot = 1.5
 
 // finding says in a line the most telling thing about a result.
 func finding(r *sim.Result) string {
-	noun := Noun(r)
-	events := limiter.Count(r.Events, noun)
+	noun, peak := nounFor(r), humanize.Comma(r.Timeline.Events.Highest())
+	rejected := rejectedOfAll(r)
 	switch worst := worstWindow(r); {
 	case r.Events == 0:
 		return "No " + noun + " reaches a limit"
 	case r.Profile() && r.Recorded != nil:
-		return fmt.Sprintf("The server rejected %s of %s, which peak at %s/s", shareInWords(r.Rejected, r.Events), events, humanize.Comma(r.Timeline.Events.Highest()))
+		return fmt.Sprintf("The server rejected %s, with a peak of %s/s offered", rejected, peak)
 	case r.Profile():
-		return fmt.Sprintf("%s, with a peak of %s/s", events, humanize.Comma(r.Timeline.Events.Highest()))
+		return fmt.Sprintf("%s, with a peak of %s/s", limiter.Count(r.Events, noun), peak)
 	case r.Tokens != nil && r.Tokens.Excess > 0:
-		return fmt.Sprintf("Lapses let %s through, %s of all that is admitted", limiter.Count(r.Tokens.Excess, "extra token"), limiter.Share(r.Tokens.Excess, r.Tokens.Admitted))
+		return fmt.Sprintf("Lapses let %s through, %s of all that is admitted",
+			limiter.Count(r.Tokens.Excess, "extra token"), limiter.Share(r.Tokens.Excess, r.Tokens.Admitted))
+	case r.Recorded != nil && r.Recorded.Rejected > 0:
+		return fmt.Sprintf("%s %s; the real server rejected %s", whoRejects(r), rejected, shareInWords(r.Recorded.Rejected, r.Events))
 	case worst != nil && worst.Worst.Multiple >= grossOvershoot:
-		return fmt.Sprintf("One window spends %s times the %s limit, with %s of %s rejected", limiter.Decimal(worst.Worst.Multiple, 1), worst.Name, shareInWords(r.Rejected, r.Events), events)
-	case r.Recorded != nil && (r.Recorded.Rejected > 0 || r.Rejected == 0 && len(r.Recorded.Partings) > 0):
-		return fmt.Sprintf("%s %s of %s; the real server rejected %s", whoRejects(r), shareInWords(r.Rejected, r.Events), events, shareInWords(r.Recorded.Rejected, r.Events))
-	case r.Events == 1 && r.Rejected == 0:
-		return "The only " + noun + " is admitted"
+		return fmt.Sprintf("One window spends %s times the %s limit; %s rejected",
+			limiter.Decimal(worst.Worst.Multiple, 1), brief(worst.Name), rejected)
+	case r.Rejected == 0 && r.Events > 1:
+		return fmt.Sprintf("All %s are admitted", limiter.Count(r.Events, noun))
 	case r.Rejected == 0:
-		return fmt.Sprintf("All %s are admitted", events)
+		return "The only " + noun + " is admitted"
 	case r.Noisy > 0 && r.Noisy < r.Events:
-		return fmt.Sprintf("%s %s of the noisy %ss and %s of the quiet ones", whoRejects(r), shareInWords(r.Rejected-r.Collateral, r.Noisy), noun, shareInWords(r.Collateral, r.Events-r.Noisy))
+		return fmt.Sprintf("%s %s of the noisy %ss and %s of the quiet ones",
+			whoRejects(r), shareInWords(r.Rejected-r.Collateral, r.Noisy), noun, shareInWords(r.Collateral, r.Events-r.Noisy))
 	}
-	return fmt.Sprintf("%s %s of %s", whoRejects(r), shareInWords(r.Rejected, r.Events), events)
+	return whoRejects(r) + " " + rejected
+}
+
+func rejectedOfAll(r *sim.Result) string {
+	events := limiter.Count(r.Events, nounFor(r))
+	switch {
+	case r.Rejected < r.Events:
+		return shareInWords(r.Rejected, r.Events) + " of " + events
+	case r.Events == 1:
+		return "the only " + nounFor(r)
+	}
+	return "all " + events
 }
 
 func whoRejects(r *sim.Result) string {
-	var fired []string
-	for _, l := range r.Limits {
-		if l.Rejected > 0 {
-			fired = append(fired, l.Name)
-		}
-	}
-	if len(fired) == 1 && !strings.Contains(fired[0], " ") {
-		return "The " + fired[0] + " limit rejects"
+	fired := slices.DeleteFunc(slices.Clone(r.Limits), func(l sim.LimitResult) bool { return l.Rejected == 0 })
+	if len(fired) == 1 {
+		return "The " + brief(fired[0].Name) + " limit rejects"
 	}
 	return "The limits reject"
 }

@@ -74,7 +74,7 @@ function follow(timeline) {
   const columns = timeline.edges.length - 1;
   const area = element(document.getElementById("plot"), "div");
   Object.assign(area, { className: "timeline", tabIndex: 0, role: "group", ariaLabel: `Timeline ${timeline.config}` });
-  for (const side of ["Left", "Top", "Width", "Height"]) area.style[side.toLowerCase()] = percent(timeline.region[side]);
+  for (const side of ["left", "top", "width", "height"]) area.style[side] = percent(timeline[side]);
   Object.assign(element(area, "div"), { className: "cursor", hidden: true });
 
   let current = 0;

@@ -1,0 +1,70 @@
+package chart
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// Moments holds the figures behind each column that Run draws of a result.
+type Moments struct {
+	Config string      `json:"config"`
+	Edges  []string    `json:"edges"`            // where each column starts, and the last ends
+	Clocks []string    `json:"clocks,omitempty"` // the wall clock at each column's start
+	Rows   []MomentRow `json:"rows"`
+}
+
+// A MomentRow is one figure, by column.
+type MomentRow struct {
+	Name   string  `json:"name"`
+	Values []int64 `json:"values"`
+	Peaks  []int64 `json:"peaks,omitempty"`  // the busiest second, where a column is wider than one
+	Sparse bool    `json:"sparse,omitempty"` // worth showing only where it is not 0
+}
+
+// MomentsOf returns a result's figures over time.
+func MomentsOf(r *sim.Result) Moments {
+	t, line := newTimeline(r), &r.Timeline
+	m := Moments{Config: limiter.Printable(r.Config)}
+	for column := range t.columns + 1 {
+		start := time.Duration(line.Start) + t.columnWidth*time.Duration(column)
+		m.Edges = append(m.Edges, limiter.Clock(start))
+		if !line.Origin.IsZero() {
+			m.Clocks = append(m.Clocks, wallClock(line.Origin.Add(start)))
+		}
+	}
+	add := func(name string, s sim.Series, sparse bool) {
+		if s.Sum == nil || sparse && s.Highest() == 0 {
+			return
+		}
+		row := MomentRow{Name: limiter.Printable(name), Values: t.regroup(s.Sum, sum), Sparse: sparse}
+		if t.columnWidth > time.Second {
+			row.Peaks = t.peaks(s)
+		}
+		m.Rows = append(m.Rows, row)
+	}
+	add(t.noun+"s", line.Events, false)
+	if t.hasVerdicts() {
+		add("admitted", line.Admitted, false)
+		add("rejected", line.Rejected, false)
+	}
+	for i, limit := range r.Limits {
+		add("rejected by "+brief(limit.Name), line.Limits[i], true)
+	}
+	if !r.Profile() {
+		add("rejected on record", line.Recorded, false)
+	}
+	add("tokens admitted", line.Tokens, false)
+	if r.Focus != nil {
+		lows := t.lows(envelope(r.Focus.Remaining, math.Min), t.columnWidth)
+		row := MomentRow{Name: limiter.Printable("least left for " + t.focusName())}
+		for _, low := range slices.Concat(lows, slices.Repeat(lows[len(lows)-1:], t.columns))[:t.columns] {
+			row.Values = append(row.Values, int64(math.Floor(low)))
+		}
+		m.Rows = append(m.Rows, row)
+	}
+	return m
+}
