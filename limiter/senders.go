@@ -82,15 +82,3 @@ func (s *Senders) Concat(more *Senders) *Senders {
 	}
 	return all
 }
-
-// The entries of Keys.Of that are no key.
-const (
-	NotCovered = -1 // the limit does not apply to the sender
-	Unmetered  = -2 // it might, but an expression failed, so the sender passes uncounted
-)
-
-// Keys maps senders to the dense keys of one limit: its buckets or counters.
-type Keys struct {
-	Of    []int32  // by sender: an index into Names, NotCovered or Unmetered
-	Names []string // distinct
-}

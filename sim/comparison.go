@@ -117,5 +117,8 @@ func (c *comparison) finish() *Recorded {
 	if len(c.partings) == 0 && c.total.part() {
 		c.partings = []Parting{{From: c.line.Start, To: c.line.End, Recorded: c.total.recorded, Predicted: c.total.predicted}}
 	}
-	return &Recorded{Rejected: c.total.recorded, Agreement: float64(c.agreed) / float64(max(1, c.total.events)), Partings: c.partings}
+	return &Recorded{
+		Rejected: c.total.recorded, Predicted: c.total.predicted, Compared: c.total.events, Agreed: c.agreed,
+		Agreement: float64(c.agreed) / float64(max(1, c.total.events)), Partings: c.partings,
+	}
 }

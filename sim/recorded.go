@@ -15,7 +15,7 @@ const unnamed = "unnamed"
 // names and keys matter: they say what the busiest keys are to be found by.
 func AsRecorded(t *Traffic, views []limiter.Limit) *limiter.Binding {
 	limits := slices.Clone(views)
-	everyone := &limiter.Keys{Of: make([]int32, t.Senders.Count), Names: []string{""}}
+	everyone := limiter.OneKey(t.Senders.Count)
 	indexOf := func(name string) int {
 		i := slices.IndexFunc(limits, func(l limiter.Limit) bool { return l.Name == name })
 		if i < 0 {

@@ -56,6 +56,7 @@ type LimitResult struct {
 	DutyCycle  float64  `json:"dutyCycle,omitempty"`
 	Worst      *Worst   `json:"worstWindow,omitempty"`
 	Top        []Key    `json:"top"` // most rejected first, then busiest
+	Busiest    []Key    `json:"busiest"`
 
 	Limit limiter.Limit `json:"-"`
 }
@@ -104,6 +105,10 @@ type Recorded struct {
 	Failed    int64     `json:"failed"`
 	Agreement float64   `json:"agreement"` // the share of single verdicts that are the same
 	Partings  []Parting `json:"partings,omitempty"`
+
+	Compared  int64 `json:"compared"`  // the events that have a recorded verdict
+	Predicted int64 `json:"predicted"` // the rejections predicted among them
+	Agreed    int64 `json:"-"`
 }
 
 // A Parting is a stretch of time over which recorded and predicted rejections differ by more than jitter explains.

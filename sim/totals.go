@@ -54,11 +54,12 @@ func (y *tally) finishLimit(limit int, stats limiter.Stats) {
 			events[key] += counts.events
 		}
 	}
-	r.Top = make([]Key, 0, topKeys+1)
+	r.Top, r.Busiest = []Key{}, []Key{}
 	for key, n := range events {
 		if n > 0 {
 			r.Keys++
-			r.Top = rank(r.Top, Key{Key: keys.Names[key], Events: n, Rejected: y.byKey[limit][key], id: int32(key)})
+			k := Key{Key: keys.Names[key], Events: n, Rejected: y.byKey[limit][key], id: int32(key)}
+			r.Top, r.Busiest = rank(r.Top, k, mostRejected), rank(r.Busiest, k, busiest)
 		}
 	}
 	r.Evictions = stats.Evictions
@@ -71,18 +72,25 @@ func (y *tally) finishLimit(limit int, stats limiter.Stats) {
 }
 
 // rank keeps the top keys in order.
-func rank(top []Key, key Key) []Key {
-	if len(top) == topKeys && compareKeys(key, top[topKeys-1]) > 0 {
+func rank(top []Key, key Key, order func(a, b Key) int) []Key {
+	if len(top) == topKeys && order(key, top[topKeys-1]) > 0 {
 		return top
 	}
-	i, _ := slices.BinarySearchFunc(top, key, compareKeys)
+	i, _ := slices.BinarySearchFunc(top, key, order)
 	top = slices.Insert(top, i, key)
 	return top[:min(len(top), topKeys)]
 }
 
-func compareKeys(a, b Key) int {
-	if order := cmp.Or(cmp.Compare(b.Rejected, a.Rejected), cmp.Compare(b.Events, a.Events)); order != 0 {
-		return order
+func mostRejected(a, b Key) int {
+	if a.Rejected != b.Rejected {
+		return cmp.Compare(b.Rejected, a.Rejected)
+	}
+	return busiest(a, b)
+}
+
+func busiest(a, b Key) int {
+	if a.Events != b.Events {
+		return cmp.Compare(b.Events, a.Events)
 	}
 	return cmp.Compare(a.Key, b.Key)
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/ratelab/ratelab/limiter"
 )
 
 // An Enforcer decides events one at a time, as one API server does, for a
@@ -41,10 +43,13 @@ func NewEnforcer(limits ...Limit) (*Enforcer, error) {
 }
 
 // Decide returns the limits that refuse an event; none means that it is
-// admitted. The time counts from any fixed start, and one that lies before an
-// earlier call's is taken as that one. The attributes are named as in Attributes.
+// admitted. The time counts up from 0, and one that lies before an earlier
+// call's is taken as that one. The attributes are named as in Attributes.
 func (e *Enforcer) Decide(at time.Duration, attributes map[string]string) (refusedBy []Limit) {
 	e.now = max(e.now, at)
+	if attributes[limiter.APIAttribute] == limiter.ExemptAPI {
+		return nil
+	}
 	for _, l := range e.limits {
 		key := l.Type.key(attributes)
 		b, known := l.buckets.Get(key)

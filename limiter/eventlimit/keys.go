@@ -31,53 +31,13 @@ func (t Type) Keys(senders *limiter.Senders) *limiter.Keys {
 	return senders.Keys(string(t), func() *limiter.Keys {
 		switch attributes := t.Attributes(); len(attributes) {
 		case 0:
-			return &limiter.Keys{Of: make([]int32, senders.Count), Names: []string{""}}
+			return limiter.OneKey(senders.Count)
 		case 1:
-			return columnKeys(senders.Columns[attributes[0]], senders.Count)
+			return senders.KeysBy(attributes[0])
 		default:
 			return joinedKeys(senders, attributes)
 		}
 	})
-}
-
-// keyTable numbers the distinct keys in the order that they are met.
-type keyTable struct {
-	limiter.Keys
-	ids map[string]int32
-}
-
-func newKeyTable(senders, expected int) *keyTable {
-	return &keyTable{limiter.Keys{Of: make([]int32, senders)}, make(map[string]int32, expected)}
-}
-
-func (t *keyTable) id(key string) int32 {
-	id, known := t.ids[key]
-	if !known {
-		id = int32(len(t.Names))
-		t.ids[key] = id
-		t.Names = append(t.Names, key)
-	}
-	return id
-}
-
-func (t *keyTable) done() *limiter.Keys { return &limiter.Keys{Of: t.Of, Names: t.Names} }
-
-// columnKeys hashes each value once, however many senders share it.
-func columnKeys(column limiter.Column, senders int) *limiter.Keys {
-	table := newKeyTable(senders, len(column.Values))
-	keyOfValue := slices.Repeat([]int32{-1}, len(column.Values)+1) // the first is for unset
-	for sender := range table.Of {
-		slot := &keyOfValue[0]
-		if column.IDs != nil {
-			slot = &keyOfValue[column.IDs[sender]+1]
-		}
-		if *slot < 0 {
-			value, _ := column.Value(int32(sender))
-			*slot = table.id(value)
-		}
-		table.Of[sender] = *slot
-	}
-	return table.done()
 }
 
 // joinedKeys uses no separator, as upstream does, so "ab"+"c" shares a bucket with "a"+"bc".
@@ -86,7 +46,7 @@ func joinedKeys(senders *limiter.Senders, attributes []string) *limiter.Keys {
 	for _, name := range attributes {
 		columns, standIns = append(columns, senders.Columns[name]), append(standIns, senders.Columns[fallbacks[name]])
 	}
-	table := newKeyTable(senders.Count, senders.Count)
+	table := limiter.NewKeyTable(senders.Count, senders.Count)
 	parts := make([]string, len(columns))
 	for sender := range int32(senders.Count) {
 		for i, column := range columns {
@@ -95,7 +55,7 @@ func joinedKeys(senders *limiter.Senders, attributes []string) *limiter.Keys {
 				parts[i], _ = standIns[i].Value(sender)
 			}
 		}
-		table.Of[sender] = table.id(strings.Join(parts, ""))
+		table.Of[sender] = table.ID(strings.Join(parts, ""))
 	}
-	return table.done()
+	return table.Keys
 }

@@ -1,0 +1,72 @@
+// Command ratelab shows what rate limits will do to real traffic before production does.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/job"
+)
+
+// The exit statuses, besides 0.
+const (
+	exitFailed      = 1 // a check failed
+	exitBadInput    = 2
+	exitInterrupted = 130
+)
+
+// tidiesUp is the annotation of a verb that must be left to finish after a first interrupt.
+const tidiesUp = "tidies-up"
+
+func main() {
+	root := newRootCommand()
+	verb, _, _ := root.Find(os.Args[1:]) // Execute reports a verb that is not there
+	ctx := watchInterrupts(verb != nil && verb.Annotations[tidiesUp] != "")
+	err := root.ExecuteContext(ctx)
+	if err != nil && !errors.Is(err, context.Canceled) {
+		complain(err)
+	}
+	_, failed := errors.AsType[job.Failure](err)
+	switch {
+	case ctx.Err() != nil:
+		os.Exit(exitInterrupted)
+	case failed:
+		os.Exit(exitFailed)
+	case err != nil:
+		os.Exit(exitBadInput)
+	}
+}
+
+// watchInterrupts ends the process on a signal, leaving no partial file. If
+// patient, the first signal only ends the context.
+func watchInterrupts(patient bool) context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		if <-signals; patient {
+			cancel()
+			<-signals
+		}
+		job.AbandonFiles()
+		cancel()
+		os.Exit(exitInterrupted)
+	}()
+	return ctx
+}
+
+func complain(err error) {
+	_, placed := errors.AsType[limiter.Diagnostics](err)
+	switch message := limiter.PrintableLines(err.Error()); {
+	case message == "": // the output has said it all
+	case placed:
+		fmt.Fprintln(os.Stderr, message)
+	default:
+		fmt.Fprintln(os.Stderr, "ratelab:", message)
+	}
+}

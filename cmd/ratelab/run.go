@@ -1,0 +1,58 @@
+package main
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/job"
+	"github.com/ratelab/ratelab/sim/report"
+	"github.com/ratelab/ratelab/sim/report/chart"
+)
+
+func newRunCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "run [TRAFFIC...]",
+		Short: "Replay traffic through limits, and show what they refuse",
+		Long: `Replay traffic through limits, and show what they refuse.
+
+TRAFFIC is a built-in scenario's name, a scenario file, or trace files and
+folders: audit logs, kubectl dumps of events, CSV or JSON Lines, gzipped or not.
+With none, the default scenario runs. With no limits, the traffic is profiled.`,
+		Example: `  ratelab run --plot rejections.png
+  ratelab run pod-churn --limit Namespace=200/1000 -o json
+  ratelab run cronjobs --decisions decisions.csv
+  ratelab run decisions.csv --limit Namespace=20/100`,
+	}
+	var decisions string
+	c.Flags().StringVar(&decisions, "decisions", "", "write each event and its verdict to this CSV `file`, which is itself a trace")
+	r := newReplay(c).withPanels()
+	c.RunE = func(c *cobra.Command, args []string) error {
+		r.options.Readable = decisions != ""
+		if err := r.open(args, job.Output{Flag: "--decisions", Path: decisions}); err != nil {
+			return err
+		}
+		defer r.progress.clear()
+		var results []*sim.Result
+		run := func(w io.Writer) (err error) {
+			results, err = r.job.Run(c.Context(), job.RunOptions{Decisions: w, Focus: r.draws()})
+			return err
+		}
+		err := r.writeFile(decisions, run)
+		if decisions == "" {
+			err = run(nil)
+		}
+		if err != nil {
+			return err
+		}
+		if err := r.deliver(delivery{
+			output: report.Run(r.job.Title(), results), runs: results, configs: r.job.Configs,
+			figure: func(o chart.Options) (chart.Figure, error) { return chart.Run(results, o) },
+		}); err != nil {
+			return err
+		}
+		return job.Unmet(results)
+	}
+	return c
+}

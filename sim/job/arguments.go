@@ -1,0 +1,179 @@
+package job
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/scenarios"
+)
+
+// peekSize is how much of a file may come before a scenario's header.
+const peekSize = 64 << 10
+
+// openTraffic tells a scenario from traces, and parses it.
+func (j *Job) openTraffic() (err error) {
+	o := &j.Options
+	if len(o.Traffic) == 0 {
+		o.Traffic = []string{scenarios.Default}
+	}
+	if slices.Contains(o.Traffic, Stdio) && slices.ContainsFunc(o.Configs, readsStdin) {
+		return errors.New("standard input can hold the traffic or a config, not both; save one to a file")
+	}
+	for _, arg := range o.Traffic {
+		builtin, input := scenarios.IsBuiltin(arg), arg
+		if !builtin {
+			if input, err = j.peek(arg); err != nil {
+				return err
+			} else if input == "" {
+				continue
+			}
+		}
+		if len(o.Traffic) > 1 {
+			return fmt.Errorf("%s is a scenario, and must be the only traffic; to add recorded traffic, give the scenario a trace: {files: [...]}", arg)
+		}
+		if j.Builtin = builtin; builtin {
+			j.source, err = scenarios.Builtin(arg)
+			return err
+		}
+		data, err := config.ReadFile(input, o.Stdin)
+		if err != nil {
+			return err
+		}
+		j.Inputs = append(j.Inputs, input)
+		j.source, err = scenarios.Parse(arg, data)
+		return err
+	}
+	return nil
+}
+
+func readsStdin(configArg string) bool {
+	return slices.ContainsFunc(strings.Split(configArg, ","), func(file string) bool { return file == Stdio || strings.HasPrefix(file, Stdio+"#") })
+}
+
+// peek returns where to read the argument from if it is a scenario, and "" if it is not.
+func (j *Job) peek(arg string) (string, error) {
+	o := &j.Options
+	var in io.Reader
+	switch info, err := os.Stat(arg); {
+	case arg == Stdio:
+		in = o.Stdin
+	case err != nil || info.IsDir() || !info.Mode().IsRegular() && len(o.Traffic) > 1:
+		return "", nil //nolint:nilerr // the trace reader reports a path that it cannot open
+	default:
+		file, err := os.Open(arg)
+		if err != nil {
+			return "", err
+		}
+		if in = file; info.Mode().IsRegular() {
+			defer file.Close()
+		} else {
+			// What is read from a pipe is gone, so it stays open in stdin's place.
+			arg, o.Traffic = Stdio, []string{Stdio}
+		}
+	}
+	buffered := bufio.NewReaderSize(in, peekSize)
+	start, _ := buffered.Peek(peekSize) // a short or failing input is the real reader's to report
+	if arg == Stdio {
+		o.Stdin = buffered
+	}
+	if !scenarios.Recognize(start) {
+		return "", nil
+	}
+	return arg, nil
+}
+
+// explainMissing adds the built-in that a missing path may have been meant for.
+func (j *Job) explainMissing(err error) error {
+	arg := j.Options.Traffic[0]
+	if _, missing := os.Stat(arg); j.source != nil || !errors.Is(missing, fs.ErrNotExist) || strings.ContainsAny(arg, `./\`) || arg == Stdio {
+		return err
+	}
+	if nearest, likely := limiter.Nearest(arg, scenarios.Names()); likely {
+		return fmt.Errorf("there is no file or built-in scenario %q; did you mean %s?", arg, nearest)
+	}
+	return fmt.Errorf("there is no file or built-in scenario %q; `ratelab scenarios` lists the built-ins", arg)
+}
+
+// resolve fills in the scenario, and lays the flags over it.
+func (j *Job) resolve() (err error) {
+	o := &j.Options
+	s := &scenarios.Scenario{Place: scenarios.Place{File: j.name()}, Seed: 1, Balance: scenarios.Sticky, Trace: &scenarios.Trace{Files: o.Traffic}}
+	if j.source != nil {
+		if s, err = j.source.Resolve(o.Params); err != nil {
+			return err
+		}
+	} else if len(o.Params) > 0 {
+		return errors.New("a trace has no params to set; they belong to scenarios")
+	}
+	if o.Seed != nil {
+		s.Seed = *o.Seed
+	}
+	s.Duration, s.Replicas = cmp.Or(o.Duration, s.Duration), cmp.Or(o.Replicas, s.Replicas)
+	if t := s.Trace; t != nil {
+		t.PerServer = t.PerServer || o.PerServer
+		if t.Columns == nil {
+			t.Columns = map[string]string{}
+		}
+		maps.Copy(t.Columns, o.Columns)
+	} else if o.PerServer || len(o.Columns) > 0 {
+		return fmt.Errorf("--per-server and --column are for traces, and %s has none", j.name())
+	}
+	j.Scenario = s
+	return nil
+}
+
+func (j *Job) openConfigs() error {
+	for i, arg := range j.Options.Configs {
+		if slices.Contains(j.Options.Configs[:i], arg) {
+			return fmt.Errorf("--config %s is given twice", arg)
+		}
+		c, err := config.Load(arg, "", j.Options.Stdin)
+		if err != nil {
+			return err
+		}
+		j.given = append(j.given, c)
+	}
+	return nil
+}
+
+// chooseConfigs takes those of --config, or else the scenario's, and lays --limit over each.
+func (j *Job) chooseConfigs() error {
+	limits, err := config.ParseLimits(j.Options.Limits)
+	if err != nil {
+		return err
+	}
+	if j.Configs = slices.Clone(j.given); len(j.Configs) == 0 {
+		own, err := j.Scenario.Config()
+		if err != nil {
+			return err
+		}
+		if own != nil || len(limits) > 0 {
+			j.Configs = []*config.Config{own}
+		}
+	}
+	for i := 0; i < len(j.Configs) && len(limits) > 0; i++ {
+		if j.Configs[i], err = j.Configs[i].Override(limits); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ParamNames lists what --set can replace in the traffic, or nothing if that cannot be told.
+func ParamNames(args []string) []string {
+	j := &Job{Options: Options{Traffic: args, Stdin: strings.NewReader("")}}
+	if j.openTraffic() != nil || j.resolve() != nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(j.Scenario.Params))
+}

@@ -1,0 +1,93 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/scenarios"
+	"github.com/ratelab/ratelab/sim/traffic"
+)
+
+// identityPrefix starts the attributes by which a gateway tells its users apart.
+const identityPrefix = "auth.identity."
+
+// reads reports whether anything in the job reads an attribute. Only those tell senders apart.
+func (j *Job) reads(attribute string) bool {
+	o := &j.Options
+	switch {
+	case o.Reads != nil && o.Reads(attribute), j.selects(attribute):
+		return true
+	case attribute == traffic.StickyAttribute && j.Scenario.Trace != nil:
+		return true // a recording may later be dealt to other replicas
+	case o.Readable || len(j.Configs) == 0:
+		return j.canRead(attribute)
+	}
+	return slices.ContainsFunc(j.Configs, func(c *config.Config) bool { return c.Policy.Reads(attribute) })
+}
+
+// canRead reports whether the job's kind of limiter could read an attribute.
+func (j *Job) canRead(attribute string) bool {
+	if len(j.Configs) == 0 {
+		return slices.Contains(eventlimit.Attributes, attribute) || strings.HasPrefix(attribute, identityPrefix)
+	}
+	return slices.ContainsFunc(j.Configs, func(c *config.Config) bool { return c.Policy.CanRead(attribute) })
+}
+
+func (j *Job) selects(attribute string) bool {
+	return slices.ContainsFunc(j.Options.Noisy, func(s traffic.Selector) bool { return s.Reads(attribute) }) ||
+		slices.ContainsFunc(j.Scenario.Streams, func(s scenarios.Stream) bool { return traffic.Selector(s.Match).Reads(attribute) })
+}
+
+// unreadAttributes points out what a scenario sets in vain, since a misspelling silently changes the answer.
+func (j *Job) unreadAttributes() []limiter.Finding {
+	var findings []limiter.Finding
+	seen := map[string]bool{}
+	for _, stream := range j.Scenario.Streams {
+		for _, a := range stream.Attributes {
+			if seen[a.Name] {
+				continue
+			}
+			if seen[a.Name] = true; j.canRead(a.Name) || j.selects(a.Name) || a.Name == traffic.StickyAttribute {
+				continue
+			}
+			message := fmt.Sprintf("No limit can read the attribute %q (%s:%d), so it has no effect.", a.Name, a.File, a.Line)
+			nearest, likely := limiter.Nearest(a.Name, eventlimit.Attributes)
+			if likely = likely && j.canRead(nearest); likely {
+				message += fmt.Sprintf(" Did you mean %q?", nearest)
+			}
+			if likely || len(j.Configs) > 0 {
+				findings = append(findings, limiter.Finding{Rule: "unknown-attribute", Message: message})
+			}
+		}
+	}
+	return findings
+}
+
+// views are what a profile finds the busiest keys by.
+func views(senders *limiter.Senders) []limiter.Limit {
+	var limits []limiter.Limit
+	for _, t := range eventlimit.Types {
+		if slices.ContainsFunc(t.Attributes(), func(a string) bool { return senders.Columns[a].IDs != nil }) {
+			limits = append(limits, limiter.Limit{Setting: limiter.Setting{Name: string(t)}, Keys: t.Keys(senders)})
+		}
+	}
+	for _, attribute := range senders.Attributes() {
+		if strings.HasPrefix(attribute, identityPrefix) {
+			limits = append(limits, limiter.Limit{Setting: limiter.Setting{Name: attribute}, Keys: senders.KeysBy(attribute)})
+		}
+	}
+	return limits
+}
+
+// UnsetAttributes lists the columns that a trace of this job must have although
+// they are empty: a scenario knows that they are unset, which a trace could not.
+func (j *Job) UnsetAttributes() []string {
+	if j.Traffic.Senders.FromTrace {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(eventlimit.Attributes), func(a string) bool { return !j.canRead(a) })
+}

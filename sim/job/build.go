@@ -1,0 +1,145 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/scenarios"
+	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/trace"
+	"github.com/ratelab/ratelab/sim/traffic"
+)
+
+// build makes the traffic, the faults and the expectations from what has been read.
+func (j *Job) build() error {
+	o, s := &j.Options, j.Scenario
+	recorded, err := j.recordedWindow()
+	if err != nil {
+		return err
+	}
+	t, err := traffic.New(s, traffic.Options{Name: j.name(), Recorded: recorded, Scale: o.Scale, Reads: j.reads})
+	if err != nil {
+		return err
+	}
+	if j.Faults, err = j.faults(t); err != nil {
+		return err
+	}
+	if j.source != nil {
+		if t, err = window(t, o.From, o.To); err != nil {
+			return fmt.Errorf("--from and --to: %w", err)
+		}
+	}
+	for _, selector := range o.Noisy {
+		if t, err = traffic.MarkNoisy(t, selector); err != nil {
+			return fmt.Errorf("--noisy %w", err)
+		}
+	}
+	t.Findings = slices.Concat(j.unreadAttributes(), t.Findings)
+	if t.HasVerdicts && len(j.Configs) > 0 && cmp.Or(o.Scale, 1) != 1 {
+		t.HasVerdicts = false
+		t.Notes = append(slices.Clip(t.Notes), "The recorded verdicts are not compared, because the traffic is scaled.")
+	}
+	j.Traffic = t
+	return j.chooseExpectations()
+}
+
+// recordedWindow cuts the recording before it is scaled, so that times mean what the log says.
+func (j *Job) recordedWindow() (*sim.Traffic, error) {
+	if j.recorded == nil {
+		return nil, nil
+	}
+	if j.source == nil {
+		t, err := window(j.recorded, j.Options.From, j.Options.To)
+		if err != nil {
+			return nil, fmt.Errorf("--from and --to: %w", err)
+		}
+		return t, nil
+	}
+	own := j.Scenario.Trace
+	t, err := window(j.recorded, own.From, own.To)
+	if err != nil {
+		return nil, own.Error("bad-window", err.Error(), "from and to are each a timestamp, or an offset from the trace's start")
+	}
+	return t, nil
+}
+
+func window(t *sim.Traffic, from, to string) (*sim.Traffic, error) {
+	if from == "" && to == "" {
+		return t, nil
+	}
+	start, err := moment(t, from, t.Start)
+	if err != nil {
+		return nil, err
+	}
+	end, err := moment(t, to, limiter.Forever)
+	if err != nil {
+		return nil, err
+	}
+	return traffic.Window(t, start, end)
+}
+
+// moment reads an offset from the traffic's start, or a timestamp, as a time on its clock.
+func moment(t *sim.Traffic, text string, unset time.Duration) (time.Duration, error) {
+	if text == "" {
+		return unset, nil
+	}
+	if offset, err := scenarios.ParseDuration(text); err == nil {
+		return t.Start + offset, nil
+	}
+	var stamp time.Time
+	switch seconds, err := strconv.ParseFloat(text, 64); {
+	case err == nil && seconds >= 0 && seconds <= sim.MaxDuration.Seconds():
+		offset, _ := scenarios.ParseDuration(strconv.FormatFloat(seconds, 'f', -1, 64) + "s")
+		return t.Start + offset, nil
+	case err == nil && seconds > 0 && seconds < 1e10:
+		stamp = time.UnixMicro(int64(seconds * 1e6))
+	default:
+		if stamp, err = trace.ParseTime(text); err != nil {
+			return 0, fmt.Errorf("%q is neither an offset, such as 90s, nor a timestamp, such as 2025-03-14T09:30:00Z", text)
+		}
+	}
+	if t.Origin.IsZero() {
+		return 0, fmt.Errorf("%s has no wall-clock times to hold %s against; give an offset, such as 90s", t.Name, text)
+	}
+	return stamp.Sub(t.Origin), nil
+}
+
+// faults moves the scenario's faults to the traffic's clock, and checks what they name.
+func (j *Job) faults(t *sim.Traffic) (limiter.Faults, error) {
+	var faults limiter.Faults
+	var limits []string
+	for _, c := range j.Configs {
+		for _, setting := range c.Policy.Settings() {
+			limits = append(limits, setting.Name)
+		}
+	}
+	for _, f := range j.Scenario.Faults {
+		if f.Restart != nil {
+			if f.Restart.Replica >= t.Replicas {
+				return faults, f.Error("unknown-replica", fmt.Sprintf("there is no replica %d to restart", f.Restart.Replica),
+					fmt.Sprintf("replicas are numbered from 0, and there are %d; see servers.replicas", t.Replicas))
+			}
+			faults.Restarts = append(faults.Restarts, limiter.Restart{Replica: f.Restart.Replica, At: t.Start + f.Restart.At})
+			continue
+		}
+		lapse := *f.Lapse
+		for _, name := range lapse.Limits {
+			if len(limits) > 0 && !slices.Contains(limits, name) {
+				nearest, _ := limiter.Nearest(name, limits)
+				return faults, f.Error("unknown-limit", fmt.Sprintf("there is no limit %q; the nearest is %q", name, nearest), "name one of "+strings.Join(limits, ", "))
+			}
+		}
+		if lapse.Start += t.Start; lapse.Stop != limiter.Forever {
+			lapse.Stop += t.Start
+		}
+		if lapse.Length > 0 {
+			faults.Lapses = append(faults.Lapses, lapse)
+		}
+	}
+	return faults, nil
+}

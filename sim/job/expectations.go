@@ -1,0 +1,79 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// A Failure is a check that failed. All outputs are still written, and the exit status is 1.
+type Failure string
+
+func (f Failure) Error() string { return string(f) }
+
+func (j *Job) chooseExpectations() error {
+	o, t := &j.Options, j.Traffic
+	changedTraffic := o.Seed != nil || o.Duration != 0 || o.Replicas != 0 || cmp.Or(o.Scale, 1) != 1 || len(o.Params) > 0 || o.From+o.To != ""
+	if j.Expect = j.Scenario.Expect; j.changedBuiltinLimits() || j.Builtin && changedTraffic {
+		j.Expect = nil
+	}
+	for _, e := range j.Expect {
+		if e.Stream != "" && !slices.Contains(t.Streams, e.Stream) {
+			nearest, _ := limiter.Nearest(e.Stream, t.Streams)
+			return e.Error("unknown-stream", fmt.Sprintf("there is no stream %q; the nearest is %q", e.Stream, nearest), "name a stream, or leave the key out to mean all events")
+		}
+	}
+	return nil
+}
+
+// Check holds the job's expectations against a result's counts.
+func (j *Job) Check(r *sim.Result) []sim.Expectation {
+	outcomes := make([]sim.Expectation, len(j.Expect))
+	for i, e := range j.Expect {
+		events, rejected := r.Events, r.Rejected
+		if s := slices.IndexFunc(r.Streams, func(s sim.StreamResult) bool { return s.Name == e.Stream }); s >= 0 && e.Stream != "" {
+			events, rejected = r.Streams[s].Events, r.Streams[s].Rejected
+		}
+		outcome := sim.Expectation{Want: e.String()}
+		switch {
+		case events == 0:
+			outcome.Got = "no events"
+		case len(r.LeftOut) > 0:
+			outcome.Got = "unknown, with " + strings.Join(r.LeftOut, " and ") + " left out"
+		case r.Profile() && r.Recorded == nil:
+			outcome.Got = "unknown, with no limits given"
+		default:
+			outcome.Got = fmt.Sprintf("%s of %s (%s)", humanize.Comma(rejected), humanize.Comma(events), limiter.Share(rejected, events))
+			outcome.Met = e.Met(events, rejected)
+		}
+		outcomes[i] = outcome
+	}
+	return outcomes
+}
+
+// Unmet returns a Failure that lists the expectations that failed, or nil.
+func Unmet(results []*sim.Result) error {
+	var lines []string
+	for _, r := range results {
+		for _, e := range r.Expectations {
+			if e.Met {
+				continue
+			}
+			line := fmt.Sprintf("expectation failed: wanted %s; got %s", e.Want, e.Got)
+			if len(results) > 1 {
+				line += " under " + r.Config
+			}
+			lines = append(lines, limiter.Printable(line))
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	return Failure(strings.Join(lines, "\n"))
+}

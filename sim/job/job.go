@@ -1,0 +1,176 @@
+// Package job turns a user's arguments into traffic, limits and faults, runs
+// them, and checks expectations.
+package job
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/scenarios"
+	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/trace"
+	"github.com/ratelab/ratelab/sim/traffic"
+)
+
+// Stdio is the argument that stands for standard input or output.
+const Stdio = "-"
+
+// Options are the arguments that the verbs share.
+type Options struct {
+	Traffic []string // a built-in's name, a scenario file, or traces; none means the default scenario
+	Configs []string
+	Limits  []string
+	Changes
+	Noisy     []traffic.Selector
+	PerServer bool
+	Columns   map[string]string
+	From, To  string
+
+	// Reads names attributes to keep besides those that the limits and selectors read.
+	Reads func(attribute string) bool
+	// Readable keeps every attribute that the configs' kind of limiter could read.
+	Readable bool
+
+	Stdin    io.Reader
+	Progress func(task string, done, total int64) // may be nil
+}
+
+// Changes replace what a scenario says. A zero field changes nothing.
+type Changes struct {
+	Seed     *int64
+	Duration time.Duration
+	Replicas int
+	Scale    float64
+	Params   map[string]float64
+}
+
+// A Job is traffic, and all that is to be held against it.
+type Job struct {
+	Options  Options
+	Scenario *scenarios.Scenario // for plain traces, one that has nothing but a trace
+	Builtin  bool
+	Configs  []*config.Config // none means that the traffic is only profiled
+	Inputs   []string         // every file that the job reads
+
+	// Load sets these.
+	Traffic *sim.Traffic
+	Faults  limiter.Faults
+	Expect  []scenarios.Expectation // empty for a built-in that flags have changed
+
+	source   *scenarios.Source // nil for plain traces
+	given    []*config.Config  // by --config
+	recorded *sim.Traffic
+}
+
+// Open reads the scenario and the configs, and finds the trace files. It is
+// quick, so that output paths can be checked before Load does the work.
+func Open(o Options) (*Job, error) {
+	j := &Job{Options: o}
+	if err := j.openTraffic(); err != nil {
+		return nil, err
+	}
+	if err := j.resolve(); err != nil {
+		return nil, err
+	}
+	if err := j.openConfigs(); err != nil {
+		return nil, err
+	}
+	if err := j.chooseConfigs(); err != nil {
+		return nil, err
+	}
+	for _, c := range j.Configs {
+		j.Inputs = append(j.Inputs, c.Files...)
+	}
+	if t := j.Scenario.Trace; t != nil {
+		files, err := trace.Files(t.Files)
+		if err != nil {
+			return nil, j.explainMissing(err)
+		}
+		j.Inputs = append(j.Inputs, files...)
+	}
+	return j, nil
+}
+
+// Load reads the traces, and makes the traffic.
+func (j *Job) Load(ctx context.Context) error {
+	if t := j.Scenario.Trace; t != nil {
+		recorded, err := trace.Read(ctx, t.Files, trace.Options{
+			PerServer: t.PerServer, Columns: t.Columns, Reads: j.reads, Stdin: j.Options.Stdin,
+			Progress: func(done, total int64) { j.progress("reading", done, total) },
+		})
+		if err != nil {
+			return err
+		}
+		j.recorded = recorded
+	}
+	return j.build()
+}
+
+// With returns a loaded job that differs by its changes, which replace
+// Options.Changes whole. It reads no trace again.
+func (j *Job) With(changes Changes) (*Job, error) {
+	changed := *j
+	changed.Options.Changes = changes
+	if err := changed.resolve(); err != nil {
+		return nil, err
+	}
+	if len(changes.Params) > 0 {
+		if err := changed.chooseConfigs(); err != nil {
+			return nil, err
+		}
+	}
+	return &changed, changed.build()
+}
+
+// Title says what the job asks.
+func (j *Job) Title() string {
+	title := j.name()
+	if len(j.Configs) == 1 && j.Configs[0].Name != title {
+		title += " under " + j.Configs[0].Name
+	}
+	if j.Scenario.Description != "" && !j.changedBuiltinLimits() {
+		title += ": " + j.Scenario.Description
+	}
+	return title
+}
+
+// changedBuiltinLimits is true when a built-in's question may name limits that are no longer there.
+func (j *Job) changedBuiltinLimits() bool {
+	return j.Builtin && len(j.Options.Configs)+len(j.Options.Limits) > 0
+}
+
+func (j *Job) name() string {
+	if j.source != nil {
+		return j.source.Name
+	}
+	const named = 3
+	if args := j.Options.Traffic; len(args) > named {
+		return fmt.Sprintf("%s and %d more", strings.Join(args[:named-1], ", "), len(args)-named+1)
+	}
+	return strings.Join(j.Options.Traffic, ", ")
+}
+
+// Warnings returns what lint would warn of in the configs.
+func (j *Job) Warnings() limiter.Diagnostics {
+	var all limiter.Diagnostics
+	for _, c := range j.Configs {
+		for _, warning := range c.Warnings {
+			if !slices.Contains(all, warning) {
+				all = append(all, warning)
+			}
+		}
+	}
+	return all
+}
+
+func (j *Job) progress(task string, done, total int64) {
+	if j.Options.Progress != nil {
+		j.Options.Progress(task, done, total)
+	}
+}

@@ -1,0 +1,68 @@
+package job
+
+import (
+	"context"
+	"io"
+
+	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/trace"
+)
+
+// RunOptions ask for more than the counts.
+type RunOptions struct {
+	Decisions io.Writer // gets a row for each event
+	Focus     bool      // for a plot
+}
+
+// Run replays the loaded traffic under each config, or profiles it if there is none.
+func (j *Job) Run(ctx context.Context, o RunOptions) ([]*sim.Result, error) {
+	t := j.Traffic
+	candidates, err := j.candidates()
+	if err != nil {
+		return nil, err
+	}
+	sinks := []sim.Sink{func(b *sim.Batch) error {
+		j.progress("replaying", int64(b.Events[len(b.Events)-1].At-t.Start), int64(t.End-t.Start))
+		return nil
+	}}
+	var decisions *trace.Writer
+	if o.Decisions != nil {
+		decisions = trace.NewWriter(o.Decisions, t, verdictColumns(candidates), j.UnsetAttributes()...)
+		sinks = append(sinks, decisions.Write)
+	}
+	results, err := sim.Run(ctx, t, j.Faults, candidates, sinks...)
+	if err == nil && decisions != nil {
+		err = decisions.Close()
+	}
+	for i := 0; i < len(results) && err == nil; i++ {
+		if results[i].Expectations = j.Check(results[i]); o.Focus {
+			err = sim.AddFocus(ctx, t, candidates[i], results[i])
+		}
+	}
+	return results, err
+}
+
+func (j *Job) candidates() ([]sim.Candidate, error) {
+	if len(j.Configs) == 0 {
+		return []sim.Candidate{{Binding: sim.AsRecorded(j.Traffic, views(j.Traffic.Senders))}}, nil
+	}
+	candidates := make([]sim.Candidate, len(j.Configs))
+	for i, c := range j.Configs {
+		var err error
+		if candidates[i], err = sim.Bind(j.Traffic, c.Name, c.Policy); err != nil {
+			return nil, err
+		}
+	}
+	return candidates, nil
+}
+
+func verdictColumns(candidates []sim.Candidate) []trace.Verdicts {
+	columns := make([]trace.Verdicts, len(candidates))
+	for i, c := range candidates {
+		columns[i].Config = c.Name
+		for _, l := range c.Binding.Limits {
+			columns[i].Limits = append(columns[i].Limits, l.Name)
+		}
+	}
+	return columns
+}

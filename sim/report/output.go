@@ -1,0 +1,100 @@
+package report
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// jsonVersion is the "version" of every verb's JSON.
+const jsonVersion = 1
+
+// An Output is one result in all its forms.
+type Output struct {
+	Document Document
+	CSV      *Table // one flat table, with column names for programs
+	JSON     func(io.Writer) error
+}
+
+// asJSON makes an Output.JSON.
+func asJSON[T any](value T) func(io.Writer) error {
+	return func(w io.Writer) error {
+		text, err := json.MarshalIndent(value, "", "  ")
+		if err != nil {
+			return err
+		}
+		_, err = w.Write(append(foldNumbers(text), '\n'))
+		return err
+	}
+}
+
+// foldNumbers puts each array of numbers on one line, since a timeline has thousands.
+func foldNumbers(indented []byte) []byte {
+	folded, inNumbers := make([]byte, 0, len(indented)), false
+	for line := range bytes.Lines(indented) {
+		bare := bytes.TrimLeft(line, " ")
+		number := bare[0] == '-' || '0' <= bare[0] && bare[0] <= '9'
+		if number || inNumbers {
+			folded, line = bytes.TrimSuffix(folded, []byte("\n")), bare
+		}
+		folded, inNumbers = append(folded, line...), number
+	}
+	return folded
+}
+
+func escapeCell(s string) string { return s }
+
+// Write renders the output.
+func (o Output) Write(w io.Writer, format Format) error {
+	switch format {
+	case "json":
+		return o.JSON(w)
+	case "csv":
+		return writeCSV(w, o.CSV)
+	case "markdown":
+		return writeMarkdown(w, o.Document)
+	default:
+		return writeText(w, o.Document)
+	}
+}
+
+func writeCSV(w io.Writer, table *Table) error {
+	records := make([][]string, 1, len(table.Rows)+1)
+	for _, name := range table.Columns {
+		records[0] = append(records[0], escapeCell(name))
+	}
+	for _, row := range table.Rows {
+		record := make([]string, len(row))
+		for i, cell := range row {
+			if record[i] = cell.plain(); !cell.Numeric && cell.Text != "" {
+				record[i] = escapeCell(cell.Text)
+			}
+		}
+		records = append(records, record)
+	}
+	return csv.NewWriter(w).WriteAll(records)
+}
+
+// Format is the value of --output. The zero Format is the table.
+type Format string
+
+// Formats lists them.
+var Formats = []string{"table", "json", "csv", "markdown"}
+
+// Set implements pflag.Value.
+func (f *Format) Set(name string) error {
+	if name = strings.ToLower(name); !slices.Contains(Formats, name) {
+		return fmt.Errorf("use one of %s", strings.Join(Formats, ", "))
+	}
+	*f = Format(name)
+	return nil
+}
+
+func (f *Format) String() string { return string(*f) }
+
+// Type implements pflag.Value.
+func (*Format) Type() string { return "format" }

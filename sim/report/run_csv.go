@@ -1,0 +1,48 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/ratelab/ratelab/sim"
+)
+
+// runCSV has a row for each total, limit and stream, and for what qualifies them.
+func runCSV(runs []*sim.Result) *Table {
+	table := &Table{Columns: []string{
+		"config", "scope", "name", "events", "admitted", "rejected", "collateral", "exempt", "keys", "evictions",
+		"tokens_admitted", "tokens_unmetered", "tokens_excess", "duty_cycle", "note",
+	}}
+	var none Cell
+	for _, r := range runs {
+		add := func(scope, name, note string, tokens *sim.Tokens, dutyCycle float64, counts ...Cell) {
+			row := make([]Cell, len(table.Columns))
+			copy(row, append([]Cell{Text(r.Config), Text(scope), Text(name)}, counts...))
+			tail := row[len(row)-5:]
+			if tokens != nil {
+				tail[0], tail[1], tail[2] = Int(tokens.Admitted), Int(tokens.Unmetered), Int(tokens.Excess)
+			}
+			if dutyCycle > 0 {
+				tail[3] = Number(dutyCycle, "")
+			}
+			tail[4] = Text(note)
+			table.Add(row...)
+		}
+		add("total", r.Traffic, "", r.Tokens, r.DutyCycle, Int(r.Events), Int(r.Admitted), Int(r.Rejected), Int(r.Collateral), Int(r.Exempt))
+		if c := r.Recorded; c != nil {
+			add("recorded", r.Traffic, "", nil, 0, Int(c.Compared), Int(c.Compared-c.Rejected), Int(c.Rejected))
+		}
+		for _, l := range r.Limits {
+			add("limit", l.Name, l.Terms, l.Tokens, l.DutyCycle, Int(l.Events), Int(l.Admitted), Int(l.Rejected), Int(l.Collateral), none, Int(l.Keys), Int(l.Evictions))
+		}
+		for _, s := range r.Streams {
+			add("stream", s.Name, "", s.Tokens, s.DutyCycle, Int(s.Events), Int(s.Events-s.Rejected), Int(s.Rejected), Int(s.Collateral), Int(s.Exempt))
+		}
+		for _, f := range r.Findings {
+			add("finding", f.Rule, f.Message, nil, 0)
+		}
+		for _, e := range r.Expectations {
+			add("expectation", metOrFailed(e), fmt.Sprintf("wanted %s; got %s", e.Want, e.Got), nil, 0)
+		}
+	}
+	return table
+}

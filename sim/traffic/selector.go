@@ -1,0 +1,114 @@
+package traffic
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// streamKey selects by the stream's name, in place of an attribute.
+const streamKey = "stream"
+
+// A Selector picks the events that have all its attributes' values. A * in a value stands for any text.
+type Selector map[string]string
+
+var nextTerm = regexp.MustCompile(`,\s*[\w.-]+\s*=`)
+
+// ParseSelector reads "namespace=ci" or "namespace=ci,user=runner".
+func ParseSelector(text string) (Selector, error) {
+	selector, start := Selector{}, 0
+	for _, next := range append(nextTerm.FindAllStringIndex(text, -1), []int{len(text)}) {
+		name, value, ok := strings.Cut(text[start:next[0]], "=")
+		if name = strings.TrimSpace(name); !ok || name == "" {
+			return nil, fmt.Errorf("%q is not attribute=value, such as namespace=ci", text)
+		}
+		if _, twice := selector[name]; twice {
+			return nil, fmt.Errorf("%q names %s twice, and an event has only one; repeat the flag to select both", text, name)
+		}
+		selector[name], start = strings.TrimSpace(value), next[0]+1
+	}
+	return selector, nil
+}
+
+func (s Selector) String() string {
+	var terms []string
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		terms = append(terms, name+"="+s[name])
+	}
+	return strings.Join(terms, ",")
+}
+
+// Reads reports whether the selector looks at an attribute.
+func (s Selector) Reads(attribute string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(s)), func(name string) bool { return strings.EqualFold(name, attribute) })
+}
+
+// A selection is a Selector worked out for one traffic.
+type selection struct{ senders, streams []bool }
+
+func (s *selection) has(event *limiter.Event) bool {
+	return s.senders[event.Sender] && s.streams[event.Stream]
+}
+
+func (s Selector) bind(t *sim.Traffic) (*selection, error) {
+	chosen := &selection{slices.Repeat([]bool{true}, t.Senders.Count), slices.Repeat([]bool{true}, len(t.Streams))}
+	attributes := t.Senders.Attributes()
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		pattern, err := regexp.Compile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(s[name]), `\*`, ".*") + "$")
+		if err != nil {
+			return nil, fmt.Errorf("%s is not text", s)
+		}
+		if strings.EqualFold(name, streamKey) {
+			for i, stream := range t.Streams {
+				chosen.streams[i] = pattern.MatchString(stream)
+			}
+			continue
+		}
+		i := slices.IndexFunc(attributes, func(a string) bool { return strings.EqualFold(a, name) })
+		if i < 0 {
+			known := slices.Compact(slices.Sorted(slices.Values(slices.Concat(attributes, t.Senders.Recorded, []string{streamKey}))))
+			return nil, fmt.Errorf("%s matches no event: the traffic has no attribute %q; it has %s", s, name, strings.Join(known, ", "))
+		}
+		column := t.Senders.Columns[attributes[i]]
+		matches := []bool{pattern.MatchString("")} // by id, after the one for unset
+		for _, value := range column.Values {
+			matches = append(matches, pattern.MatchString(value))
+		}
+		for sender, id := range column.IDs {
+			chosen.senders[sender] = chosen.senders[sender] && matches[id+1]
+		}
+	}
+	return chosen, nil
+}
+
+// MarkNoisy marks the events that the selector picks. It is an error if there are none.
+func MarkNoisy(t *sim.Traffic, s Selector) (*sim.Traffic, error) {
+	chosen, err := s.bind(t)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(chosen.senders, true) || !slices.Contains(chosen.streams, true) || !hasEvent(t, chosen.has) {
+		return nil, fmt.Errorf("%s matches no event; values are exact, with * for any text", s)
+	}
+	return t.Edited(func() func([]limiter.Event) {
+		return func(events []limiter.Event) {
+			for i := range events {
+				events[i].Noisy = events[i].Noisy || chosen.has(&events[i])
+			}
+		}
+	}), nil
+}
+
+func hasEvent(t *sim.Traffic, wanted func(*limiter.Event) bool) bool {
+	for event := range t.Events {
+		if wanted(event) {
+			return true
+		}
+	}
+	return false
+}
