@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -39,6 +40,14 @@ type Result struct {
 
 // Profile reports whether the result describes the traffic alone, with no config.
 func (r *Result) Profile() bool { return r.Config == "" }
+
+// Noun is what the result's kind of limiter calls an event.
+func (r *Result) Noun() string {
+	if r.Tokens != nil || slices.ContainsFunc(r.Limits, func(l LimitResult) bool { return len(l.Limit.Rates) > 0 }) {
+		return "request"
+	}
+	return "event"
+}
 
 // A LimitResult counts every event that the limit refused, whatever the others said.
 type LimitResult struct {

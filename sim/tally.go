@@ -19,7 +19,7 @@ type tally struct {
 	compare  *comparison
 
 	// The current batch, a bit for each event.
-	rejected, noisy, passedOver, scratch limiter.Bitset
+	rejected, noisy, collateral, passedOver, scratch limiter.Bitset
 }
 
 type senderCounts struct{ events, rejected int64 }
@@ -45,7 +45,7 @@ func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter
 	y := &tally{
 		result: result, traffic: t, binding: binding, firstLimit: firstLimit,
 		senders: make([]senderCounts, t.Senders.Count), starving: make([]starving, len(binding.Limits)),
-		rejected: limiter.NewBitset(BatchSize), noisy: limiter.NewBitset(BatchSize),
+		rejected: limiter.NewBitset(BatchSize), noisy: limiter.NewBitset(BatchSize), collateral: limiter.NewBitset(BatchSize),
 		passedOver: limiter.NewBitset(BatchSize), scratch: limiter.NewBitset(BatchSize),
 	}
 	for _, l := range binding.Limits {
@@ -114,7 +114,7 @@ func (y *tally) countEvents(events []limiter.Event) {
 			stream.Noisy += isNoisy
 			stream.Collateral += isRejected &^ isNoisy
 		}
-		y.noisy[word] = noisy
+		y.noisy[word], y.collateral[word] = noisy, rejected&^noisy
 	}
 }
 
@@ -166,8 +166,10 @@ func (y *tally) countSecond(m moment, events []limiter.Event, refused []limiter.
 	reached, rejected := int64(to-from)-y.passedOver.Count(from, to), y.rejected.Count(from, to)
 	line.Events.add(m, reached)
 	line.Admitted.add(m, reached-rejected)
+	line.Quiet.add(m, reached-y.noisy.Count(from, to))
 	if rejected > 0 {
 		line.Rejected.add(m, rejected)
+		line.Collateral.add(m, y.collateral.Count(from, to))
 		for limit, bits := range refused {
 			line.Limits[limit].add(m, bits.Count(from, to))
 		}

@@ -15,12 +15,14 @@ type Timeline struct {
 	End    Seconds   `json:"end"`
 	Bin    Seconds   `json:"bin"`
 
-	Events   Series   `json:"events"`
-	Admitted Series   `json:"admitted"`
-	Rejected Series   `json:"rejected"`
-	Limits   []Series `json:"limits"`            // rejections, in the order of Result.Limits
-	Recorded Series   `json:"recorded,omitzero"` // the real server's rejections
-	Tokens   Series   `json:"tokens,omitzero"`   // admitted, by arrival
+	Events     Series   `json:"events"`
+	Admitted   Series   `json:"admitted"`
+	Rejected   Series   `json:"rejected"`
+	Quiet      Series   `json:"quiet"` // the events that are not noisy
+	Collateral Series   `json:"collateral"`
+	Limits     []Series `json:"limits"`            // rejections, in the order of Result.Limits
+	Recorded   Series   `json:"recorded,omitzero"` // the real server's rejections
+	Tokens     Series   `json:"tokens,omitzero"`   // admitted, by arrival
 }
 
 // A Series has, for each bin, a count and the count of its busiest second.
@@ -53,6 +55,7 @@ func (s *Series) add(m moment, n int64) {
 func newTimeline(t *Traffic, limits int) Timeline {
 	line := Timeline{Origin: t.Origin, Start: Seconds(t.Start), End: Seconds(t.End), Bin: Seconds(binWidth(t.End - t.Start))}
 	line.Events, line.Admitted, line.Rejected = line.newSeries(), line.newSeries(), line.newSeries()
+	line.Quiet, line.Collateral = line.newSeries(), line.newSeries()
 	line.Limits = make([]Series, limits)
 	for i := range line.Limits {
 		line.Limits[i] = line.newSeries()

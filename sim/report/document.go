@@ -20,6 +20,7 @@ type Document struct {
 // A Section shows whichever of its parts are set, in this order.
 type Section struct {
 	Heading string
+	Label   string // a heading that only a page has room for
 	Lines   []string
 	Table   *Table
 	Bullets []string

@@ -9,7 +9,6 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
-	"github.com/ratelab/ratelab/sim/report/chart"
 )
 
 // Run shows what one or several configs did to the same traffic.
@@ -37,7 +36,7 @@ func runAnswer(runs []*sim.Result) []string {
 }
 
 func outcome(r *sim.Result) string {
-	all := limiter.Count(r.Events, chart.Noun(r))
+	all := limiter.Count(r.Events, r.Noun())
 	part := fmt.Sprintf("%s of %s (%s)", Int(r.Rejected).Text, all, limiter.Share(r.Rejected, r.Events))
 	var line string
 	switch {
@@ -90,10 +89,10 @@ func meanRate(r *sim.Result, events int64) Cell {
 func runSections(runs []*sim.Result) []Section {
 	first := runs[0]
 	sections := []Section{
-		{Table: recordedTable(runs)},
-		{Table: limitTable(runs)},
-		{Table: tokenTable(runs)},
-		{Table: streamTable(runs)},
+		{Label: "Recorded and predicted", Table: recordedTable(runs)},
+		{Label: "Limits", Table: limitTable(runs)},
+		{Label: "What got through", Table: tokenTable(runs)},
+		{Label: "Streams", Table: streamTable(runs)},
 		{Heading: "Top keys", Table: keyTable(runs), Detail: true},
 		{Heading: "Findings", Bullets: findings(runs)},
 		{Heading: "Expectations", Table: expectationTable(runs)},

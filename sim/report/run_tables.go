@@ -9,7 +9,6 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
-	"github.com/ratelab/ratelab/sim/report/chart"
 )
 
 // screenRows is how many rows of one table leave room on a screen for the rest.
@@ -142,7 +141,7 @@ func dutyCell(r *sim.Result, share float64) Cell {
 // streamTable has a row for each stream, with the configs side by side.
 func streamTable(runs []*sim.Result) *Table {
 	first := runs[0]
-	table := &Table{Columns: []string{"stream", chart.Noun(first) + "s", "mean/s", "exempt"}, Screen: screenRows}
+	table := &Table{Columns: []string{"stream", first.Noun() + "s", "mean/s", "exempt"}, Screen: screenRows}
 	optional := []string{"exempt"}
 	for _, r := range runs {
 		columns := []string{"rejected", "share", "tokens admitted", "unmetered", "excess", "unenforced"}
