@@ -1,0 +1,219 @@
+package trace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// A collection gathers the parts of every file.
+type collection struct {
+	args       []string
+	files      []*file
+	options    Options
+	renames    map[string]string
+	attributes *attributes
+	bytesRead  atomic.Int64
+
+	// The events of each kind of file, a block for each part.
+	rows   [][]limiter.Event
+	writes [][]write
+	stored [][]storedEvent
+	kept   int64
+
+	senders           table
+	streams, refusals labels
+	servers           []server // by Event.Replica, until the replicas are numbered
+
+	keys     keyCounts
+	copies   map[[2]*file]bool // the second file repeats events of the first
+	findings []limiter.Finding
+}
+
+// A server is a replica as the input names it.
+type server struct {
+	argument int    // with --per-server
+	name     string // from a server column
+}
+
+func newCollection(args []string, files []*file, o Options) (*collection, error) {
+	if o.PerServer && len(args) > sim.MaxReplicas {
+		return nil, fmt.Errorf("--per-server makes a replica of each of %d arguments, and the limit is %d; pass a folder for each server", len(args), sim.MaxReplicas)
+	}
+	c := &collection{
+		args: args, files: files, options: o,
+		renames: usualRenames(o.Columns), attributes: newAttributes(o.Reads), copies: map[[2]*file]bool{},
+	}
+	for argument, arg := range args {
+		if !o.PerServer {
+			break
+		}
+		if !slices.ContainsFunc(files, func(f *file) bool { return f.argument == argument }) {
+			return nil, fmt.Errorf("--per-server makes a replica of %s, but an earlier argument already has its files", arg)
+		}
+	}
+	return c, nil
+}
+
+func (c *collection) say(rule, format string, args ...any) {
+	c.findings = append(c.findings, limiter.Finding{Rule: rule, Message: limiter.Printable(fmt.Sprintf(format, args...))})
+}
+
+func (c *collection) readFiles(ctx context.Context) error {
+	var others []string
+	var firstOther error
+	for i, f := range c.files {
+		err := c.readFile(ctx, i)
+		bad, isFault := errors.AsType[*fault](err)
+		switch {
+		case isFault && f.inFolder && bad.Rule == ruleNotTrace:
+			f.format, others, firstOther = nil, append(others, f.name), cmp.Or(firstOther, error(bad.in(f.name)))
+		case isFault:
+			return bad.in(f.name)
+		case err != nil:
+			return err
+		}
+	}
+	if others != nil && len(c.filesRead()) == 0 {
+		return firstOther
+	}
+	if others != nil {
+		c.say("file-skipped", "Skipped %s with no events or no time column: %s.", limiter.Count(int64(len(others)), "file"), fewOf(others))
+	}
+	return nil
+}
+
+func (c *collection) readFile(ctx context.Context, index int) error {
+	f := c.files[index]
+	raw, err := f.open(c.options.Stdin)
+	if err != nil {
+		return err
+	}
+	defer raw.Close()
+	in, err := decoded(countingReader{raw, &c.bytesRead})
+	if err != nil {
+		return err
+	}
+	start := make([]byte, chunkSize)
+	n, err := fill(in, start)
+	head := view(start[:n])
+	if err != nil || n < len(start) && strings.TrimSpace(head) == "" {
+		return err
+	}
+	if strings.Contains(head, "\r") && !strings.Contains(head, "\n") {
+		head, in = strings.ReplaceAll(head, "\r", "\n"), carriageReturns{in}
+	}
+	var bad *fault
+	if f.format, bad = c.sniff(head); bad != nil {
+		return bad
+	}
+	skipped, rest := head[:f.format.skip], strings.NewReader(head[f.format.skip:])
+	chunks := chunker{in: io.MultiReader(rest, in), format: f.format, line: 1 + strings.Count(skipped, "\n")}
+	if err := chunks.parseAll(ctx, func(p *part) *fault { return c.merge(p, index) }); err != nil {
+		return err
+	}
+	if bad := f.check(); bad != nil {
+		return bad
+	}
+	return nil
+}
+
+// check judges a file once all of it has been read.
+func (f *file) check() *fault {
+	_, within, line := f.damage()
+	switch {
+	case f.format.kind == kindRows && within > 0:
+		return notJSON().at(line)
+	case f.unreadable > 0 && f.unreadable == f.records || within > 0 && 2*f.unreadable > f.records:
+		bad := newFault("unreadable", "the file is mostly unreadable: %d of its %s cannot be read as %s", f.unreadable, limiter.Count(f.records, "line"), f.format.name)
+		if f.format.kind == kindAudit {
+			bad.fix("each line must be one audit event, as kube-apiserver writes it; take off what a log collector added, as with jq -r .message")
+		}
+		return bad.at(cmp.Or(line, f.firstLine))
+	case f.format.kind == kindRows && f.kept > 0:
+		return cmp.Or(f.marks.check(f.format.commaIsDecimal), f.format.columns.check())
+	}
+	return nil
+}
+
+// merge gives a part's events the collection's numbers.
+func (c *collection) merge(p *part, index int) *fault {
+	f := c.files[index]
+	f.join(&p.survey)
+	if c.kept += p.kept; c.kept > sim.MaxTraceEvents {
+		return pastLimit(sim.MaxTraceEvents, "event").fix("replay fewer files at a time")
+	}
+	streams, refusals := c.streams.numbersOf(&p.streams), c.refusals.numbersOf(&p.refusals)
+	replicas := slices.Repeat([]int{-1}, 1+len(p.servers.texts))
+	start := 0
+	for i, sender := range p.senders {
+		event := &p.events[i]
+		event.Sender, start = c.senders.idOfCopy(view(p.packed[start:sender.end]), sender.hash), sender.end
+		if replicas[event.Replica] < 0 {
+			replicas[event.Replica] = c.serverNumber(f, p.servers.name(int(event.Replica)))
+		}
+		event.Stream, event.Refusal, event.Replica = streams[event.Stream], refusals[event.Refusal], uint8(replicas[event.Replica])
+	}
+	c.keep(p, index)
+	return cmp.Or(c.checkSenders(), checkLabels(len(c.streams.texts), len(c.servers), len(c.refusals.texts)))
+}
+
+func (c *collection) checkSenders() *fault {
+	if len(c.senders.texts) > sim.MaxSenders {
+		return pastLimit(sim.MaxSenders, "sender").fix("replay fewer files at a time, or limits that read fewer attributes")
+	}
+	return nil
+}
+
+func (c *collection) serverNumber(f *file, name string) int {
+	s := server{c.argumentOf(f), name}
+	if !slices.Contains(c.servers, s) {
+		c.servers = append(c.servers, s)
+	}
+	return slices.Index(c.servers, s)
+}
+
+// argumentOf returns the argument whose replica a file is part of.
+func (c *collection) argumentOf(f *file) int {
+	if c.options.PerServer {
+		return f.argument
+	}
+	return 0
+}
+
+// keep copies the events out of a part, which is about to be reused.
+func (c *collection) keep(p *part, index int) {
+	switch c.files[index].format.kind {
+	case kindAudit:
+		block := make([]write, len(p.events))
+		for i, detail := range p.writes {
+			detail.file = int32(index)
+			block[i] = write{p.events[i], detail}
+		}
+		c.writes = append(c.writes, block)
+	case kindDump:
+		block := make([]storedEvent, len(p.events))
+		for i, detail := range p.stored {
+			detail.file = int32(index)
+			block[i] = storedEvent{p.events[i], detail}
+		}
+		c.stored = append(c.stored, block)
+	case kindRows:
+		c.rows = append(c.rows, slices.Clone(p.events))
+	}
+}
+
+// filesRead returns the files of some kinds, or of any, that held a trace.
+func (c *collection) filesRead(kinds ...kind) []*file {
+	return slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool {
+		return f.format == nil || kinds != nil && !slices.Contains(kinds, f.format.kind)
+	})
+}

@@ -1,0 +1,209 @@
+package trace
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// A storedEvent is an Event from a dump. It stands for count writes, from At until last.
+type storedEvent struct {
+	limiter.Event
+	dumpDetail
+}
+
+type dumpDetail struct {
+	id    uint64 // a hash of what identifies the Event, or 0
+	last  time.Duration
+	count int32
+	file  int32
+}
+
+// An item holds the fields that matter of an object in a dump, from either API group.
+type item struct {
+	key
+	kind, namespace, name, uid                    string
+	count, seriesCount                            string
+	created, first, last, eventTime, lastObserved string
+}
+
+// field returns where a field is kept, or nil. A parent of "" is the object itself.
+func (it *item) field(parent, name string) *string {
+	switch parent + "." + name {
+	case ".kind":
+		return &it.kind
+	case ".count", ".deprecatedCount":
+		return &it.count
+	case ".firstTimestamp", ".deprecatedFirstTimestamp":
+		return &it.first
+	case ".lastTimestamp", ".deprecatedLastTimestamp":
+		return &it.last
+	case ".eventTime":
+		return &it.eventTime
+	case "metadata.namespace":
+		return &it.namespace
+	case "metadata.name":
+		return &it.name
+	case "metadata.uid":
+		return &it.uid
+	case "metadata.creationTimestamp":
+		return &it.created
+	case "series.count":
+		return &it.seriesCount
+	case "series.lastObservedTime":
+		return &it.lastObserved
+	}
+	first, names := keyFields(parent)
+	if i := slices.Index(names, name); i >= 0 {
+		it.set[first+attribute(i)] = true
+		return &it.values[first+attribute(i)]
+	}
+	return nil
+}
+
+// holdsFields reports whether a member of an Event has fields that matter.
+func holdsFields(member string) bool {
+	_, names := keyFields(member)
+	return names != nil || member == "metadata" || member == "series"
+}
+
+type dumpParser struct {
+	attributes *attributes
+	times      timeParser
+}
+
+func (c *collection) newJSONDumpParser() parser {
+	d := &dumpParser{attributes: c.attributes}
+	return func(c *chunk, p *part) *fault {
+		for line, record := range c.records {
+			if f := d.json(record, line, p, true); f != nil {
+				return f.at(line)
+			}
+		}
+		return nil
+	}
+}
+
+func (d *dumpParser) json(record string, line int, p *part, mayBeList bool) *fault {
+	var it item
+	w := members(record)
+	for w.next() {
+		if w.key == "items" && mayBeList {
+			for items := elements(w.value); items.next(); {
+				if f := d.json(items.value, line, p, false); f != nil {
+					return f
+				}
+			}
+			return nil
+		}
+		if field := it.field("", w.key); field != nil {
+			*field = jsonText(w.value)
+		}
+		for inner := members(w.value); holdsFields(w.key) && inner.next(); {
+			if field := it.field(w.key, inner.key); field != nil {
+				*field = jsonText(inner.value)
+			}
+		}
+	}
+	if !w.whole() {
+		return newFault("bad-json", "this object is not valid JSON").fix("make the dump again, with kubectl get events -A -o json")
+	}
+	return d.add(&it, line, p)
+}
+
+func (d *dumpParser) add(it *item, line int, p *part) *fault {
+	p.record(line, true)
+	if !strings.EqualFold(strings.TrimSpace(it.kind), "Event") && !slices.Contains(it.set[:], true) {
+		p.leftOut[otherKind]++
+		return nil
+	}
+	count := int32(1)
+	if text := cmp.Or(it.seriesCount, it.count); text != "" {
+		n, f := parseCount("count", text, false)
+		if f != nil {
+			return f
+		}
+		count = max(1, n)
+	}
+	first, last, f := d.seen(it)
+	if f != nil {
+		return f
+	}
+	event := limiter.Event{At: first, Tokens: limiter.NoTokens}
+	p.packed = d.attributes.pack(p.packed, attrNamespace, it.namespace)
+	// Only clients of events.k8s.io set eventTime, and they may not set firstTimestamp.
+	if it.eventTime != "" && it.first == "" {
+		event.Recorded, p.packed = limiter.Exempt, d.attributes.pack(p.packed, attrAPI, limiter.ExemptAPI)
+	}
+	p.packed = it.packWhole(p.packed, d.attributes)
+	detail := dumpDetail{last: last, count: count}
+	if it.name != "" {
+		detail.id = (hashOf(it.namespace)*31+hashOf(it.name))*31 + hashOf(it.uid)
+	}
+	p.stored, p.dated = append(p.stored, detail), true
+	p.add(event, line)
+	p.extent.include(instant{last, line})
+	return nil
+}
+
+// seen returns when an Event was first and last written.
+func (d *dumpParser) seen(it *item) (first, last time.Duration, f *fault) {
+	firstText := cmp.Or(it.first, it.eventTime, it.created, it.last)
+	if firstText == "" {
+		return 0, 0, newFault("bad-time", "this Event has no time at all").fix("keep firstTimestamp, lastTimestamp and eventTime in the dump")
+	}
+	if first, f = d.times.timestamp(firstText); f != nil {
+		return 0, 0, f
+	}
+	if last, f = d.times.timestamp(cmp.Or(it.lastObserved, it.last, firstText)); f != nil {
+		return 0, 0, f
+	}
+	// firstTimestamp is in whole seconds, but client-go ends a name with the same time in nanoseconds.
+	exact, err := strconv.ParseInt(it.name[strings.LastIndexByte(it.name, '.')+1:], 16, 64)
+	if err == nil && time.Duration(exact).Truncate(time.Second) == first {
+		first = time.Duration(exact)
+	}
+	return first, max(first, last), nil
+}
+
+// dumpedEvents spreads each Event's repeats evenly. One that several dumps hold counts once, at its fullest.
+func (c *collection) dumpedEvents() ([]limiter.Event, *fault) {
+	var distinct []storedEvent
+	places := map[uint64]int{}
+	for _, block := range c.stored {
+		for _, s := range block {
+			place, seen := places[s.id]
+			if !seen || s.id == 0 {
+				places[s.id], distinct = len(distinct), append(distinct, s)
+				continue
+			}
+			c.countRepeat(distinct[place].file, s.file)
+			if s.count > distinct[place].count {
+				distinct[place] = s
+			}
+		}
+	}
+	c.stored = nil
+	var total int64
+	for _, s := range distinct {
+		total += int64(s.count)
+	}
+	if c.kept+total-int64(len(distinct)) > sim.MaxTraceEvents {
+		return nil, pastLimit(sim.MaxTraceEvents, "event").fix("the Events' counts add up to that; dump fewer namespaces")
+	}
+	events := make([]limiter.Event, 0, total)
+	for _, s := range distinct {
+		span, steps := s.last-s.At, time.Duration(max(1, s.count-1))
+		for i := range time.Duration(s.count) {
+			event := s.Event
+			event.At += span/steps*i + span%steps*i/steps
+			events = append(events, event)
+		}
+	}
+	return events, nil
+}

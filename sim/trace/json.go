@@ -1,0 +1,170 @@
+package trace
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// A walker steps through the members of a JSON object or the elements of an
+// array. It only finds where each value ends, and can stop at any of them,
+// which is what lets most lines of an audit log be dismissed by their start.
+type walker struct {
+	text   string
+	at     int
+	closer byte
+
+	key    string // decoded
+	value  string // as written
+	closed bool   // the walk reached the closing bracket, so the text was whole
+}
+
+// members walks an object. It finds nothing in any other value.
+func members(text string) walker { return newWalker(text, '{', '}') }
+
+// elements walks an array. It finds nothing in any other value.
+func elements(text string) walker { return newWalker(text, '[', ']') }
+
+func newWalker(text string, opener, closer byte) walker {
+	if text == "" || text[0] != opener {
+		return walker{}
+	}
+	return walker{text: text, at: 1, closer: closer}
+}
+
+func (w *walker) next() bool { return w.nextKey() && w.takeValue() }
+
+// nextKey moves to the start of the next value.
+func (w *walker) nextKey() bool {
+	text := w.text
+	at := skipSpace(text, w.at)
+	separated := w.at == 1
+	if !separated && at < len(text) && text[at] == ',' {
+		at, separated = skipSpace(text, at+1), true
+	}
+	if at >= len(text) {
+		return false
+	}
+	if text[at] == w.closer {
+		w.at, w.closed = at+1, true
+		return false
+	}
+	if w.closer == '}' {
+		end := stringEnd(text, at)
+		if text[at] != '"' || end < 0 {
+			return false
+		}
+		colon := skipSpace(text, end)
+		if colon == len(text) || text[colon] != ':' {
+			return false
+		}
+		w.key, at = jsonText(text[at:end]), skipSpace(text, colon+1)
+	}
+	w.at = at
+	return separated
+}
+
+func (w *walker) takeValue() bool {
+	end := valueEnd(w.text, w.at)
+	if end <= w.at {
+		return false
+	}
+	w.value, w.at = w.text[w.at:end], end
+	return true
+}
+
+// whole reports whether a finished walk took in all of the text, but for a comma.
+func (w *walker) whole() bool { return w.closed && (w.at == len(w.text) || w.text[w.at:] == ",") }
+
+func isObject(text string) bool {
+	return strings.HasPrefix(text, "{") && valueEnd(text, 0) == len(text)
+}
+
+// member returns the value of one key as written, or "".
+func member(object, key string) string {
+	for w := members(object); w.next(); {
+		if w.key == key {
+			return w.value
+		}
+	}
+	return ""
+}
+
+// jsonText returns a string's content, "" for null, and any other value as written.
+func jsonText(value string) string {
+	switch {
+	case value == "" || value == "null":
+		return ""
+	case value[0] != '"':
+		return value
+	case strings.IndexByte(value, '\\') >= 0:
+		return gjson.Parse(value).Str
+	}
+	return value[1 : len(value)-1]
+}
+
+func skipSpace(text string, at int) int {
+	for at < len(text) && text[at] <= ' ' {
+		at++
+	}
+	return at
+}
+
+// valueEnd returns the index after the value that starts at an index, or -1 if the text ends first.
+func valueEnd(text string, at int) int {
+	if at >= len(text) {
+		return -1
+	}
+	switch text[at] {
+	case '"':
+		return stringEnd(text, at)
+	case '{', '[':
+		return closingEnd(text, at+1)
+	}
+	for ; at < len(text); at++ {
+		if b := text[at]; b <= ' ' || b == ',' || b == '}' || b == ']' {
+			return at
+		}
+	}
+	return -1
+}
+
+func stringEnd(text string, at int) int {
+	for {
+		n := strings.IndexByte(text[at+1:], '"')
+		if n < 0 {
+			return -1
+		}
+		at += n + 1
+		before := at - 1
+		for before > 0 && text[before] == '\\' {
+			before--
+		}
+		if (at-before)%2 == 1 {
+			return at + 1
+		}
+	}
+}
+
+// closingEnd returns the index after the bracket that closes the one already open, or -1.
+func closingEnd(text string, at int) int {
+	for depth := 1; at < len(text); {
+		b := text[at]
+		if b == '"' {
+			if at = stringEnd(text, at); at < 0 {
+				break
+			}
+			continue
+		}
+		at++
+		switch b | 0x20 { // which makes a square bracket a curly one
+		case '{':
+			depth++
+		case '}':
+			if depth--; depth == 0 {
+				return at
+			}
+		}
+	}
+	return -1
+}

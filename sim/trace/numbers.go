@@ -1,0 +1,150 @@
+package trace
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// plainSeconds reads digits with at most one point, exactly, as a float could not.
+func plainSeconds(text string) (d time.Duration, ok bool) {
+	at, whole := 0, time.Duration(0)
+	for ; at < len(text) && text[at]-'0' <= 9 && whole <= lastSecond; at++ {
+		whole = whole*10 + time.Duration(text[at]-'0')
+	}
+	if at == len(text) || whole > lastSecond {
+		return whole * time.Second, text != "" && whole <= lastSecond
+	}
+	if text[at] != '.' || text == "." {
+		return 0, false
+	}
+	d, unit := whole*time.Second, time.Second
+	for _, b := range []byte(text[at+1:]) {
+		if b-'0' > 9 {
+			return 0, false
+		}
+		if unit == 1 && b >= '5' {
+			d++
+		}
+		unit /= 10
+		d += unit * time.Duration(b-'0')
+	}
+	return d, true
+}
+
+// decimalMarks holds the first lines on which a file's seconds use each mark, or 0.
+type decimalMarks struct {
+	point    int
+	comma    int // as in 0,25
+	doubtful int // as in 1,250, which may be thousands
+}
+
+func (m *decimalMarks) join(next decimalMarks) {
+	*m = decimalMarks{cmp.Or(m.point, next.point), cmp.Or(m.comma, next.comma), cmp.Or(m.doubtful, next.doubtful)}
+}
+
+// check refuses a file in which a mark might part thousands.
+func (m decimalMarks) check(commaIsDecimal bool) *fault {
+	const fix = "save numbers without thousands separators, and with one kind of decimal mark"
+	switch comma := cmp.Or(m.doubtful, m.comma); {
+	case m.point > 0 && comma > 0:
+		return newFault("ambiguous-number", "a number here has a comma and one on line %d has a point, so either mark may be a thousands separator", m.point).
+			at(comma).fix(fix)
+	case m.doubtful > 0 && m.comma == 0 && !commaIsDecimal:
+		return newFault("ambiguous-number", "the comma in a number here may be a decimal mark or a thousands separator").at(m.doubtful).fix(fix)
+	}
+	return nil
+}
+
+// thousands matches digits in groups of three, and then any decimals.
+var thousands = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([1-9]\d{0,2}(?:([,.' \x{a0}\x{202f}’])\d{3})+)(?:([.,])(\d*))?$`)
+})
+
+// ungrouped returns a number without its thousands separators, if it has some.
+// It is doubtful when the only one could as well be a decimal mark.
+func ungrouped(text string) (plain string, grouped, doubtful bool) {
+	found := thousands().FindStringSubmatch(text)
+	if found == nil {
+		return "", false, false
+	}
+	whole, separator, mark, decimals := found[1], found[2], found[3], found[4]
+	if mark == "" && len(whole) > 7 && !strings.Contains(whole[:len(whole)-4], separator) { // as in 1,234.567
+		whole, mark, decimals = whole[:len(whole)-4], separator, whole[len(whole)-3:]
+	}
+	digits := strings.Map(func(r rune) rune {
+		if r < '0' || r > '9' {
+			return -1
+		}
+		return r
+	}, whole)
+	return digits + "." + decimals, true, mark == "" && len(digits) <= 6 && (separator == "," || separator == ".")
+}
+
+// seconds reads a number of seconds in any usual spelling. It returns false for what is no number.
+func (m *decimalMarks) seconds(name, text string, line int) (d time.Duration, isNumber bool, f *fault) {
+	if d, plain := plainSeconds(text); plain {
+		if m.point == 0 && strings.IndexByte(text, '.') >= 0 {
+			m.point = line
+		}
+		return d, true, nil
+	}
+	if strings.IndexByte(text, ':') >= 0 {
+		return 0, false, nil
+	}
+	if d, err := time.ParseDuration(text); err == nil {
+		return d, true, nil
+	}
+	number := text
+	if plain, grouped, doubtful := ungrouped(text); grouped && !doubtful {
+		number = plain
+	} else if strings.Contains(text, ",") {
+		if number = strings.Replace(text, ",", ".", 1); doubtful {
+			m.doubtful = cmp.Or(m.doubtful, line)
+		} else {
+			m.comma = cmp.Or(m.comma, line)
+		}
+	}
+	if d, plain := plainSeconds(number); plain {
+		return d, true, nil
+	}
+	value, err := strconv.ParseFloat(number, 64)
+	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		return 0, false, nil
+	}
+	d, inRange := plainSeconds(strconv.FormatFloat(math.Abs(value), 'f', -1, 64))
+	if !inRange {
+		return 0, true, newFault("milliseconds", "the %s %s is too large for seconds: it looks like milliseconds, or a smaller unit", name, excerpt(text)).
+			fix("give it in seconds: divide milliseconds by 1000")
+	}
+	if value < 0 {
+		d = -d
+	}
+	return d, true, nil
+}
+
+// parseCount reads a whole number that is not negative.
+func parseCount(name, text string, commaIsDecimal bool) (int32, *fault) {
+	if n, err := strconv.ParseUint(text, 10, 31); err == nil {
+		return int32(n), nil
+	}
+	number, grouped, doubtful := ungrouped(text)
+	// A count has no fraction, so only x.000 is in doubt, and x,000 where commas are decimal marks.
+	if doubtful && (strings.HasSuffix(text, ".000") || strings.HasSuffix(text, ",000") && commaIsDecimal) {
+		return 0, newFault("ambiguous-number", "the mark in the %s %s may be a decimal mark or a thousands separator", name, excerpt(text)).
+			fix("save whole numbers with digits alone")
+	}
+	if !grouped || doubtful && strings.Contains(text, ".") != commaIsDecimal {
+		number = strings.Replace(text, ",", ".", 1)
+	}
+	value, err := strconv.ParseFloat(number, 64)
+	if err != nil || value < 0 || value > math.MaxInt32 || value != math.Trunc(value) {
+		return 0, newFault("bad-number", "the %s %s is not a whole number from 0 to %d", name, excerpt(text), math.MaxInt32).
+			fix("write it with digits alone, or leave it empty if it is not known")
+	}
+	return int32(value), nil
+}

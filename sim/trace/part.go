@@ -1,0 +1,135 @@
+package trace
+
+import (
+	"strings"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// A part is what one chunk holds. Until the trace is sorted, an event's time
+// counts from 1970 or from 0, and its numbers are the part's own.
+type part struct {
+	events []limiter.Event
+	writes []writeDetail // of an audit log, by event
+	stored []dumpDetail  // of a dump, by event
+
+	packed  []byte // the events' senders, one after another
+	senders []packedSender
+
+	streams, servers, refusals labels
+	survey
+}
+
+type packedSender struct {
+	end  int
+	hash uint64
+}
+
+func (p *part) reset() {
+	p.events, p.writes, p.stored, p.packed, p.senders = p.events[:0], p.writes[:0], p.stored[:0], p.packed[:0], p.senders[:0]
+	p.streams.reset()
+	p.servers.reset()
+	p.refusals.reset()
+	p.survey = survey{}
+}
+
+// pending returns where the sender of the next event starts in packed.
+func (p *part) pending() int {
+	if len(p.senders) == 0 {
+		return 0
+	}
+	return p.senders[len(p.senders)-1].end
+}
+
+// add takes an event whose sender has just been packed.
+func (p *part) add(event limiter.Event, line int) {
+	p.senders = append(p.senders, packedSender{len(p.packed), hashOf(view(p.packed[p.pending():]))})
+	p.events = append(p.events, event)
+	p.kept++
+	p.extent.include(instant{event.At, line})
+}
+
+// A survey is what a part or a file holds besides its events.
+type survey struct {
+	kept    int64
+	leftOut [reasons]int64
+	causes  map[string]int64 // of failed rows
+
+	extent extent // of the events
+	clock  clock  // of the records, in file order
+	dated  bool   // some time is a timestamp
+
+	records             int64
+	firstLine, lastLine int
+	unreadable          int64
+	firstUnreadable     []int // a few lines
+	lastUnreadable      int
+
+	begun, ended int64 // an audit log's lines for the start and for the end of a write to events
+	marks        decimalMarks
+	namesKind    bool // a YAML list got as far as its kind
+}
+
+// record counts a record, readable or not.
+func (s *survey) record(line int, readable bool) {
+	if s.records++; s.records == 1 {
+		s.firstLine = line
+	}
+	s.lastLine = line
+	if !readable {
+		s.unreadable++
+		s.noteUnreadable(line)
+	}
+}
+
+func (s *survey) noteUnreadable(line int) {
+	if s.lastUnreadable = line; len(s.firstUnreadable) < 2 {
+		s.firstUnreadable = append(s.firstUnreadable, line)
+	}
+}
+
+func (s *survey) countCause(cause string, n int64) {
+	if s.causes == nil {
+		s.causes = map[string]int64{}
+	}
+	s.causes[strings.Clone(cause)] += n
+}
+
+// join adds the survey of what comes next in the file.
+func (s *survey) join(next *survey) {
+	s.kept += next.kept
+	for reason, n := range next.leftOut {
+		s.leftOut[reason] += n
+	}
+	for cause, n := range next.causes {
+		s.countCause(cause, n)
+	}
+	s.extent.join(next.extent)
+	s.clock.join(&next.clock)
+	s.dated, s.namesKind = s.dated || next.dated, s.namesKind || next.namesKind
+	if s.records == 0 {
+		s.firstLine = next.firstLine
+	}
+	s.records, s.unreadable = s.records+next.records, s.unreadable+next.unreadable
+	for _, line := range next.firstUnreadable {
+		s.noteUnreadable(line)
+	}
+	s.lastLine, s.lastUnreadable = max(s.lastLine, next.lastLine), max(s.lastUnreadable, next.lastUnreadable)
+	s.begun, s.ended = s.begun+next.begun, s.ended+next.ended
+	s.marks.join(next.marks)
+}
+
+// damage tells the unreadable lines at a file's ends, which are merely cut off, from those within.
+func (s *survey) damage() (cutOff, within int64, firstWithin int) {
+	lines := s.firstUnreadable
+	if len(lines) > 0 && lines[0] == s.firstLine {
+		cutOff, lines = 1, lines[1:]
+	}
+	if len(lines) > 0 && s.lastUnreadable == s.lastLine {
+		cutOff++
+	}
+	if within = s.unreadable - cutOff; within > 0 {
+		firstWithin = lines[0]
+	}
+	return cutOff, within, firstWithin
+}

@@ -1,0 +1,229 @@
+package trace
+
+import (
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// Verdicts names one config and its limits. A Batch holds the configs' limits one after another.
+type Verdicts struct {
+	Config string
+	Limits []string
+}
+
+// A Writer writes events and their verdicts as the CSV that Read reads.
+type Writer struct {
+	rows    *rowWriter
+	configs []Verdicts
+	cells   map[string][]byte // each verdict's two cells, by the numbers of the limits that refused
+	refused []byte
+}
+
+// NewWriter starts a file with a column for each of the senders' columns and
+// for each attribute in unset. A scenario must name there what its limits read
+// and it leaves unset, or a replay of the file would leave those limits out.
+func NewWriter(w io.Writer, t *sim.Traffic, configs []Verdicts, unset ...string) *Writer {
+	var last []string
+	taken := map[string]int{}
+	for _, c := range configs {
+		suffix := ""
+		if len(configs) > 1 {
+			suffix = configMark + c.Config
+		}
+		if taken[c.Config]++; taken[c.Config] > 1 {
+			suffix += "#" + strconv.Itoa(taken[c.Config])
+		}
+		last = append(last, roleNames[roleVerdict]+suffix, roleNames[roleRejectedBy]+suffix)
+	}
+	return &Writer{rows: newRowWriter(w, t, unset, t.HasTokens, last), configs: configs, cells: map[string][]byte{}}
+}
+
+// Write adds a row for each event. It is a sim.Sink.
+func (w *Writer) Write(b *sim.Batch) error {
+	for i := range b.Events {
+		event := &b.Events[i]
+		row, first := w.rows.begin(event), 0
+		for _, config := range w.configs {
+			w.refused = w.refused[:0]
+			for limit, bits := range b.Refused[first:][:len(config.Limits)] {
+				if bits.Has(i) {
+					w.refused = append(append(w.refused, limitJoint...), config.Limits[limit]...)
+				}
+			}
+			row, first = w.appendVerdict(row, event), first+len(config.Limits)
+		}
+		if err := w.rows.end(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) appendVerdict(row []byte, event *limiter.Event) []byte {
+	if !event.Reaches() {
+		return appendUnrefused(row, event.Recorded)
+	}
+	if len(w.refused) == 0 {
+		return appendUnrefused(row, limiter.Admitted)
+	}
+	cells, known := w.cells[string(w.refused)]
+	if !known {
+		cells = appendCell(appendCell(nil, limiter.Rejected.String()), string(w.refused[len(limitJoint):]))
+		w.cells[string(w.refused)] = cells
+	}
+	return append(row, cells...)
+}
+
+func appendUnrefused(row []byte, verdict limiter.Verdict) []byte {
+	return append(append(append(row, ','), verdict.String()...), ',')
+}
+
+// Close writes what is still held. It leaves the underlying writer open.
+func (w *Writer) Close() error { return w.rows.flush() }
+
+// An Answer is what a real server made of one event.
+type Answer struct {
+	Event      limiter.Event // At is when it was sent, and Recorded is the verdict
+	Planned    time.Duration // when it was due
+	RejectedBy []string
+	Cause      string // why it failed
+}
+
+// An AnswerWriter writes a real server's answers as the CSV that Read reads.
+type AnswerWriter struct{ rows *rowWriter }
+
+// NewAnswerWriter is NewWriter for a load. The file has a tokens column if t.HasTokens.
+func NewAnswerWriter(w io.Writer, t *sim.Traffic, unset ...string) *AnswerWriter {
+	return &AnswerWriter{newRowWriter(w, t, unset, true, roleNames[roleVerdict:])}
+}
+
+// Write adds a row.
+func (w *AnswerWriter) Write(a Answer) error {
+	row := append(append(w.rows.begin(&a.Event), ','), a.Event.Recorded.String()...)
+	row = appendOptional(row, strings.Join(a.RejectedBy, limitJoint))
+	return w.rows.end(appendOptional(appendSeconds(append(row, ','), a.Planned), a.Cause))
+}
+
+// Close writes what is still held. It leaves the underlying writer open.
+func (w *AnswerWriter) Close() error { return w.rows.flush() }
+
+func appendOptional(row []byte, value string) []byte {
+	if value == "" {
+		return append(row, ',')
+	}
+	return appendCell(row, value)
+}
+
+// A rowWriter writes the cells that describe an event, whatever became of it.
+type rowWriter struct {
+	out                     io.Writer
+	held                    []byte
+	columns                 []limiter.Column
+	streams                 [][]byte
+	senders                 [][]byte // each sender's cells, made on first use
+	server, tokens, latency bool
+}
+
+const flushSize = 256 << 10
+
+func newRowWriter(out io.Writer, t *sim.Traffic, unset []string, latency bool, last []string) *rowWriter {
+	w := &rowWriter{out: out, senders: make([][]byte, t.Senders.Count), server: t.Replicas > 1, tokens: t.HasTokens, latency: latency}
+	for _, name := range t.Streams {
+		w.streams = append(w.streams, appendCell(nil, name))
+	}
+	header := []string{roleNames[roleStream], roleNames[roleNoisy]}
+	if w.server {
+		header = append(header, roleNames[roleServer])
+	}
+	for _, name := range inUsualOrder(slices.Concat(t.Senders.Attributes(), unset)) {
+		w.columns = append(w.columns, t.Senders.Columns[name])
+		if r, read := meaning(name); r != roleAttribute || read != name {
+			name = attributeMark + name
+		}
+		header = append(header, name)
+	}
+	if w.tokens {
+		header = append(header, roleNames[roleTokens])
+	}
+	if w.latency {
+		header = append(header, roleNames[roleLatency])
+	}
+	w.held = append(w.held, roleNames[roleTime]...)
+	for _, name := range append(header, last...) {
+		w.held = appendCell(w.held, name)
+	}
+	w.held = append(w.held, '\n')
+	return w
+}
+
+// inUsualOrder puts the known attributes first, sorts the rest, and drops repeats.
+func inUsualOrder(names []string) []string {
+	known := slices.DeleteFunc(slices.Clone(knownAttributes[:]), func(a string) bool { return !slices.Contains(names, a) })
+	others := slices.DeleteFunc(names, func(a string) bool { return slices.Contains(known, a) })
+	slices.Sort(others)
+	return append(known, slices.Compact(others)...)
+}
+
+// begin returns the held bytes with the start of the event's row after them.
+func (w *rowWriter) begin(event *limiter.Event) []byte {
+	row := append(appendSeconds(w.held, event.At), w.streams[event.Stream]...)
+	row = strconv.AppendBool(append(row, ','), event.Noisy)
+	if w.server {
+		row = strconv.AppendUint(append(row, ','), uint64(event.Replica), 10)
+	}
+	if cells := w.senders[event.Sender]; cells != nil {
+		row = append(row, cells...)
+	} else {
+		start := len(row)
+		row = w.appendSender(row, event.Sender)
+		w.senders[event.Sender] = slices.Clone(row[start:])
+	}
+	if w.tokens {
+		if row = append(row, ','); event.Tokens != limiter.NoTokens {
+			row = strconv.AppendInt(row, int64(event.Tokens), 10)
+		}
+	}
+	if w.latency {
+		row = appendSeconds(append(row, ','), event.Latency)
+	}
+	return row
+}
+
+func (w *rowWriter) appendSender(row []byte, sender int32) []byte {
+	for _, column := range w.columns {
+		if value, set := column.Value(sender); set {
+			row = appendCell(row, value)
+		} else {
+			row = append(row, ',')
+		}
+	}
+	return row
+}
+
+func (w *rowWriter) end(row []byte) error {
+	if w.held = append(row, '\n'); len(w.held) < flushSize {
+		return nil
+	}
+	return w.flush()
+}
+
+func (w *rowWriter) flush() error {
+	_, err := w.out.Write(w.held)
+	w.held = w.held[:0]
+	return err
+}
+
+// appendSeconds writes a time that is not negative, with nine decimals.
+func appendSeconds(row []byte, d time.Duration) []byte {
+	row = strconv.AppendUint(row, uint64(d/time.Second), 10)
+	point := len(row)
+	row = strconv.AppendUint(row, uint64(time.Second+d%time.Second), 10) // the leading 1 keeps the zeros
+	row[point] = '.'
+	return row
+}
