@@ -165,6 +165,16 @@ func (p *Policies) Reads(attribute string) bool {
 	return slices.ContainsFunc(p.references, func(r reference) bool { return r.reads(attribute) })
 }
 
+// Attributes lists the attributes that the policies' expressions name, sorted.
+func (p *Policies) Attributes() []string {
+	var names []string
+	for _, r := range p.references {
+		names = append(names, r.name())
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // CanRead implements limiter.Policy.
 func (*Policies) CanRead(attribute string) bool {
 	root, _, dotted := strings.Cut(attribute, ".")
