@@ -78,7 +78,12 @@ func render(programs, page string, fresh files) error {
 	if err != nil {
 		return err
 	}
-	if text, err = rewrite(text, sh.run); err != nil {
+	if page == filepath.Clean(galleryPage) {
+		text, err = gallery(sh.run)
+	} else {
+		text, err = rewrite(text, sh.run)
+	}
+	if err != nil {
 		return fmt.Errorf("%s:%w", page, err)
 	}
 	fresh[page] = text
