@@ -24,23 +24,21 @@ var (
 
 type page struct {
 	Document
+	Leads      int // so many lines of the answer matter equally
+	Plots      []pagePlot
+	Moments    []chart.Moments // by run
 	Evidence   Evidence
-	Figure     *pageFigure
 	Style      template.CSS
 	Script     template.JS
 	ScriptHash string // the page forbids every other script, and all fetching
 }
 
-type pageFigure struct {
+// A pagePlot is the figure for one class of screen.
+type pagePlot struct {
+	Class     string
 	SVG       template.HTML
 	Width     int
-	Timelines []pageTimeline
-}
-
-// A pageTimeline is what the page's script shows as the pointer crosses one run's panels.
-type pageTimeline struct {
-	chart.Region
-	chart.Moments
+	Timelines []chart.Region
 }
 
 // HTML writes one page that needs no network: the answer, the figure, every
@@ -49,17 +47,12 @@ type pageTimeline struct {
 func HTML(w io.Writer, doc Document, figure chart.Figure, runs []*sim.Result, evidence Evidence) error {
 	hash := sha256.Sum256([]byte(pageScript))
 	p := page{
-		Document: doc, Evidence: evidence,
+		Document: doc, Leads: max(1, len(runs)), Evidence: evidence,
 		Style: template.CSS(pageStyle), Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	if figure != nil {
-		inline, err := figure.Inline()
-		if err != nil {
+		if err := p.addPlots(figure, runs); err != nil {
 			return err
-		}
-		p.Figure = &pageFigure{SVG: template.HTML(inline.SVG), Width: inline.Width}
-		for i, region := range inline.Timelines[:min(len(runs), len(inline.Timelines))] {
-			p.Figure.Timelines = append(p.Figure.Timelines, pageTimeline{region, chart.MomentsOf(runs[i])})
 		}
 	}
 	parsed, err := template.New("page").Funcs(template.FuncMap{
@@ -70,6 +63,25 @@ func HTML(w io.Writer, doc Document, figure chart.Figure, runs []*sim.Result, ev
 		return err
 	}
 	return parsed.Execute(w, p)
+}
+
+func (p *page) addPlots(figure chart.Figure, runs []*sim.Result) error {
+	var timelines int
+	for _, screen := range []struct {
+		class  string
+		figure chart.Figure
+	}{{"wide", figure}, {"narrow", figure.Narrow()}} {
+		inline, err := screen.figure.Inline()
+		if err != nil {
+			return err
+		}
+		timelines = min(len(runs), len(inline.Timelines))
+		p.Plots = append(p.Plots, pagePlot{screen.class, template.HTML(inline.SVG), inline.Width, inline.Timelines[:timelines]})
+	}
+	for _, r := range runs[:timelines] {
+		p.Moments = append(p.Moments, chart.MomentsOf(r))
+	}
+	return nil
 }
 
 func isNumericColumn(t *Table, column int) bool {

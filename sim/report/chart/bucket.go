@@ -14,7 +14,7 @@ import (
 )
 
 // More replicas than have colours here are drawn as their extremes.
-var replicaColors = []color.RGBA{sky, pink, green, muted}
+var replicaColors = []color.RGBA{sky, pink, ink}
 
 // bucket draws the level of the bucket or counter in focus, a line for each replica.
 func (t timeline) bucket() *panel {
@@ -55,10 +55,10 @@ func (t timeline) bucket() *panel {
 		s.dots = len(level) == 1 // traffic of one instant
 		if len(levels) > 1 {
 			// Each is thinner than the one beneath, so that replicas that run alike all show.
-			s.stroke = solid(replicaColors[i], 1.25+vg.Length(len(levels)-1-i)*1.25)
+			s.stroke = solid(replicaColors[i], 0.75+vg.Length(len(levels)-1-i)*1.75)
 			name = names[i]
 		} else if len(limit.Limit.Rates) < 2 {
-			s.fill = tint(t.colorOf(limit.Name))
+			s.fill = tint(s.stroke.Color)
 		}
 		p.add(s, name, "")
 	}

@@ -75,7 +75,7 @@ func (c CurvePanel) panel() *panel {
 	if c.Heading == "" {
 		p.heading, p.detail = c.Y.Label, ""
 	}
-	colors := append([]color.RGBA{blue}, lineColors...)
+	colors := []color.RGBA{blue, green, pink, sky, orange}
 	if c.Y.Share {
 		colors = []color.RGBA{orange, ink, pink, sky} // shares are of rejections, which are orange everywhere
 	}

@@ -37,6 +37,11 @@ func (t timeline) markFaults(panels []*panel) {
 		if len(lapses.stretches) == 0 {
 			continue
 		}
+		for i, s := range p.series {
+			if s.stroke.Width > 0 {
+				p.series[i].fill = nil // the tint under a line would hide the shading
+			}
+		}
 		if named {
 			p.bands = slices.Insert(p.bands, 0, lapses)
 			continue

@@ -13,29 +13,26 @@ type Figure interface {
 	Write(w io.Writer, format Format) error
 	// Inline draws the figure for a web page.
 	Inline() (Inline, error)
+	// Narrow returns the figure laid out for a phone.
+	Narrow() Figure
 }
 
 // Inline is a figure as part of a web page.
 type Inline struct {
 	SVG       string // an svg element, with all text escaped
-	Title     string
-	Width     int // in pixels
+	Width     int    // in pixels
 	Timelines []Region
 }
 
-// A Region is where the columns of one result's Moments lie, in shares of the figure from its top left corner.
-type Region struct {
-	Left   float64 `json:"left"`
-	Top    float64 `json:"top"`
-	Width  float64 `json:"width"`
-	Height float64 `json:"height"`
-}
+// A Region is where the columns of one result's Moments lie, in percent of the figure from its top left corner.
+type Region struct{ Left, Top, Width, Height float64 }
 
 // A body is what a figure shows under its title. One vg.Length is one pixel at the natural size.
 type body interface {
 	// size returns the room it takes with its data at a share of their natural size.
 	size(squeeze vg.Length) vg.Point
 	draw(s *sheet, area vg.Rectangle)
+	narrow() body
 }
 
 const (
@@ -53,6 +50,10 @@ type figure struct {
 
 func newFigure(o Options, finding, subtitle string, caveats []string, b body) Figure {
 	return &figure{title: cmp.Or(o.Title, finding), subtitle: subtitle, caveats: caveats, size: o.Size, body: b}
+}
+
+func (f *figure) Narrow() Figure {
+	return newFigure(Options{}, f.title, f.subtitle, f.caveats, f.body.narrow())
 }
 
 // A page is a figure's size in pixels, and how many of them make 72 of its own units.

@@ -53,9 +53,8 @@ func (f *figure) Inline() (Inline, error) {
 	// gonum's own svg element is sized in points, has no title, and its font has no fallback.
 	_, content, _ := strings.Cut(drawn.String(), "<g ")
 	content = strings.ReplaceAll(content, `style="font-family:Liberation Sans;font-variant:normal;`, `style="`)
-	title := limiter.Printable(f.title)
 	svg := fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %.5g %.5g" role="img" aria-label="%s" `+
 		`font-family="Liberation Sans, Arial, Helvetica, sans-serif" stroke-linejoin="round">`+"\n<g %s",
-		p.width, p.height, extent.X, extent.Y, html.EscapeString(title), content)
-	return Inline{SVG: svg, Title: title, Width: p.width, Timelines: s.timelines}, nil
+		p.width, p.height, extent.X, extent.Y, html.EscapeString(limiter.Printable(f.title)), content)
+	return Inline{SVG: svg, Width: p.width, Timelines: s.timelines}, nil
 }

@@ -26,6 +26,10 @@ const (
 	captionRoom = 52
 )
 
+func (g *grid) narrow() body {
+	return &grid{stacks: g.stacks, abreast: 1, width: 400, heights: g.heights}
+}
+
 func (g *grid) rows() int { return (len(g.stacks) + g.abreast - 1) / g.abreast }
 
 // frame returns the height in a stack that is not data, and the natural height of what is.
@@ -81,8 +85,8 @@ func (k stack) draw(s *sheet, cell vg.Rectangle, left, right vg.Length, heights 
 	}
 	if whole := s.Size(); k.filled > 0 {
 		s.timelines = append(s.timelines, Region{
-			Left: float64(all.Min.X / whole.X), Top: float64(1 - all.Max.Y/whole.Y),
-			Width: k.filled * float64(all.Size().X/whole.X), Height: float64(all.Size().Y / whole.Y),
+			Left: float64(100 * all.Min.X / whole.X), Top: float64(100 - 100*all.Max.Y/whole.Y),
+			Width: k.filled * float64(100*all.Size().X/whole.X), Height: float64(100 * all.Size().Y / whole.Y),
 		})
 	}
 }

@@ -102,6 +102,9 @@ type heatBody struct {
 
 const legendRoom = 150
 
+// A heat map needs its width, so a narrow page has to scroll it.
+func (h heatBody) narrow() body { return h }
+
 func (h heatBody) size(squeeze vg.Length) vg.Point {
 	width, height := min(max(44*len(h.Columns), 600), 900), min(max(28*len(h.Rows), 340), 620)
 	return vg.Point{X: vg.Length(width)*squeeze + 60 + legendRoom, Y: vg.Length(height)*squeeze + headingRoom + xTickRoom + 2*xLabelRoom}

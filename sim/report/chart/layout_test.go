@@ -45,32 +45,39 @@ func textOf(f Figure) string {
 }
 
 func TestNothingCollidesOrLeavesThePage(t *testing.T) {
+	all := figures(Options{})
+	for name, f := range figures(Options{}) {
+		all[name+" narrow"] = f.Narrow()
+	}
 	for _, o := range []Options{
-		{}, {Size: Size{200, 200}}, {Size: Size{640, 480}, Title: longName}, {Size: Size{3000, 300}}, {Size: Size{400, 1600}, Panels: Panels},
+		{Size: Size{200, 200}}, {Size: Size{640, 480}, Title: longName}, {Size: Size{3000, 300}}, {Size: Size{400, 1600}, Panels: Panels},
 	} {
 		for name, f := range figures(o) {
-			t.Run(name+" "+o.Size.String(), func(t *testing.T) {
-				words, shapes, page := record(f, typesetter{})
-				within := func(p vg.Point) bool { return p.X >= 0 && p.X <= page.Max.X && p.Y >= 0 && p.Y <= page.Max.Y }
-				for i, a := range words {
-					if !within(a.box.Min) || !within(a.box.Max) {
-						t.Errorf("%q leaves the page", a.text)
-					}
-					for _, b := range words[:i] {
-						if overlap(a.box, b.box) {
-							t.Fatalf("%q collides with %q", a.text, b.text)
-						}
-					}
-				}
-				for _, shape := range shapes {
-					for _, part := range shape {
-						if !within(part.Pos) {
-							t.Fatalf("a shape reaches %v on a page of %v", part.Pos, page.Max)
-						}
-					}
-				}
-			})
+			all[name+" "+o.Size.String()] = f
 		}
+	}
+	for name, f := range all {
+		t.Run(name, func(t *testing.T) {
+			words, shapes, page := record(f, typesetter{})
+			within := func(p vg.Point) bool { return p.X >= 0 && p.X <= page.Max.X && p.Y >= 0 && p.Y <= page.Max.Y }
+			for i, a := range words {
+				if !within(a.box.Min) || !within(a.box.Max) {
+					t.Errorf("%q leaves the page", a.text)
+				}
+				for _, b := range words[:i] {
+					if overlap(a.box, b.box) {
+						t.Fatalf("%q collides with %q", a.text, b.text)
+					}
+				}
+			}
+			for _, shape := range shapes {
+				for _, part := range shape {
+					if !within(part.Pos) {
+						t.Fatalf("a shape reaches %v on a page of %v", part.Pos, page.Max)
+					}
+				}
+			}
+		})
 	}
 }
 

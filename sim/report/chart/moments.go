@@ -51,6 +51,9 @@ func MomentsOf(r *sim.Result) Moments {
 		add("admitted", line.Admitted, false)
 		add("rejected", line.Rejected, false)
 	}
+	if r.Noisy > 0 {
+		add("quiet, yet rejected", line.Collateral, false)
+	}
 	for i, limit := range r.Limits {
 		add("rejected by "+brief(limit.Name), line.Limits[i], true)
 	}

@@ -23,7 +23,8 @@ type panel struct {
 	labels          []label
 	blank           string // why there is nothing to see
 
-	limit *sim.LimitResult // set when the panel is about one limit
+	limit     *sim.LimitResult // set when the panel is about one limit
+	redundant bool             // it adds nothing to the others, so is drawn only on request
 }
 
 // A band shades stretches of x.
@@ -76,7 +77,7 @@ const (
 	xTickRoom     = 20
 	xLabelRoom    = 18
 	yTickGap      = 7
-	leastYSpacing = 24
+	leastYSpacing = 19
 )
 
 func (p *panel) yTicks(height vg.Length) []plot.Tick {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
+	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
@@ -15,33 +16,52 @@ import (
 func (t timeline) traffic() *panel {
 	p := t.perSecond("All traffic", t.noun)
 	t.stackVerdicts(p, t.Timeline.Events, t.Timeline.Rejected, "admitted")
-	var tightest *limiter.Limit
+	if total := t.totalLimit(); total != nil {
+		t.addRateLimit(p, total, t.Replicas)
+	} else if t.oneKey() {
+		t.addKeyLimit(p)
+	}
+	return p
+}
+
+func (t timeline) totalLimit() (tightest *limiter.Limit) {
 	for i := range t.Limits {
-		if l := &t.Limits[i].Limit; l.Total && !l.Tokens && (tightest == nil || l.PerSecond < tightest.PerSecond) {
+		if l := &t.Limits[i].Limit; l.Total && !l.Tokens && !t.Profile() && (tightest == nil || l.PerSecond < tightest.PerSecond) {
 			tightest = l
 		}
 	}
-	if tightest != nil && !t.Profile() {
-		t.addRateLimit(p, tightest, t.Replicas)
-	}
+	return tightest
+}
+
+// oneKey reports whether the key in focus sends all of the traffic.
+func (t timeline) oneKey() bool { return t.Focus != nil && sum(t.Focus.Events.Sum) == t.Events }
+
+// quiet draws the traffic that is not noisy on a scale of its own, since a flood would hide its losses.
+func (t timeline) quiet() *panel {
+	p := t.perSecond("Quiet traffic alone", t.noun)
+	p.redundant = t.Noisy == 0 || t.Collateral == 0
+	t.stackVerdicts(p, t.Timeline.Quiet, t.Timeline.Collateral, "admitted")
 	return p
 }
 
 // key draws the traffic of the key in focus, against the limit on that key.
 func (t timeline) key() *panel {
-	const heading = "One key's traffic"
 	if t.Focus == nil || t.Limits[t.Focus.Limit].Limit.Total {
-		return t.blank(heading, "No limit by key stands out")
+		return t.blank("One key's traffic", "No limit by key stands out")
 	}
-	limit := &t.Limits[t.Focus.Limit]
 	p := t.perSecond("Traffic of "+t.focusName(), t.noun)
-	p.limit = limit
-	t.stackVerdicts(p, t.Focus.Events, t.Focus.Refused, "within its limit")
-	if !limit.Limit.Tokens {
-		reached, _ := t.levelsByReplica()
-		t.addRateLimit(p, &limit.Limit, len(reached))
-	}
+	p.limit, p.redundant = &t.Limits[t.Focus.Limit], t.oneKey() && t.totalLimit() == nil
+	t.stackVerdicts(p, t.Focus.Events, t.Focus.Refused, "let through")
+	t.addKeyLimit(p)
 	return p
+}
+
+// addKeyLimit counts only the replicas that the key reached. A limit on tokens has no place on a scale of requests.
+func (t timeline) addKeyLimit(p *panel) {
+	if limit := &t.Limits[t.Focus.Limit].Limit; !limit.Tokens {
+		reached, _ := t.levelsByReplica()
+		t.addRateLimit(p, limit, len(reached))
+	}
 }
 
 // stackVerdicts puts the rejected on top of the rest. In a wide column the whole is as high as
@@ -119,6 +139,12 @@ func (t timeline) usage() *panel {
 func (t timeline) rejections() *panel {
 	const heading = "Rejections by limit"
 	p := t.perSecond(heading, t.noun)
+	add := func(peaks []int64, stroke draw.LineStyle, name, note string) {
+		s := t.steps(peaks)
+		s.stroke = stroke
+		p.series = append(p.series, s)
+		p.labels = append(p.labels, label{name: name, note: note, y: float64(slices.Max(peaks)), stroke: stroke})
+	}
 	var others []int64
 	var otherLimits int64
 	for i, l := range t.Limits {
@@ -126,9 +152,7 @@ func (t timeline) rejections() *panel {
 		switch {
 		case l.Rejected == 0:
 		case slices.Contains(t.colored, l.Name):
-			s := t.steps(peaks)
-			s.stroke = solid(t.colorOf(l.Name), 1.5)
-			p.add(s, l.Name, humanize.Comma(l.Rejected))
+			add(peaks, solid(t.colorOf(l.Name), 1.5), l.Name, humanize.Comma(l.Rejected))
 		default:
 			for column, peak := range others {
 				peaks[column] = max(peaks[column], peak)
@@ -137,9 +161,7 @@ func (t timeline) rejections() *panel {
 		}
 	}
 	if others != nil {
-		s := t.steps(others)
-		s.stroke = solid(axisGrey, 1)
-		p.add(s, limiter.Count(otherLimits, "other limit"), "the highest")
+		add(others, solid(axisGrey, 1), limiter.Count(otherLimits, "other limit"), "the highest")
 	}
 	switch len(p.series) {
 	case 0:
@@ -147,7 +169,6 @@ func (t timeline) rejections() *panel {
 	case 1:
 		p.series[0].fill = tint(p.series[0].stroke.Color)
 	}
-	slices.Reverse(p.labels) // lines that end level are named from the top in their order
 	return p
 }
 

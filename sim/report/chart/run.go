@@ -24,6 +24,7 @@ type panelKind struct {
 
 var panelKinds = []panelKind{
 	{name: "traffic", height: 170, build: timeline.traffic},
+	{name: "quiet", height: 105, build: timeline.quiet},
 	{name: "key", height: 105, build: timeline.key, allOrNone: true},
 	{name: "usage", height: 105, build: timeline.usage},
 	{name: "rejections", height: 105, build: timeline.rejections},
@@ -107,7 +108,7 @@ func Run(results []*sim.Result, o Options) (Figure, error) {
 func (k panelKind) row(timelines []timeline) (row []*panel, blanks int) {
 	for _, t := range timelines {
 		p := k.build(t)
-		if row = append(row, p); p.blank != "" {
+		if row = append(row, p); p.blank != "" || p.redundant {
 			blanks++
 		}
 	}

@@ -30,8 +30,8 @@ var (
 	partingShade = rgb(0xF9DCD5)
 	metShade     = rgb(0xDDF1E9)
 
-	// Blue and orange are kept for admitted and rejected.
-	lineColors = []color.RGBA{green, vermilion, pink, sky}
+	// These name limits. Blue and orange are kept for admitted and rejected.
+	lineColors = []color.RGBA{vermilion, green, sky, pink}
 )
 
 var (

@@ -30,7 +30,7 @@ type timeline struct {
 
 func newTimeline(r *sim.Result) timeline {
 	bins := len(r.Timeline.Events.Peak)
-	t := timeline{Result: r, noun: nounFor(r), binsEach: (bins + mostColumns - 1) / mostColumns}
+	t := timeline{Result: r, noun: r.Noun(), binsEach: (bins + mostColumns - 1) / mostColumns}
 	t.columns, t.columnWidth = (bins+t.binsEach-1)/t.binsEach, time.Duration(r.Timeline.Bin)*time.Duration(t.binsEach)
 	t.x = axis{unit: seconds, min: inSeconds(r.Timeline.Start)}
 	t.x.max = t.columnStart(max(t.columns, leastColumns))

@@ -14,14 +14,6 @@ import (
 	"github.com/ratelab/ratelab/sim"
 )
 
-// nounFor says whether a result counts events or, at a gateway, requests.
-func nounFor(r *sim.Result) string {
-	if r.Tokens != nil || slices.ContainsFunc(r.Limits, func(l sim.LimitResult) bool { return len(l.Limit.Rates) > 0 }) {
-		return "request"
-	}
-	return "event"
-}
-
 // brief cuts a name that goes into a sentence, so that the rest of the sentence survives.
 func brief(name string) string {
 	return typesetter{viewerHasFonts: true}.fit(name, labelFont, 250).text
@@ -61,7 +53,7 @@ func runSubtitle(results []*sim.Result) string {
 	}
 	switch {
 	case len(results) > 1:
-		return fmt.Sprintf("%s: the same %s under each config", text, limiter.Count(r.Events, nounFor(r)))
+		return fmt.Sprintf("%s: the same %s under each config", text, limiter.Count(r.Events, r.Noun()))
 	case r.Profile():
 		return text + ", as recorded"
 	case len(r.Limits) == 0 || len(r.Limits) > 4:
@@ -81,7 +73,7 @@ func runTitle(results []*sim.Result) string {
 	// With nothing marked noisy, every rejection is collateral.
 	byLoss := func(a, b *sim.Result) int { return cmp.Compare(a.Collateral, b.Collateral) }
 	best, worst := slices.MinFunc(results, byLoss), slices.MaxFunc(results, byLoss)
-	quiet, things := best.Events-best.Noisy, nounFor(best)+"s"
+	quiet, things := best.Events-best.Noisy, best.Noun()+"s"
 	if best.Noisy > 0 {
 		things = "quiet " + things
 	}
@@ -112,7 +104,7 @@ const grossOvershoot = 1.5
 
 // finding says in a line the most telling thing about a result.
 func finding(r *sim.Result) string {
-	noun, peak := nounFor(r), humanize.Comma(r.Timeline.Events.Highest())
+	noun, peak := r.Noun(), humanize.Comma(r.Timeline.Events.Highest())
 	rejected := rejectedOfAll(r)
 	switch worst := worstWindow(r); {
 	case r.Events == 0:
@@ -129,6 +121,8 @@ func finding(r *sim.Result) string {
 	case worst != nil && worst.Worst.Multiple >= grossOvershoot:
 		return fmt.Sprintf("One window spends %s times the %s limit; %s rejected",
 			limiter.Decimal(worst.Worst.Multiple, 1), brief(worst.Name), rejected)
+	case r.Rejected == 0 && slices.ContainsFunc(r.Findings, func(f limiter.Finding) bool { return f.Rule == "evictions" }):
+		return fmt.Sprintf("All %s are admitted, but only because evictions hand out fresh bursts", limiter.Count(r.Events, noun))
 	case r.Rejected == 0 && r.Events > 1:
 		return fmt.Sprintf("All %s are admitted", limiter.Count(r.Events, noun))
 	case r.Rejected == 0:
@@ -141,12 +135,12 @@ func finding(r *sim.Result) string {
 }
 
 func rejectedOfAll(r *sim.Result) string {
-	events := limiter.Count(r.Events, nounFor(r))
+	events := limiter.Count(r.Events, r.Noun())
 	switch {
 	case r.Rejected < r.Events:
 		return shareInWords(r.Rejected, r.Events) + " of " + events
 	case r.Events == 1:
-		return "the only " + nounFor(r)
+		return "the only " + r.Noun()
 	}
 	return "all " + events
 }

@@ -30,11 +30,15 @@ function sortBy(header) {
 
 for (const header of document.querySelectorAll(".sortable th")) {
   header.addEventListener("click", () => sortBy(header));
+  header.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    sortBy(header);
+  });
 }
 
 const moment = document.getElementById("moment");
 const timelines = moment ? JSON.parse(document.getElementById("timelines").textContent) : [];
-const percent = (share) => `${100 * share}%`;
 const mostRows = 14;
 
 function describe(timeline, column) {
@@ -70,20 +74,16 @@ function hide() {
   for (const cursor of document.querySelectorAll(".cursor")) cursor.hidden = true;
 }
 
-function follow(timeline) {
+function follow(area) {
+  const timeline = timelines[area.dataset.run];
   const columns = timeline.edges.length - 1;
-  const area = element(document.getElementById("plot"), "div");
-  Object.assign(area, { className: "timeline", tabIndex: 0, role: "group", ariaLabel: `Timeline ${timeline.config}` });
-  for (const side of ["left", "top", "width", "height"]) area.style[side] = percent(timeline[side]);
-  Object.assign(element(area, "div"), { className: "cursor", hidden: true });
-
   let current = 0;
   const show = (column, y) => {
     current = Math.min(Math.max(column, 0), columns - 1);
     const middle = (current + 0.5) / columns;
     // Configs side by side share the time axis, so all show the cursor.
     for (const cursor of document.querySelectorAll(".cursor")) {
-      cursor.style.left = percent(middle);
+      cursor.style.left = `${100 * middle}%`;
       cursor.hidden = false;
     }
     describe(timeline, current);
@@ -108,5 +108,5 @@ function follow(timeline) {
   });
 }
 
-timelines.forEach(follow);
+document.querySelectorAll(".timeline").forEach(follow);
 if (moment) document.addEventListener("scroll", hide, true);

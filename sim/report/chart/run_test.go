@@ -1,0 +1,176 @@
+package chart
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+func stacksOf(name string, panels ...string) []stack {
+	return must(Run(runs()[name], Options{Panels: panels})).(*figure).body.(*grid).stacks
+}
+
+// limitLines returns the heights of a panel's dashed lines.
+func limitLines(p *panel) (heights []float64) {
+	for _, s := range p.series {
+		if s.stroke.Dashes != nil {
+			heights = append(heights, s.end())
+		}
+	}
+	return heights
+}
+
+func TestFiguresSayWhatTheyFound(t *testing.T) {
+	all := figures(Options{})
+	for name, wants := range map[string][]string{
+		"contained":    {"The Namespace limit rejects 68.6% of the noisy events and none of the quiet ones\n", "Traffic of Namespace “ci”", "events per second\n"},
+		"one event":    {"The only event is admitted\n", "1,000/s, far above"},
+		"no event":     {"No event reaches a limit\n"},
+		"no rejection": {"All 59,820 events are admitted\n"},
+		"all rejected": {"The Server limit rejects all 100 events\n"},
+		"week":         {"events per second, peak of each 20m", "tokens left, least of each 20m", "\n7d\n"},
+		"fifty":        {"40 other limits"},
+		"two configs":  {"b.yaml rejects none of the quiet events; a.yaml rejects 19.1%\n"},
+		"long names":   {"rejects none of the quiet events;"},
+		"odd names":    {"</text><script>", `\x1b[31m\n`},
+		"starved":      {"Quiet traffic alone", " (19.1%)\n"},
+		"faults":       {"3 replicas × 60/s", "replica 1 at 2m", "unenforced\n16.7% of the time"},
+		"64 replicas":  {"most used of 64", "unenforced for 25%"},
+		"recorded":     {"the real server rejected 14.4%", "they part", "Time since Mon 2026-03-02 09:30:00 UTC"},
+		"profile":      {"The server rejected 14.4% of 59,820 events"},
+		"bare profile": {"59,820 events, with a peak of 489/s"},
+		"caveats":      {"Left out, as the trace lacks its keys: User.", "An estimate"},
+		"heat 20x20":   {"\n<1%\n", "\n0%\n", "\n100%\n", "expectations met"},
+		"heat 300x300": {"the worst of each 5 × 5 points"},
+		"curve":        {"expectations met", "\n50%\n"},
+		"curve panels": {"plan: 140/s, burst 640", "qps (log scale)", "\n10k\n"},
+	} {
+		text := textOf(all[name])
+		for _, want := range wants {
+			if !strings.Contains(text, want) {
+				t.Errorf("%s lacks %q in:\n%s", name, want, text)
+			}
+		}
+	}
+	if text := textOf(Curves{Title: "Привет 日本"}.Figure(Options{})); !strings.HasPrefix(text, `Привет \u65e5\u672c`) {
+		t.Errorf("letters that the font lacks are not spelt out in:\n%s", text)
+	}
+	if text := textOf(all["bare profile"]); strings.Contains(text, "admitted") {
+		t.Errorf("traffic with no verdicts is called admitted:\n%s", text)
+	}
+}
+
+func TestALimitIsDrawnOnlyAgainstWhatItCounts(t *testing.T) {
+	for _, c := range []struct {
+		run, panel string
+		want       []float64
+	}{
+		{"contained", "traffic", []float64{1000}},
+		{"contained", "key", []float64{100}},
+		{"contained", "bucket", []float64{3000}},
+		{"faults", "traffic", []float64{3 * 60}},
+		{"64 replicas", "traffic", nil},
+		{"64 replicas", "key", []float64{64 * 2}},
+		{"profile", "traffic", nil},
+	} {
+		if got := limitLines(stacksOf(c.run, c.panel)[0].panels[0]); !slices.Equal(got, c.want) {
+			t.Errorf("%s, %s: limits at %v, want %v", c.run, c.panel, got, c.want)
+		}
+	}
+}
+
+func TestAKeyOnOneReplicaGetsOneLimit(t *testing.T) {
+	sticky := flood(3, "ci").Edited(func() func([]limiter.Event) {
+		return func(events []limiter.Event) {
+			for i := range events {
+				events[i].Replica = uint8(events[i].Sender)
+			}
+		}
+	})
+	p := newTimeline(replay(sticky, noFaults, limits(perNamespace(100, 100)))[0]).key()
+	if got := limitLines(p); !slices.Equal(got, []float64{100}) {
+		t.Errorf("limits at %v, want 100", got)
+	}
+}
+
+func TestAWeekShowsATenSecondStorm(t *testing.T) {
+	panels := stacksOf("week", "traffic", "bucket")[0].panels
+	if _, high := panels[0].reach(); high != float64(runs()["week"][0].Timeline.Events.Highest()) || high < 200 {
+		t.Errorf("the traffic reaches %v/s, but the storm was about 200/s", high)
+	}
+	lowest := 100.0
+	for _, point := range panels[1].series[0].points {
+		lowest = min(lowest, point.Y)
+	}
+	if lowest >= 1 {
+		t.Errorf("the bucket falls to %v, but the storm drained it", lowest)
+	}
+}
+
+func TestConfigsShareTheirAxes(t *testing.T) {
+	stacks := stacksOf("two configs", "traffic", "rejections", "bucket")
+	for i, left := range stacks[0].panels {
+		if right := stacks[1].panels[i]; left.x != right.x || left.y != right.y {
+			t.Errorf("%s: axes %v, %v beside %v, %v", left.heading, left.x, left.y, right.x, right.y)
+		}
+	}
+}
+
+func TestShadingFollowsLapsesAndPartings(t *testing.T) {
+	want := []stretch{{30, 40}, {90, 100}, {150, 160}, {210, 220}, {270, 280}}
+	for _, p := range stacksOf("faults")[0].panels {
+		if !slices.Equal(p.bands[0].stretches, want) || !slices.Equal(p.restarts, []float64{120}) {
+			t.Errorf("%s: lapses %v and restarts %v", p.heading, p.bands, p.restarts)
+		}
+	}
+	other := limiter.Faults{Lapses: []limiter.Lapse{{Length: time.Second, Stop: limiter.Forever, Limits: []string{"Server"}}}}
+	results := replay(flood(1, "ci"), other, limits(server(1000, 2000), perNamespace(100, 100)))
+	panels := must(Run(results, Options{Panels: []string{"traffic", "bucket"}})).(*figure).body.(*grid).stacks[0].panels
+	if len(panels[0].bands) != 1 || len(panels[1].bands) != 0 {
+		t.Error("a lapse of the Server limit should shade the traffic, and not a namespace's bucket")
+	}
+	// The recording stops refusing at 2m, and the flood goes on until 3m.
+	partings := stacksOf("recorded", "recorded")[0].panels[0].bands[0].stretches
+	if last := partings[len(partings)-1]; last.from > 120.5 || last.to < 179.5 || last.to > 180.5 {
+		t.Errorf("the last parting is %v, want about 120 to 180", last)
+	}
+}
+
+func TestPanelsAreChosenByName(t *testing.T) {
+	var headings []string
+	for _, p := range stacksOf("no rejection", "Rejections", " traffic", "traffic")[0].panels {
+		headings = append(headings, p.heading)
+	}
+	if want := []string{"Rejections by limit", "All traffic"}; !slices.Equal(headings, want) {
+		t.Errorf("got %q, want %q", headings, want)
+	}
+	if err := CheckPanels([]string{"buckets"}); err == nil || !strings.Contains(err.Error(), "traffic, ") {
+		t.Errorf("an unknown panel gave %v, want a list of the known ones", err)
+	}
+}
+
+func TestMomentsAddUpToTheResult(t *testing.T) {
+	for name, results := range runs() {
+		r := results[0]
+		m := MomentsOf(r)
+		for _, row := range m.Rows {
+			want, counted := map[string]int64{"events": r.Events, "admitted": r.Admitted, "rejected": r.Rejected}[row.Name]
+			if len(row.Values) != len(m.Edges)-1 || counted && sum(row.Values) != want {
+				t.Errorf("%s: %q has %d values between %d edges, which add up to %d", name, row.Name, len(row.Values), len(m.Edges), sum(row.Values))
+			}
+		}
+	}
+}
+
+func TestMergedCellsShowTheWorst(t *testing.T) {
+	h := HeatMap{Columns: []string{"1", "2", "3"}, Rows: []string{"a", "b"}, Cells: [][]Cell{
+		{{0, 10, true}, {1, 10, true}, {0, 10, true}},
+		{{3, 100, false}, {0, 10, true}, {1, 50, true}},
+	}}.merged(2, 2)
+	if want := []Cell{{1, 10, false}, {1, 50, true}}; len(h.Cells) != 1 || !slices.Equal(h.Cells[0], want) || !slices.Equal(h.Columns, []string{"1", "3"}) {
+		t.Errorf("got %v under %v, want %v", h.Cells, h.Columns, want)
+	}
+}
