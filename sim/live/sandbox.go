@@ -169,7 +169,7 @@ func (*Sandbox) judge(response *http.Response, body *bytes.Buffer) (answer, erro
 		return failure(statusCause(response.StatusCode)), nil
 	case bytes.Contains(body.Bytes(), []byte(limitReached)):
 		return answer{verdict: limiter.Rejected, tokens: limiter.NoTokens, refusedBy: refusingLimits(body.String())}, nil
-	case response.Header.Get("X-Kubernetes-PF-FlowSchema-UID") != "" && response.Header.Get("Retry-After") != "":
+	case bytes.Contains(body.Bytes(), []byte("please try again later")):
 		return failure(causeFairness), nil
 	}
 	return failure("HTTP 429 that names no limit"), err

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/job"
+	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/report"
+	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/trace"
+)
+
+func init() { verbs = append(verbs, newLoadCommand) }
+
+type loadCommand struct {
+	*replay
+	target       job.LoadOptions
+	decisions    string
+	yes, cleanup bool
+}
+
+func newLoadCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "load TRAFFIC...",
+		Short: "Send traffic to a real server, and hold the prediction against what it does",
+		Long: `Send traffic to a real server, and hold the prediction against what it does.
+
+The server is a kube-apiserver (--kubeconfig or --context; the current context is
+never used unasked), or any HTTP endpoint (--url). In the URL, headers and body,
+{{user}} is the sender's attribute of that name, and {{env.NAME}} a variable.
+
+It exits 1 when the schedule was not held, over 1% of requests failed, an
+expectation fails, or observed and predicted rejections part.`,
+		Example: `  ratelab load traffic.yaml --context staging --config admission.yaml
+  ratelab load traffic.yaml --url http://localhost:8080/ -H 'X-User: {{user}}' --decisions seen.csv
+  ratelab load --cleanup --context staging`,
+		Annotations: map[string]string{tidiesUp: "yes"},
+	}
+	l := &loadCommand{target: job.LoadOptions{Options: live.Options{MaxInFlight: 1000, Timeout: 30 * time.Second, OneCore: true}}}
+	o, flags := &l.target, c.Flags()
+	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "load the kube-apiserver of this `file`'s current context")
+	flags.StringVar(&o.Context, "context", "", "load the kube-apiserver of the context with this `name`")
+	flags.BoolVarP(&l.yes, "yes", "y", false, "load a kube-apiserver without asking first")
+	flags.BoolVar(&l.cleanup, "cleanup", false, "send nothing, and remove what crashed loads left on the kube-apiserver")
+	flags.StringVar(&o.URL, "url", "", "load this HTTP `address`; a 429 is a rejection")
+	flags.StringVarP(&o.Method, "method", "X", "", "the HTTP `method` (default GET, or POST with a body)")
+	flags.StringArrayVarP(&o.Headers, "header", "H", nil, "add a `header`, such as 'Authorization: Bearer {{env.API_KEY}}'")
+	flags.StringVar(&o.Body, "body", "", "the request's `text`, or @FILE")
+	flags.Var(&o.Shard, "shard", "send only share I of N, counted from 0")
+	flags.Var(parsedFlag{"time", func(text string) (err error) {
+		o.StartAt, err = parseStart(text)
+		return err
+	}}, "start-at", "start at this moment, such as 2030-01-01T12:00:00Z, or in Unix seconds")
+	flags.Var(countFlag(&o.MaxInFlight, 1_000_000), "max-in-flight", "the most requests that await an answer at once (default 1000)")
+	flags.Var(durationFlag(&o.Timeout), "timeout", "how long one request may take, to the end of its response (default 30s)")
+	flags.StringVar(&l.decisions, "decisions", "", "write each request and its answer to this CSV `file`, which is a trace")
+	completeWith(c, "method", "GET", "POST", "PUT")
+	for _, flag := range []string{"context", "url", "header", "shard", "start-at", "max-in-flight", "timeout"} {
+		completeWith(c, flag)
+	}
+	l.replay = newReplay(c).withPanels()
+	cobra.CheckErr(flags.MarkHidden("replicas"))
+	c.RunE = l.run
+	return c
+}
+
+func (l *loadCommand) run(c *cobra.Command, args []string) (err error) {
+	load, err := job.OpenLoad(l.target)
+	switch {
+	case err != nil:
+		return err
+	case l.cleanup:
+		return cleanUp(c, load.Cluster)
+	case len(args) == 0:
+		return errors.New("name the traffic to send: a scenario file, traces, or one of `ratelab scenarios`")
+	}
+	if err := l.plan(load, args); err != nil {
+		return err
+	}
+	if err := l.approve(load); err != nil {
+		return err
+	}
+	// A reader that has gone must fail a write, not end the process before it has tidied up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	defer func() {
+		if l.progress.clear(); load.Sandbox != nil {
+			c.PrintErrf("Removing the namespaces %s-N. If this is cut short, `ratelab load --cleanup` finishes it.\n", load.Sandbox.Name)
+		}
+		if left := load.Close(c.Context()); left != nil {
+			complain(left) // now, since an interrupt would hide it
+			err = cmp.Or(err, error(job.Failure("")))
+		}
+	}()
+	recording, err := load.Send(c.Context())
+	if err != nil {
+		return err
+	}
+	return l.report(load, recording)
+}
+
+func (l *loadCommand) plan(load *job.Load, args []string) error {
+	l.options.Readable, l.options.Reads = true, func(attribute string) bool {
+		// With no config to say what matters, a scenario's trace must serve any.
+		return load.Reads(attribute) || l.decisions != "" && len(l.job.Configs) == 0 && l.job.Scenario.Trace == nil
+	}
+	decisions := job.Output{Flag: "--decisions", Path: l.decisions}
+	if err := job.CheckOutputs(load.Inputs, decisions, job.Output{Flag: "--plot", Path: l.plot}, job.Output{Flag: "--html", Path: l.html}); err != nil {
+		return err
+	}
+	if err := l.open(args, decisions); err != nil {
+		return err
+	}
+	if err := load.Plan(l.command.Context(), l.job); err != nil {
+		return err
+	}
+	for _, line := range load.Describe() {
+		l.command.PrintErrln(limiter.Printable(line))
+	}
+	return nil
+}
+
+// report writes the trace first, since a load cannot be had again.
+func (l *loadCommand) report(load *job.Load, recording *live.Recording) error {
+	l.progress.clear()
+	unwritten := l.writeFile(l.decisions, func(w io.Writer) error { return load.WriteTrace(w, recording) })
+	o, err := load.Judge(l.command.Context(), recording, l.draws())
+	if err == nil {
+		err = l.deliver(delivery{
+			output: report.Load(l.job.Title(), load.Server, o.Figures, o.Observed, o.Runs), runs: o.Runs, configs: o.Configs,
+			figure: func(options chart.Options) (chart.Figure, error) { return chart.Run(o.Runs, options) },
+			args:   withoutSecrets(os.Args[1:]),
+		})
+	}
+	if err = errors.Join(unwritten, err); err != nil {
+		return err
+	}
+	return o.Failure()
+}
+
+func parseStart(text string) (time.Time, error) {
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 && seconds < 1e10 {
+		return time.UnixMicro(int64(seconds * 1e6)).UTC(), nil
+	}
+	start, err := trace.ParseTime(text)
+	if err != nil {
+		return start, errors.New("write a timestamp, such as 2030-01-01T12:00:00Z, or Unix seconds")
+	}
+	return start, nil
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/job"
+	"github.com/ratelab/ratelab/sim/live"
+)
+
+// approve lets a load on a kube-apiserver go on only with the permissions and the user's word.
+func (l *loadCommand) approve(load *job.Load) error {
+	if load.Cluster == nil {
+		return nil
+	}
+	c := l.command
+	if stdin, isFile := c.InOrStdin().(*os.File); !l.yes && (!isFile || !term.IsTerminal(int(stdin.Fd()))) {
+		return errors.New("nothing was sent: there is no terminal to confirm this on\n  fix: add --yes to go on without being asked")
+	}
+	if err := load.Cluster.CheckPermissions(c.Context()); err != nil || l.yes {
+		return err
+	}
+	c.PrintErr("Go on? [y/N] ")
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(c.InOrStdin()).ReadString('\n') // no answer is a no
+		typed <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-c.Context().Done():
+		return c.Context().Err()
+	case answer := <-typed:
+		if answer != "y" && answer != "yes" {
+			return errors.New("nothing was sent")
+		}
+		return nil
+	}
+}
+
+func cleanUp(c *cobra.Command, cluster *live.Cluster) error {
+	if cluster == nil {
+		return errors.New("--cleanup is for a kube-apiserver; a load with --url leaves nothing behind")
+	}
+	c.PrintErrf("Looking on %s for what crashed loads left.\n", limiter.Printable(cluster.Server))
+	found, err := cluster.Cleanup(c.Context())
+	lines := ""
+	for _, left := range found {
+		if left.Running {
+			lines += fmt.Sprintf("Left %s alone: it is still running.\n", left.Name)
+		} else {
+			lines += fmt.Sprintf("Removed %s: %s.\n", left.Name, limiter.Count(int64(left.Namespaces), "namespace"))
+		}
+	}
+	if len(found) == 0 && err == nil {
+		lines = "Nothing to remove.\n"
+	}
+	_, unwritten := fmt.Fprint(c.OutOrStdout(), lines)
+	return errors.Join(err, unwritten)
+}
+
+// withoutSecrets gives the command line as a report may show it. It goes by
+// the shape of the flags, so that a value which a later one replaced is hidden too.
+func withoutSecrets(args []string) []string {
+	redact := map[string]func(string) string{"--url": live.RedactURL, "--header": live.RedactHeader, "-H": live.RedactHeader, "-yH": live.RedactHeader, "--body": redactBody}
+	shown := slices.Clone(args)
+	for i := 0; i < len(args); i++ {
+		for flag, hide := range redact {
+			value, matches := strings.CutPrefix(args[i], flag)
+			if matches && value == "" && i+1 < len(args) {
+				i++
+				shown[i] = hide(args[i])
+				break
+			} else if matches {
+				shown[i] = flag + "=" + hide(strings.TrimPrefix(value, "="))
+			}
+		}
+	}
+	return shown
+}
+
+func redactBody(body string) string {
+	if strings.HasPrefix(body, "@") {
+		return body
+	}
+	return live.Redacted
+}

@@ -1,0 +1,115 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/trace"
+)
+
+// An Outcome is what a real server did, beside what was predicted.
+type Outcome struct {
+	Observed *sim.Result
+	Runs     []*sim.Result // a prediction for each config, or else Observed
+	Configs  []*config.Config
+	Figures  live.Figures
+
+	doubts []limiter.Finding
+}
+
+// Judge replays a recording as any trace is replayed, and checks the
+// expectations on the server's own verdicts.
+func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool) (*Outcome, error) {
+	t, figures := *recording.Traffic, recording.Figures()
+	j := *l.job
+	j.Traffic, j.Faults = &t, limiter.Faults{}
+	if l.options.Shard.Partial() {
+		j.Configs, j.Expect = nil, nil
+	}
+	if j.Builtin && len(l.Caveats) > 0 { // it is no longer the traffic that they were written for
+		j.Expect = nil
+	}
+	o := &Outcome{Figures: figures, doubts: recording.Doubts(figures)}
+	o.Configs = o.predictable(&j)
+	t.Findings = slices.Concat(o.doubts, l.Caveats, t.Findings)
+	if figures.Ended < figures.Planned {
+		t.Findings = slices.Insert(t.Findings, 0, limiter.Finding{Rule: "interrupted", Message: fmt.Sprintf(
+			"The load was interrupted after %s of %s.", limiter.Decimal(float64(figures.Ended), 0), limiter.Count(figures.Planned, "request"))})
+	}
+
+	ctx = context.WithoutCancel(ctx) // an interrupted load is still reported
+	j.Configs = nil
+	var err error
+	if o.Runs, err = j.Run(ctx, RunOptions{Focus: focus && len(o.Configs) == 0}); err != nil {
+		return nil, err
+	}
+	if o.Observed, j.Configs = o.Runs[0], o.Configs; len(j.Configs) > 0 {
+		if o.Runs, err = j.Run(ctx, RunOptions{Focus: focus}); err != nil {
+			return nil, err
+		}
+	}
+	for _, r := range o.Runs {
+		observed := *o.Observed
+		observed.LeftOut = r.LeftOut // the load did not try those limits either
+		r.Expectations = j.Check(&observed)
+	}
+	return o, nil
+}
+
+// predictable leaves out, with a doubt, each config that the recording cannot answer for.
+func (o *Outcome) predictable(j *Job) []*config.Config {
+	return slices.DeleteFunc(slices.Clone(j.Configs), func(c *config.Config) bool {
+		if j.Traffic.HasTokens {
+			return false
+		}
+		_, err := sim.Bind(j.Traffic, c.Name, c.Policy)
+		if err != nil {
+			o.doubts = append(o.doubts, limiter.Finding{Rule: "no-usage-reported", Message: fmt.Sprintf(
+				"Nothing is predicted for %s: it counts tokens, and no response reported usage.total_tokens. "+
+					`A streamed request must ask for it, with "stream_options": {"include_usage": true}.`, c.Name)})
+		}
+		return err != nil
+	})
+}
+
+// Failure gives every reason for which the load fails its checks, or nil.
+func (o *Outcome) Failure() error {
+	var reasons []error
+	for _, doubt := range o.doubts {
+		reasons = append(reasons, Failure(limiter.Printable(doubt.Message)))
+	}
+	for _, r := range o.Runs {
+		if len(r.Recorded.Partings) > 0 {
+			p := r.Recorded.Partings[0]
+			reasons = append(reasons, Failure(fmt.Sprintf("Observed and predicted rejections part under %s, first from %s to %s: %d observed, %d predicted.",
+				limiter.Printable(r.Config), p.From, p.To, p.Recorded, p.Predicted)))
+		}
+	}
+	// The observed verdicts are the same under every config.
+	for _, r := range o.Runs {
+		if unmet := Unmet([]*sim.Result{r}); unmet != nil {
+			return errors.Join(append(reasons, unmet)...)
+		}
+	}
+	return errors.Join(reasons...)
+}
+
+// WriteTrace writes a row for each event, with the server's answer.
+func (l *Load) WriteTrace(w io.Writer, recording *live.Recording) error {
+	t := recording.Traffic
+	writer := trace.NewAnswerWriter(w, t, l.job.UnsetAttributes()...)
+	for i := range recording.Records {
+		r := &recording.Records[i]
+		if err := writer.Write(trace.Answer{Event: r.Event, Planned: r.Planned, RejectedBy: t.Refusals[r.Refusal], Cause: recording.Cause(r)}); err != nil {
+			return err
+		}
+	}
+	return writer.Close()
+}

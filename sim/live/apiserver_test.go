@@ -1,0 +1,188 @@
+package live
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/live/livetest"
+)
+
+var realLimits = eventlimit.Policy{
+	{Type: eventlimit.Server, QPS: 125, Burst: 100},
+	{Type: eventlimit.Namespace, QPS: 5, Burst: 30},
+	{Type: eventlimit.User, QPS: 4, Burst: 25},
+	{Type: eventlimit.SourceAndObject, QPS: 2, Burst: 15},
+}
+
+// realServer is a kube-apiserver with no controller-manager, and two users of it.
+type realServer struct {
+	admin, tester *Cluster // the tester has only the guide's ClusterRole
+}
+
+func TestRealAPIServer(t *testing.T) {
+	t.Parallel()
+	admission := "apiVersion: apiserver.config.k8s.io/v1\nkind: AdmissionConfiguration\nplugins:\n- name: EventRateLimit\n  configuration:\n" +
+		"    apiVersion: eventratelimit.admission.k8s.io/v1alpha1\n    kind: Configuration\n    limits: " + string(must(yaml.YAMLToJSON(must(yaml.Marshal(realLimits)))))
+	server := must(livetest.StartAPIServer(t, writeFile(t, "admission.yaml", admission)))
+	config := must(clientcmd.LoadFromFile(server.Kubeconfig))
+	config.AuthInfos["admin"].Impersonate = "tester"
+	s := realServer{must(Connect(server.Kubeconfig, "")), must(Connect(writeFile(t, "kubeconfig", string(must(clientcmd.Write(*config)))), ""))}
+
+	t.Run("the guide's role is needed and enough", s.testRole)
+	t.Run("the guide's Job is valid", s.testJob)
+	t.Run("the prediction holds", s.testPrediction)
+	t.Run("cleanup takes only dead runs", s.testCleanup)
+}
+
+func (s realServer) create(t *testing.T, path, manifest string) error {
+	_, err := s.admin.do(t.Context(), call{method: http.MethodPost, path: path, body: string(must(yaml.YAMLToJSON([]byte(manifest))))})
+	return err
+}
+
+func (s realServer) mustCreate(t *testing.T, path, manifest string) {
+	t.Helper()
+	if err := s.create(t, path, manifest); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// inventory names every object of the kinds that a load makes.
+func (s realServer) inventory(t *testing.T) (names []string) {
+	for _, path := range []string{"/api/v1/namespaces", "/api/v1/events", "/apis/" + rbacGroup + "/v1/roles", "/apis/" + rbacGroup + "/v1/rolebindings"} {
+		for _, item := range must(s.admin.do(t.Context(), call{method: http.MethodGet, path: path})).Get("items.#.metadata").Array() {
+			names = append(names, path+"/"+item.Get("namespace").Str+"/"+item.Get("name").Str)
+		}
+	}
+	return names
+}
+
+func (s realServer) build(t *testing.T, schedule *Schedule) *Sandbox {
+	t.Helper()
+	sandbox := must(NewSandbox(s.admin, schedule))
+	err := sandbox.Build(t.Context())
+	if t.Cleanup(sandbox.stopPulse); err != nil {
+		t.Fatal(err)
+	}
+	return sandbox
+}
+
+func example(name string) string { return string(must(os.ReadFile("../../docs/examples/" + name))) }
+
+func (s realServer) testRole(t *testing.T) {
+	wantError(t, s.tester.CheckPermissions(t.Context()), "may not: create namespaces, ")
+	s.mustCreate(t, "/apis/"+rbacGroup+"/v1/clusterroles?fieldValidation=Strict", example("load-rbac.yaml"))
+	s.mustCreate(t, "/apis/"+rbacGroup+"/v1/clusterrolebindings",
+		"{metadata: {name: tester}, roleRef: {kind: ClusterRole, name: ratelab-load}, subjects: [{kind: User, name: tester}]}")
+	for tries := 0; s.tester.CheckPermissions(t.Context()) != nil; tries++ {
+		if time.Sleep(100 * time.Millisecond); tries == 100 {
+			t.Fatal(s.tester.CheckPermissions(t.Context()))
+		}
+	}
+	before := s.inventory(t)
+	sandbox := must(NewSandbox(s.tester, scheduleOf(evenTraffic(1, 0))))
+	if err := sandbox.Build(t.Context()); err != nil {
+		t.Error(err)
+	}
+	user, own := sandbox.write(0, 0, 0, 0).as, namespacePath(sandbox.namespace(0))
+	for _, beyond := range []call{
+		{method: http.MethodGet, path: own + "/events", as: user},
+		{method: http.MethodPost, path: own + "/secrets", body: "{}", as: user},
+		{method: http.MethodPost, path: namespacePath("default") + "/events", body: "{}", as: user},
+	} {
+		if _, err := s.admin.do(t.Context(), beyond); !refusedWith(err, http.StatusForbidden) {
+			t.Errorf("%+v was not forbidden: %v", beyond, err)
+		}
+	}
+	if err := sandbox.Remove(t.Context()); err != nil || !slices.Equal(s.inventory(t), before) {
+		t.Errorf("error %v; left %v", err, s.inventory(t))
+	}
+}
+
+func (s realServer) testJob(t *testing.T) {
+	const path = "/apis/batch/v1/namespaces/default/jobs?dryRun=All&fieldValidation=Strict"
+	s.mustCreate(t, path, example("load-job.yaml"))
+	wantError(t, s.create(t, path, strings.Replace(example("load-job.yaml"), "Indexed", "NonIndexed", 1)), "requires indexed completion mode")
+}
+
+// mixedTraffic overruns the Server limit with quiet senders. Then it overruns
+// each other limit with a group of its own, under names that no server would take.
+func mixedTraffic() *sim.Traffic {
+	var senders []attributes
+	for i := range 20 {
+		n, own := fmt.Sprint(i), fmt.Sprint("ns-", i%10)
+		senders = append(senders,
+			attributes{"user": "a" + n, "object.name": "a" + n}, // no namespace, which is one key
+			attributes{"namespace": own, "user": "Ünï/\n code", "object.name": "b" + n},
+			// One key from different namespaces, and from parts that only join alike.
+			attributes{"namespace": "Not A Name " + n, "user": "c" + n, "object.namespace": "", "source.component": "kubelet"[:i%7], "source.host": "kubelet"[i%7:]},
+			attributes{"namespace": "Not A Name " + n, "user": "d" + n, "object.name": "d" + n},
+			attributes{"namespace": own, "user": "e" + n, "object.name": "e" + n})
+	}
+	var events []limiter.Event
+	for i := range 400 {
+		events = append(events, limiter.Event{At: time.Duration(i) * time.Second / 200, Sender: int32(i%20*5 + 3 + i/20%2)})
+	}
+	for i := range 1700 {
+		events = append(events, limiter.Event{At: 3*time.Second + time.Duration(i)*time.Second/120, Sender: int32(i % len(senders))})
+	}
+	traffic := evenTraffic(0, 0, senders...)
+	traffic.Open, traffic.End = sim.Stored(events), events[len(events)-1].At
+	return traffic
+}
+
+func (s realServer) testPrediction(t *testing.T) {
+	before, schedule := s.inventory(t), scheduleOf(mixedTraffic())
+	sandbox := s.build(t, schedule)
+	r := Send(t.Context(), schedule, sandbox, patient)
+	if err := sandbox.Remove(t.Context()); err != nil || !slices.Equal(s.inventory(t), before) {
+		t.Errorf("error %v; left %v", err, s.inventory(t))
+	}
+	if f := r.Figures(); f.Failed > 0 {
+		t.Fatalf("failures: %v", f.Causes)
+	}
+	result := predict(t, r, realLimits)
+	wantWithinOnePercent(t, "all four limits", result.Rejected, result.Recorded.Rejected)
+	observed := must(sim.Run(t.Context(), r.Traffic, limiter.Faults{}, []sim.Candidate{{Binding: sim.AsRecorded(r.Traffic, nil)}}))[0]
+	if len(observed.Limits) != len(realLimits) {
+		t.Errorf("only these limits refused anything: %v", r.Traffic.Refusals)
+	}
+	for _, got := range observed.Limits {
+		want := result.Limits[slices.Index(eventlimit.Types, eventlimit.Type(got.Name))].Rejected
+		if t.Logf("%s: predicted %d, observed %d", got.Name, want, got.Rejected); max(want-got.Rejected, got.Rejected-want) > 10+got.Rejected/20 {
+			t.Errorf("the server keys %s otherwise", got.Name)
+		}
+	}
+	if wrong := must(realLimits.With("Namespace.qps", 50)); len(predict(t, r, must(wrong.With("User.qps", 40))).Recorded.Partings) == 0 {
+		t.Error("a wrong config went unnoticed")
+	}
+}
+
+func (s realServer) testCleanup(t *testing.T) {
+	s.mustCreate(t, "/api/v1/namespaces", "metadata: {name: ratelab-abcdefgh-0}")
+	s.mustCreate(t, "/api/v1/namespaces", "metadata: {name: copied, labels: {"+runLabel+": abcdefgh}}")
+	schedule := scheduleOf(evenTraffic(4, 0, attributes{"namespace": "a"}, attributes{"namespace": "b"}))
+	running := s.build(t, schedule)
+	before := s.inventory(t)
+	crashed := s.build(t, schedule)
+	Send(t.Context(), schedule, crashed, patient)
+	crashed.stopPulse()
+
+	found, err := s.tester.Cleanup(t.Context())
+	if err != nil || len(found) != 2 || !slices.Contains(found, Leftover{crashed.Name, 2, false}) || !slices.Contains(found, Leftover{running.Name, 2, true}) {
+		t.Errorf("found %v, error %v", found, err)
+	}
+	if after := s.inventory(t); !slices.Equal(after, before) {
+		t.Errorf("before the crashed run: %v\nafter the clean-up: %v", before, after)
+	}
+}

@@ -1,0 +1,155 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/live"
+)
+
+// loadJSON is what a load adds to a run's JSON.
+type loadJSON struct {
+	Server string `json:"server"`
+	live.Figures
+	Streams []sim.StreamResult `json:"streams"` // as observed
+	Limits  []observedLimit    `json:"limits"`  // those that the server named
+}
+
+type observedLimit struct {
+	Name     string `json:"name"`
+	Rejected int64  `json:"rejected"`
+}
+
+// Load shows what a real server did. It is Run's report on the recorded
+// traffic, with the observed counts and the load's own figures.
+func Load(title, server string, figures live.Figures, observed *sim.Result, runs []*sim.Result) Output {
+	answer := []string{outcome(observed)}
+	var sections []Section
+	if !runs[0].Profile() {
+		for _, r := range runs {
+			answer = append(answer, fmt.Sprintf("Predicted under %s: %s.", r.Config, limiter.Count(r.Rejected, "rejection")))
+		}
+		sections = []Section{{Table: besideTable(observed, runs)}}
+	}
+	sections = append(sections, Section{Lines: []string{pace(server, figures)}, Table: timingTable(figures)})
+	if len(figures.Causes) > 0 {
+		sections = append(sections, Section{Table: causeTable(figures)})
+	}
+	replayed := runSections(runs)
+	if !runs[0].Profile() {
+		replayed[0].Heading = "The prediction, from the requests as they were sent"
+	}
+	return Output{
+		Document: Document{Title: title, Answer: append(answer, shape(observed)), Sections: append(sections, replayed...)},
+		CSV:      loadCSV(figures, runs),
+		JSON: asJSON(struct {
+			Version int           `json:"version"`
+			Runs    []*sim.Result `json:"runs"`
+			Load    loadJSON      `json:"load"`
+		}{jsonVersion, runs, loadJSON{server, figures, observed.Streams, namedLimits(observed)}}),
+	}
+}
+
+// namedLimits leaves out the refusals of a server that gives no names.
+func namedLimits(observed *sim.Result) []observedLimit {
+	limits := []observedLimit{}
+	for _, l := range observed.Limits {
+		if l.Rejected > 0 && slices.Contains(eventlimit.Types, eventlimit.Type(l.Name)) {
+			limits = append(limits, observedLimit{l.Name, l.Rejected})
+		}
+	}
+	return limits
+}
+
+// besideTable has the observed rejections of each stream and limit, and each config's beside them.
+func besideTable(observed *sim.Result, runs []*sim.Result) *Table {
+	table := &Table{Columns: []string{"rejections", "observed"}, Screen: screenRows}
+	for _, r := range runs {
+		table.Columns = append(table.Columns, r.Config)
+	}
+	if len(runs) == 1 {
+		table.Columns[2] = "predicted"
+	}
+	for _, named := range namedLimits(observed) {
+		row := []Cell{Text("by " + named.Name), Int(named.Rejected)}
+		for _, r := range runs {
+			cell := dash
+			if i := slices.IndexFunc(r.Limits, func(l sim.LimitResult) bool { return l.Name == named.Name }); i >= 0 {
+				cell = Int(r.Limits[i].Rejected)
+			}
+			row = append(row, cell)
+		}
+		table.Add(row...)
+	}
+	for _, i := range streamOrder(observed) {
+		row := []Cell{Text("of " + observed.Streams[i].Name), Int(observed.Streams[i].Rejected)}
+		for _, r := range runs {
+			row = append(row, Int(r.Streams[i].Rejected))
+		}
+		table.Add(row...)
+	}
+	return table
+}
+
+func pace(server string, f live.Figures) string {
+	line := fmt.Sprintf("%s to %s", limiter.Count(f.Ended, "request"), server)
+	if f.PlannedRate > 0 {
+		line += fmt.Sprintf(" at %s/s (planned: %s/s)", limiter.Decimal(f.SentRate, 1), limiter.Decimal(f.PlannedRate, 1))
+	}
+	return line + "."
+}
+
+func timingTable(f live.Figures) *Table {
+	table := &Table{Columns: []string{"from when due until", "requests", "p50", "p90", "p99", "max"}}
+	add := func(name string, p live.Percentiles) {
+		row := []Cell{Text(name), Int(p.Count)}
+		for _, s := range []sim.Seconds{p.P50, p.P90, p.P99, p.Max} {
+			d := time.Duration(s)
+			row = append(row, Number(d.Seconds(), limiter.Clock(d.Round(10*time.Microsecond))))
+		}
+		if p.Count > 0 {
+			table.Add(row...)
+		}
+	}
+	add("sent", f.Lag)
+	add("admitted", f.Admitted)
+	add("rejected", f.Rejected)
+	return table
+}
+
+func causeTable(f live.Figures) *Table {
+	table := &Table{Columns: []string{"failed", "requests", "share"}}
+	for _, c := range f.Causes {
+		table.Add(Text(c.Cause), Int(c.Requests), Share(c.Requests, f.Ended))
+	}
+	return table
+}
+
+// loadCSV adds a row for each cause of failure, and for each line of the timing table.
+func loadCSV(f live.Figures, runs []*sim.Result) *Table {
+	table := runCSV(runs)
+	add := func(scope string, name, events Cell, note string) {
+		row := make([]Cell, len(table.Columns))
+		for column, cell := range map[string]Cell{"scope": Text(scope), "name": name, "events": events, "note": Text(note)} {
+			row[slices.Index(table.Columns, column)] = cell
+		}
+		table.Add(row...)
+	}
+	for _, c := range f.Causes {
+		add("failed", Text(c.Cause), Int(c.Requests), "")
+	}
+	timing := timingTable(f)
+	for _, row := range timing.Rows {
+		var seconds []string
+		for i := 2; i < len(row); i++ {
+			seconds = append(seconds, timing.Columns[i]+"="+row[i].plain())
+		}
+		add("latency", row[0], row[1], strings.Join(seconds, " "))
+	}
+	return table
+}
