@@ -73,7 +73,9 @@ func (cs *columns) usesOf(column string) ([]use, *fault) {
 		uses = append(uses, u)
 	}
 	own := cs.newUse(tidy(column))
-	if _, replaced := cs.renames[own.name]; !replaced && own.name != "" && (own.role == roleAttribute || uses == nil) {
+	// An attribute that stands in for another is still itself.
+	free := uses == nil || own.role == roleAttribute && uses[0].role == roleAttribute
+	if _, replaced := cs.renames[own.name]; free && !replaced && own.name != "" {
 		uses = append(uses, cs.oneOfSeveral(own)...)
 	}
 	cs.uses[column] = uses
@@ -212,6 +214,8 @@ func fewOf(names []string) string {
 	}
 	return text
 }
+
+func (cs *columns) isTime(column string) bool { return strings.EqualFold(tidy(column), cs.timeName()) }
 
 // timeName returns what the file must call its times.
 func (cs *columns) timeName() string {

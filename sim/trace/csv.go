@@ -32,7 +32,7 @@ func (c *collection) csvFormat(head string) (*format, *fault) {
 			break
 		}
 		h := splitHeader(text)
-		h.time = slices.IndexFunc(h.names, func(name string) bool { return strings.EqualFold(name, columns.timeName()) })
+		h.time = slices.IndexFunc(h.names, columns.isTime)
 		if h.time < 0 {
 			if len(h.names) > len(widest) {
 				widest = h.names

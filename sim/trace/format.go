@@ -105,7 +105,7 @@ func jsonFormat(head string, k kind, name string, newParser func() parser) *form
 func isDocument(head string, k kind) bool {
 	first, second := firstLines(head)
 	switch {
-	case first == "[" || first == "{" || second == "[" || second == "{":
+	case first == "[" || first == "{" || second == "[" || second == "{", strings.HasPrefix(first, "[") && strings.HasSuffix(first, ","):
 		return true
 	case k == kindDump:
 		return !isObject(first) || strings.Contains(first, `"items"`)

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -42,26 +43,26 @@ func newJSONRowParser(columns *columns) parser { return (&jsonRowParser{columns:
 
 func (j *jsonRowParser) parse(c *chunk, p *part) *fault {
 	for line, record := range c.records {
-		if f := j.record(record, line, c.spans == nil, p); f != nil {
+		if f := j.record(record, line, c, p); f != nil {
 			return f.at(line)
 		}
 	}
 	return nil
 }
 
-func (j *jsonRowParser) record(record string, line int, mayBeCutOff bool, p *part) *fault {
+func (j *jsonRowParser) record(record string, line int, c *chunk, p *part) *fault {
 	j.row.begin(p)
 	j.keys = j.keys[:0]
 	whole, f := j.object(&j.root, record, 0, p)
 	switch {
 	case f != nil:
 		return f
-	case !whole && (!mayBeCutOff || isObject(record)):
+	case !whole && (c.spans != nil || isObject(record)): // not merely cut off
 		return notJSON()
 	case !whole:
 		p.record(line, false)
 		return nil
-	case j.row.values[roleTime] == "" && line == 1:
+	case j.row.values[roleTime] == "" && c.line == 1 && p.kept == 0 && !slices.ContainsFunc(j.keys, j.columns.isTime):
 		return noTimeColumn(j.columns.timeName(), j.keys)
 	}
 	return j.row.add(p, line)

@@ -24,24 +24,21 @@ func total(files []*file) *survey {
 	return &all
 }
 
-func (c *collection) checkNotEmpty() *fault {
-	if c.kept > 0 {
-		return nil
-	}
+func (c *collection) whyEmpty() *fault {
 	audited := total(c.filesRead(kindAudit))
 	switch {
 	case audited.leftOut[dryRun]+audited.leftOut[turnedAway]+audited.leftOut[failedEarly] > 0:
-		return newFault("no-events", "no write to events in this audit log reached the limiter. %s", leftOutNote(c.filesRead())).in(c.name()).
+		return newFault("no-events", "no write to events in this audit log reached the limiter. %s", leftOutNote(c.filesRead())).
 			fix("record a stretch in which events are written")
 	case audited.records > 0:
 		return newFault("no-events", "this audit log has %s but no completed write to events: many audit policies leave events out", limiter.Count(audited.records, "line")).
-			in(c.name()).fix("put this rule first under rules: in the file that --audit-policy-file names, and restart kube-apiserver\n%s", auditRule)
+			fix("put this rule first under rules: in the file that --audit-policy-file names, and restart kube-apiserver\n%s", auditRule)
 	case len(c.filesRead(kindDump)) > 0:
-		return newFault("no-events", "this dump holds no events").in(c.name()).fix("dump every namespace, with kubectl get events -A -o json")
+		return newFault("no-events", "this dump holds no events").fix("dump every namespace, with kubectl get events -A -o json")
 	case len(c.filesRead()) > 0:
-		return newFault("no-events", "there are no rows of events").in(c.name()).fix("export the trace again")
+		return newFault("no-events", "there are no rows of events").fix("export the trace again")
 	}
-	return newFault("no-events", "the trace is empty").in(c.name()).fix("export or copy it again")
+	return newFault("no-events", "the trace is empty").fix("export or copy it again")
 }
 
 // keyGroups are the attributes behind each kind of EventRateLimit key.

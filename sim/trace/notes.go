@@ -37,6 +37,10 @@ func (c *collection) notes(events []limiter.Event) []string {
 }
 
 func (c *collection) replicaNotes(events []limiter.Event) (notes []string) {
+	noun := "write" // not "event", which elsewhere leaves out the exempt ones
+	if len(c.filesRead(kindRows)) > 0 {
+		noun = "row"
+	}
 	for replica, clock := range c.replicaClocks(events) {
 		s := c.servers[replica]
 		var names, formats []string
@@ -56,7 +60,7 @@ func (c *collection) replicaNotes(events []limiter.Event) (notes []string) {
 		if names == nil {
 			names, formats = c.args[s.argument:][:1], []string{"empty"}
 		}
-		note += fmt.Sprintf(" %s (%s): %s", fewOf(names), strings.Join(formats, ", "), limiter.Count(clock.readings, "event"))
+		note += fmt.Sprintf(" %s (%s): %s", fewOf(names), strings.Join(formats, ", "), limiter.Count(clock.readings, noun))
 		if clock.set {
 			note += " " + c.stretch(clock.first.at, clock.last.at)
 		}

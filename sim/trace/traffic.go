@@ -18,7 +18,10 @@ func (c *collection) traffic() (*sim.Traffic, error) {
 	if len(c.renames) > 0 && len(c.filesRead()) > 0 && len(c.filesRead(kindRows)) == 0 {
 		return nil, errors.New("--column applies to CSV and JSON Lines, and this trace is neither")
 	}
-	if f := cmp.Or(c.checkNotEmpty(), c.checkSpan()); f != nil {
+	if c.kept == 0 {
+		return nil, c.whyEmpty().in(c.name())
+	}
+	if f := c.checkSpan(); f != nil {
 		return nil, f
 	}
 	events, f := c.events()
@@ -86,7 +89,8 @@ func (c *collection) setOrigin(t *sim.Traffic, events []limiter.Event) {
 		}
 	}
 	first, last := events[0].At, events[len(events)-1].At
-	if first > max(time.Minute, last-first) {
+	// A long empty lead-in, as from a clock of uptime, is dropped, but not from our own files.
+	if first > max(time.Hour, last-first) && !t.HasVerdicts {
 		t.Start = first.Truncate(time.Second)
 	}
 	if t.End = last; t.End == t.Start {
