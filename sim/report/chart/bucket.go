@@ -22,23 +22,18 @@ func (t timeline) bucket() *panel {
 		return t.blank("Bucket", "No limit was applied")
 	}
 	limit := &t.Limits[t.Focus.Limit]
-	capacity, things := limit.Limit.Capacity, t.noun+"s"
-	if limit.Limit.Tokens {
-		things = "tokens"
-	}
-	p := &panel{x: t.x, limit: limit, heading: "Counter of " + t.focusName()}
-	ceiling, note, name, extreme := limit.Name+" limit", limit.Terms, "left", "least"
+	capacity := limit.Limit.Capacity
+	p := &panel{x: t.x, limit: limit, heading: "Bucket of " + t.focusName(), detail: "tokens left"}
+	name, extreme, ceiling, note := "tokens left", "least", "burst", limiter.Decimal(capacity, 0)
 	value := func(remaining float64) float64 { return remaining }
-	switch len(limit.Limit.Rates) {
-	case 0:
-		p.heading, p.detail = "Bucket of "+t.focusName(), "tokens left"
-		ceiling, note, name = "burst", limiter.Decimal(capacity, 0), "tokens left"
-	case 1:
-		p.detail, name, extreme = things+" counted in the window", "spent", "peak"
+	if len(limit.Limit.Rates) > 0 {
+		things := t.noun + "s"
+		if limit.Limit.Tokens {
+			things = "tokens"
+		}
+		p.heading, p.detail = "Counter of "+t.focusName(), things+" counted in the window"
+		name, extreme, ceiling, note = "spent", "peak", limit.Name+" limit", allowance(&limit.Limit)
 		value = func(remaining float64) float64 { return capacity - remaining }
-	default:
-		// What remains is the least under any of the rates, so it does not tell one window's spend.
-		p.detail = things + " left under the tightest rate"
 	}
 	width := t.Focus.Step * 2
 	if t.columnWidth > time.Second {
@@ -57,7 +52,7 @@ func (t timeline) bucket() *panel {
 			// Each is thinner than the one beneath, so that replicas that run alike all show.
 			s.stroke = solid(replicaColors[i], 0.75+vg.Length(len(levels)-1-i)*1.75)
 			name = names[i]
-		} else if len(limit.Limit.Rates) < 2 {
+		} else {
 			s.fill = tint(s.stroke.Color)
 		}
 		p.add(s, name, "")
@@ -65,6 +60,17 @@ func (t timeline) bucket() *panel {
 	slices.Reverse(p.labels) // lines that end level are named from the top in their order
 	p.add(t.level(capacity), ceiling, note)
 	return p
+}
+
+// allowance gives, of a limit's rates, the one that its Capacity and PerSecond stand for.
+func allowance(l *limiter.Limit) string {
+	var shown limiter.Rate
+	for _, rate := range l.Rates {
+		if float64(rate.Limit) == l.Capacity && rate.Length >= shown.Length {
+			shown = rate
+		}
+	}
+	return limiter.Decimal(l.Capacity, 0) + " in " + shown.Window
 }
 
 // levelsByReplica leaves out the replicas that the key never reached.
@@ -120,7 +126,7 @@ func envelope(levels [][]float64, pick func(a, b float64) float64) []float64 {
 
 func (t timeline) focusName() string {
 	limit := t.Limits[t.Focus.Limit]
-	if limit.Limit.Total {
+	if limit.Keys == 1 && t.Focus.Key == "" {
 		return "the " + brief(limit.Name) + " limit"
 	}
 	return brief(limit.Name) + " “" + brief(t.Focus.Key) + "”"

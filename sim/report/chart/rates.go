@@ -50,7 +50,8 @@ func (t timeline) key() *panel {
 		return t.blank("One key's traffic", "No limit by key stands out")
 	}
 	p := t.perSecond("Traffic of "+t.focusName(), t.noun)
-	p.limit, p.redundant = &t.Limits[t.Focus.Limit], t.oneKey() && t.totalLimit() == nil
+	p.limit = &t.Limits[t.Focus.Limit]
+	p.redundant = p.limit.Limit.Tokens || t.oneKey() && t.totalLimit() == nil
 	t.stackVerdicts(p, t.Focus.Events, t.Focus.Refused, "let through")
 	t.addKeyLimit(p)
 	return p
@@ -108,7 +109,7 @@ const farAbove = 8
 func (t timeline) addRateLimit(p *panel, l *limiter.Limit, replicas int) {
 	note := limiter.Decimal(l.PerSecond, 2) + "/s"
 	if len(l.Rates) > 0 {
-		note = l.Terms
+		note = allowance(l)
 	}
 	if replicas > 1 {
 		note = fmt.Sprintf("%d replicas × %s", replicas, note)
