@@ -46,7 +46,7 @@ func judge(table string, threshold float64) (regressions []string, err error) {
 			}
 			compared = true
 			if row[changeColumn] != "~" && head > base*(1+threshold/100) {
-				regressions = append(regressions, fmt.Sprintf("%s went from %.4g to %.4g %s (%+.0f%%)", row[nameColumn], base, head, unit, 100*(head/base-1)))
+				regressions = append(regressions, row[nameColumn]+" in "+unit)
 			}
 		}
 	}

@@ -67,7 +67,7 @@ func TestExitStatus(t *testing.T) {
 		{"quick", 1, "regression: Work/fixed"},
 		{"slow quick", 0, "ok: nothing"},
 		{"-threshold 40 -bench Work/fixed quick slow", 0, "(p=0.002 n=6)"},
-		{"quick allocating", 1, "from 0 to 1 allocs/op"},
+		{"quick allocating", 1, " in allocs/op"},
 		{"-bench Nothing quick", 2, "no benchmark in common"},
 		{"-count 3 quick", 2, "too few samples"},
 		{"absent", 2, `no revision "absent"`},
