@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/job"
+	"github.com/ratelab/ratelab/sim/plan"
+	"github.com/ratelab/ratelab/sim/report"
+	"github.com/ratelab/ratelab/sim/report/chart"
+)
+
+func init() { verbs = append(verbs, newSweepCommand) }
+
+func newSweepCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "sweep [TRAFFIC...] --vary NAME=VALUES",
+		Short: "Replay traffic over a grid of values, and show where rejections begin",
+		Long: `Replay traffic over a grid of values, and show where rejections begin.
+
+A variable is a limit's qps, burst or cacheSize (Server.qps), a Kuadrant limit
+(free.limit), scale, replicas, seed, or one of the scenario's params. Its values
+are a list, or a range FROM:TO:STEP that includes its end. Every point equals
+the single run with those values.`,
+		Example: `  ratelab sweep cronjobs --vary Namespace.burst=40:80:10
+  ratelab sweep pod-churn --vary scale=0.1:1:0.1 --plot scale.svg
+  ratelab sweep noisy-namespace --vary Server.qps=250:1250:250 --vary Namespace.qps=5,10,50 -o csv`,
+	}
+	var varied []string
+	c.Flags().StringArrayVar(&varied, "vary", nil, "a `variable` and its values, as Server.qps=1000:8000:1000 or scale=1,2,5; repeat for a grid")
+	cobra.CheckErr(c.RegisterFlagCompletionFunc("vary", completeVariables))
+	r := newReplay(c)
+	c.RunE = func(c *cobra.Command, args []string) error {
+		axes, err := plan.ParseAxes(varied)
+		switch {
+		case err != nil:
+			return err
+		case len(axes) == 0:
+			return errors.New("a sweep needs --vary, such as --vary scale=1,2,5 or --vary Server.qps=1000:8000:1000")
+		case r.plot != "":
+			if err := report.CheckDrawable(axes); err != nil {
+				return err
+			}
+		}
+		if err := r.open(args); err != nil {
+			return err
+		}
+		defer r.progress.clear()
+		s, err := r.job.Sweep(c.Context(), axes)
+		if err != nil {
+			return err
+		}
+		return r.deliver(delivery{
+			output: report.Sweep(r.job.Title(), s), configs: r.job.Configs,
+			figure: func(o chart.Options) (chart.Figure, error) { return report.SweepFigure(s, o), nil },
+		})
+	}
+	return c
+}
+
+func completeVariables(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	names := append([]string{plan.Scale, plan.Replicas, plan.Seed}, job.ParamNames(args)...)
+	names = append(names, suffixed(eventlimit.Types, ".qps")...)
+	names = append(names, suffixed(eventlimit.Types, ".burst")...)
+	names = append(names, suffixed(eventlimit.Types[1:], ".cacheSize")...)
+	return suffixed(names, "="), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}

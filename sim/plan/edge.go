@@ -1,0 +1,69 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+)
+
+// The variables of a sweep that are neither limits nor params.
+const (
+	Scale    = "scale"
+	Replicas = "replicas"
+	Seed     = "seed"
+)
+
+// An Edge is where quiet events begin to be rejected along one variable, coming from its gentle end.
+type Edge struct {
+	Variable string             `json:"variable"`
+	Where    map[string]float64 `json:"where,omitempty"` // the other variables
+	Rising   bool               `json:"rising"`          // higher values are harsher
+	Holds    *float64           `json:"holds"`           // the last value with no quiet event rejected
+	Begins   *float64           `json:"begins"`          // the first with some
+}
+
+// findEdges follows scale if it is varied, and otherwise the first variable that has an order.
+func (s *Sweep) findEdges() {
+	s.Edges = []Edge{}
+	g := grid(s.Axes)
+	ordered := func(a Axis) bool { return a.Name != Seed && len(a.Values) > 1 }
+	along := slices.IndexFunc(g, func(a Axis) bool { return a.Name == Scale && ordered(a) })
+	if along < 0 {
+		if along = slices.IndexFunc(g, ordered); along < 0 {
+			return
+		}
+	}
+	axis := g[along]
+	others := func(a Axis) bool { return a.Name != axis.Name }
+	for _, base := range g.offsets(others) {
+		line := make([]*Point, len(axis.Values))
+		for i := range line {
+			line[i] = &s.Points[base+i*g.stride(along)]
+		}
+		edge := edgeOf(axis, line)
+		edge.Where = g.values(base, others)
+		s.Edges = append(s.Edges, edge)
+	}
+}
+
+func edgeOf(a Axis, line []*Point) Edge {
+	slices.SortFunc(line, func(p, q *Point) int { return cmp.Compare(p.Values[a.Name], q.Values[a.Name]) })
+	// The ends tell the direction, since a param may work either way and a larger cache refuses more.
+	edge := Edge{Variable: a.Name, Rising: !a.Limit && a.Name != Replicas}
+	if low, high := line[0].loss(), line[len(line)-1].loss(); low != high && a.Name != Scale {
+		edge.Rising = low < high
+	}
+	if !edge.Rising {
+		slices.Reverse(line)
+	}
+	for _, p := range line {
+		if p.Collateral > 0 {
+			edge.Begins = new(p.Values[a.Name])
+			break
+		}
+		edge.Holds = new(p.Values[a.Name])
+	}
+	return edge
+}
+
+// loss returns the share of the quiet events that are rejected.
+func (p *Point) loss() float64 { return float64(p.Collateral) / float64(max(1, p.Events-p.Noisy)) }

@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// A join adds up some members' counts from the bitsets of their limits.
+type join struct {
+	checks  []Check
+	members []*member
+	watched []*subset // by stream; nil unless a check names it
+	ofCheck []*subset // nil for a check on all events
+
+	events, tokens int64
+	hasTokens      bool
+	noisy          subset
+	counts         []int64 // in the batch, by limit; -1 until a member asks
+	rejected       limiter.Bitset
+}
+
+// A subset is some of the events that reach the limiter.
+type subset struct {
+	inBatch limiter.Bitset
+	events  int64
+}
+
+func newSubset() *subset { return &subset{inBatch: limiter.NewBitset(sim.BatchSize)} }
+
+func newJoin(r *round, members []*member) *join {
+	j := &join{
+		checks: r.Checks, members: members, hasTokens: r.Traffic.HasTokens, watched: make([]*subset, len(r.Traffic.Streams)),
+		noisy: *newSubset(), counts: make([]int64, r.limits), rejected: limiter.NewBitset(sim.BatchSize),
+	}
+	for _, c := range r.Checks {
+		var s *subset
+		if stream := slices.Index(r.Traffic.Streams, c.Stream); c.Stream != "" && stream < 0 {
+			s = newSubset()
+		} else if c.Stream != "" {
+			if j.watched[stream] == nil {
+				j.watched[stream] = newSubset()
+			}
+			s = j.watched[stream]
+		}
+		j.ofCheck = append(j.ofCheck, s)
+	}
+	return j
+}
+
+func (j *join) add(b *sim.Batch) error {
+	j.sortOut(b.Events)
+	for limit := range j.counts {
+		j.counts[limit] = -1
+	}
+	for _, m := range j.members {
+		rejected := j.union(m, b)
+		if rejected == nil {
+			continue
+		}
+		all, noisy := countBoth(rejected, j.noisy.inBatch)
+		m.Rejected, m.Collateral = m.Rejected+all, m.Collateral+all-noisy
+		for check, s := range j.ofCheck {
+			if s != nil {
+				_, n := countBoth(rejected, s.inBatch)
+				m.checked[check] += n
+			}
+		}
+		if j.hasTokens {
+			for i := range rejected.All {
+				*m.Tokens -= int64(max(0, b.Events[i].Tokens))
+			}
+		}
+	}
+	return nil
+}
+
+// sortOut is the only loop of a join that visits every event.
+func (j *join) sortOut(events []limiter.Event) {
+	clear(j.noisy.inBatch)
+	for _, s := range j.ofCheck {
+		if s != nil {
+			clear(s.inBatch)
+		}
+	}
+	for i := range events {
+		e := &events[i]
+		if !e.Reaches() {
+			continue
+		}
+		j.events++
+		j.tokens += int64(max(0, e.Tokens))
+		if e.Noisy {
+			j.noisy.inBatch.Set(i)
+			j.noisy.events++
+		}
+		if s := j.watched[e.Stream]; s != nil {
+			s.inBatch.Set(i)
+			s.events++
+		}
+	}
+}
+
+// union returns the events that any of a member's limits refused, or nil if there are none.
+func (j *join) union(m *member, b *sim.Batch) (rejected limiter.Bitset) {
+	for i, limit := range m.limits {
+		refused := b.Refused[limit]
+		if j.counts[limit] < 0 {
+			j.counts[limit] = refused.Count(0, len(b.Events))
+		}
+		switch m.Limits[i].Rejected += j.counts[limit]; {
+		case j.counts[limit] == 0:
+		case rejected == nil:
+			rejected = j.rejected
+			copy(rejected, refused)
+		default:
+			rejected.Or(refused)
+		}
+	}
+	return rejected
+}
+
+// countBoth counts a bitset, and how much of it lies within another.
+func countBoth(set, within limiter.Bitset) (all, inside int64) {
+	within = within[:len(set)]
+	for i, word := range set {
+		all += int64(bits.OnesCount64(word))
+		inside += int64(bits.OnesCount64(word & within[i]))
+	}
+	return all, inside
+}
+
+func (j *join) finish(m *member) {
+	m.Events, m.Noisy, m.Admitted = j.events, j.noisy.events, j.events-m.Rejected
+	if j.hasTokens {
+		*m.Tokens += j.tokens
+	}
+	for check, c := range j.checks {
+		events, rejected := m.Events, m.Rejected
+		if s := j.ofCheck[check]; s != nil {
+			events, rejected = s.events, m.checked[check]
+		}
+		if m.leftOut || !c.Met(events, rejected) {
+			m.Missed = append(m.Missed, c.Want)
+		}
+		m.Met = new(len(m.Missed) == 0)
+	}
+}

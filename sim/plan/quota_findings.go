@@ -1,0 +1,70 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// Unit is what the quota counts.
+func (q *Quota) Unit() string {
+	if q.Tokens {
+		return "token"
+	}
+	return "request"
+}
+
+// Title names the limit and the rate.
+func (q *Quota) Title() string { return q.Name + " (" + q.Window + ")" }
+
+func (p *quotaPlanner) find(w *wake) {
+	for _, stream := range p.Uncontained {
+		p.Say("flood-not-contained", "The plan refuses none of the flood in %s: no limit counts it apart from quiet requests, or it stays within what they need.", stream)
+	}
+	p.findWake(w)
+	span := p.traffic.End - p.traffic.Start
+	var kept, short []string
+	for _, q := range p.Quotas {
+		switch {
+		case q.Least == 0:
+			kept = append(kept, q.Title())
+			continue
+		case q.length > span:
+			short = append(short, q.Title())
+		}
+		if q.QuietOnly > 0 {
+			p.Say("flood-sets-limit", "A flood sets %s: %s, where the quiet requests alone need %s. It shares a counter with them.",
+				q.Title(), limiter.Count(q.Limit, q.Unit()), humanize.Comma(q.QuietOnly))
+		}
+		p.findOutlier(&q)
+	}
+	if len(kept) > 0 {
+		p.Say("not-sized", "No quiet request spent from %s, so the plan has no evidence to size that on.", english.WordSeries(kept, "or"))
+	}
+	if len(short) > 0 {
+		p.Say("short-traffic", "The traffic (%s) is shorter than the window of %s, so a whole window would spend more: that number holds only for traffic this short.",
+			limiter.Clock(span), english.WordSeries(short, "and"))
+	}
+	p.findEvidence(p.census)
+}
+
+// findOutlier points out one counter that sets a quota far above what the others need.
+func (p *quotaPlanner) findOutlier(q *Quota) {
+	const far = 5
+	senders, n := p.traffic.Senders, len(q.admits)
+	if !senders.FromTrace || p.census.noisy > 0 || n < 2 || q.admits[n-1] < far*q.admits[n-2] {
+		return
+	}
+	flag := "--noisy ATTRIBUTE=VALUE"
+	sender := int32(slices.Index(q.keys.Of, int32(slices.Index(q.keys.Names, q.SetBy.Key))))
+	for _, name := range senders.Attributes() {
+		if value, set := senders.Columns[name].Value(sender); set && value == q.SetBy.Key {
+			flag = noisyFlag(name, value)
+		}
+	}
+	p.Say("dominant-key", "One counter, %s, sets %s; the others need at most %s. If that is a flood, mark it: %s",
+		q.SetBy.Key, q.Title(), limiter.Count(q.admits[n-2], q.Unit()), flag)
+}

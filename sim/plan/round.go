@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"context"
+	"runtime"
+	"slices"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// Rough sizes in bytes, which bound what one round holds.
+const (
+	roundBytes  = 192 << 20
+	bucketBytes = 128
+	limitBytes  = 32 << 10 // its bitsets and its stage of the pipeline
+)
+
+// A round is one pass over the traffic. It replays each distinct group of its
+// points once, and joins their verdicts for each point.
+type round struct {
+	Setup
+	groups  []limiter.GroupSpec
+	firstOf map[string]int // by group ID: its first limit in Batch.Refused
+	limits  int
+	bytes   int
+	members []*member
+}
+
+// A member is a point while it is counted.
+type member struct {
+	*Point
+	limits  []int   // in Batch.Refused
+	checked []int64 // rejections, by check
+	leftOut bool
+}
+
+func newRound(setup Setup) *round { return &round{Setup: setup, firstOf: map[string]int{}} }
+
+func (r *round) full() bool { return r.bytes >= roundBytes }
+
+func (r *round) add(point *Point, binding *limiter.Binding) {
+	m := &member{Point: point, checked: make([]int64, len(r.Checks)), leftOut: len(binding.LeftOut) > 0}
+	m.Limits = make([]Refusals, 0, len(binding.Limits))
+	for _, group := range binding.Groups {
+		first, known := r.firstOf[group.ID]
+		if !known {
+			first, r.firstOf[group.ID] = r.limits, r.limits
+			r.groups, r.limits = append(r.groups, group), r.limits+len(group.Limits)
+		}
+		for i, l := range group.Limits {
+			m.limits, m.Limits = append(m.limits, first+i), append(m.Limits, Refusals{Name: l.Name})
+			if !known {
+				r.bytes += limitBytes + bucketBytes*len(l.Keys.Names)*r.Traffic.Replicas
+			}
+		}
+	}
+	if r.Traffic.HasTokens {
+		m.Tokens = new(int64)
+	}
+	r.members = append(r.members, m)
+}
+
+func (r *round) replay(ctx context.Context) error {
+	const fewestToShare = 256 // below this, the groups keep the cores busy
+	var joins []*join
+	var sinks []sim.Sink
+	for members := range slices.Chunk(r.members, max(fewestToShare, len(r.members)/runtime.GOMAXPROCS(0)+1)) {
+		j := newJoin(r, members)
+		joins, sinks = append(joins, j), append(sinks, j.add)
+	}
+	if _, err := sim.Replay(ctx, r.Traffic, r.Faults, r.groups, sinks...); err != nil {
+		return err
+	}
+	for _, j := range joins {
+		for _, m := range j.members {
+			j.finish(m)
+		}
+	}
+	return nil
+}

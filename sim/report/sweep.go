@@ -1,0 +1,194 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/plan"
+)
+
+// Sweep shows the counts at each point of a grid, and where rejections begin.
+func Sweep(title string, s *plan.Sweep) Output {
+	answer := []string{sweepOutcome(s)}
+	if met := countPoints(s, func(p *plan.Point) bool { return p.Met != nil && *p.Met }); s.Points[0].Met != nil {
+		answer = append(answer, fmt.Sprintf("The expectations are met at %s of %s.", Int(met).Text, limiter.Count(int64(len(s.Points)), "point")))
+	}
+	return Output{
+		Document: Document{Title: title, Answer: answer, Sections: filled([]Section{
+			{Table: pointTable(s)},
+			{Heading: "Where " + lossName(s) + " begin", Table: edgeTable(s)},
+			{Heading: "Expectations that are missed", Bullets: missed(s)},
+			{Heading: "Findings", Bullets: messages(s.Findings)},
+			{Heading: "Notes", Bullets: s.Notes},
+		})},
+		CSV: sweepCSV(s),
+		JSON: asJSON(struct {
+			Version int    `json:"version"`
+			Answer  string `json:"answer"`
+			*plan.Sweep
+		}{jsonVersion, answer[0], s}),
+	}
+}
+
+func countPoints(s *plan.Sweep, test func(*plan.Point) bool) (n int) {
+	for i := range s.Points {
+		if test(&s.Points[i]) {
+			n++
+		}
+	}
+	return n
+}
+
+func hasNoisy(s *plan.Sweep) bool {
+	return slices.ContainsFunc(s.Points, func(p plan.Point) bool { return p.Noisy > 0 })
+}
+
+// lossName leaves "quiet" out when every event is.
+func lossName(s *plan.Sweep) string {
+	if hasNoisy(s) {
+		return "quiet rejections"
+	}
+	return "rejections"
+}
+
+func valueCell(value float64) Cell { return Number(value, humanize.Commaf(value)) }
+
+func sweepOutcome(s *plan.Sweep) string {
+	loss := lossName(s)
+	clean := countPoints(s, func(p *plan.Point) bool { return p.Collateral == 0 && p.Events > 0 })
+	line := fmt.Sprintf("There are no %s at %s of %s", loss, Int(clean).Text, limiter.Count(int64(len(s.Points)), "point"))
+	switch {
+	case len(s.Edges) == 1 && s.Edges[0].Holds != nil:
+		line = edgeText(s.Edges[0], loss)
+	case clean == 0:
+		line = fmt.Sprintf("There are %s at every point", loss)
+	}
+	if len(s.LeftOut) > 0 {
+		line += ", with " + strings.Join(s.LeftOut, " and ") + " left out"
+	}
+	if s.Estimate {
+		line += ". This is an estimate"
+	}
+	return line + "."
+}
+
+func edgeText(e plan.Edge, loss string) string {
+	at := func(value *float64) string { return e.Variable + "=" + strconv.FormatFloat(*value, 'f', -1, 64) }
+	holds := "down to " + at(e.Holds)
+	if e.Variable == plan.Scale {
+		at = func(value *float64) string { return valueCell(*value).Text + "x" }
+		holds = "up to " + at(e.Holds) + " today's traffic"
+	} else if e.Rising {
+		holds = "up to " + at(e.Holds)
+	}
+	if e.Begins == nil {
+		return fmt.Sprintf("These limits hold %s, as far as the sweep goes, with no %s", holds, loss)
+	}
+	return fmt.Sprintf("These limits hold %s; %s begin by %s", holds, loss, at(e.Begins))
+}
+
+func axisNames(s *plan.Sweep) []string {
+	names := make([]string, len(s.Axes))
+	for i, a := range s.Axes {
+		names[i] = a.Name
+	}
+	return names
+}
+
+// valueCells has a cell for each axis that has a value.
+func valueCells(s *plan.Sweep, values map[string]float64) []Cell {
+	var cells []Cell
+	for _, a := range s.Axes {
+		if value, set := values[a.Name]; set {
+			cells = append(cells, valueCell(value))
+		}
+	}
+	return cells
+}
+
+// sweepRows is how many points a terminal gets. A sweep is read by its rows, so it is more than a screen.
+const sweepRows = 400
+
+func pointTable(s *plan.Sweep) *Table {
+	counts := []string{"events", "rejected", "share", "collateral", "tokens admitted", "most by", "expectations"}
+	table := &Table{Screen: sweepRows, Columns: counts}
+	noisy := hasNoisy(s)
+	for _, p := range s.Points {
+		tokens, met, most := dash, dash, plan.Refusals{}
+		if p.Tokens != nil {
+			tokens = Int(*p.Tokens)
+		}
+		if p.Met != nil {
+			met = Text(map[bool]string{true: "met", false: "missed"}[*p.Met])
+		}
+		for _, l := range p.Limits {
+			if l.Rejected > most.Rejected && len(p.Limits) > 1 {
+				most = l
+			}
+		}
+		table.Add(Int(p.Events), Int(p.Rejected), Share(p.Rejected, p.Events), when(noisy, Int(p.Collateral)), tokens, when(most.Rejected > 0, Text(most.Name)), met)
+	}
+	// The variables come last, since a param may share a name with a column that is dropped.
+	table.without("collateral", "tokens admitted", "most by", "expectations")
+	table.Columns = append(axisNames(s), table.Columns...)
+	for i, p := range s.Points {
+		table.Rows[i] = append(valueCells(s, p.Values), table.Rows[i]...)
+	}
+	return table
+}
+
+// edgeTable is for several variables; the answer has the edge of a single one.
+func edgeTable(s *plan.Sweep) *Table {
+	if len(s.Edges) < 2 || !slices.ContainsFunc(s.Edges, func(e plan.Edge) bool { return e.Holds != nil }) {
+		return nil
+	}
+	variable := s.Edges[0].Variable
+	others := slices.DeleteFunc(axisNames(s), func(name string) bool { return name == variable })
+	table := &Table{Columns: append(others, "holds to "+variable, "begin by"), Screen: sweepRows}
+	cell := func(value *float64) Cell {
+		if value == nil {
+			return dash
+		}
+		return valueCell(*value)
+	}
+	for _, e := range s.Edges {
+		table.Add(append(valueCells(s, e.Where), cell(e.Holds), cell(e.Begins))...)
+	}
+	return table
+}
+
+func missed(s *plan.Sweep) []string {
+	var wants []string
+	counts := map[string]int64{}
+	for _, p := range s.Points {
+		for _, want := range p.Missed {
+			if counts[want]++; counts[want] == 1 {
+				wants = append(wants, want)
+			}
+		}
+	}
+	for i, want := range wants {
+		wants[i] = fmt.Sprintf("%s, at %s", want, limiter.Count(counts[want], "point"))
+	}
+	return wants
+}
+
+func sweepCSV(s *plan.Sweep) *Table {
+	table := &Table{Columns: append(axisNames(s), "events", "admitted", "rejected", "collateral", "tokens_admitted", "met", "left_out")}
+	for _, p := range s.Points {
+		tokens, met := Text(""), Text("")
+		if p.Tokens != nil {
+			tokens = Int(*p.Tokens)
+		}
+		if p.Met != nil {
+			met = Text(strconv.FormatBool(*p.Met))
+		}
+		table.Add(append(valueCells(s, p.Values), Int(p.Events), Int(p.Admitted), Int(p.Rejected), Int(p.Collateral), tokens, met, Text(strings.Join(s.LeftOut, "+")))...)
+	}
+	return table
+}

@@ -1,0 +1,94 @@
+package report
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/plan"
+	"github.com/ratelab/ratelab/sim/report/chart"
+)
+
+// drawnAxes leaves out the variables that have just one value, unless all do.
+func drawnAxes(axes []plan.Axis) []plan.Axis {
+	if drawn := slices.DeleteFunc(slices.Clone(axes), func(a plan.Axis) bool { return len(a.Values) == 1 }); len(drawn) > 0 {
+		return drawn
+	}
+	return axes[:1]
+}
+
+// CheckDrawable refuses a sweep that no figure can show.
+func CheckDrawable(axes []plan.Axis) error {
+	if len(drawnAxes(axes)) > 2 {
+		return errors.New("--plot draws a curve for one variable and a heat map for two, but not more\n  fix: vary fewer, or use -o csv")
+	}
+	return nil
+}
+
+// SweepFigure draws a curve for one variable and a heat map for two. For more it returns nil.
+func SweepFigure(s *plan.Sweep, o chart.Options) chart.Figure {
+	title, subtitle := strings.TrimSuffix(sweepOutcome(s), "."), s.Traffic
+	if s.Config != s.Traffic {
+		subtitle += " under " + s.Config
+	}
+	caveats := chart.Caveats(&sim.Result{LeftOut: s.LeftOut, Estimate: s.Estimate})
+	switch axes := drawnAxes(s.Axes); len(axes) {
+	case 1:
+		return chart.Curves{Title: title, Subtitle: subtitle, Caveats: caveats, Panels: []chart.CurvePanel{sweepCurve(s, axes[0])}}.Figure(o)
+	case 2:
+		heat := sweepHeat(s, axes[0], axes[1])
+		heat.Title, heat.Subtitle, heat.Caveats = title, subtitle, caveats
+		return heat.Figure(o)
+	}
+	return nil
+}
+
+func axisLabel(a plan.Axis) string {
+	switch {
+	case a.Name == plan.Scale:
+		return "scale (× today's traffic)"
+	case a.Limit && strings.HasSuffix(strings.ToLower(a.Name), ".qps"):
+		return a.Name + " (events/s)"
+	}
+	return a.Name
+}
+
+func sweepCurve(s *plan.Sweep, a plan.Axis) chart.CurvePanel {
+	const decades = 100
+	quiet, noisy := chart.Line{Name: "rejected"}, chart.Line{Name: "noisy"}
+	for _, p := range s.Points {
+		x := p.Values[a.Name]
+		quiet.Points = append(quiet.Points, chart.Point{X: x, Y: Share(p.Collateral, p.Events-p.Noisy).Value, Met: p.Met != nil && *p.Met})
+		noisy.Points = append(noisy.Points, chart.Point{X: x, Y: Share(p.Rejected-p.Collateral, p.Noisy).Value})
+	}
+	// A list such as 1,10,100,1000 is spaced by ratio, and a range is not.
+	sorted := slices.Sorted(slices.Values(a.Values))
+	byRatio := sorted[len(sorted)-1] >= decades*sorted[0] && sorted[len(sorted)/2] < sorted[len(sorted)-1]/4
+	panel := chart.CurvePanel{X: chart.Axis{Label: axisLabel(a), Log: byRatio}, Y: chart.Axis{Label: "Share rejected", Share: true}, Lines: []chart.Line{quiet}}
+	if hasNoisy(s) {
+		quiet.Name = "quiet"
+		panel.Lines = []chart.Line{quiet, noisy}
+	}
+	return panel
+}
+
+func sweepHeat(s *plan.Sweep, across, up plan.Axis) chart.HeatMap {
+	heat := chart.HeatMap{XLabel: axisLabel(across), YLabel: axisLabel(up), Measure: "Share rejected"}
+	if hasNoisy(s) {
+		heat.Measure = "Share of quiet traffic rejected"
+	}
+	xs, ys := slices.Sorted(slices.Values(across.Values)), slices.Sorted(slices.Values(up.Values))
+	for _, x := range xs {
+		heat.Columns = append(heat.Columns, valueCell(x).Text)
+	}
+	for _, y := range ys {
+		heat.Rows, heat.Cells = append(heat.Rows, valueCell(y).Text), append(heat.Cells, make([]chart.Cell, len(xs)))
+	}
+	for _, p := range s.Points {
+		column, _ := slices.BinarySearch(xs, p.Values[across.Name])
+		row, _ := slices.BinarySearch(ys, p.Values[up.Name])
+		heat.Cells[row][column] = chart.Cell{Part: p.Collateral, Whole: p.Events - p.Noisy, Met: p.Met != nil && *p.Met}
+	}
+	return heat
+}
