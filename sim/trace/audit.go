@@ -18,6 +18,7 @@ const (
 	dryRun
 	turnedAway
 	failedEarly
+	noStatus
 	otherKind
 	repeated
 	reasons // how many there are, and the reason of a record that is kept
@@ -30,6 +31,7 @@ var reasonTexts = [reasons]string{
 	dryRun:      "dry runs",
 	turnedAway:  "429s from priority and fairness",
 	failedEarly: "writes that failed before the limiter",
+	noStatus:    "writes with no responseStatus.code",
 	otherKind:   "objects of other kinds",
 	repeated:    "duplicates",
 }
@@ -51,6 +53,9 @@ type auditEvent struct {
 
 // scan reads a record only as far as it takes to leave it out.
 func (e *auditEvent) scan(record string) (why reason, readable bool) {
+	if why := e.glance(record); why != reasons {
+		return why, true
+	}
 	w := members(record)
 	for w.next() {
 		if e.take(w.key, w.value) {
@@ -60,6 +65,34 @@ func (e *auditEvent) scan(record string) (why reason, readable bool) {
 		}
 	}
 	return e.dismiss(true), w.whole() && (e.items != "" || e.stage != "" && e.verb != "")
+}
+
+// glance dismisses, without a walk, most lines that start exactly as kube-apiserver's do.
+func (e *auditEvent) glance(record string) reason {
+	const usualStart = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
+	if !strings.HasPrefix(record, usualStart) {
+		return reasons
+	}
+	var values [5]string
+	rest := record[len(usualStart):]
+	for i, before := range [...]string{`,"level":"`, `,"auditID":"`, `,"stage":"`, `,"requestURI":"`, `,"verb":"`} {
+		if !strings.HasPrefix(rest, before) {
+			return reasons
+		}
+		end, _ := stringEnd(rest, len(before)-1)
+		if end < 0 {
+			return reasons
+		}
+		values[i], rest = rest[len(before):end-1], rest[end:]
+	}
+	e.stage, e.uri, e.verb = values[2], values[3], values[4]
+	if why := e.dismiss(false); why != reasons {
+		return why
+	}
+	if _, resource, found := strings.Cut(rest, `jectRef":{"resource":"`); found && !strings.HasPrefix(resource, `events"`) && !strings.Contains(e.uri, "/events") {
+		return notEvents
+	}
+	return reasons
 }
 
 // take keeps a member, and reports whether it could decide the record's fate.
@@ -140,7 +173,8 @@ func (e *auditEvent) outcome() (verdict limiter.Verdict, refusal string, why rea
 	for w := members(e.status); w.next(); {
 		switch w.key {
 		case "code":
-			code, _ = strconv.Atoi(w.value)
+			whole, _, _ := strings.Cut(jsonText(w.value), ".") // as some log stores export it
+			code, _ = strconv.Atoi(whole)
 		case "reason":
 			cause = jsonText(w.value)
 		case "message":
@@ -157,6 +191,8 @@ func (e *auditEvent) outcome() (verdict limiter.Verdict, refusal string, why rea
 		return limiter.Admitted, "", reasons
 	case code == 409 && cause == "AlreadyExists" || e.failedAfterLimiter(message):
 		return limiter.Failed, "", reasons
+	case code == 0:
+		return 0, "", noStatus
 	case code == 429:
 		return 0, "", turnedAway
 	}

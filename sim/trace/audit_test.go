@@ -31,6 +31,8 @@ func TestAuditKeepsTheWritesThatSpendAToken(t *testing.T) {
 		"fairness":        {logged{status: `"code":429`}, "priority and fairness (1)"},
 		"dry run":         {logged{query: `?a=b\u0026dryRun=All`}, "dry runs (1)"},
 		"received":        {logged{stage: stageReceived}, "earlier stages of writes (1)"},
+		"no status":       {logged{status: `"metadata":{}`}, "no responseStatus.code (1)"},
+		"exported code":   {logged{status: `"code":201.0`}, "alice admitted"},
 		"delete":          {logged{verb: "delete"}, "reads and deletes (1)"},
 		"pod":             {logged{resource: "pods", more: `,"requestObject":{"objectRef":{"resource":"events"}}`}, "other resources (1)"},
 		"custom events":   {logged{group: "example.com"}, "other resources (1)"},

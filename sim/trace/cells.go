@@ -2,6 +2,7 @@ package trace
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -25,15 +26,16 @@ func EscapeCell(value string) string {
 }
 
 // tidy removes the differences that a person cannot see in a cell.
-func tidy(cell string) string { return composed(strings.TrimSpace(cell)) }
-
-func composed(text string) string {
-	for i := range len(text) {
-		if text[i] >= 0x80 {
-			return norm.NFC.String(text)
-		}
+func tidy(cell string) string {
+	cell = strings.TrimSpace(cell)
+	var all byte
+	for i := range len(cell) {
+		all |= cell[i]
 	}
-	return text
+	if all < utf8.RuneSelf {
+		return cell
+	}
+	return norm.NFC.String(cell)
 }
 
 // cellValue undoes appendCell, once the CSV quotes are off.

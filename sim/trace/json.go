@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -50,7 +52,7 @@ func (w *walker) nextKey() bool {
 		return false
 	}
 	if w.closer == '}' {
-		end := stringEnd(text, at)
+		end, escaped := stringEnd(text, at)
 		if text[at] != '"' || end < 0 {
 			return false
 		}
@@ -58,7 +60,10 @@ func (w *walker) nextKey() bool {
 		if colon == len(text) || text[colon] != ':' {
 			return false
 		}
-		w.key, at = jsonText(text[at:end]), skipSpace(text, colon+1)
+		if w.key = text[at+1 : end-1]; escaped {
+			w.key = jsonText(text[at:end])
+		}
+		at = skipSpace(text, colon+1)
 	}
 	w.at = at
 	return separated
@@ -117,7 +122,8 @@ func valueEnd(text string, at int) int {
 	}
 	switch text[at] {
 	case '"':
-		return stringEnd(text, at)
+		end, _ := stringEnd(text, at)
+		return end
 	case '{', '[':
 		return closingEnd(text, at+1)
 	}
@@ -129,21 +135,30 @@ func valueEnd(text string, at int) int {
 	return -1
 }
 
-func stringEnd(text string, at int) int {
-	for {
-		n := strings.IndexByte(text[at+1:], '"')
-		if n < 0 {
-			return -1
+// stringEnd is valueEnd for a string, and also reports whether it has escapes.
+func stringEnd(text string, at int) (end int, escaped bool) {
+	// Most strings are too short to repay a call of IndexByte, so test eight bytes at a time here.
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for at++; at < len(text); {
+		if at+8 <= len(text) {
+			word := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
+			quotes, backslashes := word^(ones*'"'), word^(ones*'\\')
+			found := ((quotes-ones)&^quotes | (backslashes-ones)&^backslashes) & tops
+			if found == 0 {
+				at += 8
+				continue
+			}
+			at += bits.TrailingZeros64(found) / 8
 		}
-		at += n + 1
-		before := at - 1
-		for before > 0 && text[before] == '\\' {
-			before--
+		switch text[at] {
+		case '"':
+			return at + 1, escaped
+		case '\\':
+			at, escaped = at+1, true
 		}
-		if (at-before)%2 == 1 {
-			return at + 1
-		}
+		at++
 	}
+	return -1, escaped
 }
 
 // closingEnd returns the index after the bracket that closes the one already open, or -1.
@@ -151,7 +166,7 @@ func closingEnd(text string, at int) int {
 	for depth := 1; at < len(text); {
 		b := text[at]
 		if b == '"' {
-			if at = stringEnd(text, at); at < 0 {
+			if at, _ = stringEnd(text, at); at < 0 {
 				break
 			}
 			continue

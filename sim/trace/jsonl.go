@@ -103,7 +103,7 @@ func (j *jsonRowParser) object(parent *field, text string, depth int, p *part) (
 // jsonValue returns a value as a cell would hold it. An array stays JSON, unless it lists limits.
 func jsonValue(value string, r role) string {
 	if value[0] != '[' {
-		return composed(jsonText(value))
+		return tidy(jsonText(value))
 	}
 	if r != roleRejectedBy {
 		return gjson.Get(value, "@ugly").Raw

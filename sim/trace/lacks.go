@@ -27,9 +27,9 @@ func total(files []*file) *survey {
 func (c *collection) whyEmpty() *fault {
 	audited := total(c.filesRead(kindAudit))
 	switch {
-	case audited.leftOut[dryRun]+audited.leftOut[turnedAway]+audited.leftOut[failedEarly] > 0:
+	case audited.leftOut[dryRun]+audited.leftOut[turnedAway]+audited.leftOut[failedEarly]+audited.leftOut[noStatus] > 0:
 		return newFault("no-events", "no write to events in this audit log reached the limiter. %s", leftOutNote(c.filesRead())).
-			fix("record a stretch in which events are written")
+			fix("record a stretch in which events are written, and keep each line whole")
 	case audited.records > 0:
 		return newFault("no-events", "this audit log has %s but no completed write to events: many audit policies leave events out", limiter.Count(audited.records, "line")).
 			fix("put this rule first under rules: in the file that --audit-policy-file names, and restart kube-apiserver\n%s", auditRule)

@@ -61,7 +61,7 @@ func (r *row) add(p *part, line int) (f *fault) {
 }
 
 func (r *row) time(p *part, line int) (time.Duration, *fault) {
-	text := strings.TrimSpace(r.values[roleTime])
+	text := r.values[roleTime]
 	if at, isNumber, f := p.marks.seconds("time", text, line); isNumber {
 		return at, f
 	}
@@ -70,12 +70,12 @@ func (r *row) time(p *part, line int) (time.Duration, *fault) {
 }
 
 func (r *row) usage(event *limiter.Event, p *part, line int) (f *fault) {
-	if text := strings.TrimSpace(r.values[roleTokens]); text != "" {
+	if text := r.values[roleTokens]; text != "" {
 		if event.Tokens, f = parseCount("tokens value", text, r.commaIsDecimal); f != nil {
 			return f
 		}
 	}
-	if text := strings.TrimSpace(r.values[roleLatency]); text != "" {
+	if text := r.values[roleLatency]; text != "" {
 		var isNumber bool
 		event.Latency, isNumber, f = p.marks.seconds("latency", text, line)
 		if f == nil && (!isNumber || event.Latency < 0 || event.Latency > sim.MaxDuration) {

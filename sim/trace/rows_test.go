@@ -138,6 +138,7 @@ func TestServersBecomeReplicas(t *testing.T) {
 
 func TestRowFindings(t *testing.T) {
 	wantFindings(t, mustRead(t, "time,user\n0,\n"), "empty-column")
+	wantFindings(t, mustRead(t, "time,namespace\n0,web\n1,Web.\n"), "look-alikes")
 	wantFindings(t, mustRead(t, "time\n"+strings.Repeat("2026-03-14 10:00\n", 3)), "coarse-times")
 	wantFindings(t, mustRead(t, "time,latency\n0,850\n1,1200\n"), "latency-units")
 }

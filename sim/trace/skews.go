@@ -3,7 +3,10 @@ package trace
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
@@ -20,6 +23,7 @@ func (c *collection) findSkews(t *sim.Traffic, events []limiter.Event) {
 	}
 	c.findLostKeys()
 	c.findEmptyColumns(t.Senders)
+	c.findLookAlikes(t.Senders.Columns[knownAttributes[attrNamespace]].Values)
 	for _, f := range c.filesRead() {
 		c.findDamage(f)
 		c.findStepBack(f)
@@ -60,6 +64,19 @@ func (c *collection) findEmptyColumns(senders *limiter.Senders) {
 		if column, kept := senders.Columns[name]; kept && len(column.Values) == 0 {
 			c.say("empty-column", "No event has a %s, so a limit on it puts them all in one bucket. If the values were lost, remove the column.", name)
 		}
+	}
+}
+
+// findLookAlikes finds a namespace that was also typed in a way that no real one can be.
+func (c *collection) findLookAlikes(namespaces []string) {
+	typed := map[string]string{}
+	for _, name := range namespaces {
+		if valid := strings.TrimRight(strings.ToLower(norm.NFKC.String(name)), "."); valid != name {
+			typed[valid] = name
+		}
+	}
+	if i := slices.IndexFunc(namespaces, func(name string) bool { return typed[name] != "" }); i >= 0 {
+		c.say("look-alikes", "The namespaces %s and %s look like one, but each got its own bucket. Spell them alike if they are.", excerpt(namespaces[i]), excerpt(typed[namespaces[i]]))
 	}
 }
 
