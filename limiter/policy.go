@@ -12,6 +12,8 @@ type Policy interface {
 	Reads(attribute string) bool
 	// CanRead reports whether any limits of this kind could read an attribute.
 	CanRead(attribute string) bool
+	// Attributes lists, by name, those that a trace of these limits must have columns for.
+	Attributes() []string
 	// With returns a copy with one number changed. The path is a limit's name,
 	// a dot and a field, such as "Server.qps" or "free.limit".
 	With(path string, value int64) (Policy, error)

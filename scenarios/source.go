@@ -22,16 +22,16 @@ type Source struct {
 	root    *yaml.Node
 }
 
-var header = regexp.MustCompile(`(?im)(^|[{,])\W{0,8}(apiVersion\W+ratelab/|kind\W+Scenario\b)|^streams *:`)
+// header matches only at the top level, since a trace may hold events about objects of any kind.
+var header = regexp.MustCompile(`(?im)^["']?(apiVersion\W+ratelab/|kind\W+Scenario\b|streams *:)|\bapiVersion"?: *["']?ratelab/v1\b`)
 
 // Recognize reports whether the start of a file is that of a scenario, and not of a trace.
 func Recognize(start []byte) bool {
-	// Without its zero bytes, UTF-16 reads as ASCII does.
-	text := bytes.ReplaceAll(start, []byte{0}, nil)
-	lower := bytes.ToLower(text)
+	// Without its zero bytes and its byte order mark, UTF-16 reads as ASCII does.
+	text := bytes.ToLower(bytes.TrimLeft(bytes.ReplaceAll(start, []byte{0}, nil), "\ufeff\xff"))
 	// The plain searches spare a trace the much slower pattern.
-	hinted := bytes.Contains(lower, []byte("ratelab/")) || bytes.Contains(lower, []byte("scenario")) || bytes.Contains(lower, []byte("streams"))
-	return hinted && header.Match(bytes.TrimLeft(text, "\xef\xbb\xbf\xff\xfe"))
+	hinted := bytes.Contains(text, []byte("ratelab/")) || bytes.Contains(text, []byte("scenario")) || bytes.Contains(text, []byte("streams"))
+	return hinted && header.Match(text)
 }
 
 // Parse reads a scenario's YAML. Paths in it start from the folder of name.

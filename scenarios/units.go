@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ratelab/ratelab/limiter"
 )
 
 // longest bounds any one duration, so that sums of a few cannot overflow.
@@ -52,13 +54,7 @@ func ParseRate(text string) (*big.Rat, error) {
 	if countErr != nil || unitErr != nil || per == 0 || events < 0 {
 		return new(big.Rat), fmt.Errorf("%q is not a rate: a number of 0 or more, a slash and a unit", clip(text))
 	}
-	return new(big.Rat).Mul(Exact(events), big.NewRat(int64(time.Second), int64(per))), nil
-}
-
-// Exact returns the decimal that a finite float was read from: 1/10 for 0.1.
-func Exact(value float64) *big.Rat {
-	exact, _ := new(big.Rat).SetString(strconv.FormatFloat(value, 'e', -1, 64))
-	return exact
+	return new(big.Rat).Mul(limiter.Exact(events), big.NewRat(int64(time.Second), int64(per))), nil
 }
 
 func parseNumber(text string) (float64, error) {

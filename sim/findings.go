@@ -42,8 +42,7 @@ func (y *tally) say(rule, format string, args ...any) {
 
 func (y *tally) findLeftOut() {
 	for _, out := range y.binding.LeftOut {
-		y.say("limit-left-out", "The %s limit was left out, so a real server may refuse more: the trace has no %s. %s",
-			out.Name, english.WordSeries(out.Needs, "or"), y.traffic.HowToRecord)
+		y.result.Findings = append(y.result.Findings, y.traffic.LeftOut(out))
 	}
 }
 
@@ -69,9 +68,9 @@ func (y *tally) findPartings() {
 
 func (y *tally) findFailures() {
 	counts := map[string]int64{}
-	for sender, n := range y.senders {
-		if cause, failed := y.binding.Failures.Value(int32(sender)); failed && n.events > 0 {
-			counts[cause] += n.events
+	for sender, n := range y.bySender {
+		if cause, failed := y.binding.Failures.Value(int32(sender)); failed && n > 0 {
+			counts[cause] += n
 		}
 	}
 	causes := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
@@ -131,9 +130,9 @@ func (y *tally) findUncharged() {
 
 func (y *tally) findUncovered() {
 	var uncovered int64
-	for sender, n := range y.senders {
+	for sender, n := range y.bySender {
 		if !slices.ContainsFunc(y.binding.Limits, func(l limiter.Limit) bool { return l.Keys.Of[sender] != limiter.NotCovered }) {
-			uncovered += n.events
+			uncovered += n
 		}
 	}
 	if uncovered > 0 && len(y.binding.LeftOut) == 0 {

@@ -33,6 +33,9 @@ func AddFocus(ctx context.Context, t *Traffic, c Candidate, r *Result) error {
 		return nil
 	}
 	key, line := r.Limits[limit].Top[0], &r.Timeline
+	if worst := r.Limits[limit].Worst; overshoot(r.Limits[limit]) > 0 {
+		key = Key{Key: worst.Key, id: worst.id}
+	}
 	focus := &Focus{
 		Limit: limit, Key: key.Key, Events: line.newSeries(), Passed: line.newSeries(), Refused: line.newSeries(),
 		Step: max(t.End-t.Start, time.Second) / MaxBins,
@@ -66,8 +69,16 @@ func AddFocus(ctx context.Context, t *Traffic, c Candidate, r *Result) error {
 	return err
 }
 
-// mostTelling picks the limit that cost the most quiet events, or else refused
-// the most, or else came nearest to refusing.
+// overshoot returns by how many times its allowance a limit's worst window ran over.
+func overshoot(l LimitResult) float64 {
+	if l.Worst == nil {
+		return 0
+	}
+	return max(0, l.Worst.Multiple-1)
+}
+
+// mostTelling picks the limit that overshot the most, or else cost the most quiet
+// events, or else refused the most, or else came nearest to refusing.
 func mostTelling(r *Result) int {
 	span := time.Duration(r.Timeline.End - r.Timeline.Start).Seconds()
 	best, bestScore := -1, []float64{}
@@ -79,7 +90,7 @@ func mostTelling(r *Result) int {
 		if l.Worst != nil {
 			use = l.Worst.Multiple
 		}
-		if score := []float64{float64(l.Collateral), float64(l.Rejected), use}; slices.Compare(score, bestScore) > 0 {
+		if score := []float64{overshoot(l), float64(l.Collateral), float64(l.Rejected), use}; slices.Compare(score, bestScore) > 0 {
 			best, bestScore = i, score
 		}
 	}

@@ -87,6 +87,8 @@ type Worst struct {
 	Spent    int64   `json:"spent"`
 	Limit    int64   `json:"limit"`
 	Multiple float64 `json:"multiple"`
+
+	id int32
 }
 
 // Tokens counts the usage that admitted requests reported.

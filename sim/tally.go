@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -11,18 +13,19 @@ type tally struct {
 	binding    *limiter.Binding
 	firstLimit int // in Batch.Refused
 
-	senders  []senderCounts
-	byKey    [][]int64 // rejections, by limit and key
-	failed   int64
-	starving []starving // by limit
-	meter    *meter
-	compare  *comparison
+	bySender []int64       // events
+	byStream [][2][2]int64 // events, by whether noisy and whether rejected
+	// Rejections by sender. Only limits that pass over some senders need them.
+	rejectedBySender []int64
+	byKey            [][]int64 // rejections, by limit and key
+	failed           int64
+	starving         []starving // by limit
+	meter            *meter
+	compare          *comparison
 
 	// The current batch, a bit for each event.
 	rejected, noisy, collateral, passedOver, scratch limiter.Bitset
 }
-
-type senderCounts struct{ events, rejected int64 }
 
 // starving is the evidence that a limit on the total refused quiet events
 // because others, which were refused anyway, had taken its tokens.
@@ -44,13 +47,17 @@ func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter
 	}
 	y := &tally{
 		result: result, traffic: t, binding: binding, firstLimit: firstLimit,
-		senders: make([]senderCounts, t.Senders.Count), starving: make([]starving, len(binding.Limits)),
+		bySender: make([]int64, t.Senders.Count), byStream: make([][2][2]int64, len(t.Streams)),
+		starving: make([]starving, len(binding.Limits)),
 		rejected: limiter.NewBitset(BatchSize), noisy: limiter.NewBitset(BatchSize), collateral: limiter.NewBitset(BatchSize),
 		passedOver: limiter.NewBitset(BatchSize), scratch: limiter.NewBitset(BatchSize),
 	}
 	for _, l := range binding.Limits {
 		result.Limits = append(result.Limits, LimitResult{Name: l.Name, Terms: l.Terms, Limit: l})
 		y.byKey = append(y.byKey, make([]int64, len(l.Keys.Names)))
+		if y.rejectedBySender == nil && slices.ContainsFunc(l.Keys.Of, func(key int32) bool { return key < 0 }) {
+			y.rejectedBySender = make([]int64, t.Senders.Count)
+		}
 	}
 	if t.HasTokens || len(faults.Lapses) > 0 {
 		y.meter = newMeter(t, faults, result)
@@ -68,6 +75,11 @@ func (y *tally) add(b *Batch) error {
 		y.rejected.Or(bits)
 	}
 	y.countEvents(events)
+	if y.rejectedBySender != nil {
+		for i := range y.rejected.All {
+			y.rejectedBySender[events[i].Sender]++
+		}
+	}
 	for limit, bits := range refused {
 		y.countRefusals(events, limit, bits)
 	}
@@ -92,27 +104,21 @@ func (y *tally) add(b *Batch) error {
 func (y *tally) countEvents(events []limiter.Event) {
 	clear(y.passedOver)
 	clear(y.noisy)
-	senders, streams := y.senders, y.result.Streams
+	clear(y.collateral)
+	bySender, byStream := y.bySender, y.byStream
 	for word := 0; word*64 < len(events); word++ {
 		chunk := events[word*64 : min(len(events), word*64+64)]
 		rejected, noisy := y.rejected[word], uint64(0)
 		for i := range chunk {
 			event := &chunk[i]
-			stream := &streams[event.Stream]
 			if !event.Reaches() {
-				y.passOver(event, stream, word*64+i)
+				y.passOver(event, word*64+i)
 				continue
 			}
-			// Arithmetic in place of branches, which mixed traffic would mispredict.
-			isRejected, isNoisy := int64(rejected>>(i&63)&1), bit(event.Noisy)
-			noisy |= uint64(isNoisy) << (i & 63)
-			sender := &senders[event.Sender]
-			sender.events++
-			sender.rejected += isRejected
-			stream.Events++
-			stream.Rejected += isRejected
-			stream.Noisy += isNoisy
-			stream.Collateral += isRejected &^ isNoisy
+			isNoisy := uint64(bit(event.Noisy))
+			noisy |= isNoisy << (i & 63)
+			bySender[event.Sender]++
+			byStream[event.Stream][isNoisy&1][rejected>>(i&63)&1]++
 		}
 		y.noisy[word], y.collateral[word] = noisy, rejected&^noisy
 	}
@@ -125,10 +131,10 @@ func bit(set bool) int64 {
 	return 0
 }
 
-func (y *tally) passOver(event *limiter.Event, stream *StreamResult, i int) {
+func (y *tally) passOver(event *limiter.Event, i int) {
 	y.passedOver.Set(i)
 	if event.Recorded == limiter.Exempt {
-		stream.Exempt++
+		y.result.Streams[event.Stream].Exempt++
 	} else {
 		y.failed++
 	}

@@ -13,7 +13,10 @@ const topKeys = 10
 // finish adds up what the tally counted by sender and by stream.
 func (y *tally) finish(stats []limiter.Stats) *Result {
 	r := y.result
-	for _, s := range r.Streams {
+	for i, counts := range y.byStream {
+		s, quiet, noisy := &r.Streams[i], counts[0], counts[1]
+		s.Noisy, s.Collateral, s.Rejected = noisy[0]+noisy[1], quiet[1], quiet[1]+noisy[1]
+		s.Events = quiet[0] + quiet[1] + s.Noisy
 		r.Events += s.Events
 		r.Rejected += s.Rejected
 		r.Collateral += s.Collateral
@@ -41,17 +44,16 @@ func (y *tally) finishLimit(limit int, stats limiter.Stats) {
 	r := &y.result.Limits[limit]
 	keys := r.Limit.Keys
 	events := make([]int64, len(keys.Names))
-	for sender, counts := range y.senders {
-		key := keys.Of[sender]
-		if key == limiter.NotCovered {
-			continue
-		}
-		r.Events += counts.events
-		r.Admitted += counts.events - counts.rejected
-		if key == limiter.Unmetered {
-			r.Unmetered += counts.events - counts.rejected
-		} else {
-			events[key] += counts.events
+	r.Events, r.Admitted = y.result.Events, y.result.Admitted
+	for sender, n := range y.bySender {
+		switch key := keys.Of[sender]; key {
+		case limiter.NotCovered:
+			r.Events -= n
+			r.Admitted -= n - y.rejectedBySender[sender]
+		case limiter.Unmetered:
+			r.Unmetered += n - y.rejectedBySender[sender]
+		default:
+			events[key] += n
 		}
 	}
 	r.Top, r.Busiest = []Key{}, []Key{}
@@ -66,7 +68,7 @@ func (y *tally) finishLimit(limit int, stats limiter.Stats) {
 	if w := stats.Worst; w != nil {
 		r.Worst = &Worst{
 			Key: keys.Names[w.Key], Start: Seconds(w.Start), Window: w.Rate.Window, Spent: w.Spent, Limit: w.Rate.Limit,
-			Multiple: float64(w.Spent) / float64(max(1, w.Rate.Limit)),
+			Multiple: float64(w.Spent) / float64(max(1, w.Rate.Limit)), id: w.Key,
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim/job"
@@ -51,6 +52,11 @@ func watchInterrupts(patient bool) context.Context {
 	go func() {
 		if <-signals; patient {
 			cancel()
+			// One Ctrl-C arrives twice under a wrapper that forwards signals.
+			time.Sleep(time.Second)
+			for len(signals) > 0 {
+				<-signals
+			}
 			<-signals
 		}
 		job.AbandonFiles()

@@ -15,51 +15,53 @@ type cache struct {
 	keys   []cachedKey
 }
 
+const noOwner = -1
+
 type cachedKey struct {
-	slot int32 // plus one; 0 when the key has none
-	// fullAt is when the key's bucket would be full had it never been evicted.
-	fullAt time.Duration
+	slot   int32         // the one that it had last, which it may since have lost
+	fullAt time.Duration // when its bucket would be full had it never been evicted
 }
 
 func newCache(keys, size int) *cache {
 	order, _ := simplelru.NewLRU[int32, struct{}](size, nil) // fails only for a size below 1
-	return &cache{order: order, owners: make([]int32, 0, size), keys: make([]cachedKey, keys)}
-}
-
-// use returns the key's slot, and whether another key had to give it up.
-func (c *cache) use(key int32) (slot int32, evicted bool) {
-	entry := &c.keys[key]
-	switch {
-	case entry.slot > 0:
-		slot = entry.slot - 1
-	case len(c.owners) < cap(c.owners):
-		slot = int32(len(c.owners))
-		c.owners = append(c.owners, key)
-		c.order.Add(slot, struct{}{})
-	default:
-		slot, _, evicted = c.order.GetOldest()
-		c.keys[c.owners[slot]].slot = 0
-		c.owners[slot] = key
+	c := &cache{order: order, owners: make([]int32, size), keys: make([]cachedKey, keys)}
+	for slot := range int32(size) {
+		order.Add(slot, struct{}{})
 	}
-	entry.slot = slot + 1
-	c.order.Get(slot)
-	return slot, evicted
-}
-
-// passesUncached reports whether the event might have passed with no evictions
-// at all. It errs toward yes, so what it refuses is a lower bound.
-func (c *cache) passesUncached(s *shape, key int32, at time.Duration) bool {
-	entry := &c.keys[key]
-	fullAt := max(entry.fullAt, at)
-	if float64(fullAt-at-dryMargin) > float64(s.burst-1)*s.perToken {
-		return false
-	}
-	entry.fullAt = fullAt + s.atLeast
-	return true
+	c.empty()
+	return c
 }
 
 func (c *cache) empty() {
-	c.order.Purge()
-	c.owners = c.owners[:0]
+	for slot := range c.owners {
+		c.owners[slot] = noOwner
+	}
 	clear(c.keys)
+}
+
+// use returns the key's slot, and the key that held it before.
+func (c *cache) use(key int32) (slot, previous int32) {
+	entry := &c.keys[key]
+	if c.owners[entry.slot] != key {
+		entry.slot, _, _ = c.order.GetOldest()
+	}
+	slot, previous = entry.slot, c.owners[entry.slot]
+	c.owners[slot] = key
+	c.order.Get(slot)
+	return slot, previous
+}
+
+// refusedUncached returns 1 if the event would certainly be refused were nothing ever evicted, and else 0.
+func (c *cache) refusedUncached(s *shape, key int32, at time.Duration) int64 {
+	entry := &c.keys[key]
+	fullAt := max(entry.fullAt, at)
+	dry := (s.dry - (fullAt - at)) >> 63
+	entry.fullAt = fullAt + (s.cost-s.slack)&^dry
+	return int64(dry & 1)
+}
+
+// peek returns the key's slot, if it has one, without refreshing it.
+func (c *cache) peek(key int32) (slot int32, held bool) {
+	slot = c.keys[key].slot
+	return slot, c.owners[slot] == key
 }

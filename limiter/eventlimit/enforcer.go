@@ -20,7 +20,7 @@ type Enforcer struct {
 type enforcedLimit struct {
 	Limit
 	shape   *shape
-	buckets *simplelru.LRU[string, *bucket]
+	buckets *simplelru.LRU[string, []bucket]
 }
 
 // NewEnforcer returns an Enforcer whose buckets are all full.
@@ -33,7 +33,7 @@ func NewEnforcer(limits ...Limit) (*Enforcer, error) {
 		if err := l.Validate(); err != nil {
 			return nil, err
 		}
-		buckets, err := simplelru.NewLRU[string, *bucket](max(1, int(l.Buckets())), nil)
+		buckets, err := simplelru.NewLRU[string, []bucket](max(1, int(l.Buckets())), nil)
 		if err != nil {
 			return nil, err
 		}
@@ -54,10 +54,10 @@ func (e *Enforcer) Decide(at time.Duration, attributes map[string]string) (refus
 		key := l.Type.key(attributes)
 		b, known := l.buckets.Get(key)
 		if !known {
-			b = &bucket{}
+			b = make([]bucket, 1)
 			l.buckets.Add(key, b)
 		}
-		if !b.take(l.shape, e.now) {
+		if l.shape.spend(b, []limiter.Event{{At: e.now}}, []turn{0}) != 0 {
 			refusedBy = append(refusedBy, l.Limit)
 		}
 	}

@@ -1,6 +1,7 @@
 package eventlimit
 
 import (
+	"math/bits"
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -29,59 +30,67 @@ func newGroup(l Limit, keys *limiter.Keys, replicas int) *group {
 	return g
 }
 
+// Decide works a word of the bitset at a time, in several short loops, so that
+// their random reads overlap instead of waiting on each other.
 func (g *group) Decide(events []limiter.Event, first int, refused []limiter.Bitset) {
-	switch {
-	case g.off:
-	case g.caches != nil:
-		g.decideCached(events, first, refused[0])
-	default:
-		g.decideUncached(events, first, refused[0])
+	var turns [64]turn
+	for !g.off && first < len(events) {
+		chunk := events[first:min(len(events), (first|63)+1)]
+		if g.caches == nil {
+			g.findBuckets(chunk, turns[:len(chunk)])
+		} else {
+			g.findCachedBuckets(chunk, turns[:len(chunk)])
+		}
+		word := g.shape.spend(g.buckets, chunk, turns[:])
+		refused[0][first/64] |= word << (first % 64)
+		g.stats.Unearned -= int64(bits.OnesCount64(word))
+		first += len(chunk)
 	}
 }
 
-func (g *group) decideUncached(events []limiter.Event, first int, refused limiter.Bitset) {
-	keyOf, buckets, slots, shape := g.keyOf, g.buckets, g.slots, g.shape
-	for i := first; i < len(events); i++ {
+func (g *group) findBuckets(events []limiter.Event, turns []turn) {
+	keyOf, slots := g.keyOf, int32(g.slots)
+	for i := range turns {
 		event := &events[i]
-		if !event.Reaches() {
-			continue
-		}
-		// This is bucket.take, which the compiler will not inline.
-		b := &buckets[int(event.Replica)*slots+int(keyOf[event.Sender])]
-		if !b.takeFromFull(shape, event.At) && (event.At < b.dryUntil || !b.takeFromPartial(shape, event.At)) {
-			refused.Set(i)
+		if turns[i] = turn(2 * (int32(event.Replica)*slots + keyOf[event.Sender])); !event.Reaches() {
+			turns[i] = noTurn
 		}
 	}
 }
 
-func (g *group) decideCached(events []limiter.Event, first int, refused limiter.Bitset) {
-	for i := first; i < len(events); i++ {
-		event := &events[i]
-		if !event.Reaches() {
-			continue
-		}
-		cache, key := g.caches[event.Replica], g.keyOf[event.Sender]
-		slot, evicted := cache.use(key)
-		b := &g.buckets[int(event.Replica)*g.slots+int(slot)]
-		if evicted {
-			b.renew()
-			g.stats.Evictions++
-		}
-		if !b.take(g.shape, event.At) {
-			refused.Set(i)
-			g.stats.Unearned--
-		}
-		if !cache.passesUncached(g.shape, key, event.At) {
-			g.stats.Unearned++
+func (g *group) findCachedBuckets(events []limiter.Event, turns []turn) {
+	var keys [64]int32
+	var evictions, refusedUncached int64
+	for i := range events {
+		keys[i] = g.keyOf[events[i].Sender]
+	}
+	for i := range events {
+		if event := &events[i]; event.Reaches() {
+			refusedUncached += g.caches[event.Replica].refusedUncached(g.shape, keys[i], event.At)
 		}
 	}
+	for i := range turns {
+		event := &events[i]
+		if turns[i] = noTurn; !event.Reaches() {
+			continue
+		}
+		slot, previous := g.caches[event.Replica].use(keys[i])
+		if turns[i] = turn(2 * (int32(event.Replica)*int32(g.slots) + slot)); previous != keys[i] {
+			turns[i]++
+			if previous != noOwner {
+				evictions++
+			}
+		}
+	}
+	g.stats.Evictions += evictions
+	g.stats.Unearned += refusedUncached
 }
 
 func (g *group) Enforce(_ int, on bool) { g.off = !on }
 
 func (g *group) Reset(_ time.Duration, _, replica int) {
 	for i := range g.slots {
-		g.buckets[replica*g.slots+i].renew()
+		g.buckets[replica*g.slots+i].fullAt = 0
 	}
 	if g.caches != nil {
 		g.caches[replica].empty()
@@ -89,11 +98,12 @@ func (g *group) Reset(_ time.Duration, _, replica int) {
 }
 
 func (g *group) Remaining(at time.Duration, _, replica int, key int32) float64 {
-	slot := key
+	slot, held := key, true
 	if g.caches != nil {
-		if slot = g.caches[replica].keys[key].slot - 1; slot < 0 {
-			return float64(g.shape.burst)
-		}
+		slot, held = g.caches[replica].peek(key)
+	}
+	if !held {
+		return float64(g.shape.burst)
 	}
 	return g.buckets[replica*g.slots+int(slot)].tokens(g.shape, at)
 }

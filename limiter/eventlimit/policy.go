@@ -54,6 +54,9 @@ func (p Policy) Reads(attribute string) bool {
 // CanRead implements limiter.Policy.
 func (Policy) CanRead(attribute string) bool { return slices.Contains(Attributes, attribute) }
 
+// Attributes implements limiter.Policy.
+func (Policy) Attributes() []string { return Attributes }
+
 // With implements limiter.Policy for the fields qps, burst and cacheSize.
 func (p Policy) With(path string, value int64) (limiter.Policy, error) {
 	name, field, _ := strings.Cut(path, ".")

@@ -51,12 +51,12 @@ func (j *Job) unreadAttributes() []limiter.Finding {
 			if seen[a.Name] {
 				continue
 			}
-			if seen[a.Name] = true; j.canRead(a.Name) || j.selects(a.Name) || a.Name == traffic.StickyAttribute {
+			if seen[a.Name] = true; j.canRead(a.Name) || j.reads(a.Name) || a.Name == traffic.StickyAttribute {
 				continue
 			}
 			message := fmt.Sprintf("No limit can read the attribute %q (%s:%d), so it has no effect.", a.Name, a.File, a.Line)
-			nearest, likely := limiter.Nearest(a.Name, eventlimit.Attributes)
-			if likely = likely && j.canRead(nearest); likely {
+			nearest, likely := limiter.Nearest(a.Name, j.namedAttributes())
+			if likely {
 				message += fmt.Sprintf(" Did you mean %q?", nearest)
 			}
 			if likely || len(j.Configs) > 0 {
@@ -89,5 +89,21 @@ func (j *Job) UnsetAttributes() []string {
 	if j.Traffic.Senders.FromTrace {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(eventlimit.Attributes), func(a string) bool { return !j.canRead(a) })
+	return j.namedAttributes()
+}
+
+// namedAttributes lists the attributes that the configs name.
+func (j *Job) namedAttributes() []string {
+	if len(j.Configs) == 0 {
+		return eventlimit.Attributes
+	}
+	var names []string
+	for _, c := range j.Configs {
+		for _, name := range c.Policy.Attributes() {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/ratelab/ratelab/sim/traffic"
 )
 
+const scaledNote = "The recorded verdicts are not compared, because the traffic is scaled."
+
 // build makes the traffic, the faults and the expectations from what has been read.
 func (j *Job) build() error {
 	o, s := &j.Options, j.Scenario
@@ -42,7 +44,7 @@ func (j *Job) build() error {
 	t.Findings = slices.Concat(j.unreadAttributes(), t.Findings)
 	if t.HasVerdicts && len(j.Configs) > 0 && cmp.Or(o.Scale, 1) != 1 {
 		t.HasVerdicts = false
-		t.Notes = append(slices.Clip(t.Notes), "The recorded verdicts are not compared, because the traffic is scaled.")
+		t.Notes = append(slices.Clip(t.Notes), scaledNote)
 	}
 	j.Traffic = t
 	return j.chooseExpectations()

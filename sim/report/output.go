@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/ratelab/ratelab/sim/trace"
 )
 
 // jsonVersion is the "version" of every verb's JSON.
@@ -46,8 +48,6 @@ func foldNumbers(indented []byte) []byte {
 	return folded
 }
 
-func escapeCell(s string) string { return s }
-
 // Write renders the output.
 func (o Output) Write(w io.Writer, format Format) error {
 	switch format {
@@ -65,13 +65,13 @@ func (o Output) Write(w io.Writer, format Format) error {
 func writeCSV(w io.Writer, table *Table) error {
 	records := make([][]string, 1, len(table.Rows)+1)
 	for _, name := range table.Columns {
-		records[0] = append(records[0], escapeCell(name))
+		records[0] = append(records[0], trace.EscapeCell(name))
 	}
 	for _, row := range table.Rows {
 		record := make([]string, len(row))
 		for i, cell := range row {
 			if record[i] = cell.plain(); !cell.Numeric && cell.Text != "" {
-				record[i] = escapeCell(cell.Text)
+				record[i] = trace.EscapeCell(cell.Text)
 			}
 		}
 		records = append(records, record)

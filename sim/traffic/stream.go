@@ -23,7 +23,7 @@ type generator struct {
 }
 
 func newGenerator(s *scenarios.Stream, seed int64, scale float64, duration time.Duration) *generator {
-	factor := new(big.Rat).Quo(scenarios.Exact(scale), big.NewRat(s.Batch, 1))
+	factor := new(big.Rat).Quo(limiter.Exact(scale), big.NewRat(s.Batch, 1))
 	g := &generator{Stream: s, seed: seed, factor: factor, slopes: slopes(s.Rate, factor, s.Start, min(s.Stop, duration))}
 	g.base = limiter.Event{Tokens: limiter.NoTokens, Noisy: s.Noisy}
 	for _, a := range s.Attributes {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
 )
 
@@ -57,7 +56,7 @@ func hasten(t *sim.Traffic, scale float64) (*sim.Traffic, error) {
 	}
 	divide := func(at time.Duration) time.Duration { return time.Duration(math.Floor(float64(at) / scale)) }
 	// Whole numbers keep events that are exactly a refill apart exactly so.
-	if exact := scenarios.Exact(scale); exact.Num().IsUint64() && exact.Denom().IsUint64() {
+	if exact := limiter.Exact(scale); exact.Num().IsUint64() && exact.Denom().IsUint64() {
 		numerator, denominator := exact.Num().Uint64(), exact.Denom().Uint64()
 		divide = func(at time.Duration) time.Duration {
 			high, low := bits.Mul64(uint64(at), denominator)

@@ -1,0 +1,38 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+)
+
+func TestInterruptLeavesNoPartialFile(t *testing.T) {
+	folder := t.TempDir()
+	run := exec.CommandContext(t.Context(), "ratelab", "run", "--duration", "2d", "--decisions", "d.csv", "--plot", "p.png")
+	if run.Dir = folder; run.Start() != nil {
+		t.Fatal("ratelab did not start")
+	}
+	writing := func() bool {
+		entries, _ := os.ReadDir(folder)
+		if len(entries) == 0 {
+			return false
+		}
+		info, err := entries[0].Info()
+		return err == nil && info.Size() > 0
+	}
+	for deadline := time.Now().Add(time.Minute); !writing(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("ratelab never began to write")
+		}
+	}
+	if err := run.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	err := run.Wait()
+	if left, _ := os.ReadDir(folder); run.ProcessState.ExitCode() != exitInterrupted || len(left) > 0 {
+		t.Errorf("it ended with %v, and left %v", err, left)
+	}
+}

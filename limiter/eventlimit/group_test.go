@@ -1,0 +1,115 @@
+package eventlimit
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/time/rate"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+func ownKeys(n int) *limiter.Keys {
+	keys := &limiter.Keys{Names: make([]string, n)}
+	for i := range int32(n) {
+		keys.Of = append(keys.Of, i)
+	}
+	return keys
+}
+
+// plainly decides with no shortcut. bench/upstream holds the same against the real plugin.
+func plainly(l Limit, cacheSize int, events []limiter.Event) (refused []bool, evictions int64) {
+	buckets, _ := simplelru.NewLRU(cacheSize, func(int32, *rate.Limiter) { evictions++ })
+	for _, event := range events {
+		bucket, ok := buckets.Get(event.Sender)
+		if !ok {
+			bucket = rate.NewLimiter(rate.Limit(float32(l.QPS)), int(l.Burst))
+			buckets.Add(event.Sender, bucket)
+		}
+		refused = append(refused, !bucket.AllowN(epoch.Add(event.At), 1))
+	}
+	return refused, evictions
+}
+
+func TestShortcutsChangeNoVerdict(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 400 {
+		l := Limit{
+			Type: User, QPS: []int32{1, 3, 7, 50, 5000, 1<<24 + 1, math.MaxInt32}[random.IntN(7)],
+			Burst: []int32{1, 2, 25, 100}[random.IntN(4)], CacheSize: 1 + random.Int32N(6),
+		}
+		keys, load := 1+random.IntN(6), 0.3+2*random.Float64()
+		events, at := make([]limiter.Event, 2000), time.Duration(0)
+		for i := range events {
+			switch perToken := 1e9 / l.Rate(); random.IntN(8) {
+			case 0: // a tie
+			case 1:
+				at += max(0, time.Duration(perToken)+time.Duration(random.IntN(3)-1))
+			default:
+				at += time.Duration(random.ExpFloat64() * perToken / load / float64(keys))
+			}
+			events[i] = limiter.Event{At: at, Sender: int32(random.IntN(keys))}
+		}
+		g, got := newGroup(l, ownKeys(keys), 1), []limiter.Bitset{limiter.NewBitset(len(events))}
+		for first := 0; first < len(events); {
+			end := min(len(events), first+1+random.IntN(200))
+			g.Decide(events[:end], first, got)
+			g.Remaining(events[end-1].At, 0, 0, 0) // looking must disturb nothing
+			first = end
+		}
+		want, evictions := plainly(l, int(l.CacheSize), events)
+		for i := range events {
+			if got[0].Has(i) != want[i] {
+				t.Fatalf("%+v, event %d: refused is %v", l, i, !want[i])
+			}
+		}
+		uncached, _ := plainly(l, keys, events)
+		count := func(refused []bool) int64 {
+			return int64(len(slices.DeleteFunc(refused, func(r bool) bool { return !r })))
+		}
+		if stats, most := g.Stats()[0], count(uncached)-count(want); stats.Evictions != evictions || stats.Unearned > most {
+			t.Fatalf("%+v: %+v, want %d evictions and at most %d unearned", l, stats, evictions, most)
+		}
+	}
+}
+
+func TestDecidingAllocatesNothing(t *testing.T) {
+	g := newGroup(Limit{Type: User, QPS: 1, Burst: 2, CacheSize: 8}, ownKeys(12), 1)
+	random, events, refused := rand.New(rand.NewPCG(7, 8)), make([]limiter.Event, 4096), []limiter.Bitset{limiter.NewBitset(4096)}
+	var at time.Duration
+	allocations := testing.AllocsPerRun(5, func() {
+		for i := range events {
+			at += 50 * time.Millisecond
+			events[i] = limiter.Event{At: at, Sender: random.Int32N(12)}
+		}
+		g.Decide(events, 0, refused)
+	})
+	if allocations > 0 || g.Stats()[0].Evictions == 0 {
+		t.Errorf("%v allocations, %+v", allocations, g.Stats())
+	}
+}
+
+func TestSourceAndObjectKeys(t *testing.T) {
+	column := func(values ...string) limiter.Column {
+		c := limiter.Column{Values: values}
+		for i, value := range values {
+			if c.IDs = append(c.IDs, int32(i)); value == "unset" {
+				c.IDs[i] = limiter.Unset
+			}
+		}
+		return c
+	}
+	keys := SourceAndObject.Keys(&limiter.Senders{Count: 3, Columns: map[string]limiter.Column{
+		"source.component": column("ab", "a", "a"),
+		"source.host":      column("c", "bc", "bc"),
+		"namespace":        column("ns", "ns", "ns"),
+		"object.namespace": column("unset", "ns", ""),
+	}})
+	if !slices.Equal(keys.Names, []string{"abcns", "abc"}) || !slices.Equal(keys.Of, []int32{0, 0, 1}) {
+		t.Errorf("got %+v", keys)
+	}
+}

@@ -1,0 +1,171 @@
+package sim_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// stored makes traffic in which sender i is in the i-th namespace.
+func stored(events []limiter.Event, end time.Duration, namespaces ...string) *sim.Traffic {
+	slices.SortStableFunc(events, func(a, b limiter.Event) int { return int(a.At - b.At) })
+	column := limiter.Column{Values: namespaces}
+	for i := range namespaces {
+		column.IDs = append(column.IDs, int32(i))
+	}
+	senders := &limiter.Senders{Count: len(namespaces), Columns: map[string]limiter.Column{"namespace": column}}
+	return &sim.Traffic{Name: "test", Senders: senders, Streams: []string{"all"}, Replicas: 1, End: end, Open: sim.Stored(events)}
+}
+
+// evenly repeats an event over [from, to).
+func evenly(event limiter.Event, perSecond int, from, to time.Duration) (events []limiter.Event) {
+	for event.At = from; event.At < to; event.At += time.Second / time.Duration(perSecond) {
+		events = append(events, event)
+	}
+	return events
+}
+
+func run(t *testing.T, traffic *sim.Traffic, faults limiter.Faults, limits ...eventlimit.Limit) *sim.Result {
+	t.Helper()
+	candidate, err := sim.Bind(traffic, "limits", eventlimit.Policy(limits))
+	if err != nil {
+		t.Fatal(err)
+	}
+	results, err := sim.Run(t.Context(), traffic, faults, []sim.Candidate{candidate})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := sim.AddFocus(t.Context(), traffic, candidate, results[0]); err != nil {
+		t.Fatal(err)
+	}
+	return results[0]
+}
+
+func server(qps, burst int32) eventlimit.Limit {
+	return eventlimit.Limit{Type: eventlimit.Server, QPS: qps, Burst: burst}
+}
+
+func rules(r *sim.Result) string {
+	var names []string
+	for _, f := range r.Findings {
+		names = append(names, f.Rule)
+	}
+	return strings.Join(names, " ")
+}
+
+func TestFaults(t *testing.T) {
+	const s = time.Second
+	// 1,000 a second for 20 s, in several batches, against a burst of 100 and one token a second.
+	const steady = 100 + 19
+	for name, c := range map[string]struct {
+		faults   limiter.Faults
+		admitted int64
+	}{
+		"none":                 {limiter.Faults{}, steady},
+		"restart":              {limiter.Faults{Restarts: []limiter.Restart{{At: 10 * s}}}, 2 * (100 + 9)},
+		"lapse":                {limiter.Faults{Lapses: []limiter.Lapse{{Start: 5 * s, Length: 2 * s, Stop: limiter.Forever}}}, steady + 2000},
+		"flap":                 {limiter.Faults{Lapses: []limiter.Lapse{{Start: 5 * s, Length: s, Every: 5 * s, Stop: 15 * s}}}, steady + 2000},
+		"lapse with reset":     {limiter.Faults{Lapses: []limiter.Lapse{{Start: 5 * s, Length: 2 * s, Stop: limiter.Forever, Reset: true}}}, 104 + 2000 + 112},
+		"another limit's":      {limiter.Faults{Lapses: []limiter.Lapse{{Length: 20 * s, Stop: limiter.Forever, Limits: []string{"User"}}}}, steady},
+		"reset between events": {limiter.Faults{Lapses: []limiter.Lapse{{Start: 10*s - 5, Length: 1, Stop: limiter.Forever, Reset: true}}}, 2 * (100 + 9)},
+	} {
+		if r := run(t, stored(evenly(limiter.Event{}, 1000, 0, 20*s), 20*s, "a"), c.faults, server(1, 100)); r.Admitted != c.admitted {
+			t.Errorf("%s: admitted %d, want %d", name, r.Admitted, c.admitted)
+		}
+	}
+}
+
+func TestWarmUpSpendsButIsNotCounted(t *testing.T) {
+	traffic := stored(evenly(limiter.Event{}, 1000, 0, 20*time.Second), 20*time.Second, "a")
+	traffic.Start = 10 * time.Second
+	if r := run(t, traffic, limiter.Faults{}, server(1, 100)); r.Events != 10000 || r.Admitted != 10 || len(r.Timeline.Events.Sum) != 10 {
+		t.Errorf("%d events, %d admitted, %d bins", r.Events, r.Admitted, len(r.Timeline.Events.Sum))
+	}
+}
+
+func TestAWeekStillShowsAShortStorm(t *testing.T) {
+	const week, storm = 7 * 24 * time.Hour, 100 * time.Hour
+	r := run(t, stored(evenly(limiter.Event{}, 500, storm, storm+10*time.Second), week, "a"), limiter.Faults{}, server(100, 100))
+	line := r.Timeline
+	if len(line.Events.Sum) > sim.MaxBins || line.Events.Highest() != 500 || line.Rejected.Highest() != 400 {
+		t.Errorf("%d bins, peaks %d and %d", len(line.Events.Sum), line.Events.Highest(), line.Rejected.Highest())
+	}
+	if levels := r.Focus.Remaining[0]; slices.Min(levels) >= 1 || levels[len(levels)-1] != 100 {
+		t.Errorf("the bucket falls to %v and ends at %v", slices.Min(levels), levels[len(levels)-1])
+	}
+}
+
+func TestFindingsAppearOnlyWhenSo(t *testing.T) {
+	const end = 10 * time.Second
+	namespace := eventlimit.Limit{Type: eventlimit.Namespace, QPS: 20, Burst: 20}
+	quiet, flood := evenly(limiter.Event{}, 7, 0, end), evenly(limiter.Event{Sender: 1, Noisy: true}, 1000, 0, end)
+	both := stored(slices.Concat(quiet, flood), end, "shop", "ci")
+	tiny := eventlimit.Limit{Type: eventlimit.Namespace, QPS: 1, Burst: 5, CacheSize: 1}
+	alternating := func(perSecond int) *sim.Traffic {
+		return stored(slices.Concat(evenly(limiter.Event{}, perSecond, 0, end), evenly(limiter.Event{Sender: 1}, perSecond, 0, end)), end, "a", "b")
+	}
+	exempt := stored(slices.Concat(flood, evenly(limiter.Event{Recorded: limiter.Exempt}, 1, 0, end)), end, "a", "b")
+	exempt.Replicas = 2
+	for _, c := range []struct {
+		want   string
+		result *sim.Result
+	}{
+		{"flood-drains-server", run(t, both, limiter.Faults{}, server(100, 100), namespace)},
+		{"never-fired", run(t, both, limiter.Faults{}, server(2000, 100), namespace)},
+		{"", run(t, both, limiter.Faults{}, server(100, 100))},
+		{"evictions never-fired", run(t, alternating(10), limiter.Faults{}, tiny)},
+		{"never-fired", run(t, alternating(1), limiter.Faults{}, tiny)},
+		{"replicas exempt", run(t, exempt, limiter.Faults{}, server(100, 100))},
+		{"key-unset", run(t, both, limiter.Faults{}, eventlimit.Limit{Type: eventlimit.User, QPS: 1, Burst: 1})},
+	} {
+		if got := rules(c.result); got != c.want {
+			t.Errorf("findings %q, want %q", got, c.want)
+		}
+	}
+}
+
+func TestRecordedVerdictsPartOnlyInALapse(t *testing.T) {
+	const s = time.Second
+	record := func(lapseFrom, lapseTo time.Duration) *sim.Result {
+		events := evenly(limiter.Event{Recorded: limiter.Admitted}, 200, 0, 30*s)
+		for i := range events {
+			// The server refuses the neighbour of each event that a replay refuses.
+			if at := events[i].At; i%2 == 0 && (at < lapseFrom || at >= lapseTo) {
+				events[i].Recorded = limiter.Rejected
+			}
+		}
+		traffic := stored(events, 30*s, "a")
+		traffic.HasVerdicts = true
+		return run(t, traffic, limiter.Faults{}, server(100, 1))
+	}
+	if r := record(0, 0).Recorded; r.Agreement != 0 || len(r.Partings) != 0 {
+		t.Errorf("jitter alone gives %+v", r)
+	}
+	near := func(got sim.Seconds, want time.Duration) bool { return (time.Duration(got) - want).Abs() <= s/10 }
+	for _, lapse := range [][2]time.Duration{{10 * s, 17 * s}, {11800 * time.Millisecond, 12200 * time.Millisecond}} {
+		p := record(lapse[0], lapse[1]).Recorded.Partings
+		if len(p) != 1 || !near(p[0].From, lapse[0]) || !near(p[0].To, lapse[1]) || p[0].Recorded != 0 {
+			t.Errorf("a lapse over %v gives %+v", lapse, p)
+		}
+	}
+}
+
+func TestReplayStopsForAFailedSinkOrAnEndedContext(t *testing.T) {
+	endless := stored(nil, sim.MaxDuration, "a")
+	endless.Open = func() sim.Reader { return func(buf []limiter.Event) int { return len(buf) } }
+	full := errors.New("disk full")
+	if _, err := sim.Replay(t.Context(), endless, limiter.Faults{}, nil, func(*sim.Batch) error { return full }); !errors.Is(err, full) {
+		t.Errorf("got %v", err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	if _, err := sim.Replay(ctx, endless, limiter.Faults{}, nil, func(*sim.Batch) error { cancel(); return nil }); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
