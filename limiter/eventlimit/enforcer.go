@@ -65,13 +65,13 @@ func (e *Enforcer) Decide(at time.Duration, attributes map[string]string) (refus
 }
 
 func (t Type) key(attributes map[string]string) string {
-	var key strings.Builder
+	parts := make([]string, 0, 8) // room for the longest key, on the stack
 	for _, name := range t.Attributes() {
 		value, set := attributes[name]
 		if !set {
 			value = attributes[fallbacks[name]]
 		}
-		key.WriteString(value)
+		parts = append(parts, value)
 	}
-	return key.String()
+	return strings.Join(parts, "")
 }
