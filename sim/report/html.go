@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
@@ -56,7 +57,7 @@ func HTML(w io.Writer, doc Document, figure chart.Figure, runs []*sim.Result, ev
 		}
 	}
 	parsed, err := template.New("page").Funcs(template.FuncMap{
-		"text": limiter.Printable, "lines": limiter.PrintableLines, "numeric": isNumericColumn,
+		"text": limiter.Printable, "lines": limiter.PrintableLines, "numeric": isNumericColumn, "rows": tableRows,
 		"count": func(n int, noun string) string { return limiter.Count(int64(n), noun) },
 	}).Parse(pageTemplate)
 	if err != nil {
@@ -82,6 +83,29 @@ func (p *page) addPlots(figure chart.Figure, runs []*sim.Result) error {
 		p.Moments = append(p.Moments, chart.MomentsOf(r))
 	}
 	return nil
+}
+
+// tableRows does without the template, which takes seconds over the rows of a large sweep.
+func tableRows(t *Table) template.HTML {
+	opens := make([]string, len(t.Columns))
+	for column := range opens {
+		if opens[column] = "<td>"; isNumericColumn(t, column) {
+			opens[column] = `<td class="number">`
+		}
+	}
+	var b strings.Builder
+	for _, row := range t.Rows {
+		b.WriteString("<tr>")
+		for column, cell := range row {
+			open := opens[column]
+			if cell.Numeric {
+				open = `<td data-value="` + cell.plain() + `">`
+			}
+			b.WriteString(open + template.HTMLEscapeString(limiter.Printable(cell.Text)) + "</td>")
+		}
+		b.WriteString("</tr>\n")
+	}
+	return template.HTML(b.String())
 }
 
 func isNumericColumn(t *Table, column int) bool {

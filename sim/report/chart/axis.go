@@ -63,7 +63,7 @@ const mostTicks = 14
 // tickChoices lists sets of round values, finest first.
 func (a axis) tickChoices() (choices [][]float64) {
 	if a.log && a.max/a.min >= 10 {
-		choices = append(choices, a.powers(1, 1, 2, 5))
+		choices = append(choices, a.powers(1, 1, 2, 5), a.powers(1, 1, 3))
 		for stride := 1.0; stride <= 64; stride *= 2 {
 			choices = append(choices, a.powers(stride, 1))
 		}

@@ -163,7 +163,7 @@ func heatMapOf(columns, rows int, name string) HeatMap {
 		h.Rows, h.Cells = append(h.Rows, fmt.Sprint(name, 10*(y+1))), append(h.Cells, nil)
 		for x := range columns {
 			short := max(0, 1-1.4*min(float64(x)/float64(columns), 1.3*float64(y)/float64(rows)))
-			h.Cells[y] = append(h.Cells[y], Cell{Part: int64(1e6 * math.Pow(short, 3)), Whole: 1e6, Met: short < 0.2})
+			h.Cells[y] = append(h.Cells[y], Cell{Part: int64(1e6 * short * short * short), Whole: 1e6, Met: short < 0.2})
 		}
 	}
 	return h

@@ -5,6 +5,7 @@ import (
 	"image/color"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
@@ -114,10 +115,10 @@ func (c CurvePanel) panel() *panel {
 	}
 	p.x, p.y = c.X.spanning(xs, false), c.Y.spanning(ys, true)
 	if p.y.log {
-		p.detail += logNote(p.detail)
+		p.detail = withLogNote(p.detail)
 	}
 	if p.x.log {
-		p.x.label += logNote(p.x.label)
+		p.x.label = withLogNote(p.x.label)
 	}
 	if len(met) > 0 {
 		p.shade(band{metShade, met}, "expectations met", "")
@@ -127,11 +128,11 @@ func (c CurvePanel) panel() *panel {
 
 func finite(x, y float64) bool { return plotter.CheckFloats(x, y) == nil }
 
-func logNote(after string) string {
-	if after == "" {
-		return "log scale"
+func withLogNote(label string) string {
+	if open, hasUnit := strings.CutSuffix(label, ")"); hasUnit {
+		return open + ", log scale)"
 	}
-	return " (log scale)"
+	return strings.TrimSpace(label + " (log scale)")
 }
 
 // metStretches reaches from each run of met points a little towards its neighbours, so that a lone one shows.

@@ -94,7 +94,6 @@ func (f *figure) header(t typesetter, width vg.Length) []textLine {
 }
 
 func (f *figure) draw(s *sheet) {
-	s.fill(s.Rectangle, paper)
 	area := inset(s.Rectangle, margin, margin, margin, margin)
 	header := f.header(s.typesetter, area.Size().X)
 	s.writeLines(header, area.Min.X, area.Max.Y)

@@ -45,6 +45,7 @@ func (f *figure) Inline() (Inline, error) {
 	extent := p.extent()
 	canvas := vgsvg.New(extent.X, extent.Y)
 	s := newSheet(canvas, p, t)
+	s.fill(s.Rectangle, paper) // or a dark page would show through
 	f.draw(s)
 	var drawn strings.Builder
 	if _, err := canvas.WriteTo(&drawn); err != nil {

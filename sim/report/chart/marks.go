@@ -23,7 +23,7 @@ func drawMarks(s *sheet, marks []Mark, data vg.Rectangle, lines [][]vg.Point, pl
 		names[i] = s.fit(m.Name, font, data.Size().X*0.8)
 		spot := freeSpot(at, vg.Point{X: names[i].width + 4, Y: font.lineHeight()}, data, taken, lines)
 		taken = append(taken, spot)
-		s.StrokeLine2(solid(muted, 0.75), at.X, at.Y, min(max(at.X, spot.Min.X), spot.Max.X), min(max(at.Y, spot.Min.Y), spot.Max.Y))
+		s.StrokeLines(solid(muted, 0.75), leader(at, spot))
 	}
 	for i := len(marks) - 1; i >= 0; i-- {
 		spot, at := taken[len(marks)+i], place(marks[i])
@@ -38,6 +38,15 @@ func drawMarks(s *sheet, marks []Mark, data vg.Rectangle, lines [][]vg.Point, pl
 	}
 }
 
+// leader joins a point to the nearest place on its name.
+func leader(at vg.Point, name vg.Rectangle) []vg.Point {
+	return []vg.Point{at, {X: min(max(at.X, name.Min.X), name.Max.X), Y: min(max(at.Y, name.Min.Y), name.Max.Y)}}
+}
+
+func crosses(line []vg.Point, r vg.Rectangle) bool {
+	return len((&draw.Canvas{Rectangle: r}).ClipLinesXY(line)) > 0
+}
+
 // freeSpot tries rings of places around a point. It would rather cross a line than cover text.
 func freeSpot(at, size vg.Point, data vg.Rectangle, taken []vg.Rectangle, lines [][]vg.Point) (best vg.Rectangle) {
 	directions := []vg.Point{{X: 1, Y: 1}, {X: -1, Y: 1}, {X: 1}, {X: -1}, {Y: 1}, {X: 1, Y: -1}, {X: -1, Y: -1}, {Y: -1}}
@@ -50,10 +59,12 @@ func freeSpot(at, size vg.Point, data vg.Rectangle, taken []vg.Rectangle, lines 
 			for _, other := range taken {
 				if overlap(spot, other) {
 					cost += 10_000
+				} else if own := overlap(other, vg.Rectangle{Min: at, Max: at}); !own && (overlap(inset(spot, -6, -6, -6, -6), other) || crosses(leader(at, spot), other)) {
+					cost += 40 // it could be taken for the other's name
 				}
 			}
 			for _, line := range lines {
-				if len((&draw.Canvas{Rectangle: spot}).ClipLinesXY(line)) > 0 {
+				if crosses(line, spot) {
 					cost += 60
 				}
 			}

@@ -44,7 +44,7 @@ type series struct {
 	dots    bool
 }
 
-func (s series) end() float64 { return s.points[len(s.points)-1].Y }
+func (r series) end() float64 { return r.points[len(r.points)-1].Y }
 
 // add draws a series, and names it where it ends.
 func (p *panel) add(s series, name, note string) {

@@ -184,7 +184,7 @@ func (t timeline) recorded() *panel {
 	}
 	p := t.perSecond(heading, t.noun)
 	predicted, recorded := t.steps(t.peaks(t.Timeline.Rejected)), t.steps(t.peaks(t.Timeline.Recorded))
-	predicted.stroke, recorded.stroke = solid(orange, 2.5), solid(ink, 1)
+	predicted.stroke, recorded.stroke = solid(orange, 4), solid(ink, 1)
 	p.add(predicted, "predicted", humanize.Comma(t.Rejected))
 	p.add(recorded, "recorded", humanize.Comma(t.Recorded.Rejected))
 	if partings := t.Recorded.Partings; len(partings) > 0 {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 )
 
 func stacksOf(name string, panels ...string) []stack {
@@ -60,6 +61,14 @@ func TestFiguresSayWhatTheyFound(t *testing.T) {
 	}
 	if text := textOf(all["bare profile"]); strings.Contains(text, "admitted") {
 		t.Errorf("traffic with no verdicts is called admitted:\n%s", text)
+	}
+}
+
+func TestWhatIsNotDrawnIsCounted(t *testing.T) {
+	r := *runs()["recorded"][0]
+	r.Exempt, r.Recorded = 12, &sim.Recorded{Failed: 1}
+	if got := runSubtitle([]*sim.Result{&r}); !strings.Contains(got, "12 exempt events") || !strings.Contains(got, "1 failed event") {
+		t.Errorf("the subtitle is %q", got)
 	}
 }
 

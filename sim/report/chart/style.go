@@ -27,7 +27,7 @@ var (
 	gridGrey = rgb(0xE6E8EA)
 
 	lapseShade   = rgb(0xDDD9E8)
-	partingShade = rgb(0xF9DCD5)
+	partingShade = rgb(0xF4D9EA)
 	metShade     = rgb(0xDDF1E9)
 
 	// These name limits. Blue and orange are kept for admitted and rejected.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -46,8 +47,24 @@ func configName(r *sim.Result, all []*sim.Result) string {
 }
 
 func runSubtitle(results []*sim.Result) string {
+	text, r := setting(results), results[0]
+	if r.Exempt > 0 {
+		text += ". Not drawn: " + limiter.Count(r.Exempt, "exempt "+r.Noun())
+	}
+	if r.Recorded != nil && r.Recorded.Failed > 0 {
+		text += ". Not drawn: " + limiter.Count(r.Recorded.Failed, "failed "+r.Noun())
+	}
+	return text
+}
+
+// setting names the traffic and the limits.
+func setting(results []*sim.Result) string {
 	r := results[0]
-	text := brief(r.Traffic)
+	text := r.Traffic
+	if !strings.Contains(text, " ") {
+		text = filepath.Base(text) // one path, whose folders mean nothing to a reader
+	}
+	text = brief(text)
 	if r.Replicas > 1 {
 		text += fmt.Sprintf(" on %d replicas", r.Replicas)
 	}
