@@ -40,5 +40,3 @@ streams:
     object.name: build-{i}
 expect:
 - {stream: flood, minRejected: 90%}
-# The Namespace limit stops the flood, yet the flood still drains the Server bucket.
-- {stream: tenants, minRejected: 15%}

@@ -55,6 +55,11 @@ func outcome(r *sim.Result) string {
 	if len(r.LeftOut) > 0 {
 		line += ", with " + strings.Join(r.LeftOut, " and ") + " left out"
 	}
+	if t := r.Tokens; t != nil && r.DutyCycle > 0 {
+		line += fmt.Sprintf(". Of the %s admitted, %s passed unmetered; the lapses added %s", limiter.Count(t.Admitted, "token"), Int(t.Unmetered).Text, Int(t.Excess).Text)
+	} else if t != nil {
+		line += ". The admitted ones used " + limiter.Count(t.Admitted, "token")
+	}
 	if r.Estimate {
 		line += ". This is an estimate"
 	}

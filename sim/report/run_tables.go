@@ -99,7 +99,7 @@ func keyList(keys []sim.Key, count func(sim.Key) int64) Cell {
 func keyName(key string) string { return cmp.Or(key, `""`) }
 
 func keyTable(runs []*sim.Result) *Table {
-	return byConfig(runs, []string{"limit", "key", "events", "rejected", "share"}, func(r *sim.Result, add func(...Cell)) {
+	return byConfig(runs, []string{"limit", "key", runs[0].Noun() + "s", "rejected", "share"}, func(r *sim.Result, add func(...Cell)) {
 		for _, l := range r.Limits {
 			for _, k := range l.Top {
 				if l.Keys > 1 || k.Key != "" {
