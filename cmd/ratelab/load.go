@@ -56,6 +56,8 @@ expectation fails, or observed and predicted rejections part.`,
 	flags.StringVarP(&o.Method, "method", "X", "", "the HTTP `method` (default GET, or POST with a body)")
 	flags.StringArrayVarP(&o.Headers, "header", "H", nil, "add a `header`, such as 'Authorization: Bearer {{env.API_KEY}}'")
 	flags.StringVar(&o.Body, "body", "", "the request's `text`, or @FILE")
+	flags.StringVar(&o.CACert, "cacert", "", "trust the authorities in this PEM `file`, in place of the system's")
+	flags.BoolVar(&o.Insecure, "insecure", false, "do not verify the endpoint's certificate")
 	flags.Var(&o.Shard, "shard", "send only share I of N, counted from 0")
 	flags.Var(parsedFlag{"time", func(text string) (err error) {
 		o.StartAt, err = parseStart(text)

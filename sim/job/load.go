@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
@@ -23,6 +25,8 @@ type LoadOptions struct {
 	URL, Method string
 	Headers     []string
 	Body        string // or @FILE
+	CACert      string
+	Insecure    bool
 	Shard       live.Shard
 
 	live.Options
@@ -48,9 +52,9 @@ type Load struct {
 // OpenLoad checks the options and reads the files that they name. It sends nothing.
 func OpenLoad(o LoadOptions) (l *Load, err error) {
 	l = &Load{options: o}
-	switch forURL := o.Method+o.Body != "" || len(o.Headers) > 0 || o.Shard.Count > 0 || !o.StartAt.IsZero(); {
+	switch forURL := o.Method+o.Body+o.CACert != "" || o.Insecure || len(o.Headers) > 0 || o.Shard.Count > 0 || !o.StartAt.IsZero(); {
 	case o.URL == "" && forURL:
-		return nil, errors.New("--method, --header, --body, --shard and --start-at go with --url")
+		return nil, errors.New("--method, --header, --body, --cacert, --insecure, --shard and --start-at go with --url")
 	case o.URL == "":
 		if l.Cluster, err = live.Connect(o.Kubeconfig, o.Context); err == nil {
 			l.Server, l.Inputs = l.Cluster.Server, l.Cluster.Files
@@ -67,8 +71,17 @@ func OpenLoad(o LoadOptions) (l *Load, err error) {
 			return nil, fmt.Errorf("--body: %w", err)
 		}
 	}
-	l.request, err = live.ParseRequest(o.Method, o.URL, o.Headers, o.Body)
-	return l, err
+	if l.request, err = live.ParseRequest(o.Method, o.URL, o.Headers, o.Body); err != nil {
+		return nil, err
+	}
+	l.request.TLS = &tls.Config{InsecureSkipVerify: o.Insecure}
+	if o.CACert != "" {
+		l.Inputs = append(l.Inputs, o.CACert)
+		if l.request.TLS.RootCAs, err = cert.NewPool(o.CACert); err != nil {
+			return nil, fmt.Errorf("--cacert: %w", err)
+		}
+	}
+	return l, nil
 }
 
 // readBody gives a file's text without the byte order mark that an editor may have added.

@@ -18,8 +18,9 @@ import (
 	"github.com/ratelab/ratelab/sim/live/livetest"
 )
 
+// The rates are low, so that a busy machine's delays are worth few tokens.
 var realLimits = eventlimit.Policy{
-	{Type: eventlimit.Server, QPS: 125, Burst: 100},
+	{Type: eventlimit.Server, QPS: 2, Burst: 1200},
 	{Type: eventlimit.Namespace, QPS: 5, Burst: 30},
 	{Type: eventlimit.User, QPS: 4, Burst: 25},
 	{Type: eventlimit.SourceAndObject, QPS: 2, Burst: 15},
@@ -36,13 +37,15 @@ func TestRealAPIServer(t *testing.T) {
 		"    apiVersion: eventratelimit.admission.k8s.io/v1alpha1\n    kind: Configuration\n    limits: " + string(must(yaml.YAMLToJSON(must(yaml.Marshal(realLimits)))))
 	server := must(livetest.StartAPIServer(t, writeFile(t, "admission.yaml", admission)))
 	config := must(clientcmd.LoadFromFile(server.Kubeconfig))
-	config.AuthInfos["admin"].Impersonate = "tester"
-	s := realServer{must(Connect(server.Kubeconfig, "")), must(Connect(writeFile(t, "kubeconfig", string(must(clientcmd.Write(*config)))), ""))}
+	s, accounts := realServer{admin: must(Connect(server.Kubeconfig, ""))}, namespacePath("default")+"/serviceaccounts"
+	s.mustCreate(t, accounts, "metadata: {name: tester}")
+	config.AuthInfos["admin"].Token = must(s.admin.do(t.Context(), call{method: http.MethodPost, path: accounts + "/tester/token", body: "{}"})).Get("status.token").Str
+	s.tester = must(Connect(writeFile(t, "kubeconfig", string(must(clientcmd.Write(*config)))), ""))
 
 	t.Run("the guide's role is needed and enough", s.testRole)
 	t.Run("the guide's Job is valid", s.testJob)
+	t.Run("cleanup takes only dead runs", s.testCleanup) // its watch outlasts the refill of what it spends
 	t.Run("the prediction holds", s.testPrediction)
-	t.Run("cleanup takes only dead runs", s.testCleanup)
 }
 
 func (s realServer) create(t *testing.T, path, manifest string) error {
@@ -83,7 +86,7 @@ func (s realServer) testRole(t *testing.T) {
 	wantError(t, s.tester.CheckPermissions(t.Context()), "may not: create namespaces, ")
 	s.mustCreate(t, "/apis/"+rbacGroup+"/v1/clusterroles?fieldValidation=Strict", example("load-rbac.yaml"))
 	s.mustCreate(t, "/apis/"+rbacGroup+"/v1/clusterrolebindings",
-		"{metadata: {name: tester}, roleRef: {kind: ClusterRole, name: ratelab-load}, subjects: [{kind: User, name: tester}]}")
+		"{metadata: {name: tester}, roleRef: {kind: ClusterRole, name: ratelab-load}, subjects: [{kind: ServiceAccount, namespace: default, name: tester}]}")
 	for tries := 0; s.tester.CheckPermissions(t.Context()) != nil; tries++ {
 		if time.Sleep(100 * time.Millisecond); tries == 100 {
 			t.Fatal(s.tester.CheckPermissions(t.Context()))
@@ -115,8 +118,8 @@ func (s realServer) testJob(t *testing.T) {
 	wantError(t, s.create(t, path, strings.Replace(example("load-job.yaml"), "Indexed", "NonIndexed", 1)), "requires indexed completion mode")
 }
 
-// mixedTraffic overruns the Server limit with quiet senders. Then it overruns
-// each other limit with a group of its own, under names that no server would take.
+// mixedTraffic overruns each keyed limit with a group of its own, under names
+// that no server would take. With its quiet senders, it drains the Server bucket near the end.
 func mixedTraffic() *sim.Traffic {
 	var senders []attributes
 	for i := range 20 {
@@ -129,16 +132,7 @@ func mixedTraffic() *sim.Traffic {
 			attributes{"namespace": "Not A Name " + n, "user": "d" + n, "object.name": "d" + n},
 			attributes{"namespace": own, "user": "e" + n, "object.name": "e" + n})
 	}
-	var events []limiter.Event
-	for i := range 400 {
-		events = append(events, limiter.Event{At: time.Duration(i) * time.Second / 200, Sender: int32(i%20*5 + 3 + i/20%2)})
-	}
-	for i := range 1700 {
-		events = append(events, limiter.Event{At: 3*time.Second + time.Duration(i)*time.Second/120, Sender: int32(i % len(senders))})
-	}
-	traffic := evenTraffic(0, 0, senders...)
-	traffic.Open, traffic.End = sim.Stored(events), events[len(events)-1].At
-	return traffic
+	return evenTraffic(1500, time.Second/100, senders...)
 }
 
 func (s realServer) testPrediction(t *testing.T) {
@@ -159,8 +153,8 @@ func (s realServer) testPrediction(t *testing.T) {
 	}
 	for _, got := range observed.Limits {
 		want := result.Limits[slices.Index(eventlimit.Types, eventlimit.Type(got.Name))].Rejected
-		if t.Logf("%s: predicted %d, observed %d", got.Name, want, got.Rejected); max(want-got.Rejected, got.Rejected-want) > 10+got.Rejected/20 {
-			t.Errorf("the server keys %s otherwise", got.Name)
+		if t.Logf("%s: predicted %d, observed %d", got.Name, want, got.Rejected); max(want-got.Rejected, got.Rejected-want) > got.Rejected/20 {
+			t.Errorf("%s is over 5%% out", got.Name)
 		}
 	}
 	if wrong := must(realLimits.With("Namespace.qps", 50)); len(predict(t, r, must(wrong.With("User.qps", 40))).Recorded.Partings) == 0 {

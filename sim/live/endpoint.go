@@ -7,14 +7,20 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/ratelab/ratelab/limiter"
 )
 
-const userAgent = "ratelab"
+const (
+	userAgent = "ratelab"
+	// connectTimeout ends the dials that net/http keeps up after their request has gone.
+	connectTimeout = 30 * time.Second
+)
 
 // An Endpoint is any HTTP server, as a Target. A 429 is a rejection.
 type Endpoint struct {
@@ -62,7 +68,11 @@ func NewEndpoint(r *Request, s *Schedule) (*Endpoint, error) {
 	if err != nil {
 		return nil, errors.New("the proxy that the environment names is not a valid address")
 	}
-	e.transport = &http.Transport{Proxy: onlyOnce(proxy), MaxIdleConnsPerHost: math.MaxInt32, DisableCompression: true}
+	e.transport = &http.Transport{
+		Proxy: onlyOnce(proxy), MaxIdleConnsPerHost: math.MaxInt32, DisableCompression: true,
+		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSHandshakeTimeout: connectTimeout,
+		TLSClientConfig: r.TLS.Clone(), ForceAttemptHTTP2: true,
+	}
 	return e, nil
 }
 
@@ -72,11 +82,7 @@ func checkURL(t template) (*url.URL, error) {
 		return nil, errors.New("--url: the traffic may fill in the path and the query, but not choose the host\n" +
 			"  fix: put a slash after the host; to vary the virtual host, use --header 'Host: {{attribute}}'")
 	}
-	var literals []string
-	for _, p := range t {
-		literals = append(literals, p.literal)
-	}
-	u, err := url.Parse(strings.Join(literals, "x"))
+	u, err := url.Parse(t.literals("x"))
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(u.RawQuery, " ") {
 		return nil, errors.New("--url is not an HTTP address\n  fix: write it as http://host:port/path or https://host/path, with %20 for a space and %25 for a percent sign")
 	}

@@ -11,14 +11,16 @@ import (
 
 func verbatim(value string) string { return value }
 
-// escapeInURL leaves a value alone before the path, where only the environment
-// may supply one: a whole address, or its host.
-func escapeInURL(before string) func(string) string {
+// escapeInURL leaves alone a whole address or its host, which only the environment may supply.
+func escapeInURL(before, after string) func(string) string {
+	authority, _, _ := strings.Cut(after, "/")
 	switch {
 	case strings.Contains(before, "?"):
 		return url.QueryEscape
 	case reachesPath(before):
 		return escapeSegment
+	case strings.Contains(authority, "@"): // a user or a password
+		return func(value string) string { return url.User(value).String() }
 	}
 	return verbatim
 }
@@ -38,7 +40,7 @@ func escapeSegment(value string) string {
 }
 
 // escapeInHeader percent-encodes control characters, which a header cannot hold.
-func escapeInHeader(string) func(string) string {
+func escapeInHeader(_, _ string) func(string) string {
 	return func(value string) string {
 		var b strings.Builder
 		for _, c := range []byte(value) {
@@ -54,7 +56,9 @@ func escapeInHeader(string) func(string) string {
 
 // escapeInBody chooses by the body's media type.
 func escapeInBody(contentType string) escaper {
-	always := func(escape func(string) string) escaper { return func(string) func(string) string { return escape } }
+	always := func(escape func(string) string) escaper {
+		return func(_, _ string) func(string) string { return escape }
+	}
 	switch kind := strings.ToLower(contentType); {
 	case strings.Contains(kind, "json"):
 		return escapeInJSON
@@ -67,7 +71,7 @@ func escapeInBody(contentType string) escaper {
 }
 
 // escapeInJSON keeps a value inside its string. Outside one, it becomes one JSON value.
-func escapeInJSON(before string) func(string) string {
+func escapeInJSON(before, _ string) func(string) string {
 	quotes := strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(before), `"`)
 	return func(value string) string {
 		quoted, _ := json.Marshal(value) // a string always encodes

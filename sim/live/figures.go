@@ -124,7 +124,7 @@ func (r *Recording) Doubts(f Figures) []limiter.Finding {
 	if f.Late*toleratedOneIn > f.Ended {
 		why := "This machine, or opening connections, could not keep up: lower --scale, or spread a --url load with --shard."
 		if r.Bounded {
-			why = fmt.Sprintf("The bound of %s in flight was reached: raise --max-in-flight, or lower --scale.",
+			why = fmt.Sprintf("The bound of %s in flight was reached. If answers are slow by nature, raise --max-in-flight; if the server or this machine is overloaded, lower --scale.",
 				limiter.Count(int64(r.options.MaxInFlight), "request"))
 		}
 		doubts = append(doubts, limiter.Finding{Rule: "schedule-not-held", Message: fmt.Sprintf(

@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -16,6 +17,8 @@ import (
 // A Request is what to send to an HTTP endpoint for each event. Its errors
 // never quote it, since any part of it may be a secret.
 type Request struct {
+	TLS *tls.Config // nil trusts the system's authorities
+
 	method    string
 	url, body template
 	hasBody   bool

@@ -84,8 +84,9 @@ func TestBodiesOfOtherTypes(t *testing.T) {
 
 func TestEachSenderHasItsOwnSecretOrNone(t *testing.T) {
 	t.Setenv("KEY_TEAM_A", "first")
-	requests, _ := received(t, "http://me:pw@{{env.HOST}}/", []string{"X-Key: {{env.KEY_{{user}}}}"}, "", attributes{"user": "team-a"}, attributes{})
-	if user, password, _ := requests[0].BasicAuth(); requests[0].Header.Get("X-Key") != "first" || user != "me" || password != "pw" {
+	t.Setenv("PASSWORD", "1/p@w#")
+	requests, _ := received(t, "http://me:{{env.PASSWORD}}@{{env.HOST}}/", []string{"X-Key: {{env.KEY_{{user}}}}"}, "", attributes{"user": "team-a"}, attributes{})
+	if user, password, _ := requests[0].BasicAuth(); requests[0].Header.Get("X-Key") != "first" || user != "me" || password != "1/p@w#" {
 		t.Errorf("the first sender sent %v", requests[0].Header)
 	}
 	if _, sent := requests[1].Header["X-Key"]; sent {

@@ -58,17 +58,27 @@ func (t template) attributes() []string {
 	return names
 }
 
-// An escaper makes a value safe where it lands: after the given text of its template.
-type escaper func(before string) func(value string) string
+// literals gives the text with a stand-in for each placeholder.
+func (t template) literals(standIn string) string {
+	texts := make([]string, len(t))
+	for i, p := range t {
+		texts[i] = p.literal
+	}
+	return strings.Join(texts, standIn)
+}
+
+// An escaper makes a value safe where it lands: between the given texts of its template.
+type escaper func(before, after string) func(value string) string
 
 // bind looks up and escapes every value before the load starts. What is the
 // same for all events becomes literal text.
-func (t template) bind(s *Schedule, escapeAfter escaper) (template, error) {
+func (t template) bind(s *Schedule, escapeBetween escaper) (template, error) {
 	var bound template
 	var before, literal string
+	after := t.literals("")
 	for _, p := range t {
-		before, literal = before+p.literal, literal+p.literal
-		switch escape := escapeAfter(before); {
+		before, literal, after = before+p.literal, literal+p.literal, after[len(p.literal):]
+		switch escape := escapeBetween(before, after); {
 		case p.field != "":
 			value, err := p.lookup(s, escape)
 			if err != nil {
