@@ -27,7 +27,7 @@ func (j *Job) Sweep(ctx context.Context, axes []plan.Axis) (*plan.Sweep, error) 
 			return nil, err
 		}
 	}
-	return plan.Vary(ctx, axes, func(values map[string]float64) (plan.Setup, error) {
+	s, err := plan.Vary(ctx, axes, func(values map[string]float64) (plan.Setup, error) {
 		if len(values) == 0 {
 			return j.setup(), nil
 		}
@@ -37,6 +37,10 @@ func (j *Job) Sweep(ctx context.Context, axes []plan.Axis) (*plan.Sweep, error) 
 		}
 		return changed.setup(), nil
 	})
+	if err == nil && j.Builtin && len(j.Scenario.Expect) > 0 {
+		s.Caveat = "A built-in scenario's expectations describe what it demonstrates, which may be a loss; they are no goal."
+	}
+	return s, err
 }
 
 // checkAxis finds what a variable names. A param beats a flag of the same name.

@@ -152,7 +152,7 @@ func (p *bucketPlanner) newWake(d *draft) *wake {
 func (p *bucketPlanner) size(ctx context.Context, d *draft) error {
 	for _, s := range d.sizings {
 		p.begin(s)
-		if s.full = s.quiet; s.floods.any(isShared) {
+		if s.full = s.quiet; s.floods.has(isShared) {
 			// What proved a qps too low for the quiet events still does.
 			s.full = newGauge(demand{s.keys, p.traffic.Start, s.floods}, s.quiet.qps, p.Horizon)
 			s.full.tooMuch = s.quiet.tooMuch

@@ -159,8 +159,8 @@ func (m *floodMap) shares(e *limiter.Event) bool {
 	return floods[len(floods)-1].shared
 }
 
-// any reports whether some flood, in its bucket, passes a test.
-func (m *floodMap) any(test func(*flood, *bucketUse) bool) bool {
+// has reports whether some flood, in its bucket, passes a test.
+func (m *floodMap) has(test func(*flood, *bucketUse) bool) bool {
 	for key, t := range m.byKey {
 		for i := range t.floods {
 			if test(&t.floods[i], &m.buckets[key.id]) {
@@ -172,6 +172,8 @@ func (m *floodMap) any(test func(*flood, *bucketUse) bool) bool {
 }
 
 func isShared(f *flood, _ *bucketUse) bool { return f.shared }
+
+func isIgnored(f *flood, _ *bucketUse) bool { return !f.shared }
 
 // isFollowed reports whether quiet events may find the bucket drained by a flood that was ignored.
 func isFollowed(f *flood, b *bucketUse) bool { return !f.shared && b.lastQuiet >= f.from }

@@ -18,7 +18,7 @@ type join struct {
 	events, tokens int64
 	hasTokens      bool
 	noisy          subset
-	counts         []int64 // in the batch, by limit; -1 until a member asks
+	counts         []Refusals // in the batch, by limit; Rejected is -1 until a member asks
 	rejected       limiter.Bitset
 }
 
@@ -33,7 +33,7 @@ func newSubset() *subset { return &subset{inBatch: limiter.NewBitset(sim.BatchSi
 func newJoin(r *round, members []*member) *join {
 	j := &join{
 		checks: r.Checks, members: members, hasTokens: r.Traffic.HasTokens, watched: make([]*subset, len(r.Traffic.Streams)),
-		noisy: *newSubset(), counts: make([]int64, r.limits), rejected: limiter.NewBitset(sim.BatchSize),
+		noisy: *newSubset(), counts: make([]Refusals, r.limits), rejected: limiter.NewBitset(sim.BatchSize),
 	}
 	for _, c := range r.Checks {
 		var s *subset
@@ -53,7 +53,7 @@ func newJoin(r *round, members []*member) *join {
 func (j *join) add(b *sim.Batch) error {
 	j.sortOut(b.Events)
 	for limit := range j.counts {
-		j.counts[limit] = -1
+		j.counts[limit].Rejected = -1
 	}
 	for _, m := range j.members {
 		rejected := j.union(m, b)
@@ -106,12 +106,15 @@ func (j *join) sortOut(events []limiter.Event) {
 // union returns the events that any of a member's limits refused, or nil if there are none.
 func (j *join) union(m *member, b *sim.Batch) (rejected limiter.Bitset) {
 	for i, limit := range m.limits {
-		refused := b.Refused[limit]
-		if j.counts[limit] < 0 {
-			j.counts[limit] = refused.Count(0, len(b.Events))
+		refused, counts := b.Refused[limit], &j.counts[limit]
+		if counts.Rejected < 0 {
+			all, noisy := countBoth(refused, j.noisy.inBatch)
+			counts.Rejected, counts.Collateral = all, all-noisy
 		}
-		switch m.Limits[i].Rejected += j.counts[limit]; {
-		case j.counts[limit] == 0:
+		m.Limits[i].Rejected += counts.Rejected
+		m.Limits[i].Collateral += counts.Collateral
+		switch {
+		case counts.Rejected == 0:
 		case rejected == nil:
 			rejected = j.rejected
 			copy(rejected, refused)

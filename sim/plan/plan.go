@@ -46,7 +46,7 @@ type Plan struct {
 
 	Lost        int64    `json:"lost"`                  // quiet events, OwnLost aside
 	OwnLost     int64    `json:"ownLost"`               // a flooding sender's quiet events, refused in the wake of its flood
-	Uncontained []string `json:"uncontained,omitempty"` // streams none of whose noisy events is refused
+	Uncontained []string `json:"uncontained,omitempty"` // the streams of floods that it refuses none of
 
 	MostStored int64             `json:"mostStored,omitempty"` // events in etcd; 0 when nothing bounds them
 	Findings   []limiter.Finding `json:"findings"`
@@ -118,13 +118,28 @@ func (p *Plan) prove(ctx context.Context, t *sim.Traffic, w *wake, sinks ...sim.
 	if p.Proof, err = p.Replay(ctx, t, append(sinks, w.add)...); err != nil {
 		return err
 	}
-	p.Lost, p.OwnLost, p.Uncontained = p.Proof.Collateral-w.own, w.own, nil
-	for _, s := range p.Proof.Streams {
-		if s.Noisy > 0 && s.Rejected == s.Collateral {
-			p.Uncontained = append(p.Uncontained, s.Name)
+	p.Lost, p.OwnLost, p.Uncontained = p.Proof.Collateral-w.own, w.own, uncontained(p.Proof.Streams)
+	return nil
+}
+
+// uncontained names the streams of the floods that lose nothing. A noisy stream is
+// a flood of its own, and what is marked noisy within the others makes one more.
+func uncontained(streams []sim.StreamResult) []string {
+	var whole, marked []string
+	markedRefused := false
+	for _, s := range streams {
+		switch refused := s.Rejected > s.Collateral; {
+		case s.Noisy == 0:
+		case s.Noisy < s.Events:
+			marked, markedRefused = append(marked, s.Name), markedRefused || refused
+		case !refused:
+			whole = append(whole, s.Name)
 		}
 	}
-	return nil
+	if markedRefused {
+		return whole
+	}
+	return append(whole, marked...)
 }
 
 // Replay runs any traffic under the planned limits.

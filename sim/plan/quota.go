@@ -60,9 +60,6 @@ func newQuota(l limiter.Limit, limit, rate int, quiet []kuadrant.Need, headroom 
 	slices.Sort(q.admits)
 	q.Counters = len(q.admits)
 	q.raise(quiet, headroom)
-	if q.Counters > 0 {
-		q.Limit = max(q.Limit, 1) // a limit of 0 refuses even what spends nothing
-	}
 	return q
 }
 

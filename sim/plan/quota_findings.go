@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -26,9 +28,16 @@ func (p *quotaPlanner) find(w *wake) {
 	}
 	p.findWake(w)
 	span := p.traffic.End - p.traffic.Start
+	for _, l := range p.limits {
+		if denies(l) {
+			p.Say("deny-kept", "%s has a limit of 0, which denies on purpose. The plan keeps it, and counts its requests as noisy.", l.Name)
+		}
+	}
 	var kept, short []string
 	for _, q := range p.Quotas {
 		switch {
+		case denies(p.limits[q.limit]):
+			continue
 		case q.Least == 0:
 			kept = append(kept, q.Title())
 			continue
@@ -42,7 +51,7 @@ func (p *quotaPlanner) find(w *wake) {
 		p.findOutlier(&q)
 	}
 	if len(kept) > 0 {
-		p.Say("not-sized", "No quiet request spent from %s, so the plan has no evidence to size that on.", english.WordSeries(kept, "or"))
+		p.Say("not-sized", "No quiet request was counted in a window of %s, so the plan leaves that as it is.", english.WordSeries(kept, "or"))
 	}
 	if len(short) > 0 {
 		p.Say("short-traffic", "The traffic (%s) is shorter than the window of %s, so a whole window would spend more: that number holds only for traffic this short.",
@@ -67,4 +76,32 @@ func (p *quotaPlanner) findOutlier(q *Quota) {
 	}
 	p.Say("dominant-key", "One counter, %s, sets %s; the others need at most %s. If that is a flood, mark it: %s",
 		q.SetBy.Key, q.Title(), limiter.Count(q.admits[n-2], q.Unit()), flag)
+}
+
+// nothingToSize gives every cause that it can find for a policy that counted no quiet request.
+func (p *quotaPlanner) nothingToSize(binding *limiter.Binding) error {
+	var causes []string
+	for _, out := range binding.LeftOut {
+		causes = append(causes, p.traffic.LeftOut(out).Message)
+	}
+	for _, f := range binding.Findings {
+		causes = append(causes, f.Message)
+	}
+	if failures := binding.Failures.Values; len(failures) > 0 {
+		causes = append(causes, "An expression fails: "+failures[0]+".")
+	}
+	for _, q := range p.Quotas {
+		if q.Current == 0 {
+			causes = append(causes, q.Title()+" has a limit of 0, which denies on purpose.")
+		} else if q.length == 0 {
+			causes = append(causes, q.Title()+" has a window under a second, which counts nothing.")
+		}
+	}
+	if len(causes) == 0 {
+		if err := p.census.check(p.traffic); err != nil {
+			return err
+		}
+		causes = []string{"fix: check that its attributes match the limits' predicates, and that it reports usage; `ratelab run` shows what each limit covers"}
+	}
+	return fmt.Errorf("no limit counts any quiet request of %s, so there is nothing to size them on\n  %s", p.traffic.Name, strings.Join(causes, "\n  "))
 }

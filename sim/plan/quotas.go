@@ -2,7 +2,7 @@ package plan
 
 import (
 	"context"
-	"fmt"
+	"math"
 	"slices"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -28,17 +28,21 @@ func planQuotas(ctx context.Context, t *sim.Traffic, current limiter.Policy, o O
 	if err != nil {
 		return nil, err
 	}
+	t = withDeniedNoisy(t, candidate.Binding.Limits)
 	p := &quotaPlanner{Plan: &Plan{Policy: current, Headroom: o.Headroom}, traffic: t, census: newCensus(t), limits: candidate.Binding.Limits}
 	if err := p.sizeForQuiet(ctx); err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(p.Quotas, func(q Quota) bool { return q.Least > 0 }) {
-		return nil, nothingToSize(t, candidate.Binding)
+		return nil, p.nothingToSize(candidate.Binding)
 	}
 	for again, round := true, 0; again && round < mostRounds; round++ {
 		if again, err = p.raiseForFloods(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if err := p.setPolicy(func(int) bool { return false }); err != nil {
+		return nil, err
 	}
 	w := p.newWake()
 	if err := p.prove(ctx, t, w); err != nil {
@@ -51,14 +55,26 @@ func planQuotas(ctx context.Context, t *sim.Traffic, current limiter.Policy, o O
 	return p.Plan, nil
 }
 
-func nothingToSize(t *sim.Traffic, binding *limiter.Binding) error {
-	why := "check that its attributes match the limits' predicates and counters; `ratelab run` shows what each limit covers"
-	if len(binding.LeftOut) > 0 {
-		why = t.LeftOut(binding.LeftOut[0]).Message
-	} else if len(binding.Failures.Values) > 0 {
-		why = "an expression fails: " + binding.Failures.Values[0]
+// denies reports whether a limit has a rate of 0, which is a decision and not a size.
+func denies(l limiter.Limit) bool {
+	return slices.ContainsFunc(l.Rates, func(r limiter.Rate) bool { return r.Limit == 0 })
+}
+
+// withDeniedNoisy marks the requests that a limit denies as meant to be refused.
+func withDeniedNoisy(t *sim.Traffic, limits []limiter.Limit) *sim.Traffic {
+	for _, l := range limits {
+		if !denies(l) {
+			continue
+		}
+		t = t.Edited(func() func([]limiter.Event) {
+			return func(events []limiter.Event) {
+				for i := range events {
+					events[i].Noisy = events[i].Noisy || l.Keys.Of[events[i].Sender] >= 0
+				}
+			}
+		})
 	}
-	return fmt.Errorf("no limit counts any quiet request of %s, so there is nothing to size them on\n  %s", t.Name, why)
+	return t
 }
 
 // sizeForQuiet is the first pass. It finds the floods, and what the quiet requests need without them.
@@ -76,19 +92,20 @@ func (p *quotaPlanner) sizeForQuiet(ctx context.Context) error {
 	if err := readAll(ctx, p.traffic, readers); err != nil {
 		return err
 	}
-	if err := p.census.check(p.traffic); err != nil {
-		return err
-	}
 	for i, l := range p.limits {
 		for rate := range l.Rates {
 			p.Quotas = append(p.Quotas, newQuota(l, i, rate, meters[i].Needs(rate), p.Headroom))
 		}
 	}
-	return p.setPolicy()
+	return nil
 }
 
-func (p *quotaPlanner) setPolicy() (err error) {
+// setPolicy puts the quotas in force, but for the limits that are lifted.
+func (p *quotaPlanner) setPolicy(lifted func(limit int) bool) (err error) {
 	for _, q := range p.Quotas {
+		if lifted(q.limit) {
+			q.Limit = math.MaxInt64
+		}
 		if p.Policy, err = p.Policy.With(q.Name+"."+q.Window+".limit", q.Limit); err != nil {
 			return err
 		}
@@ -106,7 +123,7 @@ func (p *quotaPlanner) raiseForFloods(ctx context.Context) (again bool, err erro
 	w, meters := p.newWake(), make([]*meter, len(p.limits))
 	sinks := []sim.Sink{w.add}
 	for i, l := range p.limits {
-		if p.floods[i].any(isShared) {
+		if p.floods[i].has(isShared) {
 			meters[i] = p.newMeter(l)
 			sinks = append(sinks, func(b *sim.Batch) error {
 				meters[i].admit(b.Events, func(event int) bool { return p.spends(b, event, i) })
@@ -117,6 +134,10 @@ func (p *quotaPlanner) raiseForFloods(ctx context.Context) (again bool, err erro
 	if len(sinks) == 1 && !w.possible() {
 		return false, nil
 	}
+	// A refused request spends nothing, so a limit that is yet to be raised would keep the others from filling.
+	if err := p.setPolicy(func(limit int) bool { return meters[limit] != nil && !p.floods[limit].has(isIgnored) }); err != nil {
+		return false, err
+	}
 	if _, err := p.Replay(ctx, withWarmup(onOneReplica(p.traffic)), sinks...); err != nil {
 		return false, err
 	}
@@ -126,7 +147,7 @@ func (p *quotaPlanner) raiseForFloods(ctx context.Context) (again bool, err erro
 			again = true
 		}
 	}
-	return again, p.setPolicy()
+	return again, nil
 }
 
 // spends reports whether a noisy request spends from a counter that a limit must leave room in.

@@ -32,6 +32,7 @@ type Sweep struct {
 	Axes     []Axis            `json:"variables"`
 	Points   []Point           `json:"points"` // the last axis changes fastest
 	Edges    []Edge            `json:"edges"`
+	Caveat   string            `json:"caveat,omitempty"` // how to read Point.Met
 	Notes    []string          `json:"notes,omitempty"`
 	Findings []limiter.Finding `json:"findings"`
 	LeftOut  []string          `json:"leftOut,omitempty"`
@@ -54,8 +55,9 @@ type Point struct {
 
 // Refusals counts the events that one limit refused, whatever the others said.
 type Refusals struct {
-	Name     string `json:"name"`
-	Rejected int64  `json:"rejected"`
+	Name       string `json:"name"`
+	Rejected   int64  `json:"rejected"`
+	Collateral int64  `json:"collateral"`
 }
 
 func ofLimit(a Axis) bool   { return a.Limit }

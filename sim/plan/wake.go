@@ -28,7 +28,7 @@ type wake struct {
 func newWake(t *sim.Traffic, identity []string, floods []*floodMap) *wake {
 	w := &wake{traffic: t, identity: identity, harmful: map[*flood]bool{}, flooders: map[*track]map[string]bool{}, refused: limiter.NewBitset(sim.BatchSize)}
 	for _, m := range floods {
-		if m != nil && !m.any(isFollowed) {
+		if m != nil && !m.has(isFollowed) {
 			m = nil
 		}
 		w.floods = append(w.floods, m)

@@ -43,7 +43,7 @@ func bucketPanel(b plan.Bucket, horizon time.Duration) chart.CurvePanel {
 		return chart.Mark{Name: name + ": " + n.String(), X: float64(n.QPS), Y: float64(n.Burst)}
 	}
 	panel := chart.CurvePanel{
-		Heading: string(b.Limit.Type), X: chart.Axis{Label: "qps (events/s)", Log: true}, Y: chart.Axis{Label: "burst (events)", Log: true},
+		Heading: string(b.Limit.Type), X: chart.Axis{Label: "qps, in events/s", Log: true}, Y: chart.Axis{Label: "burst, in events", Log: true},
 		Lines: []chart.Line{curve, bound}, Marks: []chart.Mark{mark("plan", plan.NumbersOf(b.Limit))},
 	}
 	if b.Current != nil {

@@ -22,7 +22,7 @@ func Sweep(title string, s *plan.Sweep) Output {
 		Document: Document{Title: title, Answer: answer, Sections: filled([]Section{
 			{Table: pointTable(s)},
 			{Heading: "Where " + lossName(s) + " begin", Table: edgeTable(s)},
-			{Heading: "Expectations that are missed", Bullets: missed(s)},
+			{Heading: "Expectations", Lines: caveat(s), Bullets: missed(s)},
 			{Heading: "Findings", Bullets: messages(s.Findings)},
 			{Heading: "Notes", Bullets: s.Notes},
 		})},
@@ -115,7 +115,7 @@ func valueCells(s *plan.Sweep, values map[string]float64) []Cell {
 const sweepRows = 400
 
 func pointTable(s *plan.Sweep) *Table {
-	counts := []string{"events", "rejected", "share", "collateral", "tokens admitted", "most by", "expectations"}
+	counts := []string{"events", "rejected", "share", "collateral", "tokens admitted", "lost most to", "expectations"}
 	table := &Table{Screen: sweepRows, Columns: counts}
 	noisy := hasNoisy(s)
 	for _, p := range s.Points {
@@ -127,14 +127,14 @@ func pointTable(s *plan.Sweep) *Table {
 			met = Text(map[bool]string{true: "met", false: "missed"}[*p.Met])
 		}
 		for _, l := range p.Limits {
-			if l.Rejected > most.Rejected && len(p.Limits) > 1 {
+			if l.Collateral > most.Collateral && len(p.Limits) > 1 {
 				most = l
 			}
 		}
-		table.Add(Int(p.Events), Int(p.Rejected), Share(p.Rejected, p.Events), when(noisy, Int(p.Collateral)), tokens, when(most.Rejected > 0, Text(most.Name)), met)
+		table.Add(Int(p.Events), Int(p.Rejected), Share(p.Rejected, p.Events), when(noisy, Int(p.Collateral)), tokens, when(most.Collateral > 0, Text(most.Name)), met)
 	}
-	// The variables come last, since a param may share a name with a column that is dropped.
-	table.without("collateral", "tokens admitted", "most by", "expectations")
+	// The variables are added last, since a param may share a name with a column that is dropped.
+	table.without("collateral", "tokens admitted", "lost most to", "expectations")
 	table.Columns = append(axisNames(s), table.Columns...)
 	for i, p := range s.Points {
 		table.Rows[i] = append(valueCells(s, p.Values), table.Rows[i]...)
@@ -162,6 +162,13 @@ func edgeTable(s *plan.Sweep) *Table {
 	return table
 }
 
+func caveat(s *plan.Sweep) []string {
+	if s.Caveat == "" {
+		return nil
+	}
+	return []string{s.Caveat}
+}
+
 func missed(s *plan.Sweep) []string {
 	var wants []string
 	counts := map[string]int64{}
@@ -173,7 +180,7 @@ func missed(s *plan.Sweep) []string {
 		}
 	}
 	for i, want := range wants {
-		wants[i] = fmt.Sprintf("%s, at %s", want, limiter.Count(counts[want], "point"))
+		wants[i] = fmt.Sprintf("Missed at %s: %s.", limiter.Count(counts[want], "point"), want)
 	}
 	return wants
 }

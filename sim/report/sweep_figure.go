@@ -32,7 +32,7 @@ func SweepFigure(s *plan.Sweep, o chart.Options) chart.Figure {
 	if s.Config != s.Traffic {
 		subtitle += " under " + s.Config
 	}
-	caveats := chart.Caveats(&sim.Result{LeftOut: s.LeftOut, Estimate: s.Estimate})
+	caveats := append(chart.Caveats(&sim.Result{LeftOut: s.LeftOut, Estimate: s.Estimate}), caveat(s)...)
 	switch axes := drawnAxes(s.Axes); len(axes) {
 	case 1:
 		return chart.Curves{Title: title, Subtitle: subtitle, Caveats: caveats, Panels: []chart.CurvePanel{sweepCurve(s, axes[0])}}.Figure(o)
@@ -47,9 +47,9 @@ func SweepFigure(s *plan.Sweep, o chart.Options) chart.Figure {
 func axisLabel(a plan.Axis) string {
 	switch {
 	case a.Name == plan.Scale:
-		return "scale (× today's traffic)"
+		return "scale, in multiples of today's traffic"
 	case a.Limit && strings.HasSuffix(strings.ToLower(a.Name), ".qps"):
-		return a.Name + " (events/s)"
+		return a.Name + ", in events/s"
 	}
 	return a.Name
 }

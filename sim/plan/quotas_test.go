@@ -1,0 +1,125 @@
+package plan
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/sim"
+)
+
+const (
+	requestPolicy = "{apiVersion: kuadrant.io/v1, kind: RateLimitPolicy"
+	tokenPolicy   = "{apiVersion: kuadrant.io/v1alpha1, kind: TokenRateLimitPolicy"
+	perUser       = "counters: [{expression: auth.identity.userid}]"
+)
+
+func policyOf(t *testing.T, kind, limits string) limiter.Policy {
+	t.Helper()
+	text := "# test\n" + kind + ", metadata: {name: p}, spec: {targetRef: {group: gateway.networking.k8s.io, kind: Gateway, name: g}, limits: {" + limits + "}}}"
+	c, err := config.Load(config.Stdin, "", strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c.Policy
+}
+
+// requestsOf gives the rows' users an identity, and their responses usage that is sometimes 0 or missing.
+func requestsOf(parts ...[]row) *sim.Traffic {
+	t := trafficOf(parts...)
+	t.Senders.Columns, t.HasTokens = map[string]limiter.Column{"auth.identity.userid": t.Senders.Columns["user"]}, true
+	return onOneReplica(t).Edited(func() func([]limiter.Event) {
+		r := rand.New(rand.NewPCG(1, 1))
+		return func(events []limiter.Event) {
+			for i := range events {
+				events[i].Tokens, events[i].Latency = r.Int32N(30)-1, time.Duration(r.IntN(4))*400*ms
+			}
+		}
+	})
+}
+
+func mustPlanQuotas(t *testing.T, traffic *sim.Traffic, policy limiter.Policy) *Plan {
+	t.Helper()
+	p, err := Make(t.Context(), traffic, policy, Options{Headroom: 1, Curves: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func TestQuotasAgreeWithReplays(t *testing.T) {
+	for seed := range uint64(40) {
+		kind := []string{requestPolicy, tokenPolicy}[seed%2]
+		traffic := requestsOf(randomRows(rand.New(rand.NewPCG(seed, 8))), every(ms, 5, row{user: "u0"}))
+		p := mustPlanQuotas(t, traffic, policyOf(t, kind, "each: {rates: [{limit: 7, window: 2s}], "+perUser+"}"))
+		q := p.Quotas[0]
+		if spent := p.Proof.Limits[0].Worst.Spent; p.Proof.Rejected > 0 || q.Limit < spent || q.Limit > spent+1 || kind == requestPolicy && q.Limit != spent {
+			t.Fatalf("seed %d: a limit of %d, with a worst spend of %d, rejects %d", seed, q.Limit, spent, p.Proof.Rejected)
+		}
+		for _, c := range append(q.Candidates, q.Curve...) {
+			policy, _ := p.Policy.With("each.limit", c.Limit)
+			r, err := (&Plan{Policy: policy}).Replay(t.Context(), traffic)
+			if err != nil {
+				t.Fatal(err)
+			}
+			refused := 0
+			for _, key := range r.Limits[0].Top {
+				refused += int(min(1, key.Rejected))
+			}
+			if refused != c.Refused {
+				t.Fatalf("seed %d: a limit of %d refuses %d users, not %d", seed, c.Limit, refused, c.Refused)
+			}
+		}
+	}
+}
+
+func TestQuotasLoseNoQuietRequestToAFlood(t *testing.T) {
+	for seed := range uint64(100) {
+		r := rand.New(rand.NewPCG(seed, 9))
+		flood := flooding(randomRows(r))
+		for i := range flood {
+			flood[i].user = "flooder-" + flood[i].user
+		}
+		kind := []string{requestPolicy, tokenPolicy}[seed%2]
+		policy := policyOf(t, kind, "each: {rates: [{limit: 7, window: 1s}, {limit: 9, window: 5s}], "+perUser+"}, all: {rates: [{limit: 7, window: 2s}]}")
+		if p := mustPlanQuotas(t, requestsOf(randomRows(r), every(ms, 5, row{user: "u0"}), flood), policy); p.Proof.Collateral > 0 {
+			t.Fatalf("seed %d: %v loses %d quiet requests", seed, p.Policy.Settings(), p.Proof.Collateral)
+		}
+	}
+}
+
+func TestWhatAQuotaLeavesRoomFor(t *testing.T) {
+	policy := policyOf(t, requestPolicy, "each: {rates: [{limit: 1, window: 1m}], "+perUser+"}, all: {rates: [{limit: 1, window: 1m}]}, "+
+		`banned: {rates: [{limit: 0, window: 1m}], when: [{predicate: "auth.identity.userid == 'eve'"}]}, `+
+		`unused: {rates: [{limit: 33, window: 1h}], when: [{predicate: "auth.identity.userid == 'nobody'"}]}`)
+	p := mustPlanQuotas(t, requestsOf(tenant("", "ann", ""), tenant("", "eve", ""), storm(time.Minute, "", "bot", "")), policy)
+	var got []string
+	for _, q := range p.Quotas {
+		got = append(got, fmt.Sprint(q.Name, " ", q.Limit, " ", q.QuietOnly))
+	}
+	// The shared counter takes the 120 requests of the flood that pass, and not its 2,000.
+	if want := "[each 120 0 all 240 120 banned 0 0 unused 33 0]"; fmt.Sprint(got) != want || !p.Holds() {
+		t.Errorf("got %v, want %s; holds %v", got, want, p.Holds())
+	}
+	if found(p, "deny-kept") == "" || !strings.Contains(found(p, "not-sized"), "unused (1h)") {
+		t.Errorf("found %v", p.Findings)
+	}
+}
+
+func TestNothingToSizeNamesTheCause(t *testing.T) {
+	for want, limit := range map[string]string{
+		"under a second":     "rates: [{limit: 5, window: 500ms}]",
+		"denies on purpose":  "rates: [{limit: 0, window: 1m}]",
+		"auth.identity.tier": "rates: [{limit: 5, window: 1m}], counters: [{expression: auth.identity.tier}]",
+		"predicates":         `rates: [{limit: 5, window: 1m}], when: [{predicate: "auth.identity.userid == 'nobody'"}]`,
+	} {
+		_, err := Make(t.Context(), requestsOf(tenant("", "ann", "")), policyOf(t, requestPolicy, "a: {"+limit+"}"), Options{Headroom: 1})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
