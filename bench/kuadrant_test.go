@@ -9,6 +9,9 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/scenarios"
+	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/traffic"
 )
 
 var tiers = []string{"free", "premium", "enterprise"}
@@ -90,6 +93,47 @@ func BenchmarkKuadrant(b *testing.B) {
 			})
 		})
 	}
+}
+
+// BenchmarkKuadrantRun goes from a built-in scenario to its Result, on all cores.
+func BenchmarkKuadrantRun(b *testing.B) {
+	for _, users := range []float64{4000, 400_000} {
+		b.Run(fmt.Sprint("users=", users), func(b *testing.B) {
+			b.ReportAllocs()
+			var results []*sim.Result
+			for b.Loop() {
+				traffic, policies := loadTiers(b, users)
+				candidate, err := sim.Bind(traffic, "tiers", policies)
+				if err != nil {
+					b.Fatal(err)
+				}
+				if results, err = sim.Run(b.Context(), traffic, limiter.Faults{}, []sim.Candidate{candidate}); err != nil {
+					b.Fatal(err)
+				}
+			}
+			reportPerEvent(b, int(results[0].Events))
+		})
+	}
+}
+
+func loadTiers(b *testing.B, users float64) (*sim.Traffic, limiter.Policy) {
+	source, err := scenarios.Builtin("llm-tiers")
+	if err != nil {
+		b.Fatal(err)
+	}
+	scenario, err := source.Resolve(map[string]float64{"users": users})
+	if err != nil {
+		b.Fatal(err)
+	}
+	config, err := scenario.Config()
+	if err != nil {
+		b.Fatal(err)
+	}
+	t, err := traffic.New(scenario, traffic.Options{Reads: config.Policy.Reads})
+	if err != nil {
+		b.Fatal(err)
+	}
+	return t, config.Policy
 }
 
 // BenchmarkKuadrantBind times what comes before the first request.

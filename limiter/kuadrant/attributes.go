@@ -10,11 +10,10 @@ import (
 const headerPrefix = "request.headers."
 
 // wellKnown lists what the gateway supplies under request, source and destination.
-var wellKnown = []string{
-	"request.method", "request.path", "request.url_path", "request.query", "request.host", "request.scheme", "request.protocol",
-	"request.useragent", "request.referer", "request.size", "request.headers", "request.grpc", "request.context_extensions",
-	"source.address", "source.remote_address", "source.port", "source.service", "source.principal", "source.certificate", "source.labels",
-	"destination.address", "destination.port", "destination.service", "destination.principal", "destination.certificate", "destination.labels",
+var wellKnown = map[string][]string{
+	"request":     {"method", "path", "url_path", "query", "host", "scheme", "protocol", "useragent", "referer", "size", "headers", "grpc", "context_extensions"},
+	"source":      {"address", "remote_address", "port", "service", "principal", "certificate", "labels"},
+	"destination": {"address", "port", "service", "principal", "certificate", "labels"},
 }
 
 var unmodelledAttributes = []string{"request.time", "request.id", "request.body", "request.raw_body"}
@@ -99,23 +98,25 @@ func (r reference) locate(attribute string) ([]string, bool) {
 		switch {
 		case attribute == name:
 			return path, length > 1 || len(r.path) == 1 // a shorter path holds the rest as JSON
-		case length < len(r.scope()) || !within(attribute, name):
-		case name+"." == headerPrefix:
-			return append(slices.Clone(path), attribute[len(name)+1:]), true
-		default:
-			return append(slices.Clone(path), splitKeys(attribute[len(name)+1:])...), true
+		case length >= len(r.scope()) && within(attribute, name):
+			return splitKeys(path, attribute[len(name)+1:]), true
 		}
 	}
 	return nil, false
 }
 
-// splitKeys splits at dots, but keeps a label such as kuadrant.io/groups whole.
-func splitKeys(name string) []string {
-	keys := strings.Split(name, ".")
-	if i := slices.IndexFunc(keys, func(key string) bool { return strings.Contains(key, "/") }); i > 0 {
-		return append(keys[:i-1], strings.Join(keys[i-1:], "."))
+// splitKeys splits at dots, but keeps whole the name of a header, a label or an annotation, such as kuadrant.io/groups.
+func splitKeys(path []string, rest string) []string {
+	path = slices.Clone(path)
+	for more := true; more; {
+		if slices.Contains([]string{"headers", "labels", "annotations"}, path[len(path)-1]) {
+			return append(path, rest)
+		}
+		var key string
+		key, rest, more = strings.Cut(rest, ".")
+		path = append(path, key)
 	}
-	return keys
+	return path
 }
 
 // reads reports whether an attribute of the traffic bears on the reference, itself or by a derivation.

@@ -236,6 +236,8 @@ func (v *evaluator) explain(variables map[string]any, wrongType bool) string {
 		}
 	}
 	switch {
+	case v.fault != "":
+		return fmt.Sprintf("`%s` cannot be evaluated: %s", v, v.fault)
 	case len(missing) > 0:
 		return english.WordSeries(missing, "and") + " " + english.PluralWord(len(missing), "is", "are") + " missing"
 	case len(notLists) > 0:

@@ -15,6 +15,9 @@ import (
 // roots are the names that the operator declares, with an AuthPolicy in place.
 var roots = []string{"request", "source", "destination", "connection", "ratelimit", "auth"}
 
+// envoyRoots are further names that the gateway knows, and so only a counter can use.
+var envoyRoots = []string{"metadata", "filter_state", "response"}
+
 // The environments are built on first use, so that no other command pays for them.
 var (
 	predicateEnv = sync.OnceValue(func() *cel.Env { return newEnv() })
@@ -89,18 +92,18 @@ func compile(key expressionKey) *expression {
 	root := tree.NativeRep().Expr()
 	s.scan(root, map[bool]use{true: asBool, false: asText}[key.predicate])
 	_, e.bare = s.reference(root)
-	if checked, issues := env().Check(tree); issues.Err() != nil {
-		e.fault = firstIssue(issues)
-	} else {
-		tree, e.yields = checked, checked.OutputType().Kind()
-	}
 	var options []cel.ProgramOption
 	if s.nestedLoops {
 		options = append(options, cel.CostLimit(maxCost))
 	}
+	// The gateway runs it unchecked, and so must this: the checker narrows int(request.headers['n']) to int of an int.
 	var err error
 	if e.program, err = env().Program(tree, options...); err != nil {
 		e.fault = err.Error()
+	} else if checked, issues := env().Check(tree); issues.Err() == nil {
+		e.yields = checked.OutputType().Kind()
+	} else if fault := firstIssue(issues); key.predicate || strings.HasPrefix(fault, "undeclared") {
+		e.fault = fault
 	}
 	return e
 }
@@ -120,7 +123,8 @@ func (s *scanner) reference(node ast.Expr) (reference, bool) {
 	switch call := node.AsCall(); {
 	case node.Kind() == ast.IdentKind:
 		name := node.AsIdent()
-		return reference{path: []string{name}, selected: 1}, slices.Contains(roots, name) && !slices.Contains(s.locals, name)
+		known := slices.Contains(roots, name) || !s.predicate && slices.Contains(envoyRoots, name)
+		return reference{path: []string{name}, selected: 1}, known && !slices.Contains(s.locals, name)
 	case node.Kind() == ast.SelectKind && !node.AsSelect().IsTestOnly():
 		operand, key, dotted = node.AsSelect().Operand(), node.AsSelect().FieldName(), true
 	case call.FunctionName() == operators.Index && isText(call.Args()[1]):
@@ -152,6 +156,8 @@ func (s *scanner) add(ref reference, use use) {
 	switch {
 	case slices.Contains(unmodelledAttributes, name):
 		s.unmodelled = name + ", which differs for each request"
+	case slices.Contains(envoyRoots, ref.path[0]):
+		s.unmodelled = "Envoy's " + ref.path[0] + " attributes"
 	case ref.selected < 2 && ref.path[0] != "auth":
 		s.unmodelled = "a use of " + ref.path[0] + " as a whole, or by index"
 	default:

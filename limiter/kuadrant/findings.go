@@ -47,23 +47,34 @@ func (r *resolver) findAbsent(f *findings) {
 }
 
 func (r *resolver) findPolicies(f *findings) {
+	var defeats, unused, inEffect []string
 	displaced := map[*policy]bool{}
 	for _, d := range r.outcomes.defeats {
-		displaced[d.loser] = true
-		f.say(ruleDisplaced, "%s.", d)
+		displaced[d.loser], defeats = true, append(defeats, d.String()+".")
 	}
-	var unused []string
 	for _, p := range r.policies {
-		if !r.outcomes.applied[p] && !displaced[p] {
+		if r.outcomes.applied[p] {
+			inEffect = append(inEffect, takesEffect(p, func(l *limit) bool { return r.meters[l.index] != nil || r.lacking[l] != nil }))
+		} else if !displaced[p] {
 			unused = append(unused, fmt.Sprintf("%s (on %s)", p, p.target))
 		}
 	}
+	f.sayFirst(ruleDisplaced, defeats)
 	if len(unused) > 0 {
 		f.say("policy-unused", "No request reaches %s. The attributes gateway, listener, route and route.rule say where a request goes.", series(unused, "or"))
 	}
-	for _, p := range r.policies {
-		if r.outcomes.applied[p] && len(r.policies) > 1 {
-			f.say("policy-in-effect", "%s", takesEffect(p, func(l *limit) bool { return r.meters[l.index] != nil || r.lacking[l] != nil }))
+	if len(r.policies) > 1 {
+		f.sayFirst("policy-in-effect", inEffect)
+	}
+}
+
+// sayFirst keeps a whole cluster's policies from burying the other findings.
+func (f *findings) sayFirst(rule string, sentences []string) {
+	for i, sentence := range sentences {
+		if i == mostNamed {
+			f.say(rule, "There are %d more like these, which `ratelab lint` lists.", len(sentences)-i)
+			return
 		}
+		f.say(rule, "%s", sentence)
 	}
 }

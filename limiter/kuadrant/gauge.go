@@ -40,7 +40,7 @@ func (g *Gauge) Admit(event *limiter.Event, key int32) {
 	if !g.tokens {
 		g.charge(event.At, key, 1)
 	} else if event.Tokens != limiter.NoTokens {
-		g.pending.push(charge{at: event.At + event.Latency, claim: claim{key: key}, tokens: max(1, event.Tokens)})
+		g.pending.push(chargeFor(event, claim{key: key}))
 	}
 }
 

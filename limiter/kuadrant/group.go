@@ -11,7 +11,15 @@ type group struct {
 	claims  claims
 	limits  []counted
 	pending queue
+
+	outgrowsCache bool
+	prefetched    int64 // only so that the compiler keeps prefetch's loads
 }
+
+const (
+	cachedClaims = 1 << 15
+	lookahead    = 128
+)
 
 // counted is the state of one limit.
 type counted struct {
@@ -34,7 +42,7 @@ type window struct {
 }
 
 func newGroup(limits []limiter.Limit, claims claims, replicas int) *group {
-	g := &group{claims: claims}
+	g := &group{claims: claims, outgrowsCache: len(claims.all) > cachedClaims}
 	for _, l := range limits {
 		c := counted{tokens: l.Tokens, rates: l.Rates, replicas: make([]store, replicas), worst: make([]limiter.Window, len(l.Rates))}
 		for i := range c.replicas {
@@ -85,6 +93,9 @@ func (c *counted) spend(at time.Duration, replica uint8, key int32, amount int64
 // Decide implements limiter.Group.
 func (g *group) Decide(events []limiter.Event, first int, refused []limiter.Bitset) {
 	for i := first; i < len(events); i++ {
+		if g.outgrowsCache && i%lookahead == 0 {
+			g.prefetch(events[i:min(len(events), i+lookahead)])
+		}
 		event := &events[i]
 		if !event.Reaches() {
 			continue
@@ -110,11 +121,32 @@ func (g *group) Decide(events []limiter.Event, first int, refused []limiter.Bits
 			case !c.tokens:
 				c.spend(event.At, event.Replica, claim.key, 1)
 			case !tooManyTokens && event.Tokens != limiter.NoTokens:
-				// Limitador reads a cost of 0 as 1.
-				g.pending.push(charge{at: event.At + event.Latency, claim: claim, tokens: max(1, event.Tokens), replica: event.Replica})
+				g.pending.push(chargeFor(event, claim))
 			}
 		}
 	}
+}
+
+// prefetch reads what the events will need, in loops that have no verdict to wait for, so that their cache misses overlap.
+func (g *group) prefetch(events []limiter.Event) {
+	var starts [lookahead]int
+	for i := range events {
+		starts[i] = min(g.claims.starts[events[i].Sender], len(g.claims.all)-1)
+	}
+	var firsts [lookahead]claim
+	for i := range events {
+		firsts[i] = g.claims.all[starts[i]]
+	}
+	var sum int64
+	for i, claim := range firsts[:len(events)] {
+		sum += g.limits[claim.limit].windows(events[i].Replica, claim.key)[0].used
+	}
+	g.prefetched = sum
+}
+
+// chargeFor returns what a response with usage reports. Limitador reads a cost of 0 as 1.
+func chargeFor(event *limiter.Event, claim claim) charge {
+	return charge{at: event.At + event.Latency, claim: claim, tokens: max(1, event.Tokens), replica: event.Replica}
 }
 
 // settle charges the responses that have ended by a time.

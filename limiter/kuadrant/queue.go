@@ -16,61 +16,61 @@ type charge struct {
 const (
 	digitBits = 6
 	digits    = (63 + digitBits - 1) / digitBits
+	chunkSize = 16
 )
 
 // A queue gives charges back earliest first. It is a radix heap, which needs
 // time never to move back and in return hardly compares: a charge waits in the
-// slot of the highest digit in which its time differs from that of the last one out.
+// slot of the highest digit in which its time differs from a time already past.
 type queue struct {
 	base     time.Duration
 	earliest time.Duration // of all, if there is any
 	levels   uint16        // a bit for each digit that has a slot in use
 	inUse    [digits]uint64
 	slots    [digits][1 << digitBits]slot
-	nodes    []node // as many as were ever in flight at once
-	free     link
+	spare    *chunk
 }
 
-// A link is one more than an index into nodes, and 0 at the end of a list.
-type link int32
-
+// A slot is a stack of charges. Only its top chunk may have room.
 type slot struct {
 	earliest time.Duration
-	head     link
+	size     uint
+	top      *chunk
 }
 
-type node struct {
-	charge
-	next link
+// Chunks pass from slot to slot, so that memory follows what is in flight and is read in runs.
+type chunk struct {
+	charges [chunkSize]charge
+	next    *chunk
 }
 
 func (q *queue) due(at time.Duration) bool { return q.earliest <= at && q.levels != 0 }
 
 func (q *queue) push(c charge) {
-	if q.free == 0 {
-		q.nodes = append(q.nodes, node{})
-		q.free = link(len(q.nodes))
-	}
 	if q.levels == 0 || c.at < q.earliest {
 		q.earliest = c.at
 	}
-	taken := q.free
-	n := &q.nodes[taken-1]
-	q.free, n.charge = n.next, c
-	q.file(taken, n)
+	q.file(c)
 }
 
-func (q *queue) file(l link, n *node) {
-	level := uint(bits.Len64(uint64(n.at^q.base)|1)-1) / digitBits
-	digit := uint64(n.at) >> (level * digitBits) % (1 << digitBits)
+func (q *queue) file(c charge) {
+	level := uint(bits.Len64(uint64(c.at^q.base)|1)-1) / digitBits
+	digit := uint64(c.at) >> (level * digitBits) % (1 << digitBits)
 	s := &q.slots[level][digit]
-	earliest := min(s.earliest, n.at)
-	if s.head == 0 {
-		earliest = n.at
+	if s.size%chunkSize == 0 {
+		if q.spare == nil {
+			q.spare = new(chunk)
+		}
+		fresh := q.spare
+		q.spare, fresh.next, s.top = fresh.next, s.top, fresh
 	}
-	n.next, *s = s.head, slot{earliest, l}
-	q.inUse[level] |= 1 << digit
-	q.levels |= 1 << level
+	if s.size == 0 {
+		s.earliest = c.at
+		q.inUse[level] |= 1 << digit
+		q.levels |= 1 << level
+	}
+	s.earliest, s.top.charges[s.size%chunkSize] = min(s.earliest, c.at), c
+	s.size++
 }
 
 func (q *queue) first() (level int, s *slot) {
@@ -78,35 +78,34 @@ func (q *queue) first() (level int, s *slot) {
 	return level, &q.slots[level][bits.TrailingZeros64(q.inUse[level])]
 }
 
-func (q *queue) vacateFirst(level int) {
-	if q.inUse[level] &= q.inUse[level] - 1; q.inUse[level] == 0 {
-		q.levels &^= 1 << level
+// take removes any one charge from the first slot of a level.
+func (q *queue) take(level int, s *slot) charge {
+	s.size--
+	top := s.top
+	if s.size%chunkSize == 0 {
+		s.top, top.next, q.spare = top.next, q.spare, top
 	}
+	if s.size == 0 {
+		if q.inUse[level] &= q.inUse[level] - 1; q.inUse[level] == 0 {
+			q.levels &^= 1 << level
+		}
+	}
+	return top.charges[s.size%chunkSize]
 }
 
 func (q *queue) pop() charge {
 	level, s := q.first()
-	if level > 0 && q.nodes[s.head-1].next != 0 {
+	if level > 0 && s.size > 1 {
 		// Seen from the earliest of them, the slot's charges differ in lower digits, and it lands on the lowest.
-		rest := s.head
-		q.base, s.head = s.earliest, 0
-		q.vacateFirst(level)
-		for rest != 0 {
-			l, n := rest, &q.nodes[rest-1]
-			rest = n.next
-			q.file(l, n)
+		for q.base = s.earliest; s.size > 0; {
+			q.file(q.take(level, s))
 		}
 		level, s = q.first()
 	}
-	taken := s.head
-	n := &q.nodes[taken-1]
-	s.head, n.next, q.free = n.next, q.free, taken
-	if s.head == 0 {
-		q.vacateFirst(level)
-	}
+	c := q.take(level, s)
 	if q.levels != 0 {
 		_, s = q.first()
 		q.earliest = s.earliest
 	}
-	return n.charge
+	return c
 }

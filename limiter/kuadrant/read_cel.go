@@ -92,13 +92,11 @@ func (r *reader) checkReference(node *yaml.Node, ref reference) {
 	if header, ok := strings.CutPrefix(ref.name(), headerPrefix); ok && header != strings.ToLower(header) {
 		r.warn(node, ruleHeaderCase, fmt.Sprintf("the gateway gives header names in lower case, so %q is never found", header), "write '"+strings.ToLower(header)+"'")
 	}
-	if ref.path[0] != "request" && ref.path[0] != "source" && ref.path[0] != "destination" {
-		return
-	}
-	if name := strings.Join(ref.path[:2], "."); !slices.Contains(wellKnown, name) {
+	if known := wellKnown[ref.path[0]]; known != nil && !slices.Contains(known, ref.path[1]) {
+		name := strings.Join(ref.path[:2], ".")
 		fix := "read a well-known attribute, such as source.remote_address, or what an AuthPolicy exports, under auth"
-		if nearest, likely := limiter.Nearest(name, wellKnown); likely {
-			fix = "write " + nearest
+		if nearest, likely := limiter.Nearest(ref.path[1], known); likely && ref.path[1] != "auth" {
+			fix = "write " + ref.path[0] + "." + nearest
 		}
 		r.warn(node, ruleUnknownAttribute,
 			fmt.Sprintf("the gateway has no attribute %s, so it is null: it equals no text, and any other use fails and lets the request through", name), fix)

@@ -1,6 +1,7 @@
 package kuadrant
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -121,13 +122,14 @@ var windowUnits = map[string]time.Duration{
 // suggestWindow respells what a user meant in the units that the cluster takes.
 func suggestWindow(text string) string {
 	const unclear = "write a window such as 30s, 1m30s or 24h"
+	spelled := strings.ToLower(text)
+	if strings.HasSuffix(text, "M") || strings.HasPrefix(text, "-") { // minutes or months
+		return unclear
+	}
 	var total float64
-	for _, part := range regexp.MustCompile(`([0-9.]+) *([a-z]*)`).FindAllStringSubmatch(strings.ToLower(text), -1) {
+	for _, part := range regexp.MustCompile(`([0-9.]+) *([a-z]*)`).FindAllStringSubmatch(spelled, -1) {
 		number, err := strconv.ParseFloat(part[1], 64)
-		unit := max(windowUnits[part[2]], windowUnits[strings.TrimSuffix(part[2], "s")])
-		if part[2] == "ms" {
-			unit = time.Millisecond
-		}
+		unit := cmp.Or(windowUnits[part[2]], windowUnits[strings.TrimSuffix(part[2], "s")])
 		if err != nil || unit == 0 {
 			return unclear
 		}

@@ -132,11 +132,13 @@ func ambiguous(attribute, value string, choices []string, senders *limiter.Sende
 		fault, limiter.Printable(series(choices, "or")), fix)
 }
 
-// series lists words in a sentence, and only counts those past the first few.
+// mostNamed is how many of one thing a message names before it only counts them.
+const mostNamed = 8
+
+// series lists words in a sentence.
 func series(words []string, conjunction string) string {
-	const named = 8
-	if len(words) > named {
-		words = append(slices.Clone(words[:named-1]), fmt.Sprintf("%d more", len(words)-named+1))
+	if len(words) > mostNamed {
+		words = append(slices.Clone(words[:mostNamed]), fmt.Sprintf("%d more", len(words)-mostNamed))
 	}
 	return english.WordSeries(words, conjunction)
 }

@@ -1,0 +1,194 @@
+package kuadrant
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+func withRate(rate string) string { return requestPolicy("limits: {a: {rates: [" + rate + "]}}") }
+
+func withPredicate(text string) string {
+	return tokenPolicy(fmt.Sprintf("limits: {a: {%s, when: [{predicate: %q}]}}", oneRate, text))
+}
+
+func withCounter(text string) string {
+	return tokenPolicy(fmt.Sprintf("limits: {a: {%s, counters: [{expression: %q}]}}", oneRate, text))
+}
+
+func withStatus(reason, message string) string {
+	return strings.TrimSuffix(tokenPolicy("limits: {a: {"+oneRate+"}}"), "---\n") +
+		fmt.Sprintf("status: {conditions: [{type: Accepted, status: 'False', reason: %s, message: %q}]}\n", reason, message)
+}
+
+var (
+	plain     = requestPolicy("limits: {a: {" + oneRate + "}}")
+	lintCases = []struct{ policy, rule, says string }{
+		{plain, "", ""},
+		{withRate("{limit: 1e6, window: 1h30m}"), "", ""},
+		{withCounter("auth.identity.?org.orValue('none')"), "", ""},
+		{withPredicate("request.headers[\"x\"] == \"a\"\n"), "", ""},
+		{withPredicate("['a'].exists(request, request == 'a')"), "", ""},
+		{tokenPolicy("dataExtraction: {response: {totalTokens: [/usage/total]}}\nlimits: {a: {" + oneRate + ", reservation: {amount: 0, ttl: x}}}"), "", ""},
+		{requestPolicy("defaults: null\nlimits: {a: &a {" + oneRate + "}, b: {<<: *a, when: null}}"), "", ""},
+
+		{strings.Replace(plain, "io/v1", "io/v1beta2", 1), ruleAPIVersion, "p.yaml:1:13: error"},
+		{strings.Replace(plain, "name: p", "name: My_Policy", 1), ruleField, "no valid name"},
+		{strings.Replace(plain, "name: p", "name: p, creationTimestamp: today", 1), ruleField, "no timestamp"},
+		{strings.Replace(plain, "metadata: {name: p}\n", "", 1), ruleField, "has no metadata"},
+		{strings.Replace(plain, "group: gateway.", "group: ", 1), ruleTarget, "write group: gateway.networking.k8s.io"},
+		{strings.Replace(plain, ", name: api", "", 1), ruleField, "targetRef has no name"},
+		{strings.Replace(plain, "name: api", "name: api, namespace: other", 1), ruleUnknown, `no field "namespace"`},
+		{document(TokenKind, "p", "GRPCRoute/api", "limits: {a: {"+oneRate+"}}"), ruleTarget, "write Gateway or HTTPRoute"},
+		{requestPolicy("when: []"), ruleLimits, "none of limits"},
+		{requestPolicy("defaults: {limits: {}}"), ruleLimits, "spec.defaults holds no limit"},
+		{requestPolicy("limits: {a: {" + oneRate + "}}\noverrides: {limits: {b: {" + oneRate + "}}}"), ruleLimits, "p.yaml:7:3: error: spec has both limits and overrides"},
+		{requestPolicy("defaults: {strategy: Merge, limits: {a: {" + oneRate + "}}}"), ruleField, "atomic or merge"},
+		{requestPolicy("limits: [a]"), ruleField, "must be a mapping"},
+		{requestPolicy("limits: {a: {rates: {limit: 1}}}"), ruleField, "must be a list"},
+		{requestPolicy("limits: {a: {" + oneRate + "}, a: {" + oneRate + "}}"), ruleField, `"a" twice`},
+		{requestPolicy("limits: {a: {" + oneRate + ", counter: []}}"), ruleUnknown, "write counters"},
+		{requestPolicy("limits: {a: {" + oneRate + ", counters: [auth.identity.userid]}}"), ruleField, "`expression: ...`"},
+		{requestPolicy("limits: {a: {" + oneRate + ", when: [{predicate: true}]}}"), ruleField, "must be a string"},
+		{withPredicate(""), ruleField, "predicate is empty"},
+		{withRate("{window: 1m}"), ruleField, "has no limit"},
+		{withRate("{limit: '5', window: 1m}"), ruleField, "whole number"},
+		{withRate("{limit: 1.5, window: 1m}"), ruleField, "whole number"},
+		{withRate("{limit: 9223372036854775808, window: 1m}"), ruleField, "whole number"},
+		{withRate("{limit: 1, window: 1d}"), ruleWindow, "fix: write 24h\n"},
+		{withRate("{limit: 1, window: 2 weeks}"), ruleWindow, "fix: write 336h\n"},
+		{withRate("{limit: 1, window: 60}"), ruleWindow, "fix: write 1m\n"},
+		{withRate("{limit: 1, window: 1.5m}"), ruleWindow, "fix: write 1m30s\n"},
+		{withRate("{limit: 1, window: 100000s}"), ruleWindow, "fix: write 27h46m40s\n"},
+		{withRate("{limit: 1, window: 3600000ms}"), ruleWindow, "fix: write 1h\n"},
+		{withRate("{limit: 1, window: 1M}"), ruleWindow, "such as 30s"},
+		{withRate("{limit: 1, window: daily}"), ruleWindow, "such as 30s"},
+		{withPredicate("auth.identity.tier =="), ruleInvalidCEL, "InvalidCelExpression"},
+		{withPredicate("auth.identity.tier == free"), ruleInvalidCEL, "undeclared reference to 'free'"},
+		{withPredicate("auth.identity.?tier.hasValue()"), ruleInvalidCEL, "unsupported syntax"},
+		{withPredicate("queryMap(request.query).a == 'b'"), ruleInvalidCEL, "queryMap"},
+		{withCounter("auth.identity."), ruleInvalidCEL, "not valid CEL"},
+		{withPredicate("request.time.getHours() > 8"), ruleNotModelled, "request.time"},
+		{withPredicate("has(request.id)"), ruleNotModelled, "request.id"},
+		{withCounter("request['id']"), ruleNotModelled, "request.id"},
+		{withPredicate("size(request) > 0"), ruleNotModelled, "request as a whole"},
+		{withPredicate("requestBodyJSON('/model') == 'a'"), ruleNotModelled, "requestBodyJSON"},
+		{withCounter("string(responseBodyJSON('/model'))"), ruleNotModelled, "responseBodyJSON"},
+		{withCounter("metadata.filter_metadata.user"), ruleNotModelled, "metadata"},
+		{withCounter(`request.path.split('\\')[0]`), ruleNotModelled, "backslash"},
+		{tokenPolicy("limits: {a: {" + oneRate + ", reservation: {amount: 5000}}}"), ruleNotModelled, "reservation"},
+		{tokenPolicy("limits: {a: {" + oneRate + ", reservation: {amount: request.size / 4}}}"), ruleNotModelled, "reservation"},
+
+		{withRate("{limit: 1, window: 500ms}"), ruleShortWindow, "p.yaml:6:43: warning"},
+		{withRate("{limit: 1, window: 1900ms}"), ruleTruncatedWindow, "cut down to 1s"},
+		{withRate("{limit: 3, window: 60s}, {limit: 1, window: 1m}"), ruleSameWindow, "keeps the first, 3 per 60s"},
+		{withRate("{limit: -1, window: 1m}"), ruleNegativeLimit, "acts as 0"},
+		{withRate(""), ruleNoRates, "restricts nothing"},
+		{withCounter("auth.identity.userid\n"), ruleCounterSpace, "`expression: auth.identity.userid`"},
+		{withCounter(" auth.identity.userid"), ruleCounterSpace, "never applies"},
+		{withCounter(`request.headers["x"]`), ruleCounterQuote, "request.headers['x']"},
+		{withCounter("auth.identity.a +\n auth.identity.b"), ruleCounterQuote, "whole limits file"},
+		{withCounter("userid"), ruleAlwaysFails, "undeclared reference to 'userid'"},
+		{withCounter("request.method == 'GET'"), ruleAlwaysFails, "neither text nor a number"},
+		{withPredicate("'free'"), ruleAlwaysFails, "never true or false"},
+		{withPredicate("request.metod == 'GET'"), ruleUnknownAttribute, "write request.method"},
+		{withPredicate("request.auth.claims['groups'] == 'a'"), ruleUnknownAttribute, "under auth"},
+		{withPredicate("request.headers['X-Tier'] == 'a'"), ruleHeaderCase, "write 'x-tier'"},
+		{requestPolicy("when: [{predicate: 'true'}]\ndefaults: {limits: {a: {" + oneRate + "}}}"), ruleIgnoredWhen, "p.yaml:6:3: warning"},
+		{plain + plain, ruleRepeatedPolicy, "comes again at p.yaml:10"},
+		{plain + strings.Replace(plain, "name: p", "name: q", 1), ruleDisplaced, "p.yaml:3:18: warning: default/q displaces RateLimitPolicy default/p"},
+		{plain + document(RequestKind, "g", "Gateway/edge", "overrides: {limits: {b: {"+oneRate+"}}}"), ruleDisplaced, "none of its limits applies"},
+		{plain + document(RequestKind, "g", "Gateway/edge", "limits: {b: {"+oneRate+"}}"), ruleDisplaced, "it still applies elsewhere"},
+		{plain + document(RequestKind, "g", "Gateway/edge", "defaults: {strategy: merge, limits: {b: {"+oneRate+"}}}"), "", ""},
+		{plain + document(RequestKind, "g", "Gateway/edge", "defaults: {strategy: merge, when: [{predicate: 'true'}], limits: {b: {"+oneRate+"}}}"), ruleMergedWhen, "default/p"},
+		{withStatus("MissingDependency", "[token rate limit policy validation has not finished] is not installed"), ruleFlapping, "1.3.1, or to 1.4.0"},
+		{withStatus("MissingDependency", "[Limitador Operator] is not installed"), ruleNotEnforced, "restart the operator"},
+	}
+)
+
+func TestEachFaultGetsOneDiagnostic(t *testing.T) {
+	for _, c := range lintCases {
+		_, diagnostics := read(t, c.policy)
+		if c.rule == "" && len(diagnostics) == 0 {
+			continue
+		}
+		if len(diagnostics) != 1 || diagnostics[0].Rule != c.rule || diagnostics[0].Fix == "" || !strings.Contains(diagnostics.Error()+"\n", c.says) {
+			t.Errorf("want one %s that says %q, got\n%v\nfor\n%s", c.rule, c.says, diagnostics, c.policy)
+		}
+	}
+}
+
+func TestEveryRuleIsTestedAndDocumented(t *testing.T) {
+	guide, err := os.ReadFile("../../docs/kuadrant.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	tested := map[string]bool{}
+	for _, c := range lintCases {
+		tested[c.rule] = true
+	}
+	for _, rule := range Rules {
+		if !tested[rule] || !strings.Contains(string(guide), "`"+rule+"`") {
+			t.Errorf("%s lacks a case or a line in the guide", rule)
+		}
+	}
+}
+
+func TestAllFaultsComeInOneReadingInFileOrder(t *testing.T) {
+	_, diagnostics := read(t, requestPolicy("limits:\n  a: {when: [{predicate: '('}],\n    rates: [{limit: x, window: 1d}]}\n  b: {}"))
+	var got []string
+	for _, d := range diagnostics {
+		got = append(got, fmt.Sprint(d.Line, ":", d.Rule))
+	}
+	if want := "7:invalid-cel 8:policy-field 8:window-format 9:limit-without-rates"; strings.Join(got, " ") != want {
+		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
+func TestIsPolicy(t *testing.T) {
+	for text, want := range map[string]bool{
+		"{apiVersion: kuadrant.io/v1, kind: RateLimitPolicy}":             true,
+		"{kind: TokenRateLimitPolicy}":                                    true,
+		"{apiVersion: kuadrant.io/v1, kind: AuthPolicy}":                  false,
+		"{apiVersion: gateway.nginx.org/v1alpha1, kind: RateLimitPolicy}": false,
+		"[RateLimitPolicy]":                                               false,
+	} {
+		var node yaml.Node
+		if err := yaml.Unmarshal([]byte(text), &node); err != nil || IsPolicy(node.Content[0]) != want {
+			t.Errorf("%s: want %v (%v)", text, want, err)
+		}
+	}
+}
+
+// FuzzRead checks that whatever reads without an error can be bound, and written out to read back the same.
+func FuzzRead(f *testing.F) {
+	for _, c := range lintCases {
+		f.Add(c.policy)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		docs, err := parse(strings.ReplaceAll(text, "*", "")) // endless aliases are the caller's to refuse
+		if err != nil || len(docs) == 0 {
+			return
+		}
+		policies, diagnostics := Read(docs)
+		if diagnostics.Has(limiter.Error) {
+			return
+		}
+		senders := sendersOf(policies, "", `route=api gateway=edge auth.identity.userid=u auth.identity.a=[1] request.headers.x=a request.path=/a?b`)
+		if binding, err := policies.Bind(senders); err == nil && len(binding.Groups) > 0 {
+			replay(binding.Groups[0].New(1), len(binding.Limits), limiter.Event{Sender: 0}, limiter.Event{Sender: 1})
+		}
+		written, err := policies.YAML()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, want := fmt.Sprint(mustRead(t, string(written)).Settings()), fmt.Sprint(policies.Settings()); got != want {
+			t.Errorf("wrote %s, which reads back as %s", want, got)
+		}
+	})
+}
