@@ -102,7 +102,8 @@ func (r *chunker) next(buffer []byte, c *chunk) ([]byte, error) {
 
 // dropRestOfLine keeps the start of the line in the buffer, closed so as not to look cut off.
 func (r *chunker) dropRestOfLine(buffer []byte) ([]byte, error) {
-	start, scratch := append(buffer[:chunkSize], '}'), buffer[chunkSize+1:][:chunkSize]
+	start, scratch := buffer[:chunkSize+1], buffer[chunkSize+1:][:chunkSize]
+	start[chunkSize] = '}'
 	for {
 		n, err := fill(r.in, scratch)
 		if end := bytes.IndexByte(scratch[:n], '\n'); end >= 0 {

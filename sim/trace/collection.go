@@ -23,10 +23,10 @@ type collection struct {
 	attributes *attributes
 	bytesRead  atomic.Int64
 
-	// The events of each kind of file, a block for each part.
-	rows   [][]limiter.Event
-	writes [][]write
-	stored [][]storedEvent
+	// The events of each kind of file.
+	rows   pile[limiter.Event]
+	writes pile[write]
+	stored pile[storedEvent]
 	kept   int64
 
 	senders           table
@@ -135,7 +135,7 @@ func (f *file) check() *fault {
 	case f.unreadable > 0 && f.unreadable == f.records || within > 0 && 2*f.unreadable > f.records:
 		bad := newFault("unreadable", "the file is mostly unreadable: %d of its %s cannot be read as %s", f.unreadable, limiter.Count(f.records, "line"), f.format.name)
 		if f.format.kind == kindAudit {
-			bad.fix("each line must be one audit event, as kube-apiserver writes it; take off what a log collector added, as with jq -r .message")
+			bad.Fix = "each line must be one audit event, as kube-apiserver writes it; take off what a log collector added, as with jq -r .message"
 		}
 		return bad.at(cmp.Or(line, f.firstLine))
 	case f.format.kind == kindRows && f.kept > 0:
@@ -191,23 +191,17 @@ func (c *collection) argumentOf(f *file) int {
 
 // keep copies the events out of a part, which is about to be reused.
 func (c *collection) keep(p *part, index int) {
-	switch c.files[index].format.kind {
-	case kindAudit:
-		block := make([]write, len(p.events))
-		for i, detail := range p.writes {
-			detail.file = int32(index)
-			block[i] = write{p.events[i], detail}
+	for i, event := range p.events {
+		switch c.files[index].format.kind {
+		case kindAudit:
+			p.writes[i].file = int32(index)
+			c.writes.add(write{event, p.writes[i]})
+		case kindDump:
+			p.stored[i].file = int32(index)
+			c.stored.add(storedEvent{event, p.stored[i]})
+		case kindRows:
+			c.rows.add(event)
 		}
-		c.writes = append(c.writes, block)
-	case kindDump:
-		block := make([]storedEvent, len(p.events))
-		for i, detail := range p.stored {
-			detail.file = int32(index)
-			block[i] = storedEvent{p.events[i], detail}
-		}
-		c.stored = append(c.stored, block)
-	case kindRows:
-		c.rows = append(c.rows, slices.Clone(p.events))
 	}
 }
 

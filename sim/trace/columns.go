@@ -168,7 +168,10 @@ func (cs *columns) recorded() (names []string) {
 func (cs *columns) describe() string {
 	var roles, kept, unread []string
 	compared := ""
-	for _, column := range cs.names() {
+	firstRole := func(column string) role { return append(slices.Clip(cs.uses[column]), use{})[0].role }
+	names := cs.names()
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(firstRole(a), firstRole(b)) })
+	for _, column := range names {
 		used := false
 		for _, u := range cs.uses[column] {
 			text := u.name

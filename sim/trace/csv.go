@@ -140,8 +140,9 @@ func (v *csvParser) parse(c *chunk, p *part) *fault {
 				cells, from = append(cells, record[from:i]), i+1
 			}
 		}
-		v.cells = append(cells, record[from:])
-		if f := v.record(v.cells, line, !ended, p); f != nil {
+		cells = append(cells, record[from:])
+		v.cells = cells
+		if f := v.record(cells, line, !ended, p); f != nil {
 			return f.at(line)
 		}
 		line++
@@ -201,7 +202,7 @@ func (v *csvParser) record(cells []string, line int, unended bool, p *part) *fau
 	}
 	f := v.row.add(p, line)
 	if f != nil && f.Rule == "bad-time" && !strings.ContainsAny(cells[h.time], "0123456789") {
-		f.fix("remove any row that is no event, such as one of units or totals")
+		f.Fix = "give the row its time, or remove it if it is no event, such as a row of units or totals"
 	}
 	return f
 }

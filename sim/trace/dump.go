@@ -58,12 +58,7 @@ func (it *item) field(parent, name string) *string {
 	case "series.lastObservedTime":
 		return &it.lastObserved
 	}
-	first, names := keyFields(parent)
-	if i := slices.Index(names, name); i >= 0 {
-		it.set[first+attribute(i)] = true
-		return &it.values[first+attribute(i)]
-	}
-	return nil
+	return it.key.field(parent, name)
 }
 
 // holdsFields reports whether a member of an Event has fields that matter.
@@ -171,39 +166,41 @@ func (d *dumpParser) seen(it *item) (first, last time.Duration, f *fault) {
 	return first, max(first, last), nil
 }
 
-// dumpedEvents spreads each Event's repeats evenly. One that several dumps hold counts once, at its fullest.
-func (c *collection) dumpedEvents() ([]limiter.Event, *fault) {
-	var distinct []storedEvent
-	places := map[uint64]int{}
-	for _, block := range c.stored {
-		for _, s := range block {
-			place, seen := places[s.id]
-			if !seen || s.id == 0 {
-				places[s.id], distinct = len(distinct), append(distinct, s)
-				continue
-			}
-			c.countRepeat(distinct[place].file, s.file)
-			if s.count > distinct[place].count {
-				distinct[place] = s
-			}
-		}
+// spreadDumps spreads each Event's repeats evenly, and adds them to the rows.
+func (c *collection) spreadDumps() *fault {
+	c.dropStaleCopies()
+	total := c.kept - int64(c.stored.length)
+	for i := range c.stored.length {
+		total += int64(c.stored.at(i).count)
 	}
-	c.stored = nil
-	var total int64
-	for _, s := range distinct {
-		total += int64(s.count)
+	if total > sim.MaxTraceEvents {
+		return pastLimit(sim.MaxTraceEvents, "event").fix("the Events' counts add up to that; dump fewer namespaces")
 	}
-	if c.kept+total-int64(len(distinct)) > sim.MaxTraceEvents {
-		return nil, pastLimit(sim.MaxTraceEvents, "event").fix("the Events' counts add up to that; dump fewer namespaces")
-	}
-	events := make([]limiter.Event, 0, total)
-	for _, s := range distinct {
+	for i := range c.stored.length {
+		s := c.stored.at(i)
 		span, steps := s.last-s.At, time.Duration(max(1, s.count-1))
-		for i := range time.Duration(s.count) {
+		for step := range time.Duration(s.count) {
 			event := s.Event
-			event.At += span/steps*i + span%steps*i/steps
-			events = append(events, event)
+			event.At += span/steps*step + span%steps*step/steps
+			c.rows.add(event)
 		}
 	}
-	return events, nil
+	return nil
+}
+
+// dropStaleCopies counts an Event that several dumps hold once, at its fullest.
+func (c *collection) dropStaleCopies() {
+	seen := make(map[uint64]*storedEvent, c.stored.length)
+	for i := range c.stored.length {
+		s := c.stored.at(i)
+		first := seen[s.id]
+		if first == nil || s.id == 0 {
+			seen[s.id] = s
+			continue
+		}
+		if c.countRepeat(first.file, s.file); s.count > first.count {
+			*first = *s
+		}
+		s.count = 0
+	}
 }

@@ -100,5 +100,6 @@ func TestDumpErrors(t *testing.T) {
 		_, err := read(t, text, Options{})
 		wantError(t, err, want...)
 	}
-	wantFindings(t, mustRead(t, coreDump[:strings.Index(coreDump, "  series")]), "estimate", "dump-truncated")
+	truncated, _, _ := strings.Cut(coreDump, "  series")
+	wantFindings(t, mustRead(t, truncated), "estimate", "dump-truncated")
 }

@@ -137,18 +137,18 @@ func valueEnd(text string, at int) int {
 
 // stringEnd is valueEnd for a string, and also reports whether it has escapes.
 func stringEnd(text string, at int) (end int, escaped bool) {
-	// Most strings are too short to repay a call of IndexByte, so test eight bytes at a time here.
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	for at++; at < len(text); {
 		if at+8 <= len(text) {
-			word := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
-			quotes, backslashes := word^(ones*'"'), word^(ones*'\\')
-			found := ((quotes-ones)&^quotes | (backslashes-ones)&^backslashes) & tops
+			word := wordAt(text, at)
+			quotes := equalBytes(word, '"')
+			found := quotes | equalBytes(word, '\\')
 			if found == 0 {
 				at += 8
 				continue
 			}
-			at += bits.TrailingZeros64(found) / 8
+			if at += bits.TrailingZeros64(found) / 8; found&-found&quotes != 0 {
+				return at + 1, escaped
+			}
 		}
 		switch text[at] {
 		case '"':
@@ -162,24 +162,48 @@ func stringEnd(text string, at int) (end int, escaped bool) {
 }
 
 // closingEnd returns the index after the bracket that closes the one already open, or -1.
+// It only counts the quotes, whose parity says whether a bracket is inside a string.
 func closingEnd(text string, at int) int {
-	for depth := 1; at < len(text); {
-		b := text[at]
-		if b == '"' {
-			if at, _ = stringEnd(text, at); at < 0 {
+	var quotes uint64
+	for depth := 1; at < len(text); at++ {
+		for at+8 <= len(text) {
+			word := wordAt(text, at)
+			// This marks every bracket and backslash, and a few bytes that do no harm.
+			marked := ((word|ones*0x20)&^tops + ones*(0x80-'{')) & tops
+			quotes ^= equalBytes(word, '"') & (marked - 1) &^ marked
+			if marked != 0 {
+				at += bits.TrailingZeros64(marked) / 8
 				break
 			}
-			continue
+			at += 8
 		}
-		at++
-		switch b | 0x20 { // which makes a square bracket a curly one
-		case '{':
+		if at == len(text) {
+			break
+		}
+		switch b := text[at]; {
+		case b == '"':
+			quotes ^= 1
+		case b == '\\':
+			at++
+		case bits.OnesCount64(quotes)%2 == 1:
+		case b == '{' || b == '[':
 			depth++
-		case '}':
+		case b == '}' || b == ']':
 			if depth--; depth == 0 {
-				return at
+				return at + 1
 			}
 		}
 	}
 	return -1
+}
+
+// The scans above test eight bytes at a time, since most strings are too short to repay a call of IndexByte.
+const ones, tops = 0x0101010101010101, 0x8080808080808080
+
+func wordAt(text string, at int) uint64 { return binary.LittleEndian.Uint64([]byte(text[at : at+8])) }
+
+// equalBytes sets the top bit of each byte that equals b.
+func equalBytes(word uint64, b byte) uint64 {
+	word ^= ones * uint64(b)
+	return tops &^ (word&^tops + ones*0x7f | word)
 }

@@ -1,6 +1,9 @@
 package trace
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A key holds what is known of the attributes that make a SourceAndObject key.
 type key struct {
@@ -25,37 +28,41 @@ var (
 	objectFields = []string{"kind", "namespace", "name", "uid", "apiVersion"}
 )
 
-// setField takes one field of a member of an Event.
-func (k *key) setField(member, field, value string) {
+// field returns where to set one field of a member of an Event, or nil if it is no part of the key.
+func (k *key) field(member, name string) *string {
 	first, names := keyFields(member)
-	for i, name := range names {
-		if name == field {
-			k.values[first+attribute(i)], k.set[first+attribute(i)] = value, true
-		}
+	i := slices.Index(names, name)
+	if i < 0 {
+		return nil
 	}
+	k.set[first+attribute(i)] = true
+	return &k.values[first+attribute(i)]
 }
 
 // setMember takes a member of an Event, in JSON. A merge keeps the fields that it does not name.
 func (k *key) setMember(member, value string, merge bool) {
-	_, names := keyFields(member)
-	if names == nil {
-		return
-	}
-	if !merge || !strings.HasPrefix(value, "{") {
-		for _, name := range names {
-			k.setField(member, name, "")
+	if first, names := keyFields(member); !merge || !strings.HasPrefix(value, "{") {
+		for a := first; a < first+attribute(len(names)); a++ {
+			k.values[a], k.set[a] = "", true
 		}
 	}
 	for w := members(value); w.next(); {
-		k.setField(member, w.key, jsonText(w.value))
+		if field := k.field(member, w.key); field != nil {
+			*field = jsonText(w.value)
+		}
 	}
 }
 
 // setEvent takes an Event or a merge patch, and reports whether it says that it is an Event.
 func (k *key) setEvent(object string, merge bool) (isEvent bool) {
-	for w := members(object); w.next(); {
-		isEvent = isEvent || w.key == "kind" && w.value == `"Event"`
-		k.setMember(w.key, w.value, merge)
+	const wanted = 3 // the kind, the source and the object
+	for w, found := members(object), 0; found < wanted && w.next(); {
+		if w.key == "kind" {
+			isEvent, found = w.value == `"Event"`, found+1
+		} else if _, names := keyFields(w.key); names != nil {
+			k.setMember(w.key, w.value, merge)
+			found++
+		}
 	}
 	return isEvent
 }
@@ -63,7 +70,7 @@ func (k *key) setEvent(object string, merge bool) (isEvent bool) {
 // setOperations takes a JSON patch, and reports whether its effect on the key can be told.
 func (k *key) setOperations(patch string) bool {
 	for w := elements(patch); w.next(); {
-		parent, field, nested := strings.Cut(strings.TrimPrefix(jsonText(member(w.value, "path")), "/"), "/")
+		parent, name, nested := strings.Cut(strings.TrimPrefix(jsonText(member(w.value, "path")), "/"), "/")
 		if _, names := keyFields(parent); names == nil && parent != "" {
 			continue
 		}
@@ -72,7 +79,9 @@ func (k *key) setOperations(patch string) bool {
 		case op == "copy" || op == "move" || parent == "":
 			return false
 		case nested:
-			k.setField(parent, field, jsonText(value))
+			if field := k.field(parent, name); field != nil {
+				*field = jsonText(value)
+			}
 		default:
 			k.setMember(parent, value, false)
 		}

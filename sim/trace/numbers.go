@@ -112,8 +112,8 @@ func (m *decimalMarks) seconds(name, text string, line int) (d time.Duration, is
 	if d, plain := plainSeconds(number); plain {
 		return d, true, nil
 	}
-	value, err := strconv.ParseFloat(number, 64)
-	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+	value, finite := parseFinite(number)
+	if !finite {
 		return 0, false, nil
 	}
 	d, inRange := plainSeconds(strconv.FormatFloat(math.Abs(value), 'f', -1, 64))
@@ -125,6 +125,11 @@ func (m *decimalMarks) seconds(name, text string, line int) (d time.Duration, is
 		d = -d
 	}
 	return d, true, nil
+}
+
+func parseFinite(text string) (value float64, finite bool) {
+	value, err := strconv.ParseFloat(text, 64)
+	return value, err == nil && !math.IsNaN(value) && !math.IsInf(value, 0)
 }
 
 // parseCount reads a whole number that is not negative.
@@ -141,8 +146,8 @@ func parseCount(name, text string, commaIsDecimal bool) (int32, *fault) {
 	if !grouped || doubtful && strings.Contains(text, ".") != commaIsDecimal {
 		number = strings.Replace(text, ",", ".", 1)
 	}
-	value, err := strconv.ParseFloat(number, 64)
-	if err != nil || value < 0 || value > math.MaxInt32 || value != math.Trunc(value) {
+	value, finite := parseFinite(number)
+	if !finite || value < 0 || value > math.MaxInt32 || value != math.Trunc(value) {
 		return 0, newFault("bad-number", "the %s %s is not a whole number from 0 to %d", name, excerpt(text), math.MaxInt32).
 			fix("write it with digits alone, or leave it empty if it is not known")
 	}

@@ -49,6 +49,34 @@ func (p *part) add(event limiter.Event, line int) {
 	p.extent.include(instant{event.At, line})
 }
 
+// A reason is why a record was left out.
+type reason uint8
+
+const (
+	notWrite reason = iota
+	notComplete
+	notEvents
+	dryRun
+	turnedAway
+	failedEarly
+	noStatus
+	otherKind
+	repeated
+	reasons // how many there are, and the reason of a record that is kept
+)
+
+var reasonTexts = [reasons]string{
+	notWrite:    "reads and deletes",
+	notComplete: "earlier stages of writes",
+	notEvents:   "writes to other resources",
+	dryRun:      "dry runs",
+	turnedAway:  "429s from priority and fairness",
+	failedEarly: "writes that failed before the limiter",
+	noStatus:    "writes with no responseStatus.code",
+	otherKind:   "objects of other kinds",
+	repeated:    "duplicates",
+}
+
 // A survey is what a part or a file holds besides its events.
 type survey struct {
 	kept    int64

@@ -51,6 +51,10 @@ func (r *row) add(p *part, line int) (f *fault) {
 	if f = cmp.Or(r.usage(&event, p, line), r.verdict(&event), r.noisy(&event), r.labels(&event, p)); f != nil {
 		return f
 	}
+	// Gateways log 0 for a request that they refused, whose cost nobody knows. Our own files name the limit.
+	if event.Recorded == limiter.Rejected && event.Tokens == 0 && event.Refusal == 0 {
+		event.Tokens = limiter.NoTokens
+	}
 	if event.Recorded == limiter.Failed {
 		p.countCause(cmp.Or(r.values[roleCause], "cause not given"), 1)
 	}

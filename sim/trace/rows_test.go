@@ -130,6 +130,11 @@ func TestJSONAttributes(t *testing.T) {
 		"0s api=events.k8s.io auth.identity.Tier=free exempt", "0s [s] rejected by a and b")
 }
 
+func TestARefusedRequestHasNoKnownCost(t *testing.T) {
+	wantEvents(t, mustRead(t, "time,tokens,verdict,rejected_by\n0,0,admitted,\n1,0,rejected,\n2,0,rejected,free\n"),
+		"0s 0 tokens admitted", "1s rejected", "2s 0 tokens rejected by free")
+}
+
 func TestServersBecomeReplicas(t *testing.T) {
 	wantEvents(t, mustRead(t, "time,server\n0,cp10\n1,cp9\n"), "0s @1", "1s @0")
 	wantEvents(t, mustRead(t, "time,server\n0,2\n1,1\n"), "0s @1", "1s @0")
@@ -137,7 +142,7 @@ func TestServersBecomeReplicas(t *testing.T) {
 }
 
 func TestRowFindings(t *testing.T) {
-	wantFindings(t, mustRead(t, "time,user\n0,\n"), "empty-column")
+	wantFindings(t, mustRead(t, "time\n46095.5\n46095.50001\n"), "day-numbers")
 	wantFindings(t, mustRead(t, "time,namespace\n0,web\n1,Web.\n"), "look-alikes")
 	wantFindings(t, mustRead(t, "time\n"+strings.Repeat("2026-03-14 10:00\n", 3)), "coarse-times")
 	wantFindings(t, mustRead(t, "time,latency\n0,850\n1,1200\n"), "latency-units")

@@ -110,8 +110,10 @@ func (c *collection) unpackSenders(events []limiter.Event, recorded map[string]b
 		}
 	}
 	for name, a := range c.attributes.numbers {
-		if ids[a] != nil {
+		if values[a].texts != nil {
 			senders.Columns[name] = limiter.Column{Values: values[a].texts, IDs: ids[a]}
+		} else if ids[a] != nil {
+			senders.Columns[name] = limiter.Column{}
 		}
 	}
 	return senders

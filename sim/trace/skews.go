@@ -22,7 +22,6 @@ func (c *collection) findSkews(t *sim.Traffic, events []limiter.Event) {
 		c.say("dump-and-log", "A dump and an audit log were merged, so an event that both hold counts twice. Replay the log alone.")
 	}
 	c.findLostKeys()
-	c.findEmptyColumns(t.Senders)
 	c.findLookAlikes(t.Senders.Columns[knownAttributes[attrNamespace]].Values)
 	for _, f := range c.filesRead() {
 		c.findDamage(f)
@@ -56,14 +55,6 @@ func (c *collection) findLostKeys() {
 	if all := total(c.filesRead(kindAudit)); all.begun-all.ended > max(2, all.begun/100) {
 		c.say("unfinished-writes", "%s to events began but never completed in the log, and could not be replayed. "+
 			"kube-apiserver loses that line for a server-side apply with a YAML body, at level Request and above.", limiter.Count(all.begun-all.ended, "write"))
-	}
-}
-
-func (c *collection) findEmptyColumns(senders *limiter.Senders) {
-	for _, name := range knownAttributes[:attrAPI] {
-		if column, kept := senders.Columns[name]; kept && len(column.Values) == 0 {
-			c.say("empty-column", "No event has a %s, so a limit on it puts them all in one bucket. If the values were lost, remove the column.", name)
-		}
 	}
 }
 
@@ -214,6 +205,11 @@ func (c *collection) findOddUnits(events []limiter.Event) {
 	}
 	if c.dated() && !fractions && 2*ties > len(events) {
 		c.say("coarse-times", "No time has a fraction of a second, so events that share one arrive at once, and a small burst refuses too many. Export milliseconds if you can.")
+	}
+	// A spreadsheet counts days from 1900, and shows that count in a cell that has lost its format.
+	const year2015, year2050 = 42005 * time.Second, 54789 * time.Second
+	if first, last := events[0].At, events[len(events)-1].At; !c.dated() && fractions && first >= year2015 && last < min(year2050, first+time.Minute) {
+		c.say("day-numbers", "The times were read as seconds, but look like a spreadsheet's day numbers. If they are, format the column as yyyy-mm-dd hh:mm:ss.000 and save it again.")
 	}
 	if !latencyFractions && 2*slow > len(events) {
 		c.say("latency-units", "Latencies are whole numbers, and as seconds most are over 2 minutes. If they are milliseconds, divide them by 1000.")

@@ -53,13 +53,39 @@ var layouts = sync.OnceValue(func() (all []layout) {
 	return all
 })
 
-// A timeParser tries first the layout that worked last.
-type timeParser struct{ last layout }
+// A timeParser remembers the last timestamp, which the next mostly resembles.
+type timeParser struct {
+	last     layout
+	minute   [len("2006-01-02T15:04:")]byte // of the last one in RFC 3339
+	minuteAt time.Duration
+}
 
 const timeFix = "write times like 2026-03-14T09:26:53.5Z, or as seconds"
 
 // timestamp returns the time since 1970.
 func (p *timeParser) timestamp(text string) (time.Duration, *fault) {
+	seconds, usual := usualSeconds(text, len(p.minute))
+	if usual && text[:len(p.minute)] == string(p.minute[:]) && p.minuteAt != 0 {
+		return p.minuteAt + seconds, nil
+	}
+	at, f := p.parse(text)
+	if usual && f == nil && p.last.text == time.RFC3339 {
+		p.minute, p.minuteAt = [len(p.minute)]byte([]byte(text)), at-seconds
+	}
+	return at, f
+}
+
+// usualSeconds reads the end of a timestamp in UTC, from where its seconds start.
+func usualSeconds(text string, start int) (seconds time.Duration, usual bool) {
+	if len(text) < start+len("05Z") || len(text) > start+len("05.999999999Z") || text[len(text)-1] != 'Z' {
+		return 0, false
+	}
+	text = text[start : len(text)-1]
+	seconds, usual = plainSeconds(text)
+	return seconds, usual && seconds < time.Minute && text[0] != '.' && text[1] != '.' && (len(text) == 2 || len(text) > 3 && text[2] == '.')
+}
+
+func (p *timeParser) parse(text string) (time.Duration, *fault) {
 	if p.last.text == "" {
 		p.last.text = time.RFC3339
 	}

@@ -59,17 +59,23 @@ func (c *collection) name() string {
 	return strings.Join(names, ", ")
 }
 
+// events returns all the events in time order.
 func (c *collection) events() ([]limiter.Event, *fault) {
-	dumped, f := c.dumpedEvents()
-	blocks := slices.DeleteFunc(append(c.rows, c.auditedEvents(), dumped), func(block []limiter.Event) bool { return len(block) == 0 })
-	if f = cmp.Or(f, c.checkSenders()); f != nil {
+	if f := c.spreadDumps(); f != nil {
 		return nil, f
 	}
-	events := blocks[0]
-	if c.rows = nil; len(blocks) > 1 {
-		events = slices.Concat(blocks...)
+	audited := c.auditedEvents()
+	if f := c.checkSenders(); f != nil || c.rows.length == 0 {
+		return audited, f
 	}
-	sortByTime(events, func(e *limiter.Event) time.Duration { return e.At })
+	for _, event := range audited {
+		c.rows.add(event)
+	}
+	events := make([]limiter.Event, c.rows.length)
+	for i, from := range c.rows.timeOrder(func(e *limiter.Event) time.Duration { return e.At }) {
+		events[i] = *c.rows.at(int(from))
+	}
+	c.rows = pile[limiter.Event]{}
 	return events, nil
 }
 

@@ -207,7 +207,8 @@ func (w *rowWriter) appendSender(row []byte, sender int32) []byte {
 }
 
 func (w *rowWriter) end(row []byte) error {
-	if w.held = append(row, '\n'); len(w.held) < flushSize {
+	row = append(row, '\n')
+	if w.held = row; len(w.held) < flushSize {
 		return nil
 	}
 	return w.flush()

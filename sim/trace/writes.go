@@ -1,7 +1,7 @@
 package trace
 
 import (
-	"slices"
+	"iter"
 	"strconv"
 	"time"
 
@@ -80,49 +80,49 @@ func (k *key) setWrite(e *auditEvent) keyState {
 
 // auditedEvents sorts the writes, drops those seen twice, and completes their keys.
 func (c *collection) auditedEvents() []limiter.Event {
-	writes := slices.Concat(c.writes...)
-	c.writes = nil
-	sortByTime(writes, func(w *write) time.Duration { return w.At })
-	writes = c.dropRepeats(writes)
-	if slices.ContainsFunc(writes, func(w write) bool { return w.key > keyWhole }) {
-		c.recoverKeys(writes)
-	}
-	for i := range writes {
-		if w := &writes[i]; w.Reaches() {
-			c.keys.writes++
-			if w.key == keyLost {
-				c.keys.lostWrites++
+	order := c.dropRepeats(c.writes.timeOrder(func(w *write) time.Duration { return w.At }))
+	writes := func(yield func(*write) bool) {
+		for _, i := range order {
+			if !yield(c.writes.at(int(i))) {
+				return
 			}
 		}
 	}
-	if !c.keys.mostlyLost() && c.attributes.known[attrUID] {
+	c.recoverKeys(writes)
+	for w := range writes {
+		c.keys.count(w)
+	}
+	if c.keys.lostWrites > 0 && !c.keys.mostlyLost() && c.attributes.known[attrUID] {
 		c.inventKeys(writes)
 	}
-	events := make([]limiter.Event, len(writes))
-	for i := range writes {
-		events[i] = writes[i].Event
+	events := make([]limiter.Event, 0, len(order))
+	for w := range writes {
+		events = append(events, w.Event)
 	}
+	c.writes = pile[write]{}
 	return events
 }
 
 // dropRepeats keeps the first of the writes that share an auditID. They share a
 // time too, which tells them from requests whose client reuses an ID of its own.
-func (c *collection) dropRepeats(writes []write) []write {
-	kept := writes[:0]
-	for from, to := 0, 0; from < len(writes); from = to {
-		for to < len(writes) && writes[to].At == writes[from].At {
+func (c *collection) dropRepeats(order []int32) []int32 {
+	kept := order[:0]
+	for from, to := 0, 0; from < len(order); from = to {
+		at := c.writes.at(int(order[from])).At
+		for to < len(order) && c.writes.at(int(order[to])).At == at {
 			to++
 		}
 		if to-from == 1 {
-			kept = append(kept, writes[from])
+			kept = append(kept, order[from])
 			continue
 		}
 		seenIn := map[uint64]int32{}
-		for _, w := range writes[from:to] {
+		for _, i := range order[from:to] {
+			w := c.writes.at(int(i))
 			if first, seen := seenIn[w.id]; seen && w.id != 0 {
 				c.countRepeat(first, w.file)
 			} else {
-				seenIn[w.id], kept = w.file, append(kept, w)
+				seenIn[w.id], kept = w.file, append(kept, i)
 			}
 		}
 	}
@@ -136,25 +136,35 @@ func (c *collection) countRepeat(first, again int32) {
 }
 
 // recoverKeys keys each patch on the Event that it changes. The replicas share one store.
-func (c *collection) recoverKeys(writes []write) {
-	stored := map[uint64]int32{} // the sender that last wrote each Event
-	var packed []byte
-	for i := range writes {
-		w := &writes[i]
+func (c *collection) recoverKeys(writes iter.Seq[*write]) {
+	const unknown = -1
+	stored := map[uint64]int32{} // for each Event that is ever patched, the sender that last wrote it
+	for w := range writes {
 		if w.key > keyWhole {
+			stored[w.name] = unknown
+		}
+	}
+	var packed []byte
+	for w := range writes {
+		last, patched := stored[w.name]
+		switch {
+		case !patched:
+			continue
+		case w.key == keyPatched && last == unknown:
+			w.key = keyLost
+		case w.key > keyWhole:
 			var k key
-			if last, known := stored[w.name]; known {
+			if last != unknown {
 				k.setPacked(c.senders.texts[last])
-			} else if w.key == keyPatched {
-				w.key = keyLost
-				continue
 			}
 			k.setPacked(c.senders.texts[w.Sender])
 			packed = k.packWhole(c.packWriter(packed[:0], w), c.attributes)
-			w.Sender, w.key = c.senders.idOfCopy(view(packed), hashOf(view(packed))), keyWhole
+			if w.Sender, w.key = last, keyWhole; last == unknown || c.senders.texts[last] != view(packed) {
+				w.Sender = c.senders.idOfCopy(view(packed), hashOf(view(packed)))
+			}
 		}
 		if w.stored && w.key == keyLost {
-			delete(stored, w.name)
+			stored[w.name] = unknown
 		} else if w.stored && w.name != 0 {
 			stored[w.name] = w.Sender
 		}
@@ -172,11 +182,10 @@ func (c *collection) packWriter(sender []byte, w *write) []byte {
 }
 
 // inventKeys gives each Event whose key is lost an object.uid, and so a bucket, of its own.
-func (c *collection) inventKeys(writes []write) {
+func (c *collection) inventKeys(writes iter.Seq[*write]) {
 	numbers := map[uint64]int64{}
 	var packed []byte
-	for i := range writes {
-		w := &writes[i]
+	for w := range writes {
 		if w.key != keyLost || !w.Reaches() {
 			continue
 		}
@@ -193,3 +202,12 @@ func (c *collection) inventKeys(writes []write) {
 type keyCounts struct{ writes, lostWrites, lost int64 }
 
 func (k keyCounts) mostlyLost() bool { return 2*k.lostWrites > k.writes }
+
+func (k *keyCounts) count(w *write) {
+	if !w.Reaches() {
+		return
+	}
+	if k.writes++; w.key == keyLost {
+		k.lostWrites++
+	}
+}

@@ -168,7 +168,8 @@ func plainScalar(value string) (text string, plain bool) {
 func isWord(text string) bool {
 	for i := range len(text) {
 		b := text[i]
-		if !(b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '0' && b <= '9' || i > 0 && strings.IndexByte("-./:_", b) >= 0) {
+		alphanumeric := b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '0' && b <= '9'
+		if !alphanumeric && (i == 0 || strings.IndexByte("-./:_", b) < 0) {
 			return false
 		}
 	}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// auditCorpus returns the path of one of the public audit files.
+func auditCorpus(t *testing.T, name string) string {
+	root := os.Getenv("RATELAB_CORPUS")
+	if root == "" {
+		t.Skip("RATELAB_CORPUS does not name the folder of public test files")
+	}
+	return filepath.Join(root, "audit", name)
+}
+
+type replayedTrace struct {
+	Events, Rejected, Exempt int
+	Recorded                 struct {
+		Rejected  int
+		Agreement float64
+	}
+	Findings []limiter.Finding
+}
+
+func (r *replayedTrace) found(rule string) bool {
+	return slices.ContainsFunc(r.Findings, func(f limiter.Finding) bool { return f.Rule == rule })
+}
+
+func decodeOutput[T any](t *testing.T, args ...string) (decoded T) {
+	t.Helper()
+	output, err := exec.CommandContext(t.Context(), "ratelab", append(args, "-o", "json")...).Output()
+	if err != nil || json.Unmarshal(output, &decoded) != nil {
+		t.Fatalf("%v: %v\n%s", args, err, output)
+	}
+	return decoded
+}
+
+func replayTrace(t *testing.T, args ...string) replayedTrace {
+	t.Helper()
+	return decodeOutput[struct{ Runs []replayedTrace }](t, append([]string{"run"}, args...)...).Runs[0]
+}
+
+func TestAuditCorpus(t *testing.T) {
+	for _, row := range readRows(t, auditCorpus(t, "manifest.tsv"), '\t') {
+		t.Run(row["name"], func(t *testing.T) {
+			log, config := auditCorpus(t, row["name"]+".log.gz"), auditCorpus(t, row["name"]+".admission.yaml")
+			decisions := filepath.Join(t.TempDir(), "decisions.csv")
+			got := replayTrace(t, log, "--config", config, "--decisions", decisions)
+			agreement, err := strconv.ParseFloat(row["replay_agreement_pct"], 64)
+			if err != nil || strconv.Itoa(got.Events) != row["reached_limiter"] || strconv.Itoa(got.Recorded.Rejected) != row["server_refused"] ||
+				math.Abs(float64(got.Rejected-got.Recorded.Rejected)) > 0.01*float64(got.Recorded.Rejected) ||
+				math.Abs(100*got.Recorded.Agreement-agreement) > 0.5 || got.found("recorded-parts") {
+				t.Errorf("got %+v, want %v", got, row)
+			}
+			if again := replayTrace(t, decisions, "--config", config); again.Recorded.Agreement != 1 || again.Events != got.Events || again.Exempt != got.Exempt {
+				t.Errorf("its decisions replay as %+v", again)
+			}
+			for _, factor := range []float64{0.5, 2} {
+				if wrong := replayTrace(t, append(scaledLimits(t, config, factor), log)...); !wrong.found("recorded-parts") {
+					t.Errorf("at %v times the qps it does not part: %+v", factor, wrong)
+				}
+			}
+		})
+	}
+}
+
+// scaledLimits returns a config's limits as flags, with each qps multiplied.
+func scaledLimits(t *testing.T, config string, factor float64) (flags []string) {
+	for _, l := range decodeOutput[struct {
+		Files []struct{ Limits []limiter.Setting }
+	}](t, "lint", config).Files[0].Limits {
+		flag := fmt.Sprintf("--limit=%s=%d/%d", l.Type, max(1, int(float64(l.QPS)*factor)), l.Burst)
+		if l.CacheSize > 0 {
+			flag += fmt.Sprint("/", l.CacheSize)
+		}
+		flags = append(flags, flag)
+	}
+	return flags
+}
+
+// The dumps were taken at the end of the controllers log, which is what shows the exempt writes exactly.
+func TestDumpCorpus(t *testing.T) {
+	logged := replayTrace(t, auditCorpus(t, "controllers.log.gz"))
+	var rejected []int
+	for _, form := range []string{"core.json", "core.yaml", "k8s-io.json", "k8s-io.yaml"} {
+		got := replayTrace(t, auditCorpus(t, "controllers.events-"+form+".gz"), "--limit", "SourceAndObject=1/2", "--limit", "User=1/1")
+		if got.Exempt != logged.Exempt || got.Rejected == 0 || !got.found("estimate") || !got.found("limit-left-out") {
+			t.Errorf("%s: got %+v, and the log has %d exempt", form, got, logged.Exempt)
+		}
+		rejected = append(rejected, got.Rejected)
+	}
+	if slices.Min(rejected) != slices.Max(rejected) {
+		t.Errorf("the forms of one dump differ in their rejections: %v", rejected)
+	}
+}
