@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
@@ -60,7 +59,7 @@ func (s *search) unwired(t *text) {
 }
 
 var (
-	noBreakIndent   = regexp.MustCompile(`(?m)^ *(\x{A0})`)
+	noBreakSpace    = regexp.MustCompile(`(?m)(?:^ *|:)(\x{A0})`)
 	templatedLimits = regexp.MustCompile(`(?im)^[^#\n]*event.?rate.?limit.*?(\{\{|\{%|\$\{)`)
 )
 
@@ -70,18 +69,21 @@ func (s *search) nothingFound() {
 	f := fault{rule: ruleNoLimits, message: "the file holds no " + pluginName + " limits and no Kuadrant policy",
 		fix: "give an AdmissionConfiguration, the plugin's Configuration, an installer's file that has limits, or a RateLimitPolicy"}
 	flag, onlyFlags := flagsOnly(s.flags)
-	switch noBreak, template := t.search(noBreakIndent), t.search(templatedLimits); {
+	switch noBreak, template := t.search(noBreakSpace), t.search(templatedLimits); {
 	case noBreak != nil:
-		f.fix = "indent with plain spaces: this line has no-break spaces, as text copied from a web page often does"
+		f.fix = "use plain spaces: this line has no-break spaces, as text copied from a web page often does"
 		c.fail(noBreak, f)
 	case len(s.absences) > 0:
+		for _, empty := range s.sets {
+			s.absences = append(s.absences, empty.diagnostics...) // a misspelt key may be the reason
+		}
 		c.set.diagnostics = s.absences
 	case template != nil:
 		c.fail(template, unrendered)
 	case flag != nil:
 		checker{c.set, flag.file}.fail(flag.at, onlyFlags)
 	case !slices.ContainsFunc(t.documents, func(n *yaml.Node) bool { return !isNull(n) }):
-		f.message, f.server = "the file is empty, and an API server that is given it will not start", runtime.NewMissingKindErr("").Error()
+		f.message, f.server = "the file is empty, and an API server that is given it will not start", noKindWords
 		c.fail(t.at(1, 1), f)
 	default:
 		c.fail(t.root(), f)

@@ -30,9 +30,11 @@ const exampleLimits = "limits:\n- type: Server\n  qps: 5000\n  burst: 20000"
 func (c checker) configuration(t *text) {
 	root := t.root()
 	decoded, err := decode[*v1alpha1.Configuration](pluginFormat, t.data)
-	if err != nil && (isTemplated(get(root, "limits")) || is(root, yaml.ScalarNode) && isTemplated(root)) {
-		c.fail(cmp.Or(get(root, "limits"), root), unrendered)
-		return
+	if err != nil || slices.ContainsFunc(decoded.Limits, func(l v1alpha1.Limit) bool { return templateMark.MatchString(string(l.Type)) }) {
+		if mark := placeholder(cmp.Or(get(root, "limits"), root)); mark != nil {
+			c.fail(mark, unrendered)
+			return
+		}
 	}
 	if err == nil {
 		c.validate(root, decoded.Limits, nil)
@@ -156,7 +158,7 @@ func (c checker) validate(root *yaml.Node, limits []v1alpha1.Limit, mistyped map
 		if !slices.Contains(eventlimit.Types, l.Type) {
 			name, fix := string(l.Type), "use one of "+strings.Join(typeNames(), ", ")
 			if name != "" {
-				name = shown(name, harmlessKey)
+				name = shown(name, harmlessType)
 			}
 			if nearest, likely := limiter.Nearest(name, typeNames()); likely {
 				fix = "write " + nearest + "; types are case-sensitive"

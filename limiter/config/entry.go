@@ -30,18 +30,18 @@ func meansPlugin(entry *yaml.Node) bool {
 // firstEntry returns the entry that counts, if there is one, and warns of the others.
 func (c checker) firstEntry(list *yaml.Node) *yaml.Node {
 	entries := items(list)
-	first := slices.IndexFunc(entries, isPlugin)
-	if first < 0 {
+	counts := slices.IndexFunc(entries, isPlugin)
+	if counts < 0 {
 		return nil
 	}
 	for i, entry := range entries {
-		if i != first && meansPlugin(entry) {
+		if i != counts && meansPlugin(entry) {
 			c.warn(entry, fault{rule: rulePluginTwice,
-				message: fmt.Sprintf("this entry is ignored: only the first one named %s counts, on line %d", pluginName, entries[first].Line),
+				message: fmt.Sprintf("this entry is ignored: only the first one named %s counts, on line %d", pluginName, entries[counts].Line),
 				fix:     "move its limits into that entry's list, and remove it"})
 		}
 	}
-	return entries[first]
+	return entries[counts]
 }
 
 func (c checker) pluginAbsent(at, list *yaml.Node) {
@@ -88,23 +88,28 @@ func (s *search) follow(c checker, from *text, at *yaml.Node, target string) {
 // claim returns the text that a path names, if the arguments themselves hold
 // it. The same whole path comes first, and then the nearest by the same name.
 func (s *search) claim(from *text, at *yaml.Node, target string) *text {
-	candidates := slices.DeleteFunc(slices.Clone(s.named[path.Base(target)]), func(t *text) bool { return t == from })
-	if len(candidates) == 0 {
-		return nil
-	}
-	rank := func(t *text) []int {
-		r := []int{1, 1, max(t.origin.line-at.Line, at.Line-t.origin.line)}
-		if t.name == whole(from, target) {
-			r[0] = 0
+	var best *text
+	var bestRank [3]int
+	want := whole(from, target)
+	for _, t := range s.named[path.Base(target)] {
+		if t == from || t.outer == nil && t.file == from.file {
+			continue
 		}
-		if s.scopes[t] == s.scopes[from] {
-			r[1] = 0
+		rank := [3]int{1, 1, max(t.origin.line-at.Line, at.Line-t.origin.line)}
+		if t.name == want {
+			rank[0] = 0
 		}
-		return r
+		if t.scope == from.scope {
+			rank[1] = 0
+		}
+		if best == nil || slices.Compare(rank[:], bestRank[:]) < 0 {
+			best, bestRank = t, rank
+		}
 	}
-	t := slices.MinFunc(candidates, func(a, b *text) int { return slices.Compare(rank(a), rank(b)) })
-	t.claimed = true
-	return t
+	if best != nil {
+		best.claimed = true
+	}
+	return best
 }
 
 // whole returns where a path leads on the node, as far as that is known.
@@ -159,7 +164,7 @@ func (s *search) open(c checker, from *text, at *yaml.Node, target string) *text
 		c.note("The limits are in %s.", file)
 	}
 	for _, given := range s.given {
-		if other, err := os.Stat(given.file); err == nil && os.SameFile(info, other) && given != from {
+		if other, err := os.Stat(given.file); err == nil && os.SameFile(info, other) && given.file != from.file {
 			given.claimed = true
 			return given
 		}

@@ -74,6 +74,7 @@ func CheckExpansion(file string, node *yaml.Node) error {
 // An expansion adds up what documents come to with their aliases written out.
 type expansion struct {
 	total   int
+	written int                // the nodes passed, which the total counts without their punctuation
 	anchors map[*yaml.Node]int // the size of each that has been passed
 }
 
@@ -90,7 +91,8 @@ func (e *expansion) check(file string, node *yaml.Node) error {
 
 // add returns the node at which the limit is passed, if it is.
 func (e *expansion) add(node *yaml.Node) *yaml.Node {
-	before := e.total
+	const punctuation = len(", ")
+	before := e.total + punctuation*e.written
 	size, passed := e.anchors[resolve(node)]
 	switch {
 	case passed:
@@ -104,14 +106,15 @@ func (e *expansion) add(node *yaml.Node) *yaml.Node {
 		if node.Anchor != "" {
 			e.anchors[node] = maxSize + 1 // for an alias within, which never ends
 		}
-		e.total += max(1, len(node.Value))
+		e.total += len(node.Value)
+		e.written++
 		for _, child := range node.Content {
 			if at := e.add(child); at != nil {
 				return at
 			}
 		}
 		if node.Anchor != "" {
-			e.anchors[node] = e.total - before
+			e.anchors[node] = e.total + punctuation*e.written - before
 		}
 	}
 	if e.total > maxSize {

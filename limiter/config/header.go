@@ -13,6 +13,8 @@ import (
 // The server finds these two in any case.
 var headerKeys = []string{"apiVersion", "kind"}
 
+var noKindWords = runtime.NewMissingKindErr(elided).Error()
+
 func (f format) headerLines() string { return "apiVersion: " + f.apiVersion + "\nkind: " + f.kind }
 
 // refused starts to explain why a decoder refused a text, with its syntax and
@@ -46,7 +48,7 @@ func (c checker) refused(t *text, f format, verdict error) (asJSON []byte) {
 		missing, server = append(missing, "apiVersion"), runtime.NewMissingVersionErr(elided).Error()
 	}
 	if found.Kind == "" {
-		missing, server = append(missing, "kind"), runtime.NewMissingKindErr(elided).Error()
+		missing, server = append(missing, "kind"), noKindWords
 	}
 	shownKind, shownVersion := shown(found.Kind, harmlessKind), shown(found.GroupVersion().String(), harmlessVersion)
 	server = cmp.Or(server, fmt.Sprintf("no kind %q is registered for version %q", shownKind, shownVersion))
@@ -72,10 +74,10 @@ func (c checker) refused(t *text, f format, verdict error) (asJSON []byte) {
 
 func (c checker) emptyDocument(t *text, f format) {
 	empty := fault{ruleHeaderMissing, "the file is empty, so the API server will not start",
-		runtime.NewMissingKindErr("").Error(), "write the " + f.kind + " here; ratelab plan --emit makes one"}
+		noKindWords, "write the " + f.kind + " here; ratelab plan --emit makes one"}
 	if len(t.documents) > 1 {
 		empty.message = "the first document is empty and the API server reads no other, so it will not start"
-		empty.server, empty.fix = runtime.NewMissingKindErr(elided).Error(), "remove the extra --- above the "+f.kind
+		empty.fix = "remove the extra --- above the " + f.kind
 	}
 	c.fail(t.at(1, 1), empty)
 }

@@ -51,7 +51,9 @@ const (
 var installers = []installer{
 	{
 		name: "KubeOne", keys: []string{"eventRateLimit"},
-		when:   func(s site) bool { return s.under == "features" || s.get("eventRateLimit.config.configFilePath") != nil },
+		when: func(s site) bool {
+			return s.under == "features" || s.get("eventRateLimit.config.configFilePath") != nil
+		},
 		limits: "eventRateLimit.config.configFilePath", read: asPath,
 		on: func(s site) bool { return s.says("eventRateLimit.enable") }, enable: "set enable: true",
 	},
@@ -119,10 +121,9 @@ func installerOf(s site, entries []pair) *installer {
 }
 
 func (in *installer) check(s site) {
-	at, on := find(s.node, in.keys...).key, in.on(s)
-	first, _, _ := strings.Cut(in.limits, ".")
-	block := find(s.node, strings.Split(first, "|")...)
-	at = cmp.Or(block.key, at)
+	blockKey, _, _ := strings.Cut(in.limits, ".")
+	block := find(s.node, strings.Split(blockKey, "|")...)
+	at, on := cmp.Or(block.key, find(s.node, in.keys...).key), in.on(s)
 	s.set.Line = at.Line
 	switch limits := s.get(in.limits); {
 	case in.prepare != nil && in.prepare(s):
@@ -131,7 +132,7 @@ func (in *installer) check(s site) {
 	case !isNull(limits):
 		s.note("These are the limits that %s gives the API server when the plugin is on.", in.name)
 		in.read(s, limits)
-	case in.defaults != nil && (on || s.says(first+".enabled")):
+	case in.defaults != nil && (on || s.says(blockKey+".enabled")):
 		s.note("The file sets no limits of its own, so these are %s's defaults.", in.name)
 		s.set.Policy = slices.Clone(in.defaults)
 	case on:

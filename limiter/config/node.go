@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,7 +20,9 @@ func resolve(n *yaml.Node) *yaml.Node {
 
 func is(n *yaml.Node, kind yaml.Kind) bool { return n != nil && n.Kind == kind }
 
-func isNull(n *yaml.Node) bool { return n == nil || n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+func isNull(n *yaml.Node) bool {
+	return n == nil || n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null"
+}
 
 // scalar returns a scalar's text, and "" for anything else.
 func scalar(n *yaml.Node) string {
@@ -60,16 +64,23 @@ func pairs(n *yaml.Node) []pair {
 	if !is(n, yaml.MappingNode) {
 		return nil
 	}
-	list := make([]pair, 0, len(n.Content)/2)
-	for i := 0; i+1 < len(n.Content); i += 2 {
+	list := appendLastFirst(make([]pair, 0, len(n.Content)/2), n, nil, map[*yaml.Node]bool{})
+	slices.Reverse(list)
+	return list
+}
+
+// appendLastFirst goes backward so that it can skip a mapping that is merged in again later.
+func appendLastFirst(list []pair, n, merge *yaml.Node, merged map[*yaml.Node]bool) []pair {
+	for i := len(n.Content) - 2; i >= 0; i -= 2 {
 		key, value := resolve(n.Content[i]), resolve(n.Content[i+1])
 		if key.Tag != "!!merge" {
-			list = append(list, pair{key: key, value: value})
+			list = append(list, pair{key, value, merge})
 			continue
 		}
-		for _, source := range slices.Backward(append(items(value), value)) {
-			for _, p := range pairs(source) {
-				list = append(list, pair{p.key, p.value, key})
+		for _, source := range append(items(value), value) {
+			if is(source, yaml.MappingNode) && !merged[source] {
+				merged[source] = true
+				list = appendLastFirst(list, source, cmp.Or(merge, key), merged)
 			}
 		}
 	}
@@ -103,11 +114,20 @@ func get(n *yaml.Node, path string) *yaml.Node {
 	return n
 }
 
-// contains reports whether a node, or any within it, passes a test.
-func contains(n *yaml.Node, test func(*yaml.Node) bool) bool {
-	n = resolve(n)
-	return n != nil && (test(n) || slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return contains(child, test) }))
+// first returns the first node that passes a test, of a node and all within it.
+func first(n *yaml.Node, test func(*yaml.Node) bool) *yaml.Node {
+	if n = resolve(n); n == nil || test(n) {
+		return n
+	}
+	for _, child := range n.Content {
+		if found := first(child, test); found != nil {
+			return found
+		}
+	}
+	return nil
 }
+
+func contains(n *yaml.Node, test func(*yaml.Node) bool) bool { return first(n, test) != nil }
 
 // made returns a new node that is located at another.
 func made(at *yaml.Node, kind yaml.Kind, value string, content ...*yaml.Node) *yaml.Node {
@@ -116,17 +136,25 @@ func made(at *yaml.Node, kind yaml.Kind, value string, content ...*yaml.Node) *y
 
 func word(at *yaml.Node, value string) *yaml.Node { return made(at, yaml.ScalarNode, value) }
 
-// standalone copies a part of a document so that it can be written out alone.
-// Scalars keep their spelling, for the server's decoder to interpret.
-func standalone(n *yaml.Node) *yaml.Node {
+// standalone copies a part of a document so that it can be written out alone,
+// moving in the anchors that it refers to. Scalars keep their spelling, for
+// the server's decoder to interpret.
+func standalone(n *yaml.Node, anchors map[*yaml.Node]string) *yaml.Node {
 	n = resolve(n)
+	if name, copied := anchors[n]; copied {
+		return made(n, yaml.AliasNode, name)
+	}
 	copied := made(n, n.Kind, n.Value)
 	copied.Style = n.Style &^ yaml.FlowStyle // a leading { would mean JSON
 	if n.Style&yaml.TaggedStyle != 0 {
 		copied.Tag = n.Tag
 	}
+	if n.Anchor != "" {
+		copied.Anchor = fmt.Sprint("anchor", len(anchors))
+		anchors[n] = copied.Anchor
+	}
 	for _, child := range n.Content {
-		copied.Content = append(copied.Content, standalone(child))
+		copied.Content = append(copied.Content, standalone(child, anchors))
 	}
 	return copied
 }

@@ -18,10 +18,11 @@ var (
 	// Go's names for types and fields. A number is quoted only for a numeric field, and those are all in a limit.
 	typeWords = regexp.MustCompile(`^json: cannot unmarshal \w+(?: [-+.\deE]{1,30})? into Go (?:struct field|value) [^\n]*$`)
 
-	harmlessKey     = regexp.MustCompile(`^[A-Za-z][A-Za-z_-]{0,31}$`)
+	harmlessKey     = regexp.MustCompile(`(?i)^(?:[a-z][a-z_-]{0,31}|(?:type|qps|burst|cache|limit)[\w :=.-]{0,20})$`)
+	harmlessType    = regexp.MustCompile(`(?i)^[a-z][a-z _+&/,-]{0,31}$`)
 	harmlessKind    = regexp.MustCompile(`(?i)^[a-z]{0,20}(?:config|limit|admission)[a-z]{0,20}$`)
 	harmlessVersion = regexp.MustCompile(`(?i)^(?:[a-z.]{1,60}\.io/)?(?:v\d+(?:(?:alpha|beta)\d*)?)?$`)
-	harmlessPath    = regexp.MustCompile(`^[\pL\d_ ~@${}/\\.:-]{0,200}[/.][\pL\d_.-]{1,100}$`)
+	harmlessPath    = regexp.MustCompile(`^(?:[\pL\d_ ~@${}/\\.:-]{0,200}[/.])?[\pL\d_.-]{1,100}$`)
 )
 
 // serverWords returns as much of a decoder's message as is safe to print.

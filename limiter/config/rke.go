@@ -2,10 +2,10 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // RKE's keys, as cluster.yml and as Rancher's API spell them.
@@ -90,6 +90,42 @@ func asRKECustom(s site, n *yaml.Node) {
 	asConfiguration(s, n)
 	s.warn(find(s.get(rkeBlock), "configuration").key, fault{ruleRKECustom,
 		"RKE before v1.4.4 drops apiVersion, kind and cacheSize from a custom configuration, and the API server then will not start",
-		runtime.NewMissingKindErr(elided).Error(),
+		noKindWords,
 		"use RKE v1.4.4 or later, and then pass --ignore " + ruleRKECustom + " to lint; or remove configuration to get Server 5000/20000"})
+}
+
+func lostIndentation(root *yaml.Node) bool {
+	block := find(root, "event_rate_limit")
+	return block.key != nil && isNull(block.value) && get(root, "enabled") != nil
+}
+
+var (
+	pastedStart = regexp.MustCompile(`\A\s*event_rate_limit: *\r?\n( +)`)
+	mayMatter   = regexp.MustCompile(`(?i)configuration|limit|qps|burst|cache|admission|\{[{%]`)
+)
+
+// pastedBlock returns the block that a fragment starts with, where the lines
+// after it step out to levels that were not copied. It returns nil if those
+// lines could be a misplaced part of the block, or could override it.
+func pastedBlock(t *text) *text {
+	content := t.String()
+	match := pastedStart.FindStringSubmatch(content)
+	if match == nil {
+		return nil
+	}
+	end := len(match[0]) - len(match[1])
+	for line := range strings.Lines(content[end:]) {
+		if !strings.HasPrefix(line, match[1]) && strings.TrimSpace(line) != "" {
+			break
+		}
+		end += len(line)
+	}
+	if rest := content[end:]; rest == "" || mayMatter.MatchString(rest) {
+		return nil
+	}
+	block := &text{file: t.file, outer: t, origin: t.origin, data: []byte(content[:end])}
+	if _, broken := parseDocuments(block.data); broken != nil {
+		return nil
+	}
+	return block
 }

@@ -20,12 +20,12 @@ import (
 // them all before it checks any, because a path: or a flag may refer to a
 // part that comes later.
 type search struct {
-	given []*text
-	files []string // those given, and then those that a path: led to
-	size  map[string]*expansion
+	given    []*text
+	files    []string // those given, and then those that a path: led to
+	size     map[layer]*expansion
+	unpacked int // the bytes that gzipped strings have added
 
 	scope  *scope // the document being walked
-	scopes map[*text]*scope
 	flags  serverFlags
 	mounts map[string]bool
 	named  map[string][]*text // by base name
@@ -40,12 +40,18 @@ type search struct {
 	absences   limiter.Diagnostics // reported only if no limits are found
 }
 
+// A layer is all the texts at one depth of a file, which share the size limit.
+type layer struct {
+	file  string
+	depth int
+}
+
 // A scope is one document of a user's file, with all that is nested in it.
 type scope struct{ flags serverFlags }
 
 func newSearch(given ...*text) *search {
 	s := &search{
-		given: given, size: map[string]*expansion{}, scopes: map[*text]*scope{},
+		given: given, size: map[layer]*expansion{},
 		mounts: map[string]bool{}, named: map[string][]*text{}, walked: map[*yaml.Node]bool{},
 	}
 	for _, t := range given {
@@ -106,10 +112,11 @@ func (s *search) parsed(c checker, t *text) bool {
 	if t.documents != nil || t.broken != nil {
 		return true
 	}
-	if s.size[t.file] == nil {
-		s.size[t.file] = &expansion{}
+	in := layer{t.file, t.depth()}
+	if s.size[in] == nil {
+		s.size[in] = &expansion{}
 	}
-	tooLarge, over := errors.AsType[limiter.Diagnostics](t.parse(s.size[t.file]))
+	tooLarge, over := errors.AsType[limiter.Diagnostics](t.parse(s.size[in]))
 	c.set.diagnostics = append(c.set.diagnostics, tooLarge...)
 	return !over
 }
@@ -119,16 +126,19 @@ func (s *search) text(t *text) {
 	if !s.parsed(s.newSet(t.file, t.root()), t) {
 		return
 	}
-	first := t.root()
+	root := t.root()
 	if i := slices.IndexFunc(t.documents, func(n *yaml.Node) bool { return !isNull(n) }); i >= 0 {
-		first = t.documents[i]
+		root = t.documents[i]
 	}
-	unparsed := t.broken != nil && isNull(first)
+	unparsed := t.broken != nil && isNull(root)
 	switch {
-	case isAdmissionFile(first) || unparsed && admissionFormat.accepts(t.data):
-		s.admissionFile(t, first)
-	case isConfigurationFile(first) || unparsed && pluginFormat.accepts(t.data):
-		s.configurationFile(t, first)
+	case lostIndentation(root):
+		s.newSet(t.file, root).fail(root, fault{rule: ruleSyntax, message: "nothing is indented under event_rate_limit, as happens when a page strips leading spaces",
+			fix: "indent enabled and configuration under it, and the rest under configuration"})
+	case isAdmissionFile(root) || unparsed && admissionFormat.accepts(t.data):
+		s.admissionFile(t, root)
+	case isConfigurationFile(root) || unparsed && pluginFormat.accepts(t.data):
+		s.configurationFile(t, root)
 	case t.broken != nil:
 		s.notYAML(t)
 	default:
@@ -153,8 +163,11 @@ func (s *search) admissionFile(t *text, root *yaml.Node) {
 		return
 	}
 	s.wired = true
-	s.scopes[t] = s.scope
+	t.scope = s.scope
 	s.found(&s.checks, t, root, func(c checker) {
+		if t.outer != nil && t.outer.outer == nil && slices.Contains(t.outer.documents, root) {
+			c.note("This is not the file's first document, so kube-apiserver must be given it in a file of its own.")
+		}
 		if s.admission(c, t); alone && !c.set.failed() {
 			c.note("kube-apiserver starts on this file, as far as %s goes, and enforces it if --%s lists the plugin.", pluginName, enableFlag)
 		}
@@ -185,6 +198,10 @@ var (
 
 // notYAML looks for limits in a script or the like, and otherwise reports the syntax error.
 func (s *search) notYAML(t *text) {
+	if block := pastedBlock(t); block != nil {
+		s.nested(block)
+		return
+	}
 	content := t.String()
 	mustParse := t.outer == nil && oneOf(filepath.Ext(t.file), ".yaml", ".yml", ".json") && !strings.HasPrefix(content, "```")
 	if blocks := t.blocks(); !mustParse && slices.ContainsFunc(blocks, func(b *text) bool { return hasClue(b.data) }) {
@@ -214,8 +231,8 @@ func (s *search) notYAML(t *text) {
 
 // nested searches a text within another, and keeps it for any path: that names it.
 func (s *search) nested(t *text) {
-	s.scopes[t] = s.scope
 	if strings.ContainsAny(t.name, "./") {
+		t.scope = s.scope
 		s.named[path.Base(t.name)] = append(s.named[path.Base(t.name)], t)
 	}
 	if hasClue(t.data) && t.depth() <= maxNesting {

@@ -98,6 +98,6 @@ func (c checker) extraDocuments(t *text) {
 	if i := slices.IndexFunc(t.documents[1:], func(n *yaml.Node) bool { return !isNull(n) }); i >= 0 {
 		c.warn(t.documents[1+i], f)
 	} else if t.broken != nil {
-		c.warn(t.errorPlace(t.broken), f)
+		c.warn(t.errorPlace(), f)
 	}
 }

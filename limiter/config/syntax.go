@@ -1,23 +1,27 @@
 package config
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	yamlv2 "go.yaml.in/yaml/v2"
 	"go.yaml.in/yaml/v3"
 )
 
 var (
 	errorLine     = regexp.MustCompile(`^(?:yaml: )?line (\d+): `)
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-	oddIndent     = regexp.MustCompile(`(?m)^ *(\t|\x{A0})`)
+	oddIndent     = regexp.MustCompile(`(?m)(^ *\t|\x{A0})`)
 
 	// Jinja, Go templates, ERB, and the variables of shells and Terraform.
 	templateMark = regexp.MustCompile(`\{\{|\{%|<%|\$\{|^\$[A-Z_]+$`)
-	templateLine = regexp.MustCompile(`(?m)^[^#\n]*?(\{\{|\{%|<%|%\{)`)
+	templateLine = regexp.MustCompile(`(?m)^(?:[^#\n"']|"[^"\n]*"|'[^'\n]*')*?(\{\{|\{%|<%|%\{)`) // outside quotes and comments
 	yttDirective = regexp.MustCompile(`(?m)(?:^|\s)(#@)(?: |overlay/|data/)`)
 )
 
@@ -27,13 +31,15 @@ var unrendered = fault{
 	fix:     "render it first (helm template, ansible, ytt, envsubst) and give ratelab the result; - reads it from a pipe",
 }
 
-// isTemplated reports whether a part holds a placeholder. One that is not
+// placeholder returns the first placeholder in a part, or nil. One that is not
 // quoted, as in qps: {{ rate }}, parses as a mapping whose key is a mapping.
-func isTemplated(part *yaml.Node) bool {
-	return contains(part, func(n *yaml.Node) bool {
+func placeholder(part *yaml.Node) *yaml.Node {
+	return first(part, func(n *yaml.Node) bool {
 		return templateMark.MatchString(n.Value) || n.Kind == yaml.MappingNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode
 	})
 }
+
+func isTemplated(part *yaml.Node) bool { return placeholder(part) != nil }
 
 // search returns the place of a pattern's first group, or nil.
 func (t *text) search(pattern *regexp.Regexp) *yaml.Node {
@@ -46,14 +52,14 @@ func (t *text) search(pattern *regexp.Regexp) *yaml.Node {
 
 // syntax explains a parser's error. The server's words are "" for a text that no server reads.
 func (c checker) syntax(t *text, err error, server string) {
-	if at := t.search(templateLine); at != nil {
-		c.fail(at, unrendered)
+	at := t.errorPlace()
+	if mark := t.search(templateLine); mark != nil && (t.broken == nil || mark.Line <= at.Line+1) {
+		c.fail(mark, unrendered)
 		return
 	}
 	problem := errorLine.ReplaceAllString(serverWords(err), "")
 	f := fault{ruleSyntax, "this is not valid YAML: " + strings.TrimPrefix(problem, "yaml: "), server,
-		"check the indentation, quotes and brackets here and on the lines just after"}
-	at := t.errorPlace(err)
+		"check the indentation, quotes and brackets on this line and the one before"}
 	jsonError, isJSON := errors.AsType[*json.SyntaxError](err)
 	anchor := unknownAnchor.FindStringSubmatch(err.Error())
 	switch content := t.String(); {
@@ -69,19 +75,47 @@ func (c checker) syntax(t *text, err error, server string) {
 	case strings.Contains(problem, "UTF-8"):
 		f.fix = "save the file as UTF-8"
 	case oddIndent.MatchString(content):
-		if odd := t.search(oddIndent); strings.Contains(problem, "tab") || odd.Line-at.Line <= 1 {
-			at, f.fix = odd, "indent with plain spaces, not tabs or no-break spaces"
+		if odd := t.search(oddIndent); strings.Contains(problem, "tab") || max(odd.Line-at.Line, at.Line-odd.Line) <= 1 {
+			at, f.fix = odd, "use plain spaces, not tabs or no-break spaces"
 		}
 	}
 	c.fail(at, f)
 }
 
-// errorPlace marks the start of the line that a YAML parser names.
-func (t *text) errorPlace(err error) *yaml.Node {
-	line := 1
+// errorPlace marks where a text stops being YAML.
+func (t *text) errorPlace() *yaml.Node {
+	if t.broken == nil {
+		return cmp.Or(first(t.root(), notJSON), t.root())
+	}
+	line := lineOf(t.broken)
+	if strings.Contains(t.broken.Error(), "did not find expected") {
+		// Our parser names the start of the whole block. The server's names the line before the fault.
+		decoder := yamlv2.NewDecoder(bytes.NewReader(t.data))
+		var err error
+		for err == nil {
+			err = decoder.Decode(new(skipped))
+		}
+		line = max(line, lineOf(err)+1)
+	}
+	line = max(1, min(line, t.lineCount()))
+	content := t.line(line)
+	return t.at(line, 1+len(content)-len(strings.TrimLeft(content, " ")))
+}
+
+// notJSON finds what parses as YAML, but may be more than the server can turn into JSON.
+func notJSON(n *yaml.Node) bool {
+	return n.Style&yaml.TaggedStyle != 0 || oneOf(n.Value, ".inf", "-.inf", ".nan") ||
+		slices.ContainsFunc(pairs(n), func(p pair) bool { return scalar(p.key) == "" })
+}
+
+// skipped is a document that is parsed and not decoded.
+type skipped struct{}
+
+func (*skipped) UnmarshalYAML(func(any) error) error { return nil }
+
+func lineOf(err error) (line int) {
 	if match := errorLine.FindStringSubmatch(err.Error()); match != nil {
 		line, _ = strconv.Atoi(match[1])
 	}
-	content := t.line(line)
-	return t.at(line, 1+len(content)-len(strings.TrimLeft(content, " ")))
+	return line
 }

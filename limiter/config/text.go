@@ -24,7 +24,8 @@ type text struct {
 
 	documents []*yaml.Node
 	broken    error // why the document after these does not parse
-	claimed   bool  // a path: names it, so it is no set of limits on its own
+	scope     *scope
+	claimed   bool // a path: names it, so it is no set of limits on its own
 	lines     []string
 }
 
@@ -59,31 +60,45 @@ func (t *text) root() *yaml.Node {
 // jsonSurrogate is the one escape of JSON's that the YAML parser lacks.
 var jsonSurrogate = regexp.MustCompile(`\\u[dD][89a-fA-F][0-9a-fA-F]{2}`)
 
+// firstDocument matches a YAML file up to the --- that ends its first document.
+var firstDocument = regexp.MustCompile(`(?ms)\A(.*?^[^#%\s-].*?)^---\s`)
+
 // parse fills in the documents. Its error is the size limit's.
 func (t *text) parse(size *expansion) error {
 	data := t.data
 	if json.Valid(data) {
 		data = jsonSurrogate.ReplaceAllLiteral(data, []byte(`\ufffd`))
 	}
+	documents, broken := parseDocuments(data)
+	if documents == nil && broken != nil {
+		// This parser reads further ahead than the server's, which may never meet the fault.
+		if match := firstDocument.FindStringSubmatch(t.String()); match != nil {
+			documents, _ = parseDocuments([]byte(match[1]))
+		}
+	}
+	for _, document := range documents {
+		if t.outer != nil {
+			t.relocate(document)
+		}
+		if err := size.check(t.file, document); err != nil {
+			return err
+		}
+	}
+	t.documents, t.broken = documents, broken
+	return nil
+}
+
+func parseDocuments(data []byte) (documents []*yaml.Node, broken error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); err != nil {
-			if !errors.Is(err, io.EOF) {
-				t.broken = err
-			}
-			break
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return documents, err
 		}
-		if t.outer != nil {
-			t.relocate(&document)
-		}
-		if err := size.check(t.file, &document); err != nil {
-			t.documents = nil
-			return err
-		}
-		t.documents = append(t.documents, document.Content[0])
+		documents = append(documents, document.Content[0])
 	}
-	return nil
 }
 
 func (t *text) relocate(n *yaml.Node) {
@@ -95,7 +110,7 @@ func (t *text) relocate(n *yaml.Node) {
 
 // partOf makes a text of a node that an installer will write out as a file.
 func partOf(file string, n *yaml.Node) *text {
-	data, err := yaml.Marshal(standalone(n))
+	data, err := yaml.Marshal(standalone(n, map[*yaml.Node]string{}))
 	return &text{file: file, data: data, origin: origin{n.Line, n.Column, true}, documents: []*yaml.Node{n}, broken: err}
 }
 
@@ -107,13 +122,17 @@ func (t *text) String() string {
 
 // line returns a line of the text, counting from 1, or "" past its end.
 func (t *text) line(n int) string {
-	if t.lines == nil {
-		t.lines = strings.Split(t.String(), "\n")
-	}
-	if n < 1 || n > len(t.lines) {
+	if n < 1 || n > t.lineCount() {
 		return ""
 	}
 	return t.lines[n-1]
+}
+
+func (t *text) lineCount() int {
+	if t.lines == nil {
+		t.lines = strings.Split(strings.TrimSuffix(t.String(), "\n"), "\n")
+	}
+	return len(t.lines)
 }
 
 // atOffset marks the place of a byte of content, which is the text or its String.

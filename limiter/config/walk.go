@@ -18,10 +18,7 @@ var staleKeys = []string{"kubectl.kubernetes.io/last-applied-configuration", "ma
 func (s *search) walk(t *text, n, holder *yaml.Node, under string) {
 	switch n.Kind {
 	case yaml.ScalarNode:
-		s.addFlags(flagsOf(t.file, n))
-		if name := fileName(holder, under); len(n.Value) >= shortestLimit || strings.Contains(name, ".") {
-			s.nested(t.inside(n, name))
-		}
+		s.scalar(t, n, fileName(holder, under))
 	case yaml.SequenceNode:
 		if isList(n, under) {
 			s.bareList(t, n, holder)
@@ -35,6 +32,21 @@ func (s *search) walk(t *text, n, holder *yaml.Node, under string) {
 	case yaml.MappingNode:
 		s.mapping(t, n, under)
 	}
+}
+
+// scalar searches a string, which may be a file with that name.
+func (s *search) scalar(t *text, n *yaml.Node, name string) {
+	s.addFlags(flagsOf(t.file, n))
+	if len(n.Value) < shortestLimit && !strings.Contains(name, ".") || s.unpacked > maxSize {
+		return
+	}
+	inner := t.inside(n, name)
+	if s.unpacked += max(0, len(inner.data)-len(n.Value)); s.unpacked > maxSize {
+		s.newSet(t.file, n).fail(n, fault{rule: ruleTooLarge, message: "with its gzipped strings unpacked, the file is over the limit of 16 MiB",
+			fix: "cut out the part that holds the limits"})
+		return
+	}
+	s.nested(inner)
 }
 
 // isNew keeps the walk from passing again through what an alias repeats.
@@ -52,7 +64,7 @@ func (s *search) mapping(t *text, n *yaml.Node, under string) {
 	var taken []string
 	switch in := installerOf(here, entries); {
 	case in != nil:
-		taken, s.wired, s.scopes[t] = in.keys, true, s.scope
+		taken, s.wired = in.keys, true
 		s.later(&s.checks, t, n, func(c checker, flags serverFlags) {
 			here.checker, here.flags = c, flags
 			in.check(here)

@@ -1,0 +1,62 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/sim/report"
+)
+
+// LintOptions are the lint verb's arguments.
+type LintOptions struct {
+	Files  []string
+	Ignore []string // rules whose warnings are left out
+	Strict bool     // a warning fails the check
+	Format report.Format
+	Stdin  io.Reader
+	Stdout io.Writer
+}
+
+// Lint checks files and writes the verdicts. A file that cannot be opened is
+// an error, but does not keep the others from being checked.
+func Lint(o LintOptions) error {
+	for _, rule := range o.Ignore {
+		if err := config.CheckRule(rule); err != nil {
+			return fmt.Errorf("--ignore: %w", err)
+		}
+	}
+	if i := slices.Index(o.Files, Stdio); i >= 0 && slices.Contains(o.Files[i+1:], Stdio) {
+		return errors.New("standard input can be read only once; name - once")
+	}
+	verdicts, unopened := make([]config.Verdict, len(o.Files)), make([]error, len(o.Files))
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, file := range o.Files {
+		workers.Go(func() error {
+			verdicts[i], unopened[i] = config.Lint(file, o.Stdin, o.Ignore)
+			return unopened[i]
+		})
+	}
+	anyUnopened := workers.Wait() != nil
+	verdicts = slices.DeleteFunc(verdicts, func(v config.Verdict) bool { return v.Sets == nil })
+	if len(verdicts) > 0 {
+		if err := report.Lint(verdicts, o.Strict).Write(o.Stdout, o.Format); err != nil {
+			return err
+		}
+	}
+	failed := func(v config.Verdict) bool { return !v.Valid() || o.Strict && v.Diagnostics.Has(limiter.Warning) }
+	switch {
+	case anyUnopened:
+		return errors.Join(unopened...)
+	case slices.ContainsFunc(verdicts, failed):
+		return Failure("")
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/config"
+)
+
+type lintedFile struct {
+	File        string              `json:"file"`
+	Valid       bool                `json:"valid"`
+	Limits      []limiter.Setting   `json:"limits"`
+	Sets        []lintedSet         `json:"sets"`
+	Diagnostics limiter.Diagnostics `json:"diagnostics"`
+}
+
+type lintedSet struct {
+	File    string            `json:"file"`
+	Line    int               `json:"line"`
+	Valid   bool              `json:"valid"`
+	Limits  []limiter.Setting `json:"limits"`
+	Summary []string          `json:"summary"`
+	Notes   []string          `json:"notes"`
+}
+
+// Lint shows each file's findings, and then its limits.
+func Lint(verdicts []config.Verdict, strict bool) Output {
+	var doc Document
+	var files []lintedFile
+	var all limiter.Diagnostics
+	findings := &Table{Columns: []string{"file", "valid", "line", "column", "severity", "rule", "message", "server", "fix"}}
+	for _, v := range verdicts {
+		file := lintedFile{File: v.File, Valid: v.Valid(), Limits: v.Limits(), Diagnostics: v.Diagnostics}
+		for _, set := range v.Sets {
+			file.Sets = append(file.Sets, setOf(set))
+		}
+		files, all = append(files, file), append(all, v.Diagnostics...)
+		doc.Sections = append(doc.Sections, file.sections()...)
+		file.addRows(findings)
+	}
+	var last []string
+	if len(files) > 1 {
+		last = append(last, fmt.Sprintf("%s checked: %s.", limiter.Count(int64(len(files)), "file"), tallyOf(all)))
+	}
+	if strict && all.Has(limiter.Warning) {
+		last = append(last, "Under --strict a warning fails the check; --ignore RULE silences one that you have dealt with.")
+	}
+	if last != nil {
+		doc.Sections = append(doc.Sections, Section{Lines: last})
+	}
+	return Output{Document: doc, CSV: findings, JSON: asJSON(struct {
+		Version int          `json:"version"`
+		Files   []lintedFile `json:"files"`
+	}{jsonVersion, files})}
+}
+
+func setOf(set *config.Set) lintedSet {
+	s := lintedSet{set.File, set.Line, set.Policy != nil, []limiter.Setting{}, []string{}, append([]string{}, set.Notes...)}
+	if s.Valid {
+		s.Limits, s.Summary = append(s.Limits, set.Policy.Settings()...), append(s.Summary, set.Policy.Summary()...)
+	}
+	return s
+}
+
+func (f lintedFile) sections() []Section {
+	sections := []Section{{Heading: f.File + ": " + tallyOf(f.Diagnostics), Code: f.Diagnostics.Error()}}
+	for i, set := range f.Sets {
+		section := Section{Bullets: append(set.Summary, set.Notes...)}
+		if len(f.Sets) > 1 {
+			section.Lines = []string{fmt.Sprintf("Set %d of %d, at %s:%d, has errors.", i+1, len(f.Sets), set.File, set.Line)}
+		}
+		if len(f.Sets) > 1 && set.Valid {
+			section.Lines[0] = fmt.Sprintf("Set %d of %d, at %s:%d (--config '%s#%d'):", i+1, len(f.Sets), set.File, set.Line, f.File, i+1)
+		}
+		if len(set.Limits) > 0 {
+			section.Table = limitsInForce(set.Limits)
+		}
+		switch {
+		case len(f.Sets) == 1 && len(f.Diagnostics) == 0:
+			sections[0].Table, sections[0].Bullets = section.Table, section.Bullets
+		case section.Lines != nil || section.Table != nil || len(section.Bullets) > 0:
+			sections = append(sections, section)
+		}
+	}
+	return sections
+}
+
+func limitsInForce(limits []limiter.Setting) *Table {
+	table := &Table{Columns: []string{"limit", "allows"}, Uncut: true}
+	for _, l := range limits {
+		table.Add(Text(l.Name), Text(l.Terms))
+	}
+	return table
+}
+
+// addRows adds a row for each finding, or one for a file that has none.
+func (f lintedFile) addRows(table *Table) {
+	valid := Text(fmt.Sprint(f.Valid))
+	for _, d := range f.Diagnostics {
+		table.Add(Text(d.File), valid, Int(d.Line), Int(d.Column), Text(string(d.Severity)), Text(d.Rule), Text(d.Message), Text(d.Server), Text(d.Fix))
+	}
+	if len(f.Diagnostics) == 0 {
+		table.Add(append([]Cell{Text(f.File), valid}, make([]Cell, len(table.Columns)-2)...)...)
+	}
+}
+
+// tallyOf writes "1 error, 2 warnings", or "ok".
+func tallyOf(diagnostics limiter.Diagnostics) string {
+	counts := map[limiter.Severity]int64{}
+	for _, d := range diagnostics {
+		counts[d.Severity]++
+	}
+	var parts []string
+	for _, severity := range []limiter.Severity{limiter.Error, limiter.Warning} {
+		if counts[severity] > 0 {
+			parts = append(parts, limiter.Count(counts[severity], string(severity)))
+		}
+	}
+	if parts == nil {
+		return "ok"
+	}
+	return strings.Join(parts, ", ")
+}
