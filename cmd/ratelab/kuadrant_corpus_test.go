@@ -12,13 +12,13 @@ import (
 	"testing"
 )
 
-// kuadrantCorpus returns the path of one of the public Kuadrant files.
-func kuadrantCorpus(t *testing.T, name string) string {
+// corpusFile returns the path of one of the public test files.
+func corpusFile(t *testing.T, name string) string {
 	root := os.Getenv("RATELAB_CORPUS")
 	if root == "" {
 		t.Skip("RATELAB_CORPUS does not name the folder of public test files")
 	}
-	return filepath.Join(root, "kuadrant", name)
+	return filepath.Join(root, name)
 }
 
 // readRows reads a file with a header line into a map for each row.
@@ -73,7 +73,7 @@ func (v *kuadrantVector) trace(t *testing.T) []byte {
 }
 
 func TestKuadrantVectors(t *testing.T) {
-	data, err := os.ReadFile(kuadrantCorpus(t, "vectors.json"))
+	data, err := os.ReadFile(corpusFile(t, "kuadrant/vectors.json"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -113,9 +113,9 @@ func TestKuadrantVectors(t *testing.T) {
 }
 
 func TestKuadrantPublicPolicies(t *testing.T) {
-	for _, source := range readRows(t, kuadrantCorpus(t, "policies/SOURCES.tsv"), '\t') {
+	for _, source := range readRows(t, corpusFile(t, "kuadrant/policies/SOURCES.tsv"), '\t') {
 		t.Run(source["file"], func(t *testing.T) {
-			lint := exec.CommandContext(t.Context(), "ratelab", "lint", "-o", "json", kuadrantCorpus(t, "policies/"+source["file"]))
+			lint := exec.CommandContext(t.Context(), "ratelab", "lint", "-o", "json", corpusFile(t, "kuadrant/policies/"+source["file"]))
 			out, exit := lint.Output()
 			var report struct {
 				Files []struct {

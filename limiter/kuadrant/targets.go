@@ -74,7 +74,10 @@ func (t target) spellings() []string {
 // spell returns the shortest value that names a target and no other.
 func (l *level) spell(t target) string {
 	names := t.spellings()
-	return names[slices.IndexFunc(names, func(name string) bool { return len(l.byName[name]) == 1 })]
+	for len(names) > 1 && len(l.byName[names[0]]) > 1 {
+		names = names[1:]
+	}
+	return names[0]
 }
 
 // targets lists every whole and every section.
