@@ -15,7 +15,7 @@ type Batch struct {
 	Events  []limiter.Event
 	Refused []limiter.Bitset // by limit, across all the groups in order; bits past the events are clear
 
-	warmup bool // it precedes Traffic.Start, so no sink sees it
+	warmup bool // it precedes Traffic.Start
 }
 
 // A Sink takes each decided batch, in order.

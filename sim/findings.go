@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -54,13 +55,15 @@ func (y *tally) findPartings() {
 	const named = 5
 	var stretches []string
 	for _, p := range recorded.Partings[:min(named, len(recorded.Partings))] {
-		stretches = append(stretches, fmt.Sprintf("from %s to %s (%d recorded, %d predicted)", p.From, p.To, p.Recorded, p.Predicted))
+		stretches = append(stretches, fmt.Sprintf("from %s to %s (%s recorded, %s predicted)", p.From, p.To, humanize.Comma(p.Recorded), humanize.Comma(p.Predicted)))
 	}
 	if more := len(recorded.Partings) - named; more > 0 {
 		stretches = append(stretches, "in "+limiter.Count(int64(more), "more stretch"))
 	}
 	cause := "the limits in force were not these, or enforcement lapsed"
-	if len(y.binding.LeftOut) > 0 {
+	if recorded.Rejected == 0 {
+		cause = "the server refused nothing, so these limits were not in force, and the prediction is what they would have done"
+	} else if len(y.binding.LeftOut) > 0 && recorded.Rejected > recorded.Predicted {
 		cause = "a limit that was left out refused them, " + cause
 	}
 	y.say("recorded-parts", "Recorded and predicted rejections part %s: %s.", english.WordSeries(stretches, "and"), cause)
@@ -84,10 +87,10 @@ func (y *tally) findStarving() {
 	for i, l := range y.result.Limits {
 		s := &y.starving[i]
 		// Below a tenth, the waste is not what the quiet events were lost to.
-		if s.closeSecond(); s.explained > 0 && s.explained*10 >= l.Collateral {
-			y.say("flood-drains-server", "Quiet senders lost %s to the %s limit because a flood drained its bucket: %s spent its tokens though another limit refused them. "+
+		if s.closeSecond(); s.explained > 0 && s.explained*10 >= s.allVictims {
+			y.say("flood-drains-server", "Quiet senders lost %s to the %s limit alone, because a flood drained its bucket: %s spent its tokens though another limit refused them. "+
 				"A narrower limit does not protect it; its qps must cover the flood too.",
-				limiter.Count(l.Collateral, "event"), l.Name, limiter.Count(s.allWasted, "event"))
+				limiter.Count(s.allVictims, "event"), l.Name, limiter.Count(s.allWasted, "event"))
 		}
 	}
 }

@@ -10,12 +10,30 @@ import (
 )
 
 // Replay passes the traffic once through every group and then every sink, and
-// returns the limits' statistics in the order of Batch.Refused.
+// returns the limits' statistics in the order of Batch.Refused. The sinks do not
+// see the events that only warm the buckets.
 //
 // The reader, each group and each sink is a stage of one pipeline. Stages work
 // side by side on different batches, and each sees the batches in order, so
 // the number of cores changes no result.
 func Replay(ctx context.Context, t *Traffic, faults limiter.Faults, specs []limiter.GroupSpec, sinks ...Sink) ([]limiter.Stats, error) {
+	counted := make([]Sink, len(sinks))
+	for i, sink := range sinks {
+		counted[i] = afterWarmup(sink)
+	}
+	return replay(ctx, t, faults, specs, counted)
+}
+
+func afterWarmup(sink Sink) Sink {
+	return func(b *Batch) error {
+		if b.warmup {
+			return nil
+		}
+		return sink(b)
+	}
+}
+
+func replay(ctx context.Context, t *Traffic, faults limiter.Faults, specs []limiter.GroupSpec, sinks []Sink) ([]limiter.Stats, error) {
 	var stages []Sink
 	var groups []limiter.Group
 	limits := 0
@@ -25,15 +43,7 @@ func Replay(ctx context.Context, t *Traffic, faults limiter.Faults, specs []limi
 		stages = append(stages, decideStage(group, newFaultClock(faults, spec.Limits, t.Replicas), limits))
 		limits += len(spec.Limits)
 	}
-	for _, sink := range sinks {
-		stages = append(stages, func(b *Batch) error {
-			if b.warmup {
-				return nil
-			}
-			return sink(b)
-		})
-	}
-	if err := pipeline(ctx, t, limits, stages); err != nil {
+	if err := pipeline(ctx, t, limits, append(stages, sinks...)); err != nil {
 		return nil, err
 	}
 	var stats []limiter.Stats

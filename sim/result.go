@@ -117,6 +117,8 @@ type Recorded struct {
 	Agreement float64   `json:"agreement"` // the share of single verdicts that are the same
 	Partings  []Parting `json:"partings,omitempty"`
 
+	Altered bool `json:"altered,omitempty"` // the traffic was scaled or added to, so no parting is looked for
+
 	Compared  int64 `json:"compared"`  // the events that have a recorded verdict
 	Predicted int64 `json:"predicted"` // the rejections predicted among them
 	Agreed    int64 `json:"-"`

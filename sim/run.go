@@ -29,7 +29,8 @@ func Bind(t *Traffic, name string, policy limiter.Policy) (Candidate, error) {
 }
 
 // Run replays the traffic under each candidate. The sinks see all the
-// candidates' limits, one candidate after another.
+// candidates' limits, one candidate after another, and the warm-up too, since
+// later verdicts depend on it.
 func Run(ctx context.Context, t *Traffic, faults limiter.Faults, candidates []Candidate, sinks ...Sink) ([]*Result, error) {
 	var groups []limiter.GroupSpec
 	var tallies []*tally
@@ -37,10 +38,10 @@ func Run(ctx context.Context, t *Traffic, faults limiter.Faults, candidates []Ca
 	limits := 0
 	for _, c := range candidates {
 		y := newTally(t, faults, c.Name, c.Binding, limits)
-		tallies, stages, groups = append(tallies, y), append(stages, y.add), append(groups, c.Binding.Groups...)
+		tallies, stages, groups = append(tallies, y), append(stages, afterWarmup(y.add)), append(groups, c.Binding.Groups...)
 		limits += len(c.Binding.Limits)
 	}
-	stats, err := Replay(ctx, t, faults, groups, append(stages, sinks...)...)
+	stats, err := replay(ctx, t, faults, groups, append(stages, sinks...))
 	if err != nil {
 		return nil, err
 	}

@@ -30,10 +30,10 @@ type tally struct {
 // starving is the evidence that a limit on the total refused quiet events
 // because others, which were refused anyway, had taken its tokens.
 type starving struct {
-	second          int64
-	wasted, victims int64 // in that second
-	explained       int64 // the victims, in earlier seconds, that wasted tokens would have saved
-	allWasted       int64
+	second                int64
+	wasted, victims       int64 // in that second
+	explained             int64 // the victims, in earlier seconds, that wasted tokens would have saved
+	allWasted, allVictims int64
 }
 
 func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter.Binding, firstLimit int) *tally {
@@ -215,5 +215,6 @@ func (y *tally) countStarving(events []limiter.Event, refused []limiter.Bitset, 
 func (s *starving) closeSecond() {
 	s.explained += min(s.wasted, s.victims)
 	s.allWasted += s.wasted
+	s.allVictims += s.victims
 	s.wasted, s.victims = 0, 0
 }

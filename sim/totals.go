@@ -35,7 +35,9 @@ func (y *tally) finish(stats []limiter.Stats) *Result {
 	}
 	if y.compare != nil {
 		r.Recorded = y.compare.finish()
-		r.Recorded.Failed = y.failed
+		if r.Recorded.Failed = y.failed; y.traffic.Altered {
+			r.Recorded.Altered, r.Recorded.Partings = true, nil
+		}
 	}
 	return r
 }

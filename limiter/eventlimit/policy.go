@@ -103,7 +103,7 @@ func (p Policy) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 			continue
 		}
 		if len(attributes) > 0 && !slices.ContainsFunc(attributes, func(a string) bool { return senders.Columns[a].IDs != nil }) {
-			binding.Findings = append(binding.Findings, unsetKey(setting.Name, l.Type))
+			binding.Findings = append(binding.Findings, unsetKey(setting.Name, l.Type, senders.FromTrace))
 		}
 		bound := limiter.Limit{Setting: setting, Keys: l.Type.Keys(senders), Total: l.Type == Server, PerSecond: l.Rate(), Capacity: float64(l.Burst)}
 		binding.Limits = append(binding.Limits, bound)
@@ -116,13 +116,14 @@ func (p Policy) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 	return binding, nil
 }
 
-func unsetKey(name string, t Type) limiter.Finding {
+func unsetKey(name string, t Type, recorded bool) limiter.Finding {
 	what, who := t.Attributes()[0], "all events share"
 	if t == SourceAndObject {
 		what, who = "any source.* or object.* attribute", "all of a namespace's events share"
 	}
-	return limiter.Finding{
-		Rule:    "key-unset",
-		Message: fmt.Sprintf("No stream sets %s, so %s one %s bucket. Set it under the streams' attributes.", what, who, name),
+	format := "No stream sets %s, so %s one %s bucket. Set it under the streams' attributes."
+	if recorded {
+		format = "No row of the trace sets %s, so %s one %s bucket. If the values were lost, remove the empty column."
 	}
+	return limiter.Finding{Rule: "key-unset", Message: fmt.Sprintf(format, what, who, name)}
 }

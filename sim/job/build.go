@@ -1,7 +1,6 @@
 package job
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -42,10 +41,6 @@ func (j *Job) build() error {
 		}
 	}
 	t.Findings = slices.Concat(j.unreadAttributes(), t.Findings)
-	if t.HasVerdicts && len(j.Configs) > 0 && cmp.Or(o.Scale, 1) != 1 {
-		t.HasVerdicts = false
-		t.Notes = append(slices.Clip(t.Notes), scaledNote)
-	}
 	j.Traffic = t
 	return j.chooseExpectations()
 }
@@ -102,7 +97,7 @@ func moment(t *sim.Traffic, text string, unset time.Duration) (time.Duration, er
 		stamp = time.UnixMicro(int64(seconds * 1e6))
 	default:
 		if stamp, err = trace.ParseTime(text); err != nil {
-			return 0, fmt.Errorf("%q is neither an offset, such as 90s, nor a timestamp, such as 2025-03-14T09:30:00Z", text)
+			return 0, fmt.Errorf("%w; give an offset, such as 90s, or a timestamp, such as 2025-03-14T09:30:00Z", err)
 		}
 	}
 	if t.Origin.IsZero() {

@@ -22,7 +22,7 @@ func (j *Job) Run(ctx context.Context, o RunOptions) ([]*sim.Result, error) {
 		return nil, err
 	}
 	sinks := []sim.Sink{func(b *sim.Batch) error {
-		j.progress("replaying", int64(b.Events[len(b.Events)-1].At-t.Start), int64(t.End-t.Start))
+		j.progress("replaying", int64(max(0, b.Events[len(b.Events)-1].At-t.Start)), int64(t.End-t.Start))
 		return nil
 	}}
 	var decisions *trace.Writer

@@ -189,6 +189,8 @@ func recordedTable(runs []*sim.Result) *Table {
 		verdict := "agree"
 		if len(r.Recorded.Partings) > 0 {
 			verdict = "part"
+		} else if r.Recorded.Altered {
+			verdict = "not compared: the traffic was changed"
 		}
 		add(Text("whole run"), Int(r.Recorded.Rejected), Int(r.Recorded.Predicted), Share(r.Recorded.Agreed, r.Recorded.Compared), Text(verdict))
 		for _, p := range r.Recorded.Partings {

@@ -112,7 +112,7 @@ func checkLimits(s *scenarios.Scenario, t *sim.Traffic, generators []*generator)
 
 func addStreams(t *sim.Traffic, s *scenarios.Scenario, generators []*generator, reads func(string) bool) (*sim.Traffic, error) {
 	all := *t
-	all.Streams = slices.Clone(t.Streams)
+	all.Streams, all.Altered = slices.Clone(t.Streams), t.HasVerdicts
 	opens := []func() sim.Reader{}
 	if all.Senders = newSenders(generators, reads); t.Open != nil {
 		all.Senders, opens = t.Senders.Concat(all.Senders), append(opens, t.Open)

@@ -71,6 +71,6 @@ func hasten(t *sim.Traffic, scale float64) (*sim.Traffic, error) {
 			}
 		}
 	})
-	scaled.Start, scaled.End, scaled.Origin = divide(t.Start), divide(t.End), time.Time{}
+	scaled.Start, scaled.End, scaled.Origin, scaled.Altered = divide(t.Start), divide(t.End), time.Time{}, t.HasVerdicts
 	return scaled, nil
 }
