@@ -38,9 +38,10 @@ type clock struct {
 	extent
 	readings      int64
 	start, latest instant
-	late          int64 // readings that were before the one above them
-	stepsBack     int64 // those that were so by more than clockJitter
-	back, ahead   step  // the longest each way
+	late          int64         // readings that were before the one above them
+	stepsBack     int64         // those that were so by more than clockJitter
+	back, ahead   step          // the longest each way
+	nextAhead     time.Duration // the second longest
 }
 
 // clockJitter is far more than the lines of one server's log are out of order by.
@@ -62,7 +63,7 @@ func (c *clock) read(i instant) {
 	case c.readings == 0:
 		c.start = i
 	case i.at >= c.latest.at:
-		c.ahead = longer(c.ahead, s)
+		c.stepAhead(s)
 	default:
 		c.late++
 		if s.length() > clockJitter {
@@ -81,5 +82,12 @@ func (c *clock) join(next *clock) {
 	c.extent.join(next.extent)
 	c.readings, c.latest = c.readings+next.readings-1, next.latest
 	c.late, c.stepsBack = c.late+next.late, c.stepsBack+next.stepsBack
-	c.back, c.ahead = longer(c.back, next.back), longer(c.ahead, next.ahead)
+	c.back, c.nextAhead = longer(c.back, next.back), max(c.nextAhead, next.nextAhead)
+	c.stepAhead(next.ahead)
+}
+
+func (c *clock) stepAhead(s step) {
+	if s.length() > c.nextAhead {
+		c.nextAhead, c.ahead = min(s.length(), c.ahead.length()), longer(c.ahead, s)
+	}
 }

@@ -22,20 +22,21 @@ func TestSkews(t *testing.T) {
 		events    int
 		findings  []string
 	}{
-		"rotated":             {steady("a", 5, 10), gzipped(t, steady("a", 0, 5)), false, 100, nil},
-		"copies that overlap": {steady("a", 0, 8), steady("a", 2, 10), false, 100, nil},
-		"two servers":         {steady("a", 0, 5), steady("b", 0, 5), true, 100, nil},
-		"two servers merged":  {steady("a", 0, 5), steady("b", 0, 5), false, 100, []string{"files-overlap"}},
-		"rotated as replicas": {steady("a", 0, 5), steady("a", 5, 10), true, 100, []string{"replicas-apart"}},
-		"a copy as a replica": {steady("a", 0, 5), steady("a", 0, 5), true, 50, []string{"replica-empty"}},
-		"a missing file":      {steady("a", 0, 5), steady("a", 10, 15), false, 100, []string{"gap"}},
-		"a hole":              {steady("a", 0, 5) + steady("a", 600, 605), "", false, 100, []string{"gap"}},
-		"a quiet stretch":     {quiet + steady("a", 600, 605), "", false, 100, nil},
-		"a step back":         {steady("a", 0, 5) + steady("b", 2, 7), "", false, 100, []string{"clock-stepped-back"}},
-		"damage within":       {steady("a", 0, 5) + "{\"kind\n" + steady("a", 5, 10), "", false, 100, []string{"unreadable-lines"}},
-		"lost completions":    {strings.Repeat(logged{stage: stageReceived}.String(), 20) + steady("a", 0, 1), "", false, 10, []string{"unfinished-writes"}},
-		"shards":              {"time,planned\n0,0\n2,2\n", "time,planned\n1,1\n3,3\n", false, 4, nil},
-		"one file lacks user": {"time,user\n0,a\n", "time\n1\n", false, 2, []string{"files-differ"}},
+		"rotated":              {steady("a", 5, 10), gzipped(t, steady("a", 0, 5)), false, 100, nil},
+		"copies that overlap":  {steady("a", 0, 8), steady("a", 2, 10), false, 100, nil},
+		"two servers":          {steady("a", 0, 5), steady("b", 0, 5), true, 100, nil},
+		"two servers merged":   {steady("a", 0, 5), steady("b", 0, 5), false, 100, []string{"files-overlap"}},
+		"rotated as replicas":  {steady("a", 0, 5), steady("a", 5, 10), true, 100, []string{"replicas-apart"}},
+		"a copy as a replica":  {steady("a", 0, 5), steady("a", 0, 5), true, 50, []string{"replica-empty"}},
+		"a missing file":       {steady("a", 0, 5), steady("a", 10, 15), false, 100, []string{"gap"}},
+		"a hole":               {steady("a", 0, 5) + steady("a", 600, 605), "", false, 100, []string{"gap"}},
+		"a hole in a long log": {steady("a", 0, 700) + steady("a", 765, 770), "", false, 7050, []string{"gap"}},
+		"a quiet stretch":      {quiet + steady("a", 600, 605), "", false, 100, nil},
+		"a step back":          {steady("a", 0, 5) + steady("b", 2, 7), "", false, 100, []string{"clock-stepped-back"}},
+		"damage within":        {steady("a", 0, 5) + "{\"kind\n" + steady("a", 5, 10), "", false, 100, []string{"unreadable-lines"}},
+		"lost completions":     {strings.Repeat(logged{stage: stageReceived}.String(), 20) + steady("a", 0, 1), "", false, 10, []string{"unfinished-writes"}},
+		"shards":               {"time,planned\n0,0\n2,2\n", "time,planned\n1,1\n3,3\n", false, 4, nil},
+		"one file lacks user":  {"time,user\n0,a\n", "time\n1\n", false, 2, []string{"files-differ"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inFolder(t, map[string]string{"a": c.a, "b": c.b})

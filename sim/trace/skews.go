@@ -182,7 +182,8 @@ func (c *collection) findGap(files []*file, sorted *clock) {
 		}
 		gap := clock.ahead
 		spacing := (clock.length() - gap.length()) / time.Duration(max(1, clock.readings-2))
-		if clock.readings > 5 && gap.length() >= max(time.Minute, clock.length()/10, spacing*quietSpacings) {
+		standsOut := gap.length() >= min(clock.length()/10, 5*clock.nextAhead)
+		if clock.readings > 5 && standsOut && gap.length() >= max(time.Minute, spacing*quietSpacings) {
 			c.say("gap", "There is a gap %s, with nothing recorded. If the recording paused, events are missing, and the buckets refilled meanwhile.", c.stretch(gap.from.at, gap.to.at))
 			return
 		}
