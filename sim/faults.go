@@ -29,8 +29,7 @@ func newFaultClock(faults limiter.Faults, limits []limiter.Limit, replicas int) 
 	return &faultClock{faults: faults, limits: limits, replicas: replicas, now: -1, lapsed: make([]bool, len(limits))}
 }
 
-// advance jumps to a time. Of a repeating reset it keeps only the latest,
-// which leaves the same state, so its cost follows events and not faults.
+// advance jumps to a time, so its cost follows events and not faults.
 func (c *faultClock) advance(at time.Duration) {
 	c.next, c.resets = limiter.Forever, c.resets[:0]
 	clear(c.lapsed)
@@ -46,19 +45,40 @@ func (c *faultClock) advance(at time.Duration) {
 	for _, lapse := range c.faults.Lapses {
 		lapsed, until := lapse.State(at)
 		c.next = min(c.next, until)
-		from, _, begun := lapse.Latest(at)
 		for limit := range c.limits {
-			if !lapse.Covers(c.limits[limit].Name) {
-				continue
-			}
-			c.lapsed[limit] = c.lapsed[limit] || lapsed
-			for replica := 0; lapse.Reset && begun && from > c.now && replica < c.replicas; replica++ {
-				c.resets = append(c.resets, reset{from, limit, replica})
+			if lapse.Covers(c.limits[limit].Name) {
+				c.lapsed[limit] = c.lapsed[limit] || lapsed
+				c.addResets(lapse, limit, at)
 			}
 		}
 	}
 	slices.SortStableFunc(c.resets, func(a, b reset) int { return cmp.Compare(a.at, b.at) })
 	c.now = at
+}
+
+// addResets lists a lapse's resets since the last event. The latest alone
+// decides later verdicts; the first few keep apart the windows of responses that end in between.
+func (c *faultClock) addResets(lapse limiter.Lapse, limit int, at time.Duration) {
+	const firstFew = 16
+	latest, _, begun := lapse.Latest(at)
+	if !lapse.Reset || !begun || latest <= c.now {
+		return
+	}
+	next := lapse.Start
+	if previous, _, begun := lapse.Latest(c.now); begun {
+		next = previous + lapse.Every
+	}
+	for n := 0; ; n, next = n+1, next+lapse.Every {
+		if n == firstFew {
+			next = latest
+		}
+		for replica := range c.replicas {
+			c.resets = append(c.resets, reset{next, limit, replica})
+		}
+		if next == latest {
+			return
+		}
+	}
 }
 
 // cut calls do for each stretch of events over which no fault changes. When

@@ -126,6 +126,9 @@ func (y *tally) findUncharged() {
 		y.say("replayed-free", "Recorded refusals have no cost on record: these limits admit %s that the real server refused, replayed as free, so token use is understated.",
 			limiter.Count(n, "request"))
 	}
+	if y.traffic.Senders.FromTrace && limitsTokens(y.binding.Limits) && !y.meter.hasLatency && y.result.Admitted > 0 {
+		y.say("no-latency", "The trace has no latency, so each response is charged at once. Requests in flight together would overshoot the limits by more.")
+	}
 	if n := y.meter.noUsage; n > 0 {
 		y.say("no-usage", "Token limits charged nothing for %s with no usage.", limiter.Count(n, "response"))
 	}

@@ -19,6 +19,7 @@ type meter struct {
 	streams []Tokens
 	// The admitted requests that a token limit could not charge.
 	noUsage, refusedOnRecord int64
+	hasLatency               bool
 }
 
 func newMeter(t *Traffic, faults limiter.Faults, r *Result) *meter {
@@ -68,6 +69,7 @@ func (m *meter) add(events []limiter.Event, rejected limiter.Bitset) {
 func (m *meter) admit(event *limiter.Event) {
 	tokens := int64(max(0, event.Tokens))
 	missed, free := false, false
+	m.hasLatency = m.hasLatency || event.Latency > 0
 	for i := range m.limits {
 		limit := &m.clock.limits[i]
 		key := limit.Keys.Of[event.Sender]

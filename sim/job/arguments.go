@@ -68,7 +68,7 @@ func (j *Job) peek(arg string) (string, error) {
 	case arg == Stdio:
 		in = o.Stdin
 	case err != nil || info.IsDir() || !info.Mode().IsRegular() && len(o.Traffic) > 1:
-		return "", nil //nolint:nilerr // the trace reader reports a path that it cannot open
+		return "", nil // the trace reader reports a path that it cannot open
 	default:
 		file, err := os.Open(arg)
 		if err != nil {
