@@ -12,7 +12,7 @@ import (
 // Rough sizes in bytes, which bound what one round holds.
 const (
 	roundBytes  = 192 << 20
-	bucketBytes = 128
+	bucketBytes = 256
 	limitBytes  = 32 << 10 // its bitsets and its stage of the pipeline
 )
 

@@ -28,13 +28,15 @@ func (p *bucketPlanner) tight(ctx context.Context, typ eventlimit.Type, g *gauge
 	}
 	n := Numbers{g.qps, g.burst()}
 	qpsInDoubt, burstInDoubt := g.doubts(p.census.events)
-	if n.QPS <= maxSetting && (qpsInDoubt || p.census.warmup) {
+	// A warm-up can only raise the numbers, and seldom does.
+	warm := p.census.warmup && n.QPS <= maxSetting && !admits(n.QPS, n.Burst)
+	if n.QPS <= maxSetting && (qpsInDoubt || warm) {
 		n.QPS = least(n.QPS, func(qps int64) bool { return admits(qps, burstCap(qps, g.horizon)) })
 	}
 	if n.QPS > maxSetting && err == nil {
 		return n, fmt.Errorf("%s would need a qps above %d, the most that kube-apiserver takes\n  fix: use a longer --horizon than %s", typ, maxSetting, g.horizon)
 	}
-	if burstInDoubt || p.census.warmup || n.QPS != g.qps {
+	if burstInDoubt || warm || n.QPS != g.qps {
 		most := burstCap(n.QPS, g.horizon)
 		n.Burst = least(min(n.Burst, most), func(burst int64) bool { return burst >= most || admits(n.QPS, burst) })
 	}
