@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -13,15 +12,6 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 )
-
-// auditCorpus returns the path of one of the public audit files.
-func auditCorpus(t *testing.T, name string) string {
-	root := os.Getenv("RATELAB_CORPUS")
-	if root == "" {
-		t.Skip("RATELAB_CORPUS does not name the folder of public test files")
-	}
-	return filepath.Join(root, "audit", name)
-}
 
 type replayedTrace struct {
 	Events, Rejected, Exempt int
@@ -51,9 +41,9 @@ func replayTrace(t *testing.T, args ...string) replayedTrace {
 }
 
 func TestAuditCorpus(t *testing.T) {
-	for _, row := range readRows(t, auditCorpus(t, "manifest.tsv"), '\t') {
+	for _, row := range readRows(t, corpusFile(t, "audit/manifest.tsv"), '\t') {
 		t.Run(row["name"], func(t *testing.T) {
-			log, config := auditCorpus(t, row["name"]+".log.gz"), auditCorpus(t, row["name"]+".admission.yaml")
+			log, config := corpusFile(t, "audit/"+row["name"]+".log.gz"), corpusFile(t, "audit/"+row["name"]+".admission.yaml")
 			decisions := filepath.Join(t.TempDir(), "decisions.csv")
 			got := replayTrace(t, log, "--config", config, "--decisions", decisions)
 			agreement, err := strconv.ParseFloat(row["replay_agreement_pct"], 64)
@@ -90,10 +80,10 @@ func scaledLimits(t *testing.T, config string, factor float64) (flags []string) 
 
 // The dumps were taken at the end of the controllers log, which is what shows the exempt writes exactly.
 func TestDumpCorpus(t *testing.T) {
-	logged := replayTrace(t, auditCorpus(t, "controllers.log.gz"))
+	logged := replayTrace(t, corpusFile(t, "audit/controllers.log.gz"))
 	var rejected []int
 	for _, form := range []string{"core.json", "core.yaml", "k8s-io.json", "k8s-io.yaml"} {
-		got := replayTrace(t, auditCorpus(t, "controllers.events-"+form+".gz"), "--limit", "SourceAndObject=1/2", "--limit", "User=1/1")
+		got := replayTrace(t, corpusFile(t, "audit/controllers.events-"+form+".gz"), "--limit", "SourceAndObject=1/2", "--limit", "User=1/1")
 		if got.Exempt != logged.Exempt || got.Rejected == 0 || !got.found("estimate") || !got.found("limit-left-out") {
 			t.Errorf("%s: got %+v, and the log has %d exempt", form, got, logged.Exempt)
 		}

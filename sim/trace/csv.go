@@ -130,19 +130,14 @@ func (v *csvParser) parse(c *chunk, p *part) *fault {
 	if strings.IndexByte(c.text, '"') >= 0 {
 		return v.parseQuoted(c, p)
 	}
-	line := c.line
+	line, separator := c.line, string(v.header.separator)
 	for text := range strings.Lines(c.text) {
 		record, ended := strings.CutSuffix(text, "\n")
-		record = strings.TrimSuffix(record, "\r")
-		cells, from := v.cells[:0], 0
-		for i := range len(record) {
-			if record[i] == v.header.separator {
-				cells, from = append(cells, record[from:i]), i+1
-			}
+		v.cells = v.cells[:0]
+		for cell := range strings.SplitSeq(strings.TrimSuffix(record, "\r"), separator) {
+			v.cells = append(v.cells, cell)
 		}
-		cells = append(cells, record[from:])
-		v.cells = cells
-		if f := v.record(cells, line, !ended, p); f != nil {
+		if f := v.record(v.cells, line, !ended, p); f != nil {
 			return f.at(line)
 		}
 		line++
