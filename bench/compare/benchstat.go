@@ -12,7 +12,7 @@ import (
 // benchstat compares the units in which less is better. Its level is stricter
 // than the usual 0.05, since one false alarm among dozens of rows fails the job.
 func benchstat(ctx context.Context, format string, base, head *revision) (string, error) {
-	return output(ctx, ".", "go", "run", "golang.org/x/perf/cmd/benchstat", "-format", format, "-alpha", "0.01",
+	return output(ctx, ".", "go", "tool", "benchstat", "-format", format, "-alpha", "0.01",
 		"-filter", ".unit:(sec/op OR B/op OR allocs/op)", "base="+base.samples, "head="+head.samples)
 }
 

@@ -15,6 +15,8 @@ import (
 	"time"
 )
 
+// The inputs differ on purpose from the benchmarks', which the code was tuned to.
+//
 //go:embed inputs
 var inputs embed.FS
 

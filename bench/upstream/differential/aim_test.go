@@ -73,7 +73,7 @@ func (a *aim) spell(most int) (next pace, length int) {
 	length = int(anySize(random, oneOf(random, 8, 8, 8, 8, 100, 100, float64(most)/2)))
 	every := func(gap time.Duration) pace { return func(*rate.Limiter) time.Duration { return gap } }
 	whenHolding := func(tokens float64) pace {
-		offsets := oneOf(random, nearby, nearby, margins, []time.Duration{oneOf(random, nearby...)})
+		offsets := oneOf(random, nearby, nearby, margins, []time.Duration{oneOf(random, nearby...)}, []time.Duration{time.Duration(random.IntN(2400) - 1200), 0})
 		return func(bucket *rate.Limiter) time.Duration {
 			missing := min(tokens, burst) - bucket.TokensAt(origin.Add(a.now))
 			return time.Duration(missing*perToken) + oneOf(random, offsets...)

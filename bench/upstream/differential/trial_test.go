@@ -58,7 +58,7 @@ func randomLimit(random *rand.Rand) eventlimit.Limit {
 			oneOf[int32](random, 5e8+1, 1e9-1, 1e9+65, 2e9, math.MaxInt32),
 		),
 		Burst: oneOf(random,
-			1, 1+random.Int32N(3), 1+random.Int32N(12), 1+random.Int32N(12), int32(anySize(random, 2000)),
+			1, 1+random.Int32N(3), 1+random.Int32N(12), 1+random.Int32N(45), int32(anySize(random, 2000)),
 			oneOf[int32](random, 25, 100, 20_000, 1<<24+1, math.MaxInt32),
 		),
 		CacheSize: oneOf[int32](random, 0, 0, 1, 2, 3, 7, 50, math.MaxInt32),
