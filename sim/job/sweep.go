@@ -27,7 +27,7 @@ func (j *Job) Sweep(ctx context.Context, axes []plan.Axis) (*plan.Sweep, error) 
 			return nil, err
 		}
 	}
-	s, err := plan.Vary(ctx, axes, func(values map[string]float64) (plan.Setup, error) {
+	return plan.Vary(ctx, axes, func(values map[string]float64) (plan.Setup, error) {
 		if len(values) == 0 {
 			return j.setup(), nil
 		}
@@ -37,10 +37,6 @@ func (j *Job) Sweep(ctx context.Context, axes []plan.Axis) (*plan.Sweep, error) 
 		}
 		return changed.setup(), nil
 	})
-	if err == nil && j.Builtin && len(j.Scenario.Expect) > 0 {
-		s.Caveat = "A built-in scenario's expectations describe what it demonstrates, which may be a loss; they are no goal."
-	}
-	return s, err
 }
 
 // checkAxis finds what a variable names. A param beats a flag of the same name.
@@ -106,10 +102,13 @@ func (j *Job) changesFor(values map[string]float64) Changes {
 	return changes
 }
 
-// setup keeps even a built-in's expectations, since a sweep asks where they hold.
+// setup drops a built-in's expectations, as run does once a flag changes it: they describe its lesson, which may be a loss.
 func (j *Job) setup() plan.Setup {
 	s := plan.Setup{Traffic: j.showingProgress("sweeping"), Faults: j.Faults, Config: j.Configs[0].Name, Policy: j.Configs[0].Policy}
-	for _, e := range j.Scenario.Expect {
+	if j.Builtin {
+		return s
+	}
+	for _, e := range j.Expect {
 		s.Checks = append(s.Checks, plan.Check{Stream: e.Stream, Want: e.String(), Met: e.Met})
 	}
 	return s

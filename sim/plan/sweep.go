@@ -32,7 +32,6 @@ type Sweep struct {
 	Axes     []Axis            `json:"variables"`
 	Points   []Point           `json:"points"` // the last axis changes fastest
 	Edges    []Edge            `json:"edges"`
-	Caveat   string            `json:"caveat,omitempty"` // how to read Point.Met
 	Notes    []string          `json:"notes,omitempty"`
 	Findings []limiter.Finding `json:"findings"`
 	LeftOut  []string          `json:"leftOut,omitempty"`

@@ -22,7 +22,7 @@ func Sweep(title string, s *plan.Sweep) Output {
 		Document: Document{Title: title, Answer: answer, Sections: filled([]Section{
 			{Table: pointTable(s)},
 			{Heading: "Where " + lossName(s) + " begin", Table: edgeTable(s)},
-			{Heading: "Expectations", Lines: caveat(s), Bullets: missed(s)},
+			{Heading: "Expectations", Bullets: missed(s)},
 			{Heading: "Findings", Bullets: messages(s.Findings)},
 			{Heading: "Notes", Bullets: s.Notes},
 		})},
@@ -160,13 +160,6 @@ func edgeTable(s *plan.Sweep) *Table {
 		table.Add(append(valueCells(s, e.Where), cell(e.Holds), cell(e.Begins))...)
 	}
 	return table
-}
-
-func caveat(s *plan.Sweep) []string {
-	if s.Caveat == "" {
-		return nil
-	}
-	return []string{s.Caveat}
 }
 
 func missed(s *plan.Sweep) []string {

@@ -32,7 +32,7 @@ func SweepFigure(s *plan.Sweep, o chart.Options) chart.Figure {
 	if s.Config != s.Traffic {
 		subtitle += " under " + s.Config
 	}
-	caveats := append(chart.Caveats(&sim.Result{LeftOut: s.LeftOut, Estimate: s.Estimate}), caveat(s)...)
+	caveats := chart.Caveats(&sim.Result{LeftOut: s.LeftOut, Estimate: s.Estimate})
 	switch axes := drawnAxes(s.Axes); len(axes) {
 	case 1:
 		return chart.Curves{Title: title, Subtitle: subtitle, Caveats: caveats, Panels: []chart.CurvePanel{sweepCurve(s, axes[0])}}.Figure(o)
