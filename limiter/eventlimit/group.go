@@ -52,7 +52,11 @@ func (g *group) findBuckets(events []limiter.Event, turns []turn) {
 	keyOf, slots := g.keyOf, int32(g.slots)
 	for i := range turns {
 		event := &events[i]
-		if turns[i] = turn(2 * (int32(event.Replica)*slots + keyOf[event.Sender])); !event.Reaches() {
+		index := int32(event.Replica)
+		if slots > 1 { // one key needs no look-up, which with many senders would miss the cache
+			index = index*slots + keyOf[event.Sender]
+		}
+		if turns[i] = turn(2 * index); !event.Reaches() {
 			turns[i] = noTurn
 		}
 	}
