@@ -28,7 +28,6 @@ type Outcome struct {
 // expectations on the server's own verdicts.
 func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool) (*Outcome, error) {
 	t, figures := *recording.Traffic, recording.Figures()
-	t.Notes = slices.DeleteFunc(slices.Clone(t.Notes), func(note string) bool { return note == scaledNote }) // these verdicts are new
 	j := *l.job
 	j.Traffic, j.Faults = &t, limiter.Faults{}
 	if l.options.Shard.Partial() {
