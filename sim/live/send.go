@@ -64,6 +64,7 @@ type load struct {
 	due      chan int // the numbers of records, to whichever worker is idle
 	workers  sync.WaitGroup
 	hired    int
+	cores    governor
 	inFlight context.Context // outlives an interrupt by the grace
 }
 
@@ -74,6 +75,9 @@ func Send(ctx context.Context, s *Schedule, target Target, options Options) *Rec
 	defer abandon()
 
 	l := &load{Options: options, target: target, recording: newRecording(s, options), due: make(chan int), inFlight: inFlight}
+	reserveDescriptors(2 * options.MaxInFlight) // a request may take an idle connection while its own dial goes on
+	l.cores = newGovernor(options.OneCore)
+	defer l.cores.release()
 	if l.start = time.Now(); !options.StartAt.IsZero() {
 		l.start = l.start.Add(options.StartAt.Sub(l.start)) // keeps the monotonic clock
 	}
@@ -93,8 +97,6 @@ func (l *load) now() time.Duration { return time.Since(l.start) }
 func (l *load) dispatch(ctx context.Context, s *Schedule) (count int) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	cores := newGovernor(l.OneCore)
-	defer cores.release()
 	now := l.now()
 	for event := range s.events {
 		if event.At > now {
@@ -106,7 +108,7 @@ func (l *load) dispatch(ctx context.Context, s *Schedule) (count int) {
 				}
 				now = l.now()
 			}
-			cores.observe(now - event.At)
+			l.cores.observe(now - event.At)
 		}
 		if ctx.Err() != nil {
 			break
