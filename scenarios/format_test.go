@@ -47,6 +47,8 @@ func TestErrorsGiveThePlaceAndTheCause(t *testing.T) {
 		stream + "expect: [{maxRejected: 0.1}]":                                  "could be a share or a count",
 		stream + "---\nkind: Scenario":                                           "s.yaml:8:1: error: a second document",
 		"streams: [{name: a, match: {user: x}}]":                                 "has no trace",
+		"```":                                                                    "s.yaml:4: error: this is a Markdown fence",
+		"seed:\u00a01\nstreams: []":                                              "s.yaml:4: error: this line has a no-break space",
 		"streams: []":                                                            "no streams",
 		"x: &a [*a]":                                                             "s.yaml:",
 		"streams: [{name: a, rate: [{at: 2s, rate: 1/s}, {at: 1s, rate: 1/s}]}]": "comes before",

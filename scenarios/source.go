@@ -94,6 +94,13 @@ func syntaxError(name string, data []byte, err error) error {
 			return Place{File: name, Line: i + 1}.Error("quote-braces", "a value with braces has no quotes", quoteBraces)
 		}
 	}
+	for i := max(0, place.Line-2); i < min(len(lines), place.Line+1); i++ {
+		if at := (Place{File: name, Line: i + 1}); strings.HasPrefix(lines[i], "```") {
+			return at.Error("syntax", "this is a Markdown fence, copied along with the scenario", "remove the lines that start with ```")
+		} else if strings.Contains(lines[i], "\u00a0") {
+			return at.Error("syntax", "this line has a no-break space, as text copied from a web page may", "retype its spaces")
+		}
+	}
 	return place.Error("syntax", "this is not valid YAML: "+message, "check the indentation (spaces only), brackets and quotes from this line on")
 }
 

@@ -84,14 +84,17 @@ func (y *tally) findFailures() {
 }
 
 func (y *tally) findStarving() {
-	for i, l := range y.result.Limits {
-		s := &y.starving[i]
+	for _, s := range y.starving {
 		// Below a tenth, the waste is not what the quiet events were lost to.
-		if s.closeSecond(); s.explained > 0 && s.explained*10 >= s.allVictims {
-			y.say("flood-drains-server", "Quiet senders lost %s to the %s limit alone, because a flood drained its bucket: %s spent its tokens though another limit refused them. "+
-				"A narrower limit does not protect it; its qps must cover the flood too.",
-				limiter.Count(s.allVictims, "event"), l.Name, limiter.Count(s.allWasted, "event"))
+		if s.closeSecond(); s.explained == 0 || s.explained*10 < s.total.victims {
+			continue
 		}
+		lost := limiter.Count(s.explained, "event")
+		if s.explained < s.total.victims {
+			lost = "about " + lost
+		}
+		y.say("flood-drains-server", "Quiet senders lost %s to the %s limit because a flood drained its bucket: %s spent its tokens though another limit refused them. "+
+			"A narrower limit does not protect it; its qps must cover the flood too.", lost, y.result.Limits[s.limit].Name, limiter.Count(s.total.wasted, "event"))
 	}
 }
 

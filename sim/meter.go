@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -136,19 +137,33 @@ func dutyCycle(lapses []limiter.Lapse, line *Timeline) float64 {
 	if len(lapses) == 1 {
 		return float64(lapses[0].Before(end)-lapses[0].Before(start)) / float64(end-start)
 	}
-	// Lapses may overlap, so walk their changes. Past a million the share has long settled.
+	// Lapses may overlap, so walk their changes.
+	const most = 1_000_000
 	var lapsed time.Duration
-	at := start
-	for steps := 0; at < end && steps < 1e6; steps++ {
-		on, next := false, end
-		for _, lapse := range lapses {
-			state, until := lapse.State(at)
-			on, next = on || state, min(next, until)
-		}
-		if on {
+	for at, steps := start, 0; steps < most; steps++ {
+		on, next := anyLapse(lapses, at)
+		if next = min(next, end); on {
 			lapsed += next - at
 		}
-		at = next
+		if at = next; at == end {
+			return float64(lapsed) / float64(end-start)
+		}
 	}
-	return float64(lapsed) / float64(at-start)
+	// There are too many to walk, so sample.
+	random, hits := rand.New(rand.NewPCG(0, 0)), 0
+	for range most {
+		if on, _ := anyLapse(lapses, start+time.Duration(random.Int64N(int64(end-start)))); on {
+			hits++
+		}
+	}
+	return float64(hits) / most
+}
+
+func anyLapse(lapses []limiter.Lapse, at time.Duration) (on bool, until time.Duration) {
+	until = limiter.Forever
+	for _, lapse := range lapses {
+		state, next := lapse.State(at)
+		on, until = on || state, min(until, next)
+	}
+	return on, until
 }

@@ -113,6 +113,9 @@ func TestFindingsAppearOnlyWhenSo(t *testing.T) {
 	}
 	exempt := stored(slices.Concat(flood, evenly(limiter.Event{Recorded: limiter.Exempt}, 1, 0, end)), end, "a", "b")
 	exempt.Replicas = 2
+	// The quiet events overload a replica of their own, which the flood never reaches.
+	apart := stored(slices.Concat(evenly(limiter.Event{Replica: 1}, 20, 0, end), flood), end, "shop", "ci")
+	apart.Replicas = 2
 	for _, c := range []struct {
 		want   string
 		result *sim.Result
@@ -122,6 +125,7 @@ func TestFindingsAppearOnlyWhenSo(t *testing.T) {
 		{"", run(t, both, limiter.Faults{}, server(100, 100))},
 		{"evictions never-fired", run(t, alternating(10), limiter.Faults{}, tiny)},
 		{"never-fired", run(t, alternating(1), limiter.Faults{}, tiny)},
+		{"replicas", run(t, apart, limiter.Faults{}, server(5, 40), namespace)},
 		{"replicas exempt", run(t, exempt, limiter.Faults{}, server(100, 100))},
 		{"key-unset", run(t, both, limiter.Faults{}, eventlimit.Limit{Type: eventlimit.User, QPS: 1, Burst: 1})},
 	} {
@@ -167,5 +171,17 @@ func TestReplayStopsForAFailedSinkOrAnEndedContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	if _, err := sim.Replay(ctx, endless, limiter.Faults{}, nil, func(*sim.Batch) error { cancel(); return nil }); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestDutyCycleOfOverlappingLapses(t *testing.T) {
+	const s = time.Second
+	// Half of the time, and a third of it, overlap in a sixth.
+	lapses := []limiter.Lapse{{Length: s, Every: 2 * s, Stop: limiter.Forever}, {Length: s, Every: 3 * s, Stop: limiter.Forever}}
+	for _, span := range []time.Duration{time.Minute, sim.MaxDuration} {
+		r := run(t, stored([]limiter.Event{{}}, span, "a"), limiter.Faults{Lapses: lapses}, server(1, 1))
+		if r.DutyCycle < 0.665 || r.DutyCycle > 0.668 {
+			t.Errorf("over %s the duty cycle is %v, want 2/3", span, r.DutyCycle)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -19,21 +20,12 @@ type tally struct {
 	rejectedBySender []int64
 	byKey            [][]int64 // rejections, by limit and key
 	failed           int64
-	starving         []starving // by limit
+	starving         []*starving
 	meter            *meter
 	compare          *comparison
 
 	// The current batch, a bit for each event.
-	rejected, noisy, collateral, passedOver, scratch limiter.Bitset
-}
-
-// starving is the evidence that a limit on the total refused quiet events
-// because others, which were refused anyway, had taken its tokens.
-type starving struct {
-	second                int64
-	wasted, victims       int64 // in that second
-	explained             int64 // the victims, in earlier seconds, that wasted tokens would have saved
-	allWasted, allVictims int64
+	rejected, noisy, collateral, passedOver limiter.Bitset
 }
 
 func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter.Binding, firstLimit int) *tally {
@@ -48,11 +40,14 @@ func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter
 	y := &tally{
 		result: result, traffic: t, binding: binding, firstLimit: firstLimit,
 		bySender: make([]int64, t.Senders.Count), byStream: make([][2][2]int64, len(t.Streams)),
-		starving: make([]starving, len(binding.Limits)),
+
 		rejected: limiter.NewBitset(BatchSize), noisy: limiter.NewBitset(BatchSize), collateral: limiter.NewBitset(BatchSize),
-		passedOver: limiter.NewBitset(BatchSize), scratch: limiter.NewBitset(BatchSize),
+		passedOver: limiter.NewBitset(BatchSize),
 	}
-	for _, l := range binding.Limits {
+	for limit, l := range binding.Limits {
+		if l.Total && len(binding.Limits) > 1 {
+			y.starving = append(y.starving, newStarving(limit, t.Replicas))
+		}
 		result.Limits = append(result.Limits, LimitResult{Name: l.Name, Terms: l.Terms, Limit: l})
 		y.byKey = append(y.byKey, make([]int64, len(l.Keys.Names)))
 		if y.rejectedBySender == nil && slices.ContainsFunc(l.Keys.Of, func(key int32) bool { return key < 0 }) {
@@ -71,8 +66,8 @@ func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter
 func (y *tally) add(b *Batch) error {
 	events, refused := b.Events, b.Refused[y.firstLimit:][:len(y.byKey)]
 	clear(y.rejected)
-	for _, bits := range refused {
-		y.rejected.Or(bits)
+	for _, set := range refused {
+		y.rejected.Or(set)
 	}
 	y.countEvents(events)
 	if y.rejectedBySender != nil {
@@ -80,8 +75,8 @@ func (y *tally) add(b *Batch) error {
 			y.rejectedBySender[events[i].Sender]++
 		}
 	}
-	for limit, bits := range refused {
-		y.countRefusals(events, limit, bits)
+	for limit, set := range refused {
+		y.countRefusals(events, limit, set)
 	}
 	for from := 0; from < len(events); {
 		m := y.result.Timeline.momentOf(events[from].At)
@@ -89,10 +84,8 @@ func (y *tally) add(b *Batch) error {
 		y.countSecond(m, events, refused, from, to)
 		from = to
 	}
-	for limit := range refused {
-		if y.binding.Limits[limit].Total && len(refused) > 1 {
-			y.countStarving(events, refused, limit)
-		}
+	for _, s := range y.starving {
+		s.add(y, events, refused)
 	}
 	if y.meter != nil {
 		y.meter.add(events, y.rejected)
@@ -148,9 +141,8 @@ func (y *tally) countRefusals(events []limiter.Event, limit int, refused limiter
 	}
 	result.Rejected += count
 	for i, word := range refused {
-		y.scratch[i] = word &^ y.noisy[i]
+		result.Collateral += int64(bits.OnesCount64(word &^ y.noisy[i]))
 	}
-	result.Collateral += y.scratch.Count(0, len(events))
 	if result.First == nil {
 		for i := range refused.All {
 			result.First = new(Seconds(events[i].At))
@@ -176,45 +168,11 @@ func (y *tally) countSecond(m moment, events []limiter.Event, refused []limiter.
 	if rejected > 0 {
 		line.Rejected.add(m, rejected)
 		line.Collateral.add(m, y.collateral.Count(from, to))
-		for limit, bits := range refused {
-			line.Limits[limit].add(m, bits.Count(from, to))
+		for limit, set := range refused {
+			line.Limits[limit].add(m, set.Count(from, to))
 		}
 	}
 	if y.compare != nil {
 		y.compare.add(m, events, y.rejected, from, to)
 	}
-}
-
-func (y *tally) countStarving(events []limiter.Event, refused []limiter.Bitset, limit int) {
-	if y.rejected.Count(0, len(events)) == 0 {
-		return
-	}
-	victims := y.scratch
-	for i, word := range refused[limit] {
-		victims[i] = word &^ y.noisy[i]
-		for other, bits := range refused {
-			if other != limit {
-				victims[i] &^= bits[i]
-			}
-		}
-	}
-	s := &y.starving[limit]
-	for from := 0; from < len(events); {
-		m := y.result.Timeline.momentOf(events[from].At)
-		to := firstAt(events, from, m.end)
-		if m.second != s.second {
-			s.closeSecond()
-			s.second = m.second
-		}
-		s.wasted += y.rejected.Count(from, to) - refused[limit].Count(from, to)
-		s.victims += victims.Count(from, to)
-		from = to
-	}
-}
-
-func (s *starving) closeSecond() {
-	s.explained += min(s.wasted, s.victims)
-	s.allWasted += s.wasted
-	s.allVictims += s.victims
-	s.wasted, s.victims = 0, 0
 }

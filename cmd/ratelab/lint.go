@@ -9,8 +9,6 @@ import (
 	"github.com/ratelab/ratelab/sim/job"
 )
 
-func init() { verbs = append(verbs, newLintCommand) }
-
 func newLintCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "lint FILE...",

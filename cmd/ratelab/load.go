@@ -20,8 +20,6 @@ import (
 	"github.com/ratelab/ratelab/sim/trace"
 )
 
-func init() { verbs = append(verbs, newLoadCommand) }
-
 type loadCommand struct {
 	*replay
 	target       job.LoadOptions

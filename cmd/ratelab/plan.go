@@ -17,8 +17,6 @@ import (
 	"github.com/ratelab/ratelab/sim/report/chart"
 )
 
-func init() { verbs = append(verbs, newPlanCommand) }
-
 type planFlags struct {
 	plan.Options
 	types []string

@@ -34,12 +34,6 @@ Exit status: 0 done; 1 a check failed; 2 bad usage or input; 130 interrupted.`,
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w\n`%s --help` lists the flags", err, c.CommandPath())
 	})
-	for _, verb := range verbs {
-		root.AddCommand(verb())
-	}
-	root.AddCommand(newRunCommand(), newScenariosCommand())
+	root.AddCommand(newRunCommand(), newPlanCommand(), newSweepCommand(), newLintCommand(), newLoadCommand(), newScenariosCommand())
 	return root
 }
-
-// verbs makes the verbs that register themselves.
-var verbs []func() *cobra.Command

@@ -12,8 +12,6 @@ import (
 	"github.com/ratelab/ratelab/sim/report/chart"
 )
 
-func init() { verbs = append(verbs, newSweepCommand) }
-
 func newSweepCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "sweep [TRAFFIC...] --vary NAME=VALUES",

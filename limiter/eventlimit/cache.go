@@ -13,7 +13,12 @@ type cache struct {
 	order  *simplelru.LRU[int32, struct{}]
 	owners []int32 // by slot
 	keys   []cachedKey
+	// sparse, if not nil, places in keys just those that this replica has met.
+	sparse map[int32]int32
 }
+
+// mostDenseKeys bounds the entries, over all replicas, that are set aside before any key is met.
+const mostDenseKeys = 8 << 20
 
 const noOwner = -1
 
@@ -22,9 +27,14 @@ type cachedKey struct {
 	fullAt time.Duration // when its bucket would be full had it never been evicted
 }
 
-func newCache(keys, size int) *cache {
+func newCache(keys, size, replicas int) *cache {
 	order, _ := simplelru.NewLRU[int32, struct{}](size, nil) // fails only for a size below 1
-	c := &cache{order: order, owners: make([]int32, size), keys: make([]cachedKey, keys)}
+	c := &cache{order: order, owners: make([]int32, size)}
+	if keys*replicas <= mostDenseKeys {
+		c.keys = make([]cachedKey, keys)
+	} else {
+		c.sparse = map[int32]int32{}
+	}
 	for slot := range int32(size) {
 		order.Add(slot, struct{}{})
 	}
@@ -39,9 +49,25 @@ func (c *cache) empty() {
 	clear(c.keys)
 }
 
+func (c *cache) entry(key int32) *cachedKey {
+	if c.sparse != nil {
+		key = c.place(key)
+	}
+	return &c.keys[key]
+}
+
+func (c *cache) place(key int32) int32 {
+	index, met := c.sparse[key]
+	if !met {
+		index, c.keys = int32(len(c.keys)), append(c.keys, cachedKey{})
+		c.sparse[key] = index
+	}
+	return index
+}
+
 // use returns the key's slot, and the key that held it before.
 func (c *cache) use(key int32) (slot, previous int32) {
-	entry := &c.keys[key]
+	entry := c.entry(key)
 	if c.owners[entry.slot] != key {
 		entry.slot, _, _ = c.order.GetOldest()
 	}
@@ -53,7 +79,7 @@ func (c *cache) use(key int32) (slot, previous int32) {
 
 // refusedUncached returns 1 if the event would certainly be refused were nothing ever evicted, and else 0.
 func (c *cache) refusedUncached(s *shape, key int32, at time.Duration) int64 {
-	entry := &c.keys[key]
+	entry := c.entry(key)
 	fullAt := max(entry.fullAt, at)
 	dry := (s.dry - (fullAt - at)) >> 63
 	entry.fullAt = fullAt + (s.cost-s.slack)&^dry
@@ -62,6 +88,6 @@ func (c *cache) refusedUncached(s *shape, key int32, at time.Duration) int64 {
 
 // peek returns the key's slot, if it has one, without refreshing it.
 func (c *cache) peek(key int32) (slot int32, held bool) {
-	slot = c.keys[key].slot
+	slot = c.entry(key).slot
 	return slot, c.owners[slot] == key
 }

@@ -22,7 +22,7 @@ func newGroup(l Limit, keys *limiter.Keys, replicas int) *group {
 	g := &group{keyOf: keys.Of, shape: newShape(l), slots: len(keys.Names)}
 	if size := int(l.Buckets()); size > 0 && size < g.slots {
 		for range replicas {
-			g.caches = append(g.caches, newCache(g.slots, size))
+			g.caches = append(g.caches, newCache(g.slots, size, replicas))
 		}
 		g.slots = size
 	}

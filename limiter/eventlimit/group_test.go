@@ -55,6 +55,9 @@ func TestShortcutsChangeNoVerdict(t *testing.T) {
 			events[i] = limiter.Event{At: at, Sender: int32(random.IntN(keys))}
 		}
 		g, got := newGroup(l, ownKeys(keys), 1), []limiter.Bitset{limiter.NewBitset(len(events))}
+		if g.caches != nil && random.IntN(2) == 0 {
+			g.caches[0] = newCache(keys, int(l.CacheSize), mostDenseKeys) // the form for very many keys
+		}
 		for first := 0; first < len(events); {
 			end := min(len(events), first+1+random.IntN(200))
 			g.Decide(events[:end], first, got)

@@ -14,8 +14,6 @@ import (
 	"github.com/ratelab/ratelab/sim/traffic"
 )
 
-const scaledNote = "The recorded verdicts are not compared, because the traffic is scaled."
-
 // build makes the traffic, the faults and the expectations from what has been read.
 func (j *Job) build() error {
 	o, s := &j.Options, j.Scenario

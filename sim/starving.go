@@ -1,0 +1,70 @@
+package sim
+
+import "github.com/ratelab/ratelab/limiter"
+
+// starving is the part of a tally that finds quiet events lost to a limit on
+// the total because others, which were refused anyway, had taken its tokens.
+type starving struct {
+	limit     int
+	second    int64
+	replicas  []waste // in that second
+	total     waste
+	explained int64 // the victims that tokens wasted in the same second, on the same replica, would have saved
+
+	wasted, victims limiter.Bitset // in the current batch
+}
+
+type waste struct {
+	wasted  int64 // events that took the limit's token, and that another limit refused
+	victims int64 // quiet events that only this limit refused
+}
+
+func newStarving(limit, replicas int) *starving {
+	return &starving{limit: limit, replicas: make([]waste, replicas), wasted: limiter.NewBitset(BatchSize), victims: limiter.NewBitset(BatchSize)}
+}
+
+func (s *starving) add(y *tally, events []limiter.Event, refused []limiter.Bitset) {
+	if y.rejected.Count(0, len(events)) == 0 {
+		return
+	}
+	for i, own := range refused[s.limit] {
+		s.wasted[i], s.victims[i] = y.rejected[i]&^own, own&^y.noisy[i]
+		for other, set := range refused {
+			if other != s.limit {
+				s.victims[i] &^= set[i]
+			}
+		}
+	}
+	for from := 0; from < len(events); {
+		m := y.result.Timeline.momentOf(events[from].At)
+		to := firstAt(events, from, m.end)
+		if m.second != s.second {
+			s.closeSecond()
+			s.second = m.second
+		}
+		s.count(events, from, to)
+		from = to
+	}
+}
+
+func (s *starving) count(events []limiter.Event, from, to int) {
+	if len(s.replicas) == 1 {
+		s.replicas[0].wasted += s.wasted.Count(from, to)
+		s.replicas[0].victims += s.victims.Count(from, to)
+		return
+	}
+	for i := from; i < to; i++ {
+		replica := &s.replicas[events[i].Replica]
+		replica.wasted += bit(s.wasted.Has(i))
+		replica.victims += bit(s.victims.Has(i))
+	}
+}
+
+func (s *starving) closeSecond() {
+	for _, replica := range s.replicas {
+		s.explained += min(replica.wasted, replica.victims)
+		s.total.wasted += replica.wasted
+		s.total.victims += replica.victims
+	}
+	clear(s.replicas)
+}
