@@ -89,9 +89,9 @@ func (y *tally) findStarving() {
 		if s.closeSecond(); s.explained == 0 || s.explained*10 < s.total.victims {
 			continue
 		}
-		lost := limiter.Count(s.explained, "event")
-		if s.explained < s.total.victims {
-			lost = "about " + lost
+		lost := limiter.Count(s.total.victims, "event")
+		if s.explained*20 < s.total.victims*19 { // it is not the whole story
+			lost = "about " + limiter.Count(s.explained, "event")
 		}
 		y.say("flood-drains-server", "Quiet senders lost %s to the %s limit because a flood drained its bucket: %s spent its tokens though another limit refused them. "+
 			"A narrower limit does not protect it; its qps must cover the flood too.", lost, y.result.Limits[s.limit].Name, limiter.Count(s.total.wasted, "event"))
