@@ -133,13 +133,14 @@ func (j *Job) resolve() (err error) {
 }
 
 func (j *Job) openConfigs() error {
-	for i, arg := range j.Options.Configs {
-		if slices.Contains(j.Options.Configs[:i], arg) {
-			return fmt.Errorf("--config %s is given twice", arg)
-		}
+	times := map[string]int{}
+	for _, arg := range j.Options.Configs {
 		c, err := config.Load(arg, "", j.Options.Stdin)
 		if err != nil {
 			return err
+		}
+		if times[arg]++; times[arg] > 1 {
+			c.Name = fmt.Sprintf("%s#%d", c.Name, times[arg])
 		}
 		j.given = append(j.given, c)
 	}
