@@ -104,6 +104,21 @@ func (j *Job) explainMissing(err error) error {
 	return fmt.Errorf("there is no file or built-in scenario %q; `ratelab scenarios` lists the built-ins", arg)
 }
 
+// explainUnreadable spots a config that was given where the traffic goes.
+func (j *Job) explainUnreadable(err error) error {
+	faults, _ := errors.AsType[limiter.Diagnostics](err)
+	if j.source != nil || len(faults) == 0 || faults[0].File == Stdio {
+		return err
+	}
+	file := faults[0].File
+	if info, statErr := os.Stat(file); statErr == nil && info.Mode().IsRegular() && info.Size() <= peekSize {
+		if _, notConfig := config.Load(file, "", nil); notConfig == nil {
+			return fmt.Errorf("%s holds limits, not traffic\n  fix: give it as --config %[1]s, or check it with `ratelab lint %[1]s`", file)
+		}
+	}
+	return err
+}
+
 // resolve fills in the scenario, and lays the flags over it.
 func (j *Job) resolve() (err error) {
 	o := &j.Options

@@ -105,7 +105,7 @@ func (j *Job) Load(ctx context.Context) error {
 			Progress: func(done, total int64) { j.progress("reading", done, total) },
 		})
 		if err != nil {
-			return err
+			return j.explainUnreadable(err)
 		}
 		j.recorded = recorded
 	}
