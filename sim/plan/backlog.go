@@ -63,19 +63,21 @@ func burstCap(qps int64, horizon time.Duration) int64 {
 	return int64(min(low/token, maxSetting))
 }
 
-// A gauge finds the largest backlog of any key at some qps. Given a horizon, it
-// also raises qps whenever a period proves it too low. That blurs the backlogs
-// in progress, so the answer is that of the first pass to raise nothing.
+// A gauge finds the largest backlog of any key, and raises qps whenever a period
+// proves it too low for the horizon. That blurs the backlogs in progress, so the
+// answer is that of the first pass to raise nothing.
 type gauge struct {
 	demand
-	horizon time.Duration // 0 keeps qps as it is
+	horizon time.Duration
+	warm    bool // carry the warm-up's whole backlog past the start, as if none of it was refused
 	qps     int64
 	busy    []busy // by key
 
-	peak     uint64
-	worst    period // has that backlog
-	tooMuch  period // is more than qps-1 can take
-	wasShort bool   // qps rose in this pass
+	peak       uint64
+	warmupPeak uint64
+	worst      period // has that backlog
+	tooMuch    period // is more than qps-1 can take
+	wasShort   bool   // qps rose in this pass
 }
 
 type busy struct {
@@ -84,15 +86,14 @@ type busy struct {
 }
 
 func newGauge(d demand, qps int64, horizon time.Duration) *gauge {
-	g := &gauge{demand: d, horizon: horizon, qps: qps, busy: make([]busy, len(d.keys.Names))}
-	if horizon > 0 {
-		g.qps = max(qps, least(1, func(qps int64) bool { return burstCap(qps, horizon) > 0 }))
-	}
-	return g
+	lowest := least(1, func(qps int64) bool { return burstCap(qps, horizon) > 0 })
+	return &gauge{demand: d, horizon: horizon, qps: max(qps, lowest), busy: make([]busy, len(d.keys.Names))}
 }
 
 func (g *gauge) read(events []limiter.Event) {
-	events = since(events, g.start)
+	if !g.warm {
+		events = since(events, g.start)
+	}
 	for len(events) > 0 && g.qps <= maxSetting {
 		events = g.readUntilShort(events)
 	}
@@ -122,8 +123,12 @@ func (g *gauge) readUntilShort(events []limiter.Event) []limiter.Event {
 
 // newPeak reports whether the period made qps rise.
 func (g *gauge) newPeak(backlog uint64, p period) bool {
+	if p.to < g.start {
+		g.warmupPeak = max(g.warmupPeak, backlog)
+		return false
+	}
 	g.peak, g.worst = backlog, p
-	if g.horizon == 0 || g.burst() <= burstCap(g.qps, g.horizon) {
+	if g.burst() <= burstCap(g.qps, g.horizon) {
 		return false
 	}
 	g.qps = least(g.qps+1, func(qps int64) bool { return p.fits(qps, g.horizon) })
@@ -137,14 +142,22 @@ func (g *gauge) again() bool {
 		return false
 	}
 	clear(g.busy)
-	g.peak, g.wasShort = 0, false
+	g.peak, g.warmupPeak, g.wasShort = 0, 0, false
 	return true
 }
 
 func (g *gauge) burst() int64 { return burstFor(g.peak, g.qps) }
 
+// mayRefuseWarmup reports whether one token or one qps less might refuse an event
+// of the warm-up. That event would spend nothing, whereas the gauge has counted it.
+func (g *gauge) mayRefuseWarmup() bool {
+	need := burstFor(g.warmupPeak, g.qps) + 1
+	unrefilled := int64(refillAt(g.qps)-refillAt(g.qps-1)) * int64(g.start/time.Second+1)
+	return g.warm && (need >= g.burst() || need+unrefilled > burstCap(g.qps-1, g.horizon))
+}
+
 // doubts reports which numbers are so close a call that x/time/rate's floats,
-// which may drift by a rounding or two for each event, could make it the other way.
+// which may drift by a rounding or two for each event, or a refusal in the warm-up could make it the other way.
 func (g *gauge) doubts(events int64) (qps, burst bool) {
 	drift := 1 + uint64(math.Min(token, float64(events)*float64(g.burst()+1)*token*0x1p-51))
 	lowest, highest := burstFor(g.peak-min(g.peak, drift), g.qps), burstFor(g.peak+drift, g.qps)
@@ -153,5 +166,5 @@ func (g *gauge) doubts(events int64) (qps, burst bool) {
 		backlog := g.tooMuch.backlog(refillAt(below))
 		qps = qps || burstFor(backlog-min(backlog, drift), below) <= burstCap(below, g.horizon)
 	}
-	return qps, lowest != highest
+	return qps || g.mayRefuseWarmup(), lowest != highest || g.mayRefuseWarmup()
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim"
 )
 
 // admits asks x/time/rate about every row, and minds refusals from start on.
@@ -100,7 +101,7 @@ func TestNoNeighbourLosesToAnyFlood(t *testing.T) {
 }
 
 func TestWarmupIsTight(t *testing.T) {
-	for seed := range uint64(100) {
+	for seed := range uint64(400) {
 		r := rand.New(rand.NewPCG(seed, 4))
 		rows := randomRows(r)
 		rows[len(rows)-1].verdict = limiter.Unknown
@@ -113,6 +114,18 @@ func TestWarmupIsTight(t *testing.T) {
 				t.Fatalf("seed %d: %s %s is not tight", seed, typ, n)
 			}
 		}
+	}
+}
+
+// Under steady traffic, the backlog that a warm-up leaves lasts to the end.
+func TestWarmupCostsFewPasses(t *testing.T) {
+	rows := every(time.Millisecond, 100_000, row{})
+	traffic, passes := trafficOf(rows), 0
+	open := traffic.Open
+	traffic.Start, traffic.Open = 10*time.Second, func() sim.Reader { passes++; return open() }
+	// 100,000 events in 99.999s: 953/s leaves 4,701 of them, and 952/s more than its 4,760.
+	if got := mustPlan(t, traffic, Options{Types: eventlimit.Types[:1]}).Buckets[0].Least; got != (Numbers{953, 4701}) || passes > 8 {
+		t.Errorf("got %s in %d passes, want 953/s, burst 4,701 in at most 8", got, passes)
 	}
 }
 

@@ -3,37 +3,81 @@ package plan
 import (
 	"context"
 	"math"
+	"math/bits"
 	"slices"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
 )
 
 // drawCurves finds the least burst at rates around each limit's planned and current ones.
 func (p *bucketPlanner) drawCurves(ctx context.Context, d *draft) error {
-	const bucketsAtOnce = 4 << 20 // bounds the memory of a pass
-	var gauges []*gauge
-	var readers []reader
+	const backlogsAtOnce = 8 << 20 // bounds the memory of a pass
+	var tracers []reader
 	held := 0
 	for i, s := range d.sizings {
-		for _, qps := range curveRates(&d.Buckets[i]) {
-			if held += len(s.keys.Names); held > bucketsAtOnce {
-				if err := readAll(ctx, p.traffic, readers); err != nil {
+		b, keys := &d.Buckets[i], len(s.keys.Names)
+		for _, qps := range curveRates(b) {
+			b.Curve = append(b.Curve, Numbers{QPS: qps})
+		}
+		for part := range slices.Chunk(b.Curve, max(1, backlogsAtOnce/keys)) {
+			if held += keys * len(part); held > backlogsAtOnce {
+				if err := readAll(ctx, p.traffic, tracers); err != nil {
 					return err
 				}
-				readers, held = nil, len(s.keys.Names)
+				tracers, held = nil, keys*len(part)
 			}
-			g := newGauge(s.full.demand, qps, 0)
-			gauges, readers = append(gauges, g), append(readers, g)
-			d.Buckets[i].Curve = append(d.Buckets[i].Curve, Numbers{QPS: qps})
+			tracers = append(tracers, newTracer(s.full.demand, part))
 		}
 	}
-	if err := readAll(ctx, p.traffic, readers); err != nil {
-		return err
+	return readAll(ctx, p.traffic, tracers)
+}
+
+// A tracer fills in the least burst at several rates, in one pass.
+type tracer struct {
+	demand
+	curve          []Numbers
+	refills, peaks []uint64        // by rate
+	last           []time.Duration // by key
+	backlogs       []uint64        // by key, then rate
+}
+
+func newTracer(d demand, curve []Numbers) *tracer {
+	keys := len(d.keys.Names)
+	t := &tracer{demand: d, curve: curve, peaks: make([]uint64, len(curve)), last: make([]time.Duration, keys), backlogs: make([]uint64, keys*len(curve))}
+	for _, n := range curve {
+		t.refills = append(t.refills, refillAt(n.QPS))
 	}
-	for _, b := range d.Buckets {
-		for i := range b.Curve {
-			b.Curve[i].Burst, gauges = gauges[0].burst(), gauges[1:]
+	return t
+}
+
+func (t *tracer) read(events []limiter.Event) {
+	events = since(events, t.start)
+	refills, peaks := t.refills, t.peaks[:len(t.refills)]
+	for i := range events {
+		e := &events[i]
+		if !t.includes(e) {
+			continue
+		}
+		key := int(t.keys.Of[e.Sender])
+		backlogs, gap := t.backlogs[key*len(refills):][:len(refills)], uint64(e.At-t.last[key])
+		t.last[key] = e.At
+		for rate, refill := range refills {
+			high, regained := bits.Mul64(refill, gap)
+			missing, borrow := bits.Sub64(backlogs[rate], regained, 0)
+			_, borrow = bits.Sub64(0, high, borrow)
+			if backlogs[rate] = missing&(borrow-1) + token; backlogs[rate] > peaks[rate] {
+				peaks[rate] = backlogs[rate]
+			}
 		}
 	}
-	return nil
+}
+
+func (t *tracer) again() bool {
+	for i := range t.curve {
+		t.curve[i].Burst = burstFor(t.peaks[i], t.curve[i].QPS)
+	}
+	return false
 }
 
 // curveRates spreads rates by equal ratios, with more at the knee, where the least burst falls steeply.

@@ -21,22 +21,26 @@ type Numbers struct {
 func (p *bucketPlanner) tight(ctx context.Context, typ eventlimit.Type, g *gauge) (Numbers, error) {
 	var err error
 	admits := func(qps, burst int64) (all bool) {
-		if err == nil && burst > 0 {
+		if err == nil && burst > 0 && qps <= maxSetting {
 			all, err = admitsAll(ctx, p.traffic, g.demand, eventlimit.Limit{Type: typ, QPS: int32(qps), Burst: int32(burst), CacheSize: maxSetting})
 		}
 		return all
 	}
+	// A warm-up can only raise the numbers, and seldom does.
+	if p.census.warmup && !admits(g.qps, g.burst()) && err == nil {
+		warm := newGauge(g.demand, g.qps, g.horizon)
+		warm.warm, warm.tooMuch = true, g.tooMuch
+		g, err = warm, readAll(ctx, p.traffic, []reader{warm})
+	}
 	n := Numbers{g.qps, g.burst()}
 	qpsInDoubt, burstInDoubt := g.doubts(p.census.events)
-	// A warm-up can only raise the numbers, and seldom does.
-	warm := p.census.warmup && n.QPS <= maxSetting && !admits(n.QPS, n.Burst)
-	if n.QPS <= maxSetting && (qpsInDoubt || warm) {
-		n.QPS = least(n.QPS, func(qps int64) bool { return admits(qps, burstCap(qps, g.horizon)) })
+	if qpsInDoubt && (n.QPS <= maxSetting || g.warm) {
+		n.QPS = least(min(n.QPS, maxSetting), func(qps int64) bool { return admits(qps, burstCap(qps, g.horizon)) })
 	}
 	if n.QPS > maxSetting && err == nil {
 		return n, fmt.Errorf("%s would need a qps above %d, the most that kube-apiserver takes\n  fix: use a longer --horizon than %s", typ, maxSetting, g.horizon)
 	}
-	if burstInDoubt || warm || n.QPS != g.qps {
+	if burstInDoubt || n.QPS != g.qps {
 		most := burstCap(n.QPS, g.horizon)
 		n.Burst = least(min(n.Burst, most), func(burst int64) bool { return burst >= most || admits(n.QPS, burst) })
 	}
