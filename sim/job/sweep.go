@@ -27,7 +27,7 @@ func (j *Job) Sweep(ctx context.Context, axes []plan.Axis) (*plan.Sweep, error) 
 			return nil, err
 		}
 	}
-	return plan.Vary(ctx, axes, func(values map[string]float64) (plan.Setup, error) {
+	s, err := plan.Vary(ctx, axes, func(values map[string]float64) (plan.Setup, error) {
 		if len(values) == 0 {
 			return j.setup(), nil
 		}
@@ -37,6 +37,11 @@ func (j *Job) Sweep(ctx context.Context, axes []plan.Axis) (*plan.Sweep, error) 
 		}
 		return changed.setup(), nil
 	})
+	if err == nil && j.Builtin {
+		s.Notes = append(slices.Clip(s.Notes), fmt.Sprintf("A built-in's expectations describe it as it ships, so no point is held to them. "+
+			"To check your own, start from `ratelab scenarios %s > mine.yaml`.", j.name()))
+	}
+	return s, err
 }
 
 // checkAxis finds what a variable names. A param beats a flag of the same name.

@@ -60,7 +60,9 @@ func edgeOf(a Axis, line []*Point) Edge {
 			edge.Begins = new(p.Values[a.Name])
 			break
 		}
-		edge.Holds = new(p.Values[a.Name])
+		if p.Events > p.Noisy {
+			edge.Holds = new(p.Values[a.Name])
+		}
 	}
 	return edge
 }

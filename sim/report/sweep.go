@@ -1,7 +1,11 @@
 package report
 
 import (
+	"bufio"
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,13 +30,37 @@ func Sweep(title string, s *plan.Sweep) Output {
 			{Heading: "Findings", Bullets: messages(s.Findings)},
 			{Heading: "Notes", Bullets: s.Notes},
 		})},
-		CSV: sweepCSV(s),
-		JSON: asJSON(struct {
-			Version int    `json:"version"`
-			Answer  string `json:"answer"`
-			*plan.Sweep
-		}{jsonVersion, answer[0], s}),
+		CSV:  sweepCSV(s),
+		JSON: func(w io.Writer) error { return writeSweepJSON(w, s) },
 	}
+}
+
+// writeSweepJSON encodes the points one at a time, since all of them may come to 100 MB.
+func writeSweepJSON(w io.Writer, s *plan.Sweep) error {
+	head, err := json.MarshalIndent(struct {
+		Version int    `json:"version"`
+		Answer  string `json:"answer"`
+		*plan.Sweep
+	}{jsonVersion, sweepOutcome(s), s}, "", "  ")
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	lead := string(bytes.TrimSuffix(foldNumbers(head), []byte("\n}"))) + ",\n  \"points\": ["
+	for i := range s.Points {
+		point, err := json.MarshalIndent(&s.Points[i], "    ", "  ")
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(out, "%s\n    %s", lead, point); err != nil {
+			return err
+		}
+		lead = ","
+	}
+	if _, err := out.WriteString("\n  ]\n}\n"); err != nil {
+		return err
+	}
+	return out.Flush()
 }
 
 func countPoints(s *plan.Sweep, test func(*plan.Point) bool) (n int) {
@@ -60,13 +88,22 @@ func valueCell(value float64) Cell { return Number(value, humanize.Commaf(value)
 
 func sweepOutcome(s *plan.Sweep) string {
 	loss := lossName(s)
-	clean := countPoints(s, func(p *plan.Point) bool { return p.Collateral == 0 && p.Events > 0 })
-	line := fmt.Sprintf("There are no %s at %s of %s", loss, Int(clean).Text, limiter.Count(int64(len(s.Points)), "point"))
+	losing := countPoints(s, func(p *plan.Point) bool { return p.Collateral > 0 })
+	holding := countPoints(s, func(p *plan.Point) bool { return p.Collateral == 0 && p.Events > p.Noisy })
+	var line string
 	switch {
-	case len(s.Edges) == 1 && s.Edges[0].Holds != nil:
-		line = edgeText(s.Edges[0], loss)
-	case clean == 0:
+	case losing+holding == 0:
+		line = "There is no quiet traffic at any point, so nothing shows whether these limits hold"
+	case losing == len(s.Points):
 		line = fmt.Sprintf("There are %s at every point", loss)
+	case len(s.Edges) == 1 && s.Edges[0].Holds != nil && s.Edges[0].Begins != nil:
+		line = fmt.Sprintf("These limits hold %s; %s begin %s", holdsText(s.Edges[0]), loss, beginsText(s.Edges[0]))
+	case len(s.Edges) == 1 && s.Edges[0].Holds != nil:
+		line = fmt.Sprintf("These limits hold %s, as far as the sweep goes, with no %s", holdsText(s.Edges[0]), loss)
+	case holding == len(s.Points):
+		line = "These limits hold at every point, with no " + loss
+	default:
+		line = fmt.Sprintf("These limits hold at %s of %s, and there are %s at %s", Int(holding).Text, limiter.Count(int64(len(s.Points)), "point"), loss, Int(losing).Text)
 	}
 	if len(s.LeftOut) > 0 {
 		line += ", with " + strings.Join(s.LeftOut, " and ") + " left out"
@@ -77,19 +114,33 @@ func sweepOutcome(s *plan.Sweep) string {
 	return line + "."
 }
 
-func edgeText(e plan.Edge, loss string) string {
-	at := func(value *float64) string { return e.Variable + "=" + strconv.FormatFloat(*value, 'f', -1, 64) }
-	holds := "down to " + at(e.Holds)
-	if e.Variable == plan.Scale {
-		at = func(value *float64) string { return valueCell(*value).Text + "x" }
-		holds = "up to " + at(e.Holds) + " today's traffic"
-	} else if e.Rising {
-		holds = "up to " + at(e.Holds)
+func holdsText(e plan.Edge) string {
+	switch {
+	case e.Holds == nil:
+		return dash.Text
+	case e.Variable == plan.Scale:
+		return "up to " + valueText(e.Variable, *e.Holds) + " today's traffic"
+	case e.Rising:
+		return "up to " + valueText(e.Variable, *e.Holds)
 	}
-	if e.Begins == nil {
-		return fmt.Sprintf("These limits hold %s, as far as the sweep goes, with no %s", holds, loss)
+	return "down to " + valueText(e.Variable, *e.Holds)
+}
+
+func beginsText(e plan.Edge) string {
+	switch {
+	case e.Begins == nil:
+		return "not in this sweep"
+	case e.Holds == nil:
+		return "even at " + valueText(e.Variable, *e.Begins)
 	}
-	return fmt.Sprintf("These limits hold %s; %s begin by %s", holds, loss, at(e.Begins))
+	return "by " + valueText(e.Variable, *e.Begins)
+}
+
+func valueText(variable string, value float64) string {
+	if variable == plan.Scale {
+		return valueCell(value).Text + "x"
+	}
+	return variable + "=" + strconv.FormatFloat(value, 'f', -1, 64)
 }
 
 func axisNames(s *plan.Sweep) []string {
@@ -149,15 +200,9 @@ func edgeTable(s *plan.Sweep) *Table {
 	}
 	variable := s.Edges[0].Variable
 	others := slices.DeleteFunc(axisNames(s), func(name string) bool { return name == variable })
-	table := &Table{Columns: append(others, "holds to "+variable, "begin by"), Screen: sweepRows}
-	cell := func(value *float64) Cell {
-		if value == nil {
-			return dash
-		}
-		return valueCell(*value)
-	}
+	table := &Table{Columns: append(others, "the limits hold", lossName(s)), Screen: sweepRows, Uncut: true}
 	for _, e := range s.Edges {
-		table.Add(append(valueCells(s, e.Where), cell(e.Holds), cell(e.Begins))...)
+		table.Add(append(valueCells(s, e.Where), Text(holdsText(e)), Text(beginsText(e)))...)
 	}
 	return table
 }
