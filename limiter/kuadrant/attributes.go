@@ -1,6 +1,7 @@
 package kuadrant
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -73,6 +74,15 @@ func (r reference) keyed() bool {
 	return r.path[0] == "auth" || r.path[0] == "request" && (r.path[1] == "headers" || r.path[1] == "grpc")
 }
 
+// unknown reports whether the gateway has no such attribute.
+func (r reference) unknown() bool {
+	known := wellKnown[r.path[0]]
+	return known != nil && !slices.Contains(known, r.path[1])
+}
+
+// miscased reports whether it names a header in a way that the gateway never does.
+func (r reference) miscased() bool { return normal(r.name()) != r.name() }
+
 // given returns the part of the path that is there whatever the traffic sets.
 func (r reference) given() []string {
 	if len(r.path) > 1 && (r.path[1] == "headers" || r.path[1] == "identity" && len(r.path) > 2) {
@@ -142,10 +152,11 @@ type table struct {
 	spelled map[string][]string // the traffic's columns, by normal name
 	names   []string            // every attribute that some column gives, sorted
 	columns map[string]limiter.Column
+	classed map[string][]int32 // by the attributes that they tell apart
 }
 
 func newTable(senders *limiter.Senders) *table {
-	t := &table{senders: senders, spelled: map[string][]string{}, columns: map[string]limiter.Column{}}
+	t := &table{senders: senders, spelled: map[string][]string{}, columns: map[string]limiter.Column{}, classed: map[string][]int32{}}
 	for _, name := range senders.Attributes() {
 		t.spelled[normal(name)] = append(t.spelled[normal(name)], name)
 		t.names = append(t.names, normal(name))
@@ -158,6 +169,19 @@ func newTable(senders *limiter.Senders) *table {
 	slices.Sort(t.names)
 	t.names = slices.Compact(t.names)
 	return t
+}
+
+// classes sorts the senders by some attributes, once for all the expressions that read just those.
+func (t *table) classes(names []string) []int32 {
+	key := fmt.Sprintf("%q", names)
+	if t.classed[key] == nil {
+		var columns []limiter.Column
+		for _, name := range names {
+			columns = append(columns, t.column(name))
+		}
+		t.classed[key] = classify(t.senders.Count, columns)
+	}
+	return t.classed[key]
 }
 
 // column returns an attribute with no value repeated, so that equal ids mean equal text and the reverse.

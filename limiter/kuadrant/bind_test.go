@@ -18,18 +18,19 @@ func TestWhichPolicyWins(t *testing.T) {
 	const old, recent = ", creationTimestamp: 2025-01-01T00:00:00Z", ", creationTimestamp: 2026-01-01T00:00:00Z"
 	route := on("HTTPRoute/api", "route", limits("a", "b"))
 	for name, c := range map[string]struct{ policies, want string }{
-		"a route beats a default":     {on("Gateway/edge", "gateway", limits("b", "c")) + route, "route.a route.b"},
-		"merged defaults fill in":     {on("Gateway/edge", "gateway", "defaults: {strategy: merge, "+limits("b", "c")+"}") + route, "gateway.c route.a route.b"},
-		"an override beats a route":   {on("Gateway/edge", "gateway", "overrides: {"+limits("b", "c")+"}") + route, "gateway.b gateway.c"},
-		"merged overrides replace":    {on("Gateway/edge", "gateway", "overrides: {strategy: merge, "+limits("b", "c")+"}") + route, "gateway.b gateway.c route.a"},
-		"the later mode is no matter": {on("Gateway/edge", "gateway", limits("c")) + on("HTTPRoute/api", "route", "defaults: {strategy: merge, "+limits("a")+"}"), "route.a"},
-		"a rule beats its route":      {on("HTTPRoute/api/get", "rule", limits("c")) + route, "rule.c"},
-		"a route beats a listener":    {on("Gateway/edge/https", "listener", limits("c")) + route, "route.a route.b"},
-		"the newer plain policy":      {on("HTTPRoute/api", "x"+recent, limits("a")) + on("HTTPRoute/api", "y"+old, limits("b")), "x.a"},
-		"the older override":          {on("HTTPRoute/api", "x"+recent, "overrides: {"+limits("a")+"}") + on("HTTPRoute/api", "y"+old, "overrides: {"+limits("b")+"}"), "y.b"},
-		"a tie goes by name":          {on("HTTPRoute/api", "y"+old, limits("b")) + on("HTTPRoute/api", "x"+old, limits("a")), "y.b"},
-		"one not yet applied is new":  {on("HTTPRoute/api", "x", limits("a")) + on("HTTPRoute/api", "y"+recent, limits("b")), "x.a"},
-		"the kinds never merge":       {document(TokenKind, "gateway", "Gateway/edge", "overrides: {"+limits("a")+"}") + route, "gateway.a route.a route.b"},
+		"a route beats a default":      {on("Gateway/edge", "gateway", limits("b", "c")) + route, "route.a route.b"},
+		"merged defaults fill in":      {on("Gateway/edge", "gateway", "defaults: {strategy: merge, "+limits("b", "c")+"}") + route, "gateway.c route.a route.b"},
+		"an override beats a route":    {on("Gateway/edge", "gateway", "overrides: {"+limits("b", "c")+"}") + route, "gateway.b gateway.c"},
+		"merged overrides replace":     {on("Gateway/edge", "gateway", "overrides: {strategy: merge, "+limits("b", "c")+"}") + route, "gateway.b gateway.c route.a"},
+		"the later mode is no matter":  {on("Gateway/edge", "gateway", limits("c")) + on("HTTPRoute/api", "route", "defaults: {strategy: merge, "+limits("a")+"}"), "route.a"},
+		"a rule beats its route":       {on("HTTPRoute/api/get", "rule", limits("c")) + route, "rule.c"},
+		"a route beats a listener":     {on("Gateway/edge/https", "listener", limits("c")) + route, "route.a route.b"},
+		"the newer plain policy":       {on("HTTPRoute/api", "x"+recent, limits("a")) + on("HTTPRoute/api", "y"+old, limits("b")), "x.a"},
+		"the older override":           {on("HTTPRoute/api", "x"+recent, "overrides: {"+limits("a")+"}") + on("HTTPRoute/api", "y"+old, "overrides: {"+limits("b")+"}"), "y.b"},
+		"a tie goes by name":           {on("HTTPRoute/api", "y"+old, limits("b")) + on("HTTPRoute/api", "x"+old, limits("a")), "y.b"},
+		"one not yet applied is new":   {on("HTTPRoute/api", "x", limits("a")) + on("HTTPRoute/api", "y"+recent, limits("b")), "x.a"},
+		"a null limit cancels nothing": {on("Gateway/edge", "gateway", "defaults: {strategy: merge, "+limits("a")+"}") + on("HTTPRoute/api", "route", "limits: {a: null, b: {"+oneRate+"}}"), "gateway.a route.b"},
+		"the kinds never merge":        {document(TokenKind, "gateway", "Gateway/edge", "overrides: {"+limits("a")+"}") + route, "gateway.a route.a route.b"},
 	} {
 		p := mustRead(t, c.policies)
 		written, err := p.YAML()
@@ -123,6 +124,21 @@ func TestATraceLeavesOutALimitOnlyWithNoneOfItsColumns(t *testing.T) {
 		t.Errorf("with one column: got %s and %v left out", got, some.LeftOut)
 	}
 	wantFinding(t, some, "attribute-absent", "The trace has no auth.identity.tier")
+}
+
+func TestATraceNeedNotHaveWhatNoGatewayGives(t *testing.T) {
+	for predicate, want := range map[string]string{
+		"request.headers['X-Tier'] == 'free'": "shared! a!",
+		"request.auth.claims['tier'] == 'a'":  "shared! a!",
+		"source.id != 'a'":                    "shared a",
+	} {
+		p := mustRead(t, requestPolicy(fmt.Sprintf("limits: {shared: {%s}, a: {%[1]s, when: [{predicate: %q}]}}", oneRate, predicate)))
+		senders := sendersOf(p, "request.headers.x-tier=free")
+		senders.FromTrace = true
+		if b := mustBind(t, p, senders); standing(b, 0) != want || b.LeftOut != nil {
+			t.Errorf("%s: got %q with %v left out, want %q", predicate, standing(b, 0), b.LeftOut, want)
+		}
+	}
 }
 
 func TestCountersThatLimitadorCannotUse(t *testing.T) {

@@ -35,10 +35,10 @@ func (o outcome) cause() int32    { return int32(-1 - o) }
 type evaluator struct {
 	*expression
 	inputs   []input
-	classes  classes
-	outcomes []outcome // by class, plus one
-	texts    interner  // a counter's values
-	verbatim bool      // its value is its one input's text
+	classes  []int32         // by sender
+	outcomes sparse[outcome] // by class, plus one
+	texts    interner        // a counter's values
+	verbatim bool            // its value is its one input's text
 	causes   *interner
 	err      error // why no answer can be trusted
 }
@@ -53,7 +53,7 @@ type input struct {
 
 func newEvaluator(e *expression, t *table, causes *interner) *evaluator {
 	v := &evaluator{expression: e, causes: causes}
-	var columns []limiter.Column
+	var names []string
 	for _, name := range t.names {
 		in := input{name: name}
 		for _, r := range e.references {
@@ -75,10 +75,9 @@ func newEvaluator(e *expression, t *table, causes *interner) *evaluator {
 			in.use = fixedUses[name]
 		}
 		in.column = t.column(name)
-		v.inputs, columns = append(v.inputs, in), append(columns, in.column)
+		v.inputs, names = append(v.inputs, in), append(names, name)
 	}
-	v.classes = classify(t.senders.Count, columns)
-	v.outcomes = make([]outcome, v.classes.count+1)
+	v.classes = t.classes(names)
 	if e.bare && !e.predicate && len(v.inputs) == 1 && v.inputs[0].name == e.references[0].name() && v.inputs[0].use == asText {
 		v.verbatim, v.texts.texts = true, v.inputs[0].column.Values
 	}
@@ -94,7 +93,7 @@ func (in *input) holdsJSON(text string) bool {
 }
 
 func (v *evaluator) outcome(sender int32) outcome {
-	known := &v.outcomes[v.classes.of[sender]+1]
+	known := v.outcomes.at(v.classes[sender] + 1)
 	if *known == unevaluated {
 		*known = v.evaluate(sender)
 	}

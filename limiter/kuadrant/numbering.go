@@ -28,11 +28,27 @@ func (in *interner) id(text string) int32 {
 	return id
 }
 
+// A sparse array pays only for the pages in use, since one route's limit meets few of a cluster's senders.
+type sparse[T any] struct{ pages []*[pageSize]T }
+
+const pageSize = 32
+
+func (s *sparse[T]) at(i int32) *T {
+	page := int(i / pageSize)
+	if missing := page + 1 - len(s.pages); missing > 0 {
+		s.pages = append(s.pages, make([]*[pageSize]T, missing)...)
+	}
+	if s.pages[page] == nil {
+		s.pages[page] = new([pageSize]T)
+	}
+	return &s.pages[page][i%pageSize]
+}
+
 // pairs numbers distinct pairs of small numbers in the order that they are met.
 // Mostly the second decides the first, as a user does a tier, and nothing is hashed.
 type pairs struct {
 	count  int32
-	firsts []partner // by second number
+	firsts sparse[partner] // by second number
 	others map[[2]int32]int32
 }
 
@@ -42,10 +58,7 @@ type partner struct {
 }
 
 func (p *pairs) id(first, second int32) int32 {
-	if missing := int(second) + 1 - len(p.firsts); missing > 0 {
-		p.firsts = append(p.firsts, make([]partner, missing)...)
-	}
-	usual := &p.firsts[second]
+	usual := p.firsts.at(second)
 	if usual.id == 0 {
 		p.count++
 		*usual = partner{first, p.count}
@@ -65,26 +78,20 @@ func (p *pairs) id(first, second int32) int32 {
 	return id
 }
 
-// classes sorts senders by the values that they have in some columns.
-type classes struct {
-	of    []int32 // by sender; -1 is a class too
-	count int     // the classes run from -1 to count-1
-}
-
-func classify(senders int, columns []limiter.Column) classes {
+// classify gives each sender a class, from -1 up, for the values that it has in some columns.
+func classify(senders int, columns []limiter.Column) []int32 {
 	if len(columns) == 0 {
-		return classes{of: make([]int32, senders), count: 1}
+		return make([]int32, senders)
 	}
-	columns = slices.Clone(columns)
 	slices.SortFunc(columns, func(a, b limiter.Column) int { return len(a.Values) - len(b.Values) })
-	c := classes{columns[0].IDs, len(columns[0].Values)}
+	classes := columns[0].IDs
 	for _, column := range columns[1:] {
 		var p pairs
-		of := make([]int32, senders)
-		for sender, class := range c.of {
-			of[sender] = p.id(class, column.IDs[sender]+1)
+		finer := make([]int32, senders)
+		for sender, class := range classes {
+			finer[sender] = p.id(class, column.IDs[sender]+1)
 		}
-		c = classes{of, int(p.count)}
+		classes = finer
 	}
-	return c
+	return classes
 }

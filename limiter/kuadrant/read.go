@@ -27,13 +27,22 @@ type Document struct {
 	Node *yaml.Node
 }
 
-// IsPolicy reports whether a node is one RateLimitPolicy or TokenRateLimitPolicy.
+// IsPolicy reports whether a node is meant to be one RateLimitPolicy or TokenRateLimitPolicy.
+// One whose kind is missing or misspelled counts, so that it is not passed over in silence.
 func IsPolicy(node *yaml.Node) bool {
 	o := objectOf(node)
-	// Other gateways have kinds of these names too.
+	// An Event, an owner reference and a CRD all name the kind, and are no policy.
+	if !o.get("spec").isSet() && !o.get("metadata").isSet() {
+		return false
+	}
+	kind := o.scalar("kind")
 	group, _, _ := strings.Cut(o.scalar("apiVersion"), "/")
-	_, misspelled := limiter.Nearest(group, []string{"kuadrant.io"})
-	return apiVersions[o.scalar("kind")] != "" && (misspelled || !strings.Contains(group, "."))
+	_, nearGroup := limiter.Nearest(group, []string{"kuadrant.io"})
+	if apiVersions[kind] != "" {
+		return nearGroup || !strings.Contains(group, ".") // other gateways have kinds of these names too
+	}
+	_, nearKind := limiter.Nearest(kind, kinds)
+	return nearGroup && o.get("spec").isSet() && (nearKind || kind == "")
 }
 
 // Read takes documents that are applied to one cluster. An error is what the
@@ -75,7 +84,8 @@ func (r *reader) policy(node *yaml.Node) *policy {
 	p := &policy{place: r.at(o.node), document: o.node, kind: o.scalar("kind")}
 	want := apiVersions[p.kind]
 	if want == "" {
-		r.refuse(node, ruleField, "this is no RateLimitPolicy or TokenRateLimitPolicy", "correct its kind")
+		r.refuse(cmp.Or(o.get("kind").value, node), ruleField, "the kind is missing or misspelled, so the cluster will refuse this policy",
+			"write kind: "+english.WordSeries(kinds, "or"))
 		return nil
 	}
 	if version, ok := r.text(o, "the policy", "apiVersion", want); ok && version.Value != want {
@@ -179,11 +189,15 @@ func (r *reader) rules(o object, what string, p *policy) {
 			return
 		}
 	}
-	if len(limits.fields) == 0 {
-		r.refuse(cmp.Or(limits.node, o.node), ruleLimits, what+" holds no limit, so the cluster will refuse this policy", "add a limit under "+what+".limits")
-	}
 	for _, f := range limits.fields {
-		p.limits = append(p.limits, r.limit(f, p))
+		if f.isSet() {
+			p.limits = append(p.limits, r.limit(f, p))
+		} else {
+			r.warn(f.key, ruleNoRates, fmt.Sprintf("the limit %q is empty, so the cluster drops it", f.key.Value), "indent its rates under it, or remove it")
+		}
+	}
+	if len(p.limits) == 0 {
+		r.refuse(cmp.Or(limits.node, o.node), ruleLimits, what+" holds no limit, so the cluster will refuse this policy", "add a limit under "+what+".limits")
 	}
 }
 

@@ -89,13 +89,14 @@ func (r *reader) expression(node *yaml.Node, predicate bool) *expression {
 }
 
 func (r *reader) checkReference(node *yaml.Node, ref reference) {
-	if header, ok := strings.CutPrefix(ref.name(), headerPrefix); ok && header != strings.ToLower(header) {
+	if ref.miscased() {
+		header := strings.TrimPrefix(ref.name(), headerPrefix)
 		r.warn(node, ruleHeaderCase, fmt.Sprintf("the gateway gives header names in lower case, so %q is never found", header), "write '"+strings.ToLower(header)+"'")
 	}
-	if known := wellKnown[ref.path[0]]; known != nil && !slices.Contains(known, ref.path[1]) {
+	if ref.unknown() {
 		name := strings.Join(ref.path[:2], ".")
 		fix := "read a well-known attribute, such as source.remote_address, or what an AuthPolicy exports, under auth"
-		if nearest, likely := limiter.Nearest(ref.path[1], known); likely && ref.path[1] != "auth" {
+		if nearest, likely := limiter.Nearest(ref.path[1], wellKnown[ref.path[0]]); likely && ref.path[1] != "auth" {
 			fix = "write " + ref.path[0] + "." + nearest
 		}
 		r.warn(node, ruleUnknownAttribute,

@@ -38,6 +38,8 @@ var (
 		{requestPolicy("defaults: null\nlimits: {a: &a {" + oneRate + "}, b: {<<: *a, when: null}}"), "", ""},
 
 		{strings.Replace(plain, "io/v1", "io/v1beta2", 1), ruleAPIVersion, "p.yaml:1:13: error"},
+		{strings.Replace(plain, "RateLimit", "Ratelimit", 1), ruleField, "p.yaml:2:7: error: the kind is missing or misspelled"},
+		{strings.Replace(plain, "kind: RateLimitPolicy\n", "", 1), ruleField, "p.yaml:1:1: error: the kind is missing"},
 		{strings.Replace(plain, "name: p", "name: My_Policy", 1), ruleField, "no valid name"},
 		{strings.Replace(plain, "name: p", "name: p, creationTimestamp: today", 1), ruleField, "no timestamp"},
 		{strings.Replace(plain, "metadata: {name: p}\n", "", 1), ruleField, "has no metadata"},
@@ -89,6 +91,7 @@ var (
 		{withRate("{limit: 3, window: 60s}, {limit: 1, window: 1m}"), ruleSameWindow, "keeps the first, 3 per 60s"},
 		{withRate("{limit: -1, window: 1m}"), ruleNegativeLimit, "acts as 0"},
 		{withRate(""), ruleNoRates, "restricts nothing"},
+		{requestPolicy("limits: {a: null, b: {" + oneRate + "}}"), ruleNoRates, "p.yaml:6:12: warning: the limit \"a\" is empty"},
 		{withCounter("auth.identity.userid\n"), ruleCounterSpace, "`expression: auth.identity.userid`"},
 		{withCounter(" auth.identity.userid"), ruleCounterSpace, "never applies"},
 		{withCounter(`request.headers["x"]`), ruleCounterQuote, "request.headers['x']"},
@@ -152,11 +155,14 @@ func TestAllFaultsComeInOneReadingInFileOrder(t *testing.T) {
 
 func TestIsPolicy(t *testing.T) {
 	for text, want := range map[string]bool{
-		"{apiVersion: kuadrant.io/v1, kind: RateLimitPolicy}":             true,
-		"{kind: TokenRateLimitPolicy}":                                    true,
-		"{apiVersion: kuadrant.io/v1, kind: AuthPolicy}":                  false,
-		"{apiVersion: gateway.nginx.org/v1alpha1, kind: RateLimitPolicy}": false,
-		"[RateLimitPolicy]":                                               false,
+		"{apiVersion: kuadrant.io/v1, kind: RateLimitPolicy, spec: {}}":                    true,
+		"{kind: TokenRateLimitPolicy, spec: {}}":                                           true,
+		"{apiVersion: kuadrant.io/v1, kind: AuthPolicy, spec: {}}":                         false,
+		"{apiVersion: gateway.nginx.org/v1alpha1, kind: RateLimitPolicy, spec: {}}":        false,
+		"{apiVersion: kuadrant.io/v1, kind: TLSPolicy, spec: {}}":                          false,
+		"{apiVersion: kuadrant.io/v1, kind: RateLimitPolicyList, metadata: {}, items: []}": false,
+		"{apiVersion: kuadrant.io/v1, kind: RateLimitPolicy, name: p}":                     false,
+		"[RateLimitPolicy]": false,
 	} {
 		var node yaml.Node
 		if err := yaml.Unmarshal([]byte(text), &node); err != nil || IsPolicy(node.Content[0]) != want {

@@ -75,19 +75,13 @@ func (r *resolver) placeSenders() (limiter.Column, error) {
 		*lane
 		route int32
 	}
-	var columns []limiter.Column
-	for _, attribute := range pathAttributes {
-		if r.table.spelled[attribute] != nil {
-			columns = append(columns, r.table.column(attribute))
-		}
-	}
 	count := r.table.senders.Count
-	classes := classify(count, columns)
-	ways := make([]way, classes.count+1)
+	classes := r.table.classes(slices.DeleteFunc(slices.Clone(pathAttributes), func(name string) bool { return r.table.spelled[name] == nil }))
+	var ways sparse[way]
 	var failures limiter.Column
 	var causes []int32
 	for sender := range int32(count) {
-		w := &ways[classes.of[sender]+1]
+		w := ways.at(classes[sender] + 1)
 		if w.lane == nil {
 			p, route, err := r.pathOf(sender)
 			if err != nil {
@@ -184,9 +178,11 @@ func (r *resolver) replayable(l *limit, expressions []*expression) bool {
 	recorded := false
 	for _, e := range expressions {
 		for _, ref := range e.references {
-			if !r.neverSet(ref) {
+			switch {
+			case !r.neverSet(ref):
 				recorded = true
-			} else if !slices.Contains(absent, ref.name()) {
+			case ref.unknown() || ref.miscased(): // no real request has it either
+			case !slices.Contains(absent, ref.name()):
 				absent = append(absent, ref.name())
 			}
 		}

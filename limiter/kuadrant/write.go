@@ -43,7 +43,7 @@ func (p *Policies) document(source *policy) *yaml.Node {
 			block = block.child(name)
 		}
 	}
-	for i, f := range block.child("limits").fields {
+	for i, f := range slices.DeleteFunc(block.child("limits").fields, func(f field) bool { return !f.isSet() }) {
 		l, entries := source.limits[i], elements(objectOf(f.value).get("rates").value)
 		for which, r := range l.rates {
 			if now := p.rates[l.index][which].Limit; now != r.Limit {
