@@ -89,7 +89,7 @@ func (c checker) explainAdmission(t *text, verdict error) (plugins []apiserverv1
 	for _, f := range faults {
 		var field strictjson.FieldError
 		if errors.As(f, &field) {
-			c.strictField(cmp.Or(fields[field.FieldPath()], t.root()), field)
+			c.strictField(cmp.Or(fields[field.FieldPath()], pair{key: t.root()}), field)
 		}
 	}
 	return config.Plugins, true
@@ -111,15 +111,15 @@ func mistyped(root *yaml.Node, err error) *yaml.Node {
 	return cmp.Or(list, root)
 }
 
-// fieldsByPath gives each key that is decoded strictly by the decoder's name for it.
-func fieldsByPath(root *yaml.Node) map[string]*yaml.Node {
-	fields := map[string]*yaml.Node{}
+// fieldsByPath gives each entry that is decoded strictly by the decoder's name for it.
+func fieldsByPath(root *yaml.Node) map[string]pair {
+	fields := map[string]pair{}
 	for _, p := range pairs(root) {
-		fields[p.key.Value] = p.key
+		fields[p.key.Value] = p
 	}
 	for i, entry := range items(get(root, "plugins")) {
 		for _, p := range pairs(entry) {
-			fields[fmt.Sprintf("plugins[%d].%s", i, p.key.Value)] = p.key
+			fields[fmt.Sprintf("plugins[%d].%s", i, p.key.Value)] = p
 		}
 	}
 	return fields
@@ -127,23 +127,24 @@ func fieldsByPath(root *yaml.Node) map[string]*yaml.Node {
 
 var fieldPath = regexp.MustCompile(`(?s)^(plugins\[\d+\]\.)?(.*)`)
 
-func (c checker) strictField(at *yaml.Node, field strictjson.FieldError) {
+func (c checker) strictField(p pair, field strictjson.FieldError) {
 	parts := fieldPath.FindStringSubmatch(field.FieldPath())
 	entry, key, valid := parts[1], parts[2], admissionKeys
 	if entry != "" {
 		valid = entryKeys
 	}
-	field.SetFieldPath(entry + shown(key, harmlessKey))
+	name := shownKey(key, p.value)
+	field.SetFieldPath(entry + name)
 	server := "strict decoding error: " + field.Error()
 	if slices.Contains(valid, key) {
-		c.fail(at, repeatedKey(key, server))
+		c.fail(p.key, repeatedKey(key, server))
 		return
 	}
 	fix := respell(key, valid)
 	if oneOf(key, "limits") || entry != "" && oneOf(key, headerKeys...) {
 		fix = "indent it under the plugin's configuration:"
 	}
-	c.fail(at, fault{ruleUnknownKey, "unknown key " + quotedKey(key) + ", so the API server will not start (since Kubernetes 1.32)", server, fix})
+	c.fail(p.key, fault{ruleUnknownKey, "unknown key " + strconv.Quote(name) + ", so the API server will not start (since Kubernetes 1.32)", server, fix})
 }
 
 func respell(key string, valid []string) string {
@@ -154,7 +155,7 @@ func respell(key string, valid []string) string {
 }
 
 func repeatedKey(key, server string) fault {
-	return fault{ruleDuplicateKey, "key " + quotedKey(key) + " is set twice, so the API server will not start (since Kubernetes 1.32)", server,
+	return fault{ruleDuplicateKey, "key " + strconv.Quote(key) + " is set twice, so the API server will not start (since Kubernetes 1.32)", server,
 		"keep one, or add the dash that starts a new entry; in this file, a key that << brings in cannot be overridden either"}
 }
 
@@ -179,13 +180,12 @@ func (c checker) repeatedKeys(t *text) {
 		}
 		return false
 	})
-	ours := slices.Concat(admissionKeys, entryKeys, configurationKeys, limitKeys)
 	for _, message := range repeats.Errors {
 		if match := repeatedKeyWords.FindStringSubmatch(message); match != nil {
 			line, _ := strconv.Atoi(match[1])
 			key, at := match[2], t.at(line, 1)
 			at = cmp.Or(keys[place{at.Line, key}], at)
-			if !slices.Contains(ours, key) {
+			if !slices.Contains(familiarKeys, key) {
 				key = elided
 			}
 			c.fail(at, repeatedKey(key, fmt.Sprintf("strict decoding error: yaml: unmarshal errors: line %d: key %q already set in map", line, key)))

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -56,14 +55,10 @@ func splitArgument(arg, dir string) (files []string, choice string) {
 		}
 		return filepath.Join(dir, name)
 	}
-	exists := func(name string) bool {
-		_, err := os.Stat(locate(name))
-		return err == nil
-	}
-	if before, digits, ok := cutLast(arg, "#"); ok && digits != "" && strings.Trim(digits, "0123456789") == "" && !exists(arg) {
+	if before, digits, ok := cutLast(arg, "#"); ok && digits != "" && strings.Trim(digits, "0123456789") == "" && !exists(locate(arg)) {
 		arg, choice = before, digits
 	}
-	if !strings.Contains(arg, ",") || exists(arg) {
+	if !strings.Contains(arg, ",") || exists(locate(arg)) {
 		return []string{locate(arg)}, choice
 	}
 	for name := range strings.SplitSeq(arg, ",") {

@@ -44,7 +44,10 @@ func (c checker) configuration(t *text) {
 		}
 		c.unexplained(t, pluginFormat, err)
 	}
-	c.silentFaults(root)
+	// A path: may lead to quite another file, whose keys are none of our business.
+	if err == nil || isConfiguration(root) || contains(root, hasRate) {
+		c.silentFaults(root)
+	}
 	c.extraDocuments(t)
 }
 

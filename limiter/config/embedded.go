@@ -58,19 +58,20 @@ func unpack(value string) []byte {
 	return data
 }
 
-// fileName returns the path that a mapping gives to the string under one of its keys.
+// fileName returns the path that a mapping gives to what is under one of its keys, or "".
 func fileName(holder *yaml.Node, key string) string {
-	if oneOf(key, "content", "contents", "inline") {
-		if name := scalar(get(holder, "path|dest")); name != "" {
-			return path.Clean(name)
-		}
+	if !oneOf(key, "content", "contents", "inline", "block") {
+		return key
 	}
-	return key
+	if name := scalar(get(holder, "path|dest")); name != "" {
+		return path.Clean(name)
+	}
+	return ""
 }
 
 var (
-	blockStart = regexp.MustCompile("<<-? ?['\"]?([A-Za-z_]+)['\"]?(?:\\s|$)|^\\s*(```)")
-	redirect   = regexp.MustCompile(`(?:>|\btee)\s*["']?([^\s"'<>|]+)`)
+	blockStart = regexp.MustCompile("<<-? ?['\"]?([A-Za-z_]\\w*)['\"]?(?:\\s|$)|^\\s*(```)")
+	redirect   = regexp.MustCompile(`(?:>|\btee(?: +-\S+)*)\s*["']?([^\s"'<>|]+)`)
 )
 
 // blocks returns the here-documents and fenced blocks of a script, a

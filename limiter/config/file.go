@@ -49,6 +49,11 @@ func readAll(path string, from io.Reader) ([]byte, error) {
 	return data, nil
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func unreadable(path string, err error) error {
 	return fmt.Errorf("cannot read %s: %w", limiter.Printable(path), cause(err))
 }

@@ -45,6 +45,8 @@ const (
 	kubesprayPlugins = "kube_apiserver_enable_admission_plugins"
 	kubesprayFile    = "kube_apiserver_admission_control_config_file"
 
+	kubermaticSwitch = "useEventRateLimitAdmissionPlugin"
+
 	talosEnable = "add " + enableFlag + ": " + pluginName + " to the API server's extraArgs"
 )
 
@@ -96,18 +98,20 @@ var installers = []installer{
 		enable: "remove disabled: true",
 	},
 	{
-		name: "Kubermatic", keys: []string{"eventRateLimitConfig"},
-		when:   func(s site) bool { return findAnyCase(s.get("eventRateLimitConfig"), typeNames()...).key != nil },
+		name: "Kubermatic", keys: []string{"eventRateLimitConfig", kubermaticSwitch},
+		when: func(s site) bool {
+			return s.says(kubermaticSwitch) || findAnyCase(s.get("eventRateLimitConfig"), typeNames()...).key != nil
+		},
 		limits: "eventRateLimitConfig", read: asMapByType,
 		on: func(s site) bool {
-			return s.says("useEventRateLimitAdmissionPlugin") || listsPlugin(joined(s.get("admissionPlugins")))
+			return s.says(kubermaticSwitch) || listsPlugin(joined(s.get("admissionPlugins")))
 		},
-		enable: "set useEventRateLimitAdmissionPlugin: true",
+		enable: "set " + kubermaticSwitch + ": true",
 	},
 }
 
 func hasEntry(key string) func(site) bool {
-	return func(s site) bool { return slices.ContainsFunc(items(s.get(key)), isPlugin) }
+	return func(s site) bool { return slices.ContainsFunc(items(s.get(key)), meansPlugin) }
 }
 
 // installerOf returns the installer that a mapping belongs to, or nil.
@@ -129,7 +133,7 @@ func (in *installer) check(s site) {
 	case in.prepare != nil && in.prepare(s):
 	case is(block.value, yaml.ScalarNode) && isTemplated(block.value):
 		s.fail(block.value, unrendered)
-	case !isNull(limits):
+	case !isNull(limits) && (in.defaults != nil || !isEmptyMapping(limits)):
 		s.note("These are the limits that %s gives the API server when the plugin is on.", in.name)
 		in.read(s, limits)
 	case in.defaults != nil && (on || s.says(blockKey+".enabled")):
@@ -141,7 +145,9 @@ func (in *installer) check(s site) {
 	case block.key != nil:
 		s.search.absent(s.file, at, fault{rule: ruleNoLimits, message: "the plugin is switched off, and the file holds no limits", fix: in.enable})
 	}
-	if !on && s.set.Policy != nil {
+	if on {
+		s.checkOverlap(s.flags)
+	} else if s.set.Policy != nil {
 		s.notEnabled(at, in.enable)
 	}
 }

@@ -24,6 +24,8 @@ func isNull(n *yaml.Node) bool {
 	return n == nil || n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null"
 }
 
+func isEmptyMapping(n *yaml.Node) bool { return is(n, yaml.MappingNode) && len(n.Content) == 0 }
+
 // scalar returns a scalar's text, and "" for anything else.
 func scalar(n *yaml.Node) string {
 	if !is(n, yaml.ScalarNode) || isNull(n) {

@@ -2,8 +2,12 @@ package config
 
 import (
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/limiter"
 )
 
 // Users' files hold keys and passwords, and decoders quote what they trip
@@ -21,7 +25,7 @@ var (
 	harmlessKey     = regexp.MustCompile(`(?i)^(?:[a-z][a-z_-]{0,31}|(?:type|qps|burst|cache|limit)[\w :=.-]{0,20})$`)
 	harmlessType    = regexp.MustCompile(`(?i)^[a-z][a-z _+&/,-]{0,31}$`)
 	harmlessKind    = regexp.MustCompile(`(?i)^[a-z]{0,20}(?:config|limit|admission)[a-z]{0,20}$`)
-	harmlessVersion = regexp.MustCompile(`(?i)^(?:[a-z.]{1,60}\.io/)?(?:v\d+(?:(?:alpha|beta)\d*)?)?$`)
+	harmlessVersion = regexp.MustCompile(`(?i)^(?:[a-z\d.-]{1,60}\.io/)?(?:v\d+(?:(?:alpha|beta)\d*)?)?$`)
 	harmlessPath    = regexp.MustCompile(`^(?:[\pL\d_ ~@${}/\\.:-]{0,200}[/.])?[\pL\d_.-]{1,100}$`)
 )
 
@@ -46,4 +50,13 @@ func shown(word string, harmless *regexp.Regexp) string {
 	return elided
 }
 
-func quotedKey(key string) string { return strconv.Quote(shown(key, harmlessKey)) }
+var familiarKeys = slices.Concat(admissionKeys, entryKeys, configurationKeys, limitKeys, []string{"enabled", "metadata", "spec"})
+
+// shownKey returns a key that has a harmless shape. One with no value may be
+// the stray end of a password, as in {password: a,b}, so it must also be familiar.
+func shownKey(key string, value *yaml.Node) string {
+	if _, familiar := limiter.Nearest(key, familiarKeys); isNull(value) && !familiar {
+		return elided
+	}
+	return shown(key, harmlessKey)
+}

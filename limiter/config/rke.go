@@ -2,10 +2,12 @@ package config
 
 import (
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/limiter"
 )
 
 // RKE's keys, as cluster.yml and as Rancher's API spell them.
@@ -13,6 +15,9 @@ const (
 	rkeBlock     = "event_rate_limit|eventRateLimit"
 	rkeAdmission = "admission_configuration|admissionConfiguration"
 )
+
+// rancherSchemas starts the type that Rancher's API adds to every mapping.
+const rancherSchemas = "/v3/schemas/"
 
 func underKubeAPI(s site) bool { return oneOf(s.under, "kube-api", "kube_api", "kubeApi") }
 
@@ -94,38 +99,23 @@ func asRKECustom(s site, n *yaml.Node) {
 		"use RKE v1.4.4 or later, and then pass --ignore " + ruleRKECustom + " to lint; or remove configuration to get Server 5000/20000"})
 }
 
-func lostIndentation(root *yaml.Node) bool {
-	block := find(root, "event_rate_limit")
-	return block.key != nil && isNull(block.value) && get(root, "enabled") != nil
+func misspellsRKEBlock(key string) bool {
+	spellings := strings.Split(rkeBlock, "|")
+	_, likely := limiter.Nearest(key, spellings)
+	return likely && !slices.Contains(spellings, key)
 }
 
-var (
-	pastedStart = regexp.MustCompile(`\A\s*event_rate_limit: *\r?\n( +)`)
-	mayMatter   = regexp.MustCompile(`(?i)configuration|limit|qps|burst|cache|admission|\{[{%]`)
-)
-
-// pastedBlock returns the block that a fragment starts with, where the lines
-// after it step out to levels that were not copied. It returns nil if those
-// lines could be a misplaced part of the block, or could override it.
-func pastedBlock(t *text) *text {
-	content := t.String()
-	match := pastedStart.FindStringSubmatch(content)
-	if match == nil {
-		return nil
+// misspeltRKEBlock checks the limits in a block that RKE will pass over.
+func (s *search) misspeltRKEBlock(t *text, block pair) {
+	f := fault{rule: ruleNotEnabled, message: fmt.Sprintf("RKE does not know the key %q, so this block does nothing", shownKey(block.key.Value, block.value)),
+		fix: "write event_rate_limit"}
+	custom := get(block.value, "configuration")
+	if isNull(custom) {
+		f.rule = ruleNoLimits
+		s.absent(t.file, block.key, f)
+		return
 	}
-	end := len(match[0]) - len(match[1])
-	for line := range strings.Lines(content[end:]) {
-		if !strings.HasPrefix(line, match[1]) && strings.TrimSpace(line) != "" {
-			break
-		}
-		end += len(line)
-	}
-	if rest := content[end:]; rest == "" || mayMatter.MatchString(rest) {
-		return nil
-	}
-	block := &text{file: t.file, outer: t, origin: t.origin, data: []byte(content[:end])}
-	if _, broken := parseDocuments(block.data); broken != nil {
-		return nil
-	}
-	return block
+	c := s.newSet(t.file, block.key)
+	c.configuration(partOf(t.file, custom))
+	c.warn(block.key, f)
 }

@@ -31,6 +31,8 @@ type search struct {
 	named  map[string][]*text // by base name
 	walked map[*yaml.Node]bool
 
+	nameless []*text // Configurations within a file that does not say where they are written
+
 	sets       []*Set
 	checks     []func()
 	lastChecks []func() // of Configurations, once it is known which ones a path: names
@@ -139,6 +141,8 @@ func (s *search) text(t *text) {
 		s.admissionFile(t, root)
 	case isConfigurationFile(root) || unparsed && pluginFormat.accepts(t.data):
 		s.configurationFile(t, root)
+	case t.outer == nil && (t.broken != nil || is(root, yaml.ScalarNode)) && terraformBlock.MatchString(t.String()):
+		s.terraform(t)
 	case t.broken != nil:
 		s.notYAML(t)
 	default:
@@ -175,6 +179,9 @@ func (s *search) admissionFile(t *text, root *yaml.Node) {
 }
 
 func (s *search) configurationFile(t *text, root *yaml.Node) {
+	if t.outer != nil && (t.name == "" || templateMark.MatchString(path.Base(t.name))) {
+		s.nameless = append(s.nameless, t)
+	}
 	s.found(&s.lastChecks, t, root, func(c checker) {
 		if t.outer == nil {
 			c.note("This is a bare Configuration, taken as the file that an AdmissionConfiguration's path: names. Given straight to --%s, it stops the server.", fileFlag)
@@ -193,7 +200,7 @@ func (s *search) configurationFile(t *text, root *yaml.Node) {
 
 var (
 	serverHeader = regexp.MustCompile(`(?m)^(?:\s*\{?\s*")?(?:kind\W+AdmissionConfiguration|apiVersion\W+eventratelimit\.)`)
-	holdsLimits  = regexp.MustCompile(`eventratelimit\.admission|name\W+EventRateLimit|RateLimitPolicy|(?m:^\W*type\W+(?:Server|Namespace|User|SourceAndObject)\W*\n\W*(?:qps|burst))`)
+	holdsLimits  = regexp.MustCompile(`eventratelimit\.admission|event_rate_limit:|name\W+EventRateLimit|RateLimitPolicy|(?m:^\W*type\W+(?:Server|Namespace|User|SourceAndObject)\W*\n\W*(?:qps|burst))`)
 )
 
 // notYAML looks for limits in a script or the like, and otherwise reports the syntax error.
@@ -229,14 +236,22 @@ func (s *search) notYAML(t *text) {
 	})
 }
 
-// nested searches a text within another, and keeps it for any path: that names it.
+// nested searches a text within another.
 func (s *search) nested(t *text) {
-	if strings.ContainsAny(t.name, "./") {
-		t.scope = s.scope
-		s.named[path.Base(t.name)] = append(s.named[path.Base(t.name)], t)
+	promising := hasClue(t.data)
+	if promising || strings.ContainsAny(t.name, "./") {
+		s.keep(t)
 	}
-	if hasClue(t.data) && t.depth() <= maxNesting {
+	if promising && t.depth() <= maxNesting {
 		s.text(t)
+	}
+}
+
+// keep holds on to a text for any path: that names it.
+func (s *search) keep(t *text) {
+	t.scope = s.scope
+	if t.name != "" {
+		s.named[path.Base(t.name)] = append(s.named[path.Base(t.name)], t)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -139,5 +140,30 @@ func TestSlipsOfTheHand(t *testing.T) {
 			lines[i] = edits[random.IntN(len(edits))]
 		}
 		checkAnyInput(t, []byte(strings.Join(lines, "\n")))
+	}
+}
+
+func TestWordsThatLookLikeKeysStayOut(t *testing.T) {
+	const password = "correcthorse"
+	const admission = "apiVersion: apiserver.config.k8s.io/v1\nkind: AdmissionConfiguration\nplugins:\n"
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "tokens.yaml"), []byte(password+": admin\n"), 0o600))
+	for _, c := range []struct{ plugins, want string }{
+		{"- {name: Other, password: a," + password + "}", `unknown key "password"`},
+		{"- name: Other\n" + password + ":\nmetadata:", `unknown key "metadata"`},
+		{"- {name: EventRateLimit, path: tokens.yaml}", "the Configuration has no apiVersion"},
+	} {
+		file := filepath.Join(dir, "admission.yaml")
+		must(t, os.WriteFile(file, []byte(admission+c.plugins), 0o600))
+		if said := everything(mustLint(t, file)); strings.Contains(said, password) || !strings.Contains(said, c.want) {
+			t.Errorf("for %s, want %s and no password:\n%s", c.plugins, c.want, said)
+		}
+	}
+}
+
+func TestWrongVersionIsNamed(t *testing.T) {
+	const want = `no kind "Configuration" is registered for version "eventratelimit.admission.k8s.io/v1"`
+	if said := everything(lintText(t, []byte("apiVersion: eventratelimit.admission.k8s.io/v1\nkind: Configuration\n"))); !strings.Contains(said, want) {
+		t.Errorf("want %s in:\n%s", want, said)
 	}
 }

@@ -33,12 +33,15 @@ func asListInString(s site, n *yaml.Node) {
 func asPluginList(key string) func(site, *yaml.Node) {
 	return func(s site, list *yaml.Node) {
 		entry := s.firstEntry(list)
-		if n := get(entry, key); !isNull(n) {
+		switch n := get(entry, key); {
+		case entry == nil:
+			s.pluginAbsent(list, list)
+		case isNull(n):
+			s.fail(entry, fault{ruleLimitsEmpty, "the " + pluginName + " entry has no " + key + ", so the API server will not start",
+				noLimitsWords(nil), "put the plugin's Configuration under the key " + key})
+		default:
 			asConfiguration(s, n)
-			return
 		}
-		s.fail(entry, fault{ruleLimitsEmpty, "the " + pluginName + " entry has no " + key + ", so the API server will not start",
-			noLimitsWords(nil), "put the plugin's Configuration under the key " + key})
 	}
 }
 
@@ -93,7 +96,8 @@ func asMapByType(s site, n *yaml.Node) {
 		limit := made(typed.key, yaml.MappingNode, "", word(typed.key, "type"), word(typed.key, string(eventlimit.Types[i])))
 		for j, preset := range []string{"50", "100", "0"} {
 			p := find(typed.value, numberKeys[j])
-			if isNull(p.value) {
+			// The default cacheSize is filled in on a stored object's server limit too.
+			if isNull(p.value) || numberKeys[j] == "cacheSize" && p.value.Value == "4096" {
 				p = pair{key: word(typed.key, numberKeys[j]), value: word(typed.key, preset)}
 			}
 			limit.Content = append(limit.Content, p.key, p.value)

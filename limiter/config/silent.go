@@ -43,10 +43,10 @@ func (c checker) ignoredKeys(mapping *yaml.Node, valid []string) {
 			fix = "indent it into the limit that it belongs to"
 		case slices.Contains(valid, "configuration") && slices.Contains(configurationKeys, key):
 			fix = "indent it under configuration:"
-		case !misspelt && holdsAnchor(p.value):
+		case !misspelt && holdsAnchor(p.value), key == "type" && strings.HasPrefix(scalar(p.value), rancherSchemas):
 			continue
 		}
-		c.warn(p.key, fault{rule: ruleUnknownKey, message: "unknown key " + quotedKey(key) + " is ignored without a word", fix: fix})
+		c.warn(p.key, fault{rule: ruleUnknownKey, message: fmt.Sprintf("unknown key %q is ignored without a word", shownKey(key, p.value)), fix: fix})
 	}
 }
 
@@ -58,7 +58,7 @@ func (c checker) overwrittenKeys(mapping *yaml.Node) {
 	written := map[string]pair{}
 	for _, p := range pairs(mapping) {
 		earlier, repeated := written[p.key.Value]
-		key := quotedKey(p.key.Value)
+		key := strconv.Quote(shownKey(p.key.Value, p.value))
 		switch {
 		case p.merge == nil && repeated:
 			c.warn(p.key, fault{rule: ruleDuplicateKey,

@@ -37,13 +37,19 @@ type serverFlags []serverFlag
 
 var flagInText = regexp.MustCompile(`(?:(--)|\b)(` + enableFlag + `|` + disableFlag + `|` + fileFlag + `)(=|:? +)["']?([\w,./${}-]+)`)
 
-// flagsOf returns the flags that one string or mapping sets.
+// flagsOf returns the flags that one string, list or mapping sets.
 func flagsOf(file string, n *yaml.Node) (flags serverFlags) {
 	if strings.Contains(scalar(n), "admission-") {
 		for _, match := range flagInText.FindAllStringSubmatch(n.Value, -1) {
 			if isProse := match[1] == "" && match[3][0] == ' '; !isProse {
 				flags = append(flags, serverFlag{name: match[2], value: match[4], file: file, at: n})
 			}
+		}
+	}
+	list := items(n)
+	for i := 1; i < len(list); i++ {
+		if name, dashed := strings.CutPrefix(scalar(list[i-1]), "--"); dashed && serverFlagNames[name] != "" {
+			flags = append(flags, serverFlag{name: serverFlagNames[name], value: scalar(list[i]), file: file, at: list[i-1]})
 		}
 	}
 	for _, p := range pairs(n) {
@@ -93,12 +99,24 @@ func (flags serverFlags) last(name string) *serverFlag {
 }
 
 func (flags serverFlags) enable() bool {
-	return slices.ContainsFunc(flags, func(f serverFlag) bool { return f.name == enableFlag && listsPlugin(f.value) }) &&
-		!slices.ContainsFunc(flags, func(f serverFlag) bool { return f.name == disableFlag && namesPlugin(f.value) })
+	return slices.ContainsFunc(flags, func(f serverFlag) bool { return f.name == enableFlag && listsPlugin(f.value) })
+}
+
+// checkOverlap refuses a flag that disables a plugin which is switched on.
+func (c checker) checkOverlap(flags serverFlags) {
+	for _, f := range flags {
+		if f.name == disableFlag && namesPlugin(f.value) {
+			checker{c.set, f.file}.fail(f.at, fault{ruleNotEnabled, "the plugin is both enabled and disabled, so the API server will not start",
+				"[" + pluginName + "] in " + enableFlag + " and " + disableFlag + " overlapped", "take " + pluginName + " out of " + disableFlag})
+		}
+	}
 }
 
 // checkSwitches warns if a file sets the server's admission flags, but not so that its limits are used.
 func (c checker) checkSwitches(at *yaml.Node, flags serverFlags) {
+	if flags.enable() {
+		c.checkOverlap(flags)
+	}
 	switch {
 	case !slices.ContainsFunc(flags, func(f serverFlag) bool { return !f.patch }):
 	case !flags.enable():

@@ -57,8 +57,11 @@ func (t *text) root() *yaml.Node {
 	return t.documents[0]
 }
 
-// jsonSurrogate is the one escape of JSON's that the YAML parser lacks.
-var jsonSurrogate = regexp.MustCompile(`\\u[dD][89a-fA-F][0-9a-fA-F]{2}`)
+// The two escapes of JSON's that the YAML parser lacks.
+var (
+	jsonSurrogate = regexp.MustCompile(`\\u[dD][89a-fA-F][0-9a-fA-F]{2}`)
+	jsonSlash     = strings.NewReplacer(`\\`, `\\`, `\/`, `/`)
+)
 
 // firstDocument matches a YAML file up to the --- that ends its first document.
 var firstDocument = regexp.MustCompile(`(?ms)\A(.*?^[^#%\s-].*?)^---\s`)
@@ -67,7 +70,7 @@ var firstDocument = regexp.MustCompile(`(?ms)\A(.*?^[^#%\s-].*?)^---\s`)
 func (t *text) parse(size *expansion) error {
 	data := t.data
 	if json.Valid(data) {
-		data = jsonSurrogate.ReplaceAllLiteral(data, []byte(`\ufffd`))
+		data = jsonSurrogate.ReplaceAllLiteral([]byte(jsonSlash.Replace(string(data))), []byte(`\ufffd`))
 	}
 	documents, broken := parseDocuments(data)
 	if documents == nil && broken != nil {

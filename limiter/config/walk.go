@@ -24,13 +24,14 @@ func (s *search) walk(t *text, n, holder *yaml.Node, under string) {
 			s.bareList(t, n, holder)
 			return
 		}
+		s.addFlags(flagsOf(t.file, n))
 		for _, item := range items(n) {
 			if s.isNew(item, false) {
 				s.walk(t, item, n, under)
 			}
 		}
 	case yaml.MappingNode:
-		s.mapping(t, n, under)
+		s.mapping(t, n, holder, under)
 	}
 }
 
@@ -59,7 +60,7 @@ func (s *search) isNew(n *yaml.Node, merged bool) bool {
 	return !seen
 }
 
-func (s *search) mapping(t *text, n *yaml.Node, under string) {
+func (s *search) mapping(t *text, n, holder *yaml.Node, under string) {
 	here, entries := site{search: s, text: t, node: n, under: under}, pairs(n)
 	var taken []string
 	switch in := installerOf(here, entries); {
@@ -73,12 +74,10 @@ func (s *search) mapping(t *text, n *yaml.Node, under string) {
 		s.policies = append(s.policies, kuadrant.Document{File: t.file, Node: n})
 		return
 	case isAdmission(n):
-		part := partOf(t.file, n)
-		part.outer = t
-		s.admissionFile(part, n)
+		s.admissionFile(s.part(t, n, fileName(holder, under)), n)
 		return
 	case isConfiguration(n):
-		s.found(&s.lastChecks, t, n, func(c checker) { c.configuration(partOf(t.file, n)) })
+		s.configurationFile(s.part(t, n, fileName(holder, under)), n)
 		return
 	case isPlugin(n) && get(n, "configuration|config|path") != nil:
 		s.wired = true
@@ -94,10 +93,20 @@ func (s *search) mapping(t *text, n *yaml.Node, under string) {
 		if key == "mountPath" {
 			s.mounts[path.Clean(scalar(p.value))] = true
 		}
-		if !slices.Contains(taken, key) && !slices.Contains(staleKeys, key) && s.isNew(p.value, p.merge != nil) {
+		if underKubeAPI(here) && misspellsRKEBlock(key) {
+			s.misspeltRKEBlock(t, p)
+		} else if !slices.Contains(taken, key) && !slices.Contains(staleKeys, key) && s.isNew(p.value, p.merge != nil) {
 			s.walk(t, p.value, n, key)
 		}
 	}
+}
+
+// part takes a mapping as a file of that name.
+func (s *search) part(t *text, n *yaml.Node, name string) *text {
+	part := partOf(t.file, n)
+	part.outer, part.name = t, name
+	s.keep(part)
+	return part
 }
 
 func (s *search) bareList(t *text, list, holder *yaml.Node) {
