@@ -156,6 +156,13 @@ func TestUsage(t *testing.T) {
 		{stream, "data: \"" + strings.Repeat("x", 1<<20) + "\"\n\ndata: " + usage + "\n\n", 42},
 		{stream, "data: {}\n\ndata: [DONE]\n\n", limiter.NoTokens},
 		{"application/x-ndjson", "{}\n" + usage + "\n", 42},
+		{stream, "data: {}\ndata: " + usage + "\ndata: [DONE]\n", 42},
+		// The content type is not always the truth.
+		{"text/plain", "data: {}\n\ndata: " + usage + "\n\ndata: [DONE]\n\n", 42},
+		{"application/json", `{"usage": {"total_tokens": 1}}` + "\n" + usage + "\n", 42},
+		{"application/json", "\ufeff" + usage, 42},
+		{"application/json", "{\n\n\"usage\": {\"total_tokens\": 42}}", 42},
+		{stream, "{\n \"usage\": {\n  \"total_tokens\": 42\n }\n}", 42},
 	} {
 		if got := usageOf(c.kind, c.body); got != c.want {
 			t.Errorf("case %d: got %d, want %d", i, got, c.want)

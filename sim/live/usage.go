@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -27,6 +28,9 @@ func readUsage(response *http.Response, buffer *bytes.Buffer) (tokens int32, err
 		return streamedUsage(response.Body, buffer)
 	}
 	err = readBody(response.Body, buffer)
+	if body := buffer.Bytes(); err == nil && mentionsUsage(body) && !gjson.ValidBytes(body) { // a stream by another name
+		return streamedUsage(bytes.NewReader(body), new(bytes.Buffer))
+	}
 	return usageIn(buffer.Bytes(), limiter.NoTokens), err
 }
 
@@ -47,14 +51,15 @@ func streamedUsage(body io.Reader, data *bytes.Buffer) (int32, error) {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, maxDocument)
 	for lines.Scan() {
-		switch more, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:")); {
-		case isData && data.Len() < maxDocument:
-			data.Write(more) // an event may span several lines
-		case len(more) == 0:
+		switch line := bytes.TrimPrefix(lines.Bytes(), []byte("data:")); {
+		case len(lines.Bytes()) == 0:
 			tokens = usageIn(data.Bytes(), tokens)
 			data.Reset()
-		case more[0] == '{':
-			tokens = usageIn(more, tokens)
+		case isOtherField(lines.Bytes()):
+		case data.Len() == 0 && gjson.ValidBytes(line):
+			tokens = usageIn(line, tokens)
+		case data.Len() < maxDocument:
+			data.Write(line) // a document may span several lines
 		}
 	}
 	err := lines.Err()
@@ -64,9 +69,17 @@ func streamedUsage(body io.Reader, data *bytes.Buffer) (int32, error) {
 	return usageIn(data.Bytes(), tokens), err
 }
 
+// isOtherField reports whether a line of an event is a comment, or a field other than its data.
+func isOtherField(line []byte) bool {
+	name, _, found := bytes.Cut(line, []byte(":"))
+	return found && slices.Contains([]string{"", "event", "id", "retry"}, string(name))
+}
+
+func mentionsUsage(text []byte) bool { return bytes.Contains(text, []byte(`"total_tokens"`)) }
+
 // usageIn returns a JSON document's usage, or else the one known before.
 func usageIn(document []byte, known int32) int32 {
-	if !bytes.Contains(document, []byte(`"total_tokens"`)) {
+	if !mentionsUsage(document) {
 		return known
 	}
 	usage := gjson.GetBytes(document, "usage.total_tokens")
