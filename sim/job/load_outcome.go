@@ -9,6 +9,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/trace"
@@ -59,8 +60,25 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 		observed := *o.Observed
 		observed.LeftOut = r.LeftOut // the load did not try those limits either
 		r.Expectations = j.Check(&observed)
+		if l.Cluster != nil && len(r.Recorded.Partings) == 0 {
+			o.compareLimits(r)
+		}
 	}
 	return o, nil
+}
+
+// compareLimits finds a limit that is not as written, though others refuse the same events.
+func (o *Outcome) compareLimits(r *sim.Result) {
+	var names []string
+	for _, t := range eventlimit.Types {
+		names = append(names, string(t))
+	}
+	for _, p := range r.LimitPartings(o.Observed, names) {
+		doubt := limiter.Finding{Rule: "limit-not-as-written", Message: fmt.Sprintf(
+			"The totals agree, but the server's %s limit is not that of %s: %s observed, %s predicted.",
+			p.Name, r.Config, limiter.Count(p.Recorded, "rejection"), limiter.Decimal(float64(p.Predicted), 0))}
+		o.doubts, r.Findings = append(o.doubts, doubt), slices.Concat([]limiter.Finding{doubt}, r.Findings)
+	}
 }
 
 // predictable leaves out, with a doubt, each config that the recording cannot answer for.
