@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -11,9 +12,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -28,7 +31,7 @@ type scriptCommands = map[string]func(*testscript.TestScript, bool, []string)
 
 // runLoadScript runs a script that needs servers, whose addresses are in env.
 func runLoadScript(t *testing.T, name string, env map[string]string, commands scriptCommands) {
-	commands["exits"] = exits
+	commands["exits"], commands["steadily"] = exits, steadily
 	testscript.Run(t, testscript.Params{
 		Files: []string{filepath.Join("testdata", "load", name+".txtar")}, RequireExplicitExec: true, Cmds: commands,
 		Setup: func(e *testscript.Env) error {
@@ -40,24 +43,45 @@ func runLoadScript(t *testing.T, name string, env map[string]string, commands sc
 	})
 }
 
+// steadily is exits for a load that must hold its schedule. It tries again when
+// a busy machine did not let it, with a new $TRY and a $START that is still ahead.
+func steadily(ts *testscript.TestScript, _ bool, args []string) {
+	for try := 1; ; try++ {
+		ts.Setenv("TRY", rand.Text())
+		ts.Setenv("START", time.Now().Add(2*time.Second).Format(time.RFC3339Nano))
+		got := "exit status 0"
+		if err := ts.Exec(args[1], args[2:]...); err != nil {
+			got = err.Error()
+		}
+		switch late := regexp.MustCompile(`schedule was not held|--start-at .* passed`).MatchString(ts.ReadFile("stderr")); {
+		case late && try < 10:
+		case late || got != "exit status "+args[0]:
+			ts.Fatalf("got %s on try %d, want %s on schedule", got, try, args[0])
+		default:
+			return
+		}
+	}
+}
+
 func serveForTest(t *testing.T, handler http.HandlerFunc) string {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	return server.URL
 }
 
-// newGateway stands in for a model behind a limit of 1,000 tokens an hour.
+// newGateway stands in for a model behind a limit of 1,000 tokens an hour for each X-Try.
 func newGateway() http.HandlerFunc {
-	var spent atomic.Int64
+	var budgets sync.Map
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
+		spent, _ := budgets.LoadOrStore(r.Header.Get("X-Try"), new(atomic.Int64))
 		switch cost := gjson.GetBytes(body, "max_tokens").Int(); {
 		case r.URL.Path == "/free":
 		case r.Header.Get("Authorization") != "Bearer hunter2":
 			http.Error(w, r.Header.Get("Authorization")+r.URL.String(), http.StatusUnauthorized)
 		case !gjson.ValidBytes(body):
 			w.WriteHeader(http.StatusBadRequest)
-		case spent.Add(cost) > 1000:
+		case spent.(*atomic.Int64).Add(cost) > 1000:
 			w.WriteHeader(http.StatusTooManyRequests)
 		default:
 			w.Header().Set("Content-Type", "text/event-stream")
@@ -88,11 +112,7 @@ func TestLoadOnAnEndpoint(t *testing.T) {
 
 func TestLoadInTwoShards(t *testing.T) {
 	t.Parallel()
-	runLoadScript(t, "shards", map[string]string{"NGINX": livetest.StartNginx(t, 20, 9).Limited}, scriptCommands{
-		"soon": func(ts *testscript.TestScript, _ bool, args []string) {
-			ts.Setenv(args[0], time.Now().Add(3*time.Second).Format(time.RFC3339Nano))
-		},
-	})
+	runLoadScript(t, "shards", map[string]string{"NGINX": livetest.StartNginx(t, 20, 9).Limited}, scriptCommands{})
 }
 
 func TestLoadOnAnAPIServer(t *testing.T) {
@@ -114,7 +134,7 @@ func TestLoadOnAnAPIServer(t *testing.T) {
 			signalMidway(ts, server.AuditLog, args[0], args[1:])
 		},
 		"examples": func(ts *testscript.TestScript, _ bool, _ []string) {
-			ts.Check(ts.Exec("sh", "-ec", strings.NewReplacer("staging", "test --yes", "http://localhost:8080", endpoint).Replace(newLoadCommand().Example)))
+			steadily(ts, false, []string{"0", "sh", "-ec", strings.NewReplacer("staging", "test --yes", "http://localhost:8080", endpoint).Replace(newLoadCommand().Example)})
 		},
 	})
 }

@@ -35,7 +35,8 @@ func TestRealAPIServer(t *testing.T) {
 	t.Parallel()
 	admission := "apiVersion: apiserver.config.k8s.io/v1\nkind: AdmissionConfiguration\nplugins:\n- name: EventRateLimit\n  configuration:\n" +
 		"    apiVersion: eventratelimit.admission.k8s.io/v1alpha1\n    kind: Configuration\n    limits: " + string(must(yaml.YAMLToJSON(must(yaml.Marshal(realLimits)))))
-	server := must(livetest.StartAPIServer(t, writeFile(t, "admission.yaml", admission)))
+	certificate, key := clientCertificate("holder", "system:masters")
+	server := must(livetest.StartAPIServer(t, writeFile(t, "admission.yaml", admission), "--client-ca-file="+writeFile(t, "ca.crt", string(certificate))))
 	config := must(clientcmd.LoadFromFile(server.Kubeconfig))
 	s, accounts := realServer{admin: must(Connect(server.Kubeconfig, ""))}, namespacePath("default")+"/serviceaccounts"
 	s.mustCreate(t, accounts, "metadata: {name: tester}")
@@ -46,6 +47,8 @@ func TestRealAPIServer(t *testing.T) {
 	t.Run("the guide's Job is valid", s.testJob)
 	t.Run("cleanup takes only dead runs", s.testCleanup) // its watch outlasts the refill of what it spends
 	t.Run("the prediction holds", s.testPrediction)
+	t.Run("a certificate and a plugin sign in", func(t *testing.T) { testSignIn(t, config, certificate, key) })
+	t.Run("priority and fairness is a failure", s.testFairness)
 }
 
 func (s realServer) create(t *testing.T, path, manifest string) error {
@@ -160,6 +163,25 @@ func (s realServer) testPrediction(t *testing.T) {
 	if wrong := must(realLimits.With("Namespace.qps", 50)); len(predict(t, r, must(wrong.With("User.qps", 40))).Recorded.Partings) == 0 {
 		t.Error("a wrong config went unnoticed")
 	}
+}
+
+// testFairness leaves the server with a seat or so for loads, and so comes last.
+func (s realServer) testFairness(t *testing.T) {
+	const api = "/apis/flowcontrol.apiserver.k8s.io/v1/"
+	schedule := scheduleOf(evenTraffic(100, 0))
+	sandbox := s.build(t, schedule)
+	s.mustCreate(t, api+"prioritylevelconfigurations",
+		"{metadata: {name: narrow}, spec: {type: Limited, limited: {nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: {type: Reject}}}}")
+	s.mustCreate(t, api+"flowschemas", `{metadata: {name: narrow}, spec: {priorityLevelConfiguration: {name: narrow}, rules: [{`+
+		`subjects: [{kind: Group, group: {name: "`+Group+`"}}], resourceRules: [{verbs: [create], apiGroups: [""], resources: [events], namespaces: ["*"]}]}]}}`)
+	// The server takes a moment to learn of the schema.
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		r := Send(t.Context(), schedule, sandbox, patient)
+		if slices.ContainsFunc(r.Figures().Causes, func(c Cause) bool { return c.Cause == causeFairness }) {
+			return
+		}
+	}
+	t.Error("no request failed by priority and fairness")
 }
 
 func (s realServer) testCleanup(t *testing.T) {

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -12,8 +13,10 @@ var nginxLimit = eventlimit.Policy{{Type: eventlimit.Server, QPS: 100, Burst: 51
 
 func TestPredictionHoldsAgainstNginx(t *testing.T) {
 	t.Parallel()
-	nginx := livetest.StartNginx(t, 100, 50)
-	result := predict(t, sendTo(t.Context(), get(nginx.Limited), scheduleOf(evenTraffic(2000, 2*time.Millisecond)), patient), nginxLimit)
+	r := unstalled(t, 100*time.Millisecond, func() *Recording {
+		return sendTo(t.Context(), get(livetest.StartNginx(t, 100, 50).Limited), scheduleOf(evenTraffic(2000, 2*time.Millisecond)), patient)
+	})
+	result := predict(t, r, nginxLimit)
 	wantWithinOnePercent(t, "nginx", result.Rejected, result.Recorded.Rejected)
 	if len(result.Recorded.Partings) > 0 || result.Recorded.Failed > 0 {
 		t.Errorf("recorded %+v", result.Recorded)
@@ -22,23 +25,41 @@ func TestPredictionHoldsAgainstNginx(t *testing.T) {
 
 func TestLapseInNginxIsFoundToWithinASecond(t *testing.T) {
 	t.Parallel()
-	nginx, options := livetest.StartNginx(t, 100, 50), patient
-	options.StartAt = time.Now()
-	switched := make(chan time.Duration, 2)
-	go func() {
-		for _, on := range []bool{false, true} {
+	var off, on time.Duration
+	r := unstalled(t, 250*time.Millisecond, func() *Recording {
+		nginx, options := livetest.StartNginx(t, 100, 50), patient
+		options.StartAt = time.Now()
+		enforce := func(on bool) time.Duration {
 			time.Sleep(2500 * time.Millisecond)
 			if err := nginx.Enforce(on); err != nil {
 				t.Error(err)
 			}
-			switched <- time.Since(options.StartAt)
+			return time.Since(options.StartAt)
 		}
-	}()
-	r := sendTo(t.Context(), get(nginx.Limited), scheduleOf(evenTraffic(2000, 4*time.Millisecond)), options)
-	off, on, partings := <-switched, <-switched, predict(t, r, nginxLimit).Recorded.Partings
+		var switching sync.WaitGroup
+		defer switching.Wait()
+		switching.Go(func() { off, on = enforce(false), enforce(true) })
+		return sendTo(t.Context(), get(nginx.Limited), scheduleOf(evenTraffic(2000, 4*time.Millisecond)), options)
+	})
+	partings := predict(t, r, nginxLimit).Recorded.Partings
 	t.Logf("off from %s to %s; found %+v", off, on, partings)
 	if len(partings) != 1 || (time.Duration(partings[0].From)-off).Abs() > time.Second || (time.Duration(partings[0].To)-on).Abs() > time.Second {
 		t.Error("the lapse was not found to within a second")
+	}
+}
+
+// unstalled repeats a load that a busy machine held up, since a server decides a
+// request when it gets to it. It goes by the latencies alone, never by the
+// verdicts, and the last try stands whatever they are.
+func unstalled(t *testing.T, tolerated time.Duration, load func() *Recording) *Recording {
+	for try := 1; ; try++ {
+		r := load()
+		f := r.Figures()
+		stall := time.Duration(max(f.Admitted.Max, f.Rejected.Max))
+		if stall <= tolerated || try == 4 {
+			return r
+		}
+		t.Logf("try %d stalled for %s", try, stall)
 	}
 }
 
