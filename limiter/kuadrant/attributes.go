@@ -57,10 +57,10 @@ func before(separator string) func(string) (string, bool) {
 	}
 }
 
-// normal spells an attribute as the gateway does, with a header's name in lower case.
+// normal puts in lower case the attributes whose case means nothing: headers, and those that give the path.
 func normal(attribute string) string {
-	if strings.HasPrefix(attribute, headerPrefix) {
-		return strings.ToLower(attribute)
+	if lower := strings.ToLower(attribute); strings.HasPrefix(attribute, headerPrefix) || slices.Contains(pathAttributes, lower) {
+		return lower
 	}
 	return attribute
 }

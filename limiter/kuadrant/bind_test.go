@@ -57,6 +57,7 @@ func TestPaths(t *testing.T) {
 		{"listener=web route=b gateway=default/edge", "all#2[route b]"},
 		{"listener=web route=embed route.rule=one", "all#2[route embed]"},
 		{"listener=web route=default/embed route.rule=two", "all#2[route embed]"},
+		{"Listener=web ROUTE=b", "all#2[route b]"},
 		{"route=a", "admin"},
 		{"route=embed", "bulk"},
 		{"route=chat gateway=other", "all"},

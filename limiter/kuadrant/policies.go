@@ -152,7 +152,7 @@ func takesEffect(p *policy, inForce func(*limit) bool) string {
 
 // Reads implements limiter.Policy.
 func (p *Policies) Reads(attribute string) bool {
-	switch attribute {
+	switch normal(attribute) {
 	case p.routes.attribute:
 		return true // each route has counters of its own
 	case p.gateways.attribute:
@@ -178,7 +178,7 @@ func (p *Policies) Attributes() []string {
 // CanRead implements limiter.Policy.
 func (*Policies) CanRead(attribute string) bool {
 	root, _, dotted := strings.Cut(attribute, ".")
-	return slices.Contains(pathAttributes, attribute) || dotted && slices.Contains(roots, root) && !slices.Contains(unmodelledAttributes, attribute)
+	return slices.Contains(pathAttributes, normal(attribute)) || dotted && slices.Contains(roots, root) && !slices.Contains(unmodelledAttributes, attribute)
 }
 
 // With implements limiter.Policy for "NAME.limit" and, to pick one of several rates, "NAME.WINDOW.limit".
