@@ -75,10 +75,16 @@ func (p *bucketPlanner) findCeiling(ctx context.Context, d *draft) error {
 }
 
 func (p *Plan) findWake(w *wake) {
-	if w.own > 0 {
-		p.Say("flood-wake", "Flooding senders lose %s of their own, within %s of their flood's end, while what it drained recovers.",
-			limiter.Count(w.own, "quiet event"), limiter.Clock(w.longest))
+	if w.own == 0 {
+		return
 	}
+	// Twice the least qps outruns any stretch of the quiet events that is longer than a horizon.
+	advice := ""
+	if p.Horizon > 0 && w.longest > time.Duration(p.Horizon) && p.Headroom < DefaultHeadroom {
+		advice = fmt.Sprintf("With so little headroom that is slow; --headroom %d ends it within the %s horizon.", DefaultHeadroom, p.Horizon)
+	}
+	p.Say("flood-wake", "Flooding senders lose %s of their own, within %s of their flood's end, while what it drained recovers. %s",
+		limiter.Count(w.own, "quiet event"), limiter.Clock(w.longest), advice)
 }
 
 // findDominant looks for an unmarked flood in the whole trace, and failing that in the moments that set the numbers.

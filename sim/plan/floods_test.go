@@ -78,6 +78,16 @@ func TestFloods(t *testing.T) {
 	}
 }
 
+func TestAWakeOutlastsTheHorizonOnlyWithLittleHeadroom(t *testing.T) {
+	traffic := trafficOf(storm(0, "ci", "bot", ""), every(10*ms, 2000, row{at: 20 * time.Second, namespace: "ci", user: "bot"}))
+	if said := found(mustPlan(t, traffic, Options{}), "flood-wake"); !strings.Contains(said, "--headroom 2 ends it within the 5s horizon") {
+		t.Errorf("with no headroom, said %q", said)
+	}
+	if p := mustPlan(t, traffic, Options{Headroom: 2}); p.Proof.Collateral > 0 {
+		t.Errorf("with headroom, lost %d", p.Proof.Collateral)
+	}
+}
+
 func TestWhatIsMarkedWithinStreamsIsOneFlood(t *testing.T) {
 	stray, caught := sim.StreamResult{Name: "a", Events: 9, Noisy: 1}, sim.StreamResult{Name: "b", Events: 9, Noisy: 5, Rejected: 2}
 	if got := fmt.Sprint(uncontained([]sim.StreamResult{stray, caught, {Name: "c", Events: 9, Noisy: 9}}), uncontained([]sim.StreamResult{stray})); got != "[c] [a]" {
