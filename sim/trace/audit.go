@@ -10,11 +10,13 @@ import (
 type auditParser struct {
 	attributes *attributes
 	times      timeParser
+	last       precedents
 }
 
 func (c *collection) newAuditParser() parser { return (&auditParser{attributes: c.attributes}).parse }
 
 func (a *auditParser) parse(c *chunk, p *part) *fault {
+	a.last = precedents{} // they were in another chunk's text
 	for line, record := range c.records {
 		if f := a.record(record, line, p, true); f != nil {
 			return f.at(line)
@@ -25,7 +27,7 @@ func (a *auditParser) parse(c *chunk, p *part) *fault {
 
 func (a *auditParser) record(record string, line int, p *part, mayBeList bool) *fault {
 	var e auditEvent
-	why, readable := e.scan(record)
+	why, readable := e.scan(record, &a.last)
 	readable = readable && strings.HasSuffix(strings.TrimSuffix(record, ","), "}")
 	if readable && mayBeList && e.items != "" {
 		for w := elements(e.items); w.next(); {
@@ -74,7 +76,7 @@ func (a *auditParser) write(e *auditEvent, line int, p *part) *fault {
 	if f != nil {
 		return f
 	}
-	detail := writeDetail{stored: verdict == limiter.Admitted}
+	detail := write{stored: verdict == limiter.Admitted}
 	if verdict == limiter.Failed {
 		verdict = limiter.Admitted // by the limiter, which is all that a replay can predict
 	}

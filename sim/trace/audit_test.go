@@ -135,6 +135,24 @@ func TestAuditReadsTheSameInEveryWrapping(t *testing.T) {
 	}
 }
 
+func TestAuditMayStartWithinAHugeLine(t *testing.T) {
+	for _, start := range []string{strings.Repeat("\x00", 3*chunkSize), strings.Repeat("x", chunkSize-9) + `"}}`} {
+		traffic := mustRead(t, start+"\n"+steady("a", 0, 100))
+		if got := len(describe(traffic)); got != 1000 {
+			t.Errorf("%d events, want 1000", got)
+		}
+		wantNote(t, traffic, "cut off")
+		wantFindings(t, traffic)
+	}
+}
+
+func TestAPatchIsItsOwnWriters(t *testing.T) {
+	create, patch := logged{more: `,"requestObject":{"source":{"host":"n"}}`}, logged{at: time.Second, verb: "patch"}.String()
+	log := create.String() + strings.Replace(patch, "alice", "bob", 1) + strings.NewReplacer("alice", "", "01.000", "02.000").Replace(patch)
+	const key = "source.host=n object.namespace= admitted"
+	wantEvents(t, mustRead(t, log), "0s namespace=ci user=alice "+key, "1s namespace=ci user=bob "+key, "2s namespace=ci "+key)
+}
+
 func TestAuditErrors(t *testing.T) {
 	log := steady("a", 0, 1)
 	packed := gzipped(t, steady("a", 0, 100))

@@ -23,13 +23,16 @@ type auditEvent struct {
 	resource, group, namespace, name string
 }
 
+// precedents has room for every member of an audit event.
+type precedents [20]precedent
+
 // scan reads a record only as far as it takes to leave it out.
-func (e *auditEvent) scan(record string) (why reason, readable bool) {
+func (e *auditEvent) scan(record string, last *precedents) (why reason, readable bool) {
 	w := members(record)
-	if why := e.glance(&w); why != reasons {
+	if why := e.glance(w); why != reasons {
 		return why, true
 	}
-	for w.next() {
+	for i := 0; w.nextLike(&last[min(i, len(last)-1)]); i++ {
 		if e.take(w.key, w.value) {
 			if why := e.dismiss(e.objectRef != ""); why != reasons {
 				return why, true
@@ -51,7 +54,7 @@ func (e *auditEvent) glance(w *walker) reason {
 		if !strings.HasPrefix(rest, before) {
 			return reasons
 		}
-		end, _ := stringEnd(rest, len(before)-1)
+		end := stringEnd(rest, len(before)-1)
 		if end < 0 {
 			return reasons
 		}
@@ -139,7 +142,7 @@ func (e *auditEvent) dismiss(resourceKnown bool) reason {
 }
 
 func isDispensable(start string) bool {
-	why, readable := new(auditEvent).scan(start[:chunkSize])
+	why, readable := new(auditEvent).scan(start[:chunkSize], new(precedents))
 	return readable && why != reasons
 }
 
@@ -185,8 +188,8 @@ func (e *auditEvent) failedAfterLimiter(message string) bool {
 
 // refusingLimits returns the types that a 429's message names, as in a rejected_by cell.
 func refusingLimits(message string) string {
-	var types []string
-	for _, rest := range strings.Split(message, refusalWords)[1:] {
+	types := make([]string, 0, 4)
+	for _, rest, found := strings.Cut(message, refusalWords); found; _, rest, found = strings.Cut(rest, refusalWords) {
 		if name, _, _ := strings.Cut(rest, " "); name != "" && !slices.Contains(types, name) {
 			types = append(types, name)
 		}
@@ -199,10 +202,11 @@ func (e *auditEvent) stageTimestamp(record string) string {
 	if e.logged != "" {
 		return e.logged
 	}
-	_, rest, found := strings.Cut(record, `Z","stageTimestamp":"`)
-	if !found {
-		return jsonText(member(record, "stageTimestamp"))
+	for _, before := range [...]string{`Z","stageTimestamp":"`, `Z", "stageTimestamp": "`} {
+		if _, rest, found := strings.Cut(record, before); found {
+			text, _, _ := strings.Cut(rest, `"`)
+			return text
+		}
 	}
-	text, _, _ := strings.Cut(rest, `"`)
-	return text
+	return jsonText(member(record, "stageTimestamp"))
 }

@@ -102,10 +102,8 @@ func (c *collection) readFile(ctx context.Context, index int) error {
 	if err != nil {
 		return err
 	}
-	start := make([]byte, chunkSize)
-	n, err := fill(in, start)
-	head := view(start[:n])
-	if err != nil || n < len(start) && strings.TrimSpace(head) == "" {
+	head, err := c.readHead(in)
+	if err != nil || len(head) < chunkSize && strings.TrimSpace(head) == "" {
 		return err
 	}
 	if strings.Contains(head, "\r") && !strings.Contains(head, "\n") {
@@ -194,8 +192,9 @@ func (c *collection) keep(p *part, index int) {
 	for i, event := range p.events {
 		switch c.files[index].format.kind {
 		case kindAudit:
-			p.writes[i].file = int32(index)
-			c.writes.add(write{event, p.writes[i]})
+			w := p.writes[i]
+			w.at, w.sender, w.refusal, w.replica, w.verdict, w.file = event.At, event.Sender, event.Refusal, event.Replica, event.Recorded, int32(index)
+			c.writes.add(w)
 		case kindDump:
 			p.stored[i].file = int32(index)
 			c.stored.add(storedEvent{event, p.stored[i]})

@@ -72,6 +72,9 @@ func splitHeader(text string) *header {
 			best.separator, best.names = separator, names
 		}
 	}
+	if len(best.names) == 1 {
+		best.separator = '|' // a lone column needs none, so its commas are decimal marks
+	}
 	for i, name := range best.names {
 		value, _ := cellValue(name)
 		best.names[i] = strings.Clone(value)

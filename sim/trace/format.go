@@ -1,6 +1,10 @@
 package trace
 
-import "strings"
+import (
+	"bytes"
+	"io"
+	"strings"
+)
 
 // A kind is what a file's records are.
 type kind uint8
@@ -50,6 +54,27 @@ func (c *collection) sniff(head string) (*format, *fault) {
 		return c.yamlFormat(head), nil
 	}
 	return c.csvFormat(head)
+}
+
+// readHead returns the start of a file. A log may start within a huge line, or with the
+// zeros that logrotate's copytruncate leaves: that line is shortened, to show what follows it.
+func (c *collection) readHead(in io.Reader) (string, error) {
+	const half = chunkSize / 2
+	head := make([]byte, chunkSize)
+	n, err := fill(in, head)
+	inHugeLine := func() bool { return err == nil && n == chunkSize && !bytes.ContainsAny(head[:half], "\r\n") }
+	if !inHugeLine() || strings.IndexAny(strings.TrimSpace(view(head)), "{[") == 0 {
+		return view(head[:n]), err
+	}
+	if _, bad := c.csvFormat(view(head)); bad == nil || bad.Rule != ruleNotTrace {
+		return view(head), nil
+	}
+	for dropped := 0; inHugeLine() && dropped < maxRecord; dropped += half {
+		kept := 1 + copy(head[1:], head[half:])
+		n, err = fill(in, head[kept:])
+		n += kept
+	}
+	return view(head[:n]), err
 }
 
 func containsAny(text string, parts ...string) bool {

@@ -34,14 +34,17 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-// FuzzWalker holds the walker against encoding/json.
+// FuzzWalker holds the walker against encoding/json, whatever it walked earlier.
 func FuzzWalker(f *testing.F) {
-	f.Add(`{"a\\":"\\\"}", "b" : [{"c":"]"}],"\u0064":-1e3,"e":null}`)
-	f.Fuzz(func(t *testing.T, text string) {
+	f.Add(`{"a\\":"\\\"}", "b" : [{"c":"]"}],"\u0064":-1e3,"e":null}`, `{"a\\":"\\"}`)
+	f.Add(`{"a": 12,"a":{"b":1},"a":{"b":1,"c":2}}`, `{"a":1}`)
+	f.Fuzz(func(t *testing.T, text, earlier string) {
 		text = strings.ToValidUTF8(strings.TrimSpace(text), "")
+		var last precedent
+		members(earlier).nextLike(&last)
 		got, w := map[string]json.RawMessage{}, members(text)
-		for w.next() {
-			got[w.key] = json.RawMessage(w.value)
+		for w.nextLike(&last) {
+			got[jsonText(`"`+w.key+`"`)] = json.RawMessage(w.value)
 		}
 		var want map[string]json.RawMessage
 		// Libraries differ on what half of a surrogate pair becomes.

@@ -16,25 +16,56 @@ type walker struct {
 	at     int
 	closer byte
 
-	key    string // decoded
+	key    string // as written, without its quotes
 	value  string // as written
 	closed bool   // the walk reached the closing bracket, so the text was whole
 }
 
 // members walks an object. It finds nothing in any other value.
-func members(text string) walker { return newWalker(text, '{', '}') }
+func members(text string) *walker { return newWalker(text, '{', '}') }
 
 // elements walks an array. It finds nothing in any other value.
-func elements(text string) walker { return newWalker(text, '[', ']') }
+func elements(text string) *walker { return newWalker(text, '[', ']') }
 
-func newWalker(text string, opener, closer byte) walker {
+// newWalker returns a pointer, since a for statement copies its variable on each turn.
+func newWalker(text string, opener, closer byte) *walker {
 	if text == "" || text[0] != opener {
-		return walker{}
+		text = ""
 	}
-	return walker{text: text, at: 1, closer: closer}
+	return &walker{text: text, at: 1, closer: closer}
 }
 
 func (w *walker) next() bool { return w.nextKey() && w.takeValue() }
+
+// A precedent is a member of an earlier object. In a log, the member at that place mostly
+// has the same key, and often the same value, and to compare is much faster than to scan.
+type precedent struct {
+	lead       string // all that was between the value before and this one
+	key, value string
+}
+
+// nextLike is next, given a precedent, which it brings up to date.
+func (w *walker) nextLike(p *precedent) bool {
+	start := w.at
+	if p.lead != "" && start < len(w.text) && strings.HasPrefix(w.text[start:], p.lead) {
+		w.key, w.at = p.key, skipSpace(w.text, start+len(p.lead))
+		if p.value != "" && strings.HasPrefix(w.text[w.at:], p.value) {
+			w.value, w.at = p.value, w.at+len(p.value)
+			return true
+		}
+	} else if w.nextKey() {
+		p.lead, p.key = w.text[start:w.at], w.key
+	} else {
+		return false
+	}
+	if !w.takeValue() {
+		return false
+	}
+	if p.value = ""; w.value[0] == '"' || w.value[0] == '{' || w.value[0] == '[' { // a number may go on
+		p.value = w.value
+	}
+	return true
+}
 
 // nextKey moves to the start of the next value.
 func (w *walker) nextKey() bool {
@@ -52,7 +83,7 @@ func (w *walker) nextKey() bool {
 		return false
 	}
 	if w.closer == '}' {
-		end, escaped := stringEnd(text, at)
+		end := stringEnd(text, at)
 		if text[at] != '"' || end < 0 {
 			return false
 		}
@@ -60,10 +91,7 @@ func (w *walker) nextKey() bool {
 		if colon == len(text) || text[colon] != ':' {
 			return false
 		}
-		if w.key = text[at+1 : end-1]; escaped {
-			w.key = jsonText(text[at:end])
-		}
-		at = skipSpace(text, colon+1)
+		w.key, at = text[at+1:end-1], skipSpace(text, colon+1)
 	}
 	w.at = at
 	return separated
@@ -122,8 +150,7 @@ func valueEnd(text string, at int) int {
 	}
 	switch text[at] {
 	case '"':
-		end, _ := stringEnd(text, at)
-		return end
+		return stringEnd(text, at)
 	case '{', '[':
 		return closingEnd(text, at+1)
 	}
@@ -135,30 +162,22 @@ func valueEnd(text string, at int) int {
 	return -1
 }
 
-// stringEnd is valueEnd for a string, and also reports whether it has escapes.
-func stringEnd(text string, at int) (end int, escaped bool) {
-	for at++; at < len(text); {
-		if at+8 <= len(text) {
-			word := wordAt(text, at)
-			quotes := equalBytes(word, '"')
-			found := quotes | equalBytes(word, '\\')
-			if found == 0 {
-				at += 8
-				continue
-			}
-			if at += bits.TrailingZeros64(found) / 8; found&-found&quotes != 0 {
-				return at + 1, escaped
-			}
+// stringEnd is valueEnd for a string.
+func stringEnd(text string, at int) int {
+	for {
+		length := strings.IndexByte(text[at+1:], '"')
+		if length < 0 {
+			return -1
 		}
-		switch text[at] {
-		case '"':
-			return at + 1, escaped
-		case '\\':
-			at, escaped = at+1, true
+		at += 1 + length
+		backslashes := 0
+		for backslashes < length && text[at-1-backslashes] == '\\' {
+			backslashes++
 		}
-		at++
+		if backslashes%2 == 0 {
+			return at + 1
+		}
 	}
-	return -1, escaped
 }
 
 // closingEnd returns the index after the bracket that closes the one already open, or -1.
@@ -197,7 +216,7 @@ func closingEnd(text string, at int) int {
 	return -1
 }
 
-// The scans above test eight bytes at a time, since most strings are too short to repay a call of IndexByte.
+// These let closingEnd test eight bytes at a time.
 const ones, tops = 0x0101010101010101, 0x8080808080808080
 
 func wordAt(text string, at int) uint64 { return binary.LittleEndian.Uint64([]byte(text[at : at+8])) }

@@ -23,7 +23,7 @@ func (f *field) child(key string) *field {
 	child := f.children[key]
 	if child == nil {
 		key = strings.Clone(key)
-		child = &field{key: key, column: strings.TrimPrefix(f.column+"."+key, ".")}
+		child = &field{key: key, column: strings.TrimPrefix(f.column+"."+jsonText(`"`+key+`"`), ".")}
 		if f.children == nil || len(f.children) == maxColumns {
 			f.children = map[string]*field{}
 		}

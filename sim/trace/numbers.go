@@ -22,19 +22,21 @@ func plainSeconds(text string) (d time.Duration, ok bool) {
 	if text[at] != '.' || text == "." {
 		return 0, false
 	}
-	d, unit := whole*time.Second, time.Second
-	for _, b := range []byte(text[at+1:]) {
-		if b-'0' > 9 {
+	d = whole * time.Second
+	for place, b := range []byte(text[at+1:]) {
+		switch {
+		case b-'0' > 9:
 			return 0, false
-		}
-		if unit == 1 && b >= '5' {
+		case place < len(decimalPlaces):
+			d += decimalPlaces[place] * time.Duration(b-'0')
+		case place == len(decimalPlaces) && b >= '5':
 			d++
 		}
-		unit /= 10
-		d += unit * time.Duration(b-'0')
 	}
 	return d, true
 }
+
+var decimalPlaces = [...]time.Duration{1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
 
 // decimalMarks holds the first lines on which a file's seconds use each mark, or 0.
 type decimalMarks struct {

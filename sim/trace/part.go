@@ -10,8 +10,8 @@ import (
 // counts from 1970 or from 0, and its numbers are the part's own.
 type part struct {
 	events []limiter.Event
-	writes []writeDetail // of an audit log, by event
-	stored []dumpDetail  // of a dump, by event
+	writes []write      // of an audit log, by event
+	stored []dumpDetail // of a dump, by event
 
 	packed  []byte // the events' senders, one after another
 	senders []packedSender

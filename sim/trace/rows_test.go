@@ -43,6 +43,12 @@ func TestRowsAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestALoneColumnMayHaveDecimalCommas(t *testing.T) {
+	wantEvents(t, mustRead(t, "time\n0,5\n1,25\n"), "500ms", "1.25s")
+	_, err := read(t, "time\n1,200\n", Options{})
+	wantError(t, err, "thousands separator")
+}
+
 func TestTimestampSpellings(t *testing.T) {
 	want := time.Date(2026, 3, 14, 21, 26, 53, 500e6, time.UTC)
 	for _, text := range []string{

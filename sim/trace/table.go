@@ -2,6 +2,7 @@ package trace
 
 import (
 	"hash/maphash"
+	"slices"
 	"strings"
 )
 
@@ -55,6 +56,7 @@ func (t *table) idOfCopy(text string, hash uint64) int32 {
 func (t *table) grow() {
 	old := t.slots
 	t.slots = make([]uint64, max(64, 2*len(old)))
+	t.texts = slices.Grow(t.texts, len(t.texts)) // append's smaller steps leave several times the garbage
 	mask := uint64(len(t.slots) - 1)
 	for _, slot := range old {
 		if slot == 0 {

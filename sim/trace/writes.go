@@ -3,24 +3,31 @@ package trace
 import (
 	"iter"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
 )
 
 // A write is an audited event, until its duplicates are gone and its key is known.
+// It leaves out the fields of an Event that an audit log never sets, since a log may have millions.
 type write struct {
-	limiter.Event
-	writeDetail
+	at           time.Duration
+	id           uint64 // a hash of the auditID, or 0
+	name         uint64 // a hash of the Event's namespace and name, or 0
+	sender, file int32
+	refusal      uint16
+	replica      uint8
+	verdict      limiter.Verdict
+	key          keyState
+	stored       bool // it succeeded, so later patches build on it
 }
 
-type writeDetail struct {
-	id     uint64 // a hash of the auditID, or 0
-	name   uint64 // a hash of the Event's namespace and name, or 0
-	file   int32
-	key    keyState
-	stored bool // it succeeded, so later patches build on it
+func (w *write) event() limiter.Event {
+	return limiter.Event{At: w.at, Sender: w.sender, Tokens: limiter.NoTokens, Refusal: w.refusal, Replica: w.replica, Recorded: w.verdict}
 }
+
+func (w *write) reaches() bool { return w.verdict != limiter.Exempt }
 
 // A keyState says what the key attributes in a write's sender are.
 type keyState uint8
@@ -33,7 +40,7 @@ const (
 )
 
 // packKey adds what one line shows of a write's key.
-func (a *auditParser) packKey(sender []byte, e *auditEvent, detail *writeDetail) []byte {
+func (a *auditParser) packKey(sender []byte, e *auditEvent, detail *write) []byte {
 	if !a.attributes.readsKey() {
 		if e.request != "" {
 			detail.key = keyWhole
@@ -80,7 +87,7 @@ func (k *key) setWrite(e *auditEvent) keyState {
 
 // auditedEvents sorts the writes, drops those seen twice, and completes their keys.
 func (c *collection) auditedEvents() []limiter.Event {
-	order := c.dropRepeats(c.writes.timeOrder(func(w *write) time.Duration { return w.At }))
+	order := c.dropRepeats(c.writes.timeOrder(func(w *write) time.Duration { return w.at }))
 	writes := func(yield func(*write) bool) {
 		for _, i := range order {
 			if !yield(c.writes.at(int(i))) {
@@ -97,7 +104,7 @@ func (c *collection) auditedEvents() []limiter.Event {
 	}
 	events := make([]limiter.Event, 0, len(order))
 	for w := range writes {
-		events = append(events, w.Event)
+		events = append(events, w.event())
 	}
 	c.writes = pile[write]{}
 	return events
@@ -108,8 +115,8 @@ func (c *collection) auditedEvents() []limiter.Event {
 func (c *collection) dropRepeats(order []int32) []int32 {
 	kept := order[:0]
 	for from, to := 0, 0; from < len(order); from = to {
-		at := c.writes.at(int(order[from])).At
-		for to < len(order) && c.writes.at(int(order[to])).At == at {
+		at := c.writes.at(int(order[from])).at
+		for to < len(order) && c.writes.at(int(order[to])).at == at {
 			to++
 		}
 		if to-from == 1 {
@@ -152,28 +159,36 @@ func (c *collection) recoverKeys(writes iter.Seq[*write]) {
 			continue
 		case w.key == keyPatched && last == unknown:
 			w.key = keyLost
+		case w.key > keyWhole && last != unknown && changesNothing(c.senders.texts[w.sender], c.senders.texts[last]):
+			w.sender, w.key = last, keyWhole
 		case w.key > keyWhole:
 			var k key
 			if last != unknown {
 				k.setPacked(c.senders.texts[last])
 			}
-			k.setPacked(c.senders.texts[w.Sender])
+			k.setPacked(c.senders.texts[w.sender])
 			packed = k.packWhole(c.packWriter(packed[:0], w), c.attributes)
-			if w.Sender, w.key = last, keyWhole; last == unknown || c.senders.texts[last] != view(packed) {
-				w.Sender = c.senders.idOfCopy(view(packed), hashOf(view(packed)))
-			}
+			w.sender, w.key = c.senders.idOfCopy(view(packed), hashOf(view(packed))), keyWhole
 		}
-		if w.stored && w.key == keyLost {
-			stored[w.name] = unknown
-		} else if w.stored && w.name != 0 {
-			stored[w.name] = w.Sender
+		now := w.sender
+		if w.key == keyLost {
+			now = unknown
+		}
+		if w.stored && w.name != 0 && now != last {
+			stored[w.name] = now
 		}
 	}
 }
 
+// changesNothing reports whether a patch's sender adds nothing to the stored Event's, as when a client only counts a repeat.
+func changesNothing(patch, stored string) bool {
+	rest, same := strings.CutPrefix(stored, patch)
+	return same && (rest == "" || attribute(rest[0]) >= attrComponent) // a known attribute packs into one byte
+}
+
 // packWriter adds the attributes of a write that are no part of its key.
 func (c *collection) packWriter(sender []byte, w *write) []byte {
-	for a, value := range unpack(c.senders.texts[w.Sender]) {
+	for a, value := range unpack(c.senders.texts[w.sender]) {
 		if a < attrComponent {
 			sender = pack(sender, a, value)
 		}
@@ -186,7 +201,7 @@ func (c *collection) inventKeys(writes iter.Seq[*write]) {
 	numbers := map[uint64]int64{}
 	var packed []byte
 	for w := range writes {
-		if w.key != keyLost || !w.Reaches() {
+		if w.key != keyLost || !w.reaches() {
 			continue
 		}
 		if numbers[w.name] == 0 || w.name == 0 {
@@ -194,7 +209,7 @@ func (c *collection) inventKeys(writes iter.Seq[*write]) {
 			numbers[w.name] = c.keys.lost
 		}
 		packed = pack(c.packWriter(packed[:0], w), attrUID, "lost-key-"+strconv.FormatInt(numbers[w.name], 10))
-		w.Sender = c.senders.idOfCopy(view(packed), hashOf(view(packed)))
+		w.sender = c.senders.idOfCopy(view(packed), hashOf(view(packed)))
 	}
 }
 
@@ -204,7 +219,7 @@ type keyCounts struct{ writes, lostWrites, lost int64 }
 func (k keyCounts) mostlyLost() bool { return 2*k.lostWrites > k.writes }
 
 func (k *keyCounts) count(w *write) {
-	if !w.Reaches() {
+	if !w.reaches() {
 		return
 	}
 	if k.writes++; w.key == keyLost {
