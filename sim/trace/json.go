@@ -47,15 +47,16 @@ type precedent struct {
 // nextLike is next, given a precedent, which it brings up to date.
 func (w *walker) nextLike(p *precedent) bool {
 	start := w.at
-	if p.lead != "" && start < len(w.text) && strings.HasPrefix(w.text[start:], p.lead) {
+	switch {
+	case p.lead != "" && start < len(w.text) && strings.HasPrefix(w.text[start:], p.lead):
 		w.key, w.at = p.key, skipSpace(w.text, start+len(p.lead))
 		if p.value != "" && strings.HasPrefix(w.text[w.at:], p.value) {
 			w.value, w.at = p.value, w.at+len(p.value)
 			return true
 		}
-	} else if w.nextKey() {
+	case w.nextKey():
 		p.lead, p.key = w.text[start:w.at], w.key
-	} else {
+	default:
 		return false
 	}
 	if !w.takeValue() {
