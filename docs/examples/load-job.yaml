@@ -20,7 +20,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: load
-        image: registry.example/ratelab:latest
+        image: ratelab:latest
         command: [/ratelab, load, /scenario/traffic.yaml]
         args:
         - --url=http://gateway.example/v1/chat/completions
