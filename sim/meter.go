@@ -15,9 +15,12 @@ type meter struct {
 	clock     *faultClock
 	// counts tells, by limit, whether a request that it misses is unmetered in
 	// its stream's figures: the token limits, or all if there are none.
-	counts  []bool
-	limits  []Tokens
-	streams []Tokens
+	counts []bool
+	// covering lists each sender's limits, from starts[sender] on, since of many limits few apply to it.
+	covering []int32
+	starts   []int
+	limits   []Tokens
+	streams  []Tokens
 	// The admitted requests that a token limit could not charge.
 	noUsage, refusedOnRecord int64
 	hasLatency               bool
@@ -32,13 +35,27 @@ func newMeter(t *Traffic, faults limiter.Faults, r *Result) *meter {
 		result: r, hasTokens: t.HasTokens, clock: newFaultClock(faults, limits, t.Replicas),
 		limits: make([]Tokens, len(limits)), streams: make([]Tokens, len(r.Streams)),
 	}
+	anyTokens := limitsTokens(limits)
 	for _, l := range limits {
-		m.counts = append(m.counts, l.Tokens || !limitsTokens(limits))
+		m.counts = append(m.counts, l.Tokens || !anyTokens)
 	}
+	m.listCovering(limits, t.Senders.Count)
 	if t.HasTokens {
 		r.Timeline.Tokens = r.Timeline.newSeries()
 	}
 	return m
+}
+
+func (m *meter) listCovering(limits []limiter.Limit, senders int) {
+	m.starts = make([]int, senders+1)
+	for sender := range senders {
+		for i := range limits {
+			if limits[i].Keys.Of[sender] != limiter.NotCovered {
+				m.covering = append(m.covering, int32(i))
+			}
+		}
+		m.starts[sender+1] = len(m.covering)
+	}
 }
 
 func limitsTokens(limits []limiter.Limit) bool {
@@ -71,12 +88,9 @@ func (m *meter) admit(event *limiter.Event) {
 	tokens := int64(max(0, event.Tokens))
 	missed, free := false, false
 	m.hasLatency = m.hasLatency || event.Latency > 0
-	for i := range m.limits {
+	for _, i := range m.covering[m.starts[event.Sender]:m.starts[event.Sender+1]] {
 		limit := &m.clock.limits[i]
 		key := limit.Keys.Of[event.Sender]
-		if key == limiter.NotCovered {
-			continue
-		}
 		m.limits[i].Admitted += tokens
 		noUsage := limit.Tokens && event.Tokens == limiter.NoTokens
 		if key == limiter.Unmetered || m.clock.lapsed[i] || noUsage {

@@ -5,11 +5,21 @@ package main
 import (
 	"os"
 	"os/exec"
+	"os/signal"
+	"syscall"
 	"testing"
 	"time"
 )
 
 func TestInterruptLeavesNoPartialFile(t *testing.T) {
+	for _, s := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if s != syscall.SIGHUP || !signal.Ignored(s) {
+			t.Run(s.String(), func(t *testing.T) { interruptRun(t, s) })
+		}
+	}
+}
+
+func interruptRun(t *testing.T, s os.Signal) {
 	folder := t.TempDir()
 	run := exec.CommandContext(t.Context(), "ratelab", "run", "--duration", "2d", "--decisions", "d.csv", "--plot", "p.png")
 	if run.Dir = folder; run.Start() != nil {
@@ -28,7 +38,7 @@ func TestInterruptLeavesNoPartialFile(t *testing.T) {
 			t.Fatal("ratelab never began to write")
 		}
 	}
-	if err := run.Process.Signal(os.Interrupt); err != nil {
+	if err := run.Process.Signal(s); err != nil {
 		t.Fatal(err)
 	}
 	err := run.Wait()
