@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // maxErrors keeps one mistake that an alias repeats from filling the screen.
@@ -36,46 +37,20 @@ func (d *decoder) fail(node *yaml.Node, rule, message, fix string) {
 	}
 }
 
-func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
-
-func unalias(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
-type entry struct{ key, value *yaml.Node }
-
 // entries returns a mapping's entries, with what << merges in after its own.
-func (d *decoder) entries(node *yaml.Node, what string) []entry {
-	if node = unalias(node); node.Kind != yaml.MappingNode {
+func (d *decoder) entries(node *yaml.Node, what string) []yamlnode.Entry {
+	if node = yamlnode.Unalias(node); node.Kind != yaml.MappingNode {
 		d.fail(node, "wrong-type", what+" must be a mapping", "write it as key: value lines")
 		return nil
 	}
-	var own, merged []entry
-	seen := map[string]bool{}
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		key, value := unalias(node.Content[i]), unalias(node.Content[i+1])
-		switch {
-		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
-			for _, item := range value.Content {
-				merged = append(merged, d.entries(item, "what << merges")...)
-			}
-		case key.Tag == "!!merge":
-			merged = append(merged, d.entries(value, "what << merges")...)
-		case seen[key.Value]:
-			d.fail(key, "duplicate-key", fmt.Sprintf("%q is set twice in %s", key.Value, what), "remove one; if a new item was meant, start it with a dash")
-		default:
-			seen[key.Value], own = true, append(own, entry{key, value})
-		}
+	m := yamlnode.MappingOf(node)
+	for _, e := range m.Repeated {
+		d.fail(e.Key, "duplicate-key", fmt.Sprintf("%q is set twice in %s", e.Key.Value, what), "remove one; if a new item was meant, start it with a dash")
 	}
-	for _, e := range merged {
-		if !seen[e.key.Value] {
-			seen[e.key.Value], own = true, append(own, e)
-		}
+	for _, source := range m.Merged {
+		d.entries(source, "what << merges") // for its faults
 	}
-	return own
+	return m.Entries
 }
 
 // fields maps each valid key to what reads its value.
@@ -88,17 +63,17 @@ type given map[string]*yaml.Node
 func (d *decoder) object(node *yaml.Node, what string, readers fields, required ...string) given {
 	valid, set, errors := slices.Sorted(maps.Keys(readers)), given{}, len(d.errors)
 	for _, e := range d.entries(node, what) {
-		i := slices.IndexFunc(valid, func(key string) bool { return strings.EqualFold(key, e.key.Value) })
+		i := slices.IndexFunc(valid, func(key string) bool { return strings.EqualFold(key, e.Key.Value) })
 		switch {
 		case i < 0:
-			nearest, _ := limiter.Nearest(clip(e.key.Value), valid)
-			d.fail(e.key, "unknown-key", fmt.Sprintf("%s has no key %q; the nearest is %q", what, clip(e.key.Value), nearest),
+			nearest, _ := limiter.Nearest(clip(e.Key.Value), valid)
+			d.fail(e.Key, "unknown-key", fmt.Sprintf("%s has no key %q; the nearest is %q", what, clip(e.Key.Value), nearest),
 				"use one of "+strings.Join(valid, ", "))
 		case set[valid[i]] != nil:
-			d.fail(e.key, "duplicate-key", fmt.Sprintf("%q is set twice in %s", valid[i], what), "remove one")
-		case !isNull(e.value):
-			set[valid[i]] = e.value
-			readers[valid[i]](e.value)
+			d.fail(e.Key, "duplicate-key", fmt.Sprintf("%q is set twice in %s", valid[i], what), "remove one")
+		case !yamlnode.IsNull(e.Value):
+			set[valid[i]] = e.Value
+			readers[valid[i]](e.Value)
 		}
 	}
 	// A misspelt key is the likely cause of a missing one, and has been reported.
@@ -132,7 +107,7 @@ func list[T any](d *decoder, node *yaml.Node, what string, read func(*yaml.Node)
 	}
 	items := make([]T, len(node.Content))
 	for i, item := range node.Content {
-		items[i] = read(unalias(item))
+		items[i] = read(yamlnode.Unalias(item))
 	}
 	return items
 }
@@ -148,7 +123,7 @@ func (d *decoder) texts(node *yaml.Node) []string {
 func (d *decoder) textMap(node *yaml.Node, what string) map[string]string {
 	values := map[string]string{}
 	for _, e := range d.entries(node, what) {
-		values[e.key.Value] = d.text(e.value)
+		values[e.Key.Value] = d.text(e.Value)
 	}
 	return values
 }
@@ -156,11 +131,11 @@ func (d *decoder) textMap(node *yaml.Node, what string) map[string]string {
 // text reads a scalar, with its params filled in.
 func (d *decoder) text(node *yaml.Node) string {
 	switch {
-	case node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && len(node.Content) == 2 && isNull(node.Content[1]):
+	case node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && len(node.Content) == 2 && yamlnode.IsNull(node.Content[1]):
 		d.fail(node, "quote-braces", "YAML reads this value as a mapping, because it starts with a brace and has no quotes", quoteBraces)
 	case node.Kind != yaml.ScalarNode:
 		d.fail(node, "wrong-type", "this must be a single value, not a list or a mapping", "check the indentation")
-	case !isNull(node):
+	case !yamlnode.IsNull(node):
 		return d.expand(node, false)
 	}
 	return ""

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // readParams comes first, since any other value may use them.
@@ -19,16 +20,16 @@ func (d *decoder) readParams(root *yaml.Node, set map[string]float64) {
 	d.params = map[string]float64{}
 	declared := root
 	for _, e := range d.entries(root, "a scenario") {
-		if !strings.EqualFold(e.key.Value, "params") || isNull(e.value) {
+		if !strings.EqualFold(e.Key.Value, "params") || yamlnode.IsNull(e.Value) {
 			continue
 		}
-		declared = e.key
-		for _, param := range d.entries(e.value, "params") {
-			value, replaced := set[param.key.Value]
+		declared = e.Key
+		for _, param := range d.entries(e.Value, "params") {
+			value, replaced := set[param.Key.Value]
 			if !replaced {
-				value = parsed(d, param.value, parseNumber, "a param is a number; put units where it is used, as in ${rate}/s")
+				value = parsed(d, param.Value, parseNumber, "a param is a number; put units where it is used, as in ${rate}/s")
 			}
-			d.params[param.key.Value] = value
+			d.params[param.Key.Value] = value
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(set)) {
@@ -102,7 +103,7 @@ func (d *decoder) product(node *yaml.Node, expression string) float64 {
 
 // expandTree copies a config with its params filled in. All its numbers are counts.
 func (d *decoder) expandTree(node *yaml.Node) *yaml.Node {
-	node = unalias(node)
+	node = yamlnode.Unalias(node)
 	copied := *node
 	copied.Anchor, copied.Content = "", nil
 	for _, child := range node.Content {

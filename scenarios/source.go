@@ -13,6 +13,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // A Source is a scenario's parsed file, before its params are filled in.
@@ -44,9 +45,9 @@ func Parse(name string, data []byte) (*Source, error) {
 		} else if err != nil {
 			return nil, syntaxError(name, data, err)
 		}
-		if node := document.Content[0]; !isNull(node) && root != nil {
+		if node := document.Content[0]; !yamlnode.IsNull(node) && root != nil {
 			return nil, Place{name, node.Line, node.Column}.Error("syntax", "a second document starts here", "keep one scenario in each file")
-		} else if !isNull(node) {
+		} else if !yamlnode.IsNull(node) {
 			root = node
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 func (d *decoder) stream(node *yaml.Node) Stream {
@@ -70,24 +71,24 @@ func (d *decoder) ramp(node *yaml.Node) []RatePoint {
 func (d *decoder) attributes(node *yaml.Node) []Attribute {
 	var attributes []Attribute
 	for _, e := range d.entries(node, "attributes") {
-		if isNull(e.value) {
+		if yamlnode.IsNull(e.Value) {
 			continue
 		}
-		if e.value.Kind != yaml.ScalarNode {
-			if d.text(e.value); e.value.Style != yaml.FlowStyle && len(d.errors) > 0 {
+		if e.Value.Kind != yaml.ScalarNode {
+			if d.text(e.Value); e.Value.Style != yaml.FlowStyle && len(d.errors) > 0 {
 				d.errors[len(d.errors)-1].Fix = "write an attribute's name with dots, as in source.component: kubelet"
 			}
 			continue
 		}
-		text := d.expand(e.value, false)
-		if e.key.Value == limiter.APIAttribute {
-			text = d.apiGroup(e.value, text)
+		text := d.expand(e.Value, false)
+		if e.Key.Value == limiter.APIAttribute {
+			text = d.apiGroup(e.Value, text)
 		}
 		value, err := parseTemplate(text)
 		if err != nil {
-			d.fail(e.value, "bad-value", err.Error(), "braces hold the sender's number: {i}, {i%200} or {i/30}")
+			d.fail(e.Value, "bad-value", err.Error(), "braces hold the sender's number: {i}, {i%200} or {i/30}")
 		}
-		attributes = append(attributes, Attribute{Place: d.place(e.key), Name: e.key.Value, Value: value})
+		attributes = append(attributes, Attribute{Place: d.place(e.Key), Name: e.Key.Value, Value: value})
 	}
 	return attributes
 }

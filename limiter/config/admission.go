@@ -19,6 +19,7 @@ import (
 	sigsyaml "sigs.k8s.io/yaml"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 var (
@@ -103,7 +104,7 @@ func mistyped(root *yaml.Node, err error) *yaml.Node {
 		for _, entry := range items(list) {
 			if !is(entry, yaml.MappingNode) {
 				return entry
-			} else if value := get(entry, key); !isNull(value) && value.ShortTag() != "!!str" {
+			} else if value := get(entry, key); !yamlnode.IsNull(value) && value.ShortTag() != "!!str" {
 				return value
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // absent notes why a place that could hold limits has none.
@@ -82,7 +83,7 @@ func (s *search) nothingFound() {
 		c.fail(template, unrendered)
 	case flag != nil:
 		checker{c.set, flag.file}.fail(flag.at, onlyFlags)
-	case !slices.ContainsFunc(t.documents, func(n *yaml.Node) bool { return !isNull(n) }):
+	case !slices.ContainsFunc(t.documents, func(n *yaml.Node) bool { return !yamlnode.IsNull(n) }):
 		f.message, f.server = "the file is empty, and an API server that is given it will not start", noKindWords
 		c.fail(t.at(1, 1), f)
 	default:

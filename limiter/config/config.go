@@ -14,6 +14,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // A Config is one set of limits that can be replayed.
@@ -44,7 +45,7 @@ func Inline(file string, node *yaml.Node) (*Config, error) {
 	if err := CheckExpansion(file, node); err != nil {
 		return nil, err
 	}
-	node = resolve(node)
+	node = yamlnode.Unalias(node)
 	if findAnyCase(node, "limits").key != nil && findAnyCase(node, headerKeys...).key == nil {
 		node = withHeader(node, node.Content...)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config/v1alpha1"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 var (
@@ -151,7 +152,7 @@ func (c checker) validate(root *yaml.Node, limits []v1alpha1.Limit, mistyped map
 		node, path := nth(nodes, i, root), field.NewPath("limits").Index(i)
 		refuse := func(rule, key, value string, server *field.Error, fix string) {
 			at := get(node, key)
-			if isNull(at) {
+			if yamlnode.IsNull(at) {
 				at, value = cmp.Or(find(node, key).key, node), "missing"
 			}
 			if !mistyped[slot{i, key}] {

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // maxSize is the stated limit on a config or a scenario, with its aliases expanded.
@@ -98,7 +99,7 @@ func (e *expansion) check(file string, node *yaml.Node) error {
 func (e *expansion) add(node *yaml.Node) *yaml.Node {
 	const punctuation = len(", ")
 	before := e.total + punctuation*e.written
-	size, passed := e.anchors[resolve(node)]
+	size, passed := e.anchors[yamlnode.Unalias(node)]
 	switch {
 	case passed:
 		e.total += size

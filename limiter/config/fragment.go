@@ -5,13 +5,15 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // The functions here deal with RKE's block as it is pasted from a thread.
 
 func lostIndentation(root *yaml.Node) bool {
 	block := find(root, "event_rate_limit")
-	return block.key != nil && isNull(block.value) && get(root, "enabled") != nil
+	return block.key != nil && yamlnode.IsNull(block.value) && get(root, "enabled") != nil
 }
 
 var (

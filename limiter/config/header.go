@@ -8,6 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/runtime/serializer/json"
+
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // The server finds these two in any case.
@@ -26,7 +28,7 @@ func (c checker) refused(t *text, f format, verdict error) (asJSON []byte) {
 		return nil
 	}
 	root := t.root()
-	if isNull(root) {
+	if yamlnode.IsNull(root) {
 		c.emptyDocument(t, f)
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // An installer is what the general search cannot know about one tool's files.
@@ -133,7 +134,7 @@ func (in *installer) check(s site) {
 	case in.prepare != nil && in.prepare(s):
 	case is(block.value, yaml.ScalarNode) && isTemplated(block.value):
 		s.fail(block.value, unrendered)
-	case !isNull(limits) && (in.defaults != nil || !isEmptyMapping(limits)):
+	case !yamlnode.IsNull(limits) && (in.defaults != nil || !isEmptyMapping(limits)):
 		s.note("These are the limits that %s gives the API server when the plugin is on.", in.name)
 		in.read(s, limits)
 	case in.defaults != nil && (on || s.says(blockKey+".enabled")):
@@ -154,7 +155,7 @@ func (in *installer) check(s site) {
 
 // kubesprayPassesFile checks the second switch, without which the plugin is on and has no limits.
 func kubesprayPassesFile(s site) (done bool) {
-	if !namesPlugin(joined(s.get(kubesprayPlugins))) || s.says(kubesprayFile) || isNull(s.get(kubesprayLimits)) {
+	if !namesPlugin(joined(s.get(kubesprayPlugins))) || s.says(kubesprayFile) || yamlnode.IsNull(s.get(kubesprayLimits)) {
 		return false
 	}
 	f := fault{ruleNotEnabled, "the plugin is on, but without " + kubesprayFile + " it gets no limits, and the API server will not start",

@@ -7,28 +7,19 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // The functions here read parsed YAML. A nil node is an absent one, and gives nothing.
 
-func resolve(n *yaml.Node) *yaml.Node {
-	if n != nil && n.Alias != nil {
-		return n.Alias
-	}
-	return n
-}
-
 func is(n *yaml.Node, kind yaml.Kind) bool { return n != nil && n.Kind == kind }
-
-func isNull(n *yaml.Node) bool {
-	return n == nil || n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null"
-}
 
 func isEmptyMapping(n *yaml.Node) bool { return is(n, yaml.MappingNode) && len(n.Content) == 0 }
 
 // scalar returns a scalar's text, and "" for anything else.
 func scalar(n *yaml.Node) string {
-	if !is(n, yaml.ScalarNode) || isNull(n) {
+	if !is(n, yaml.ScalarNode) || yamlnode.IsNull(n) {
 		return ""
 	}
 	return n.Value
@@ -49,7 +40,7 @@ func items(n *yaml.Node) []*yaml.Node {
 	}
 	list := make([]*yaml.Node, len(n.Content))
 	for i, item := range n.Content {
-		list[i] = resolve(item)
+		list[i] = yamlnode.Unalias(item)
 	}
 	return list
 }
@@ -74,7 +65,7 @@ func pairs(n *yaml.Node) []pair {
 // appendLastFirst goes backward so that it can skip a mapping that is merged in again later.
 func appendLastFirst(list []pair, n, merge *yaml.Node, merged map[*yaml.Node]bool) []pair {
 	for i := len(n.Content) - 2; i >= 0; i -= 2 {
-		key, value := resolve(n.Content[i]), resolve(n.Content[i+1])
+		key, value := yamlnode.Unalias(n.Content[i]), yamlnode.Unalias(n.Content[i+1])
 		if key.Tag != "!!merge" {
 			list = append(list, pair{key, value, merge})
 			continue
@@ -118,7 +109,7 @@ func get(n *yaml.Node, path string) *yaml.Node {
 
 // first returns the first node that passes a test, of a node and all within it.
 func first(n *yaml.Node, test func(*yaml.Node) bool) *yaml.Node {
-	if n = resolve(n); n == nil || test(n) {
+	if n = yamlnode.Unalias(n); n == nil || test(n) {
 		return n
 	}
 	for _, child := range n.Content {
@@ -142,7 +133,7 @@ func word(at *yaml.Node, value string) *yaml.Node { return made(at, yaml.ScalarN
 // moving in the anchors that it refers to. Scalars keep their spelling, for
 // the server's decoder to interpret.
 func standalone(n *yaml.Node, anchors map[*yaml.Node]string) *yaml.Node {
-	n = resolve(n)
+	n = yamlnode.Unalias(n)
 	if name, copied := anchors[n]; copied {
 		return made(n, yaml.AliasNode, name)
 	}

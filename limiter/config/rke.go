@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // RKE's keys, as cluster.yml and as Rancher's API spell them.
@@ -55,7 +56,7 @@ func rkePrecedence(s site) (done bool) {
 	s.ignoredKeys(s.get(rkeBlock), []string{"enabled", "configuration"})
 	entry, args := s.firstEntry(s.get(rkeAdmission+".plugins")), rkeArgs(s)
 	overridden := func(loser *yaml.Node, winner string, at *yaml.Node) {
-		if !isNull(loser) {
+		if !yamlnode.IsNull(loser) {
 			s.warn(loser, fault{rule: ruleOverridden, message: fmt.Sprintf("RKE ignores these limits, because %s on line %d comes first", winner, at.Line),
 				fix: "keep the limits in one place"})
 		}
@@ -110,7 +111,7 @@ func (s *search) misspeltRKEBlock(t *text, block pair) {
 	f := fault{rule: ruleNotEnabled, message: fmt.Sprintf("RKE does not know the key %q, so this block does nothing", shownKey(block.key.Value, block.value)),
 		fix: "write event_rate_limit"}
 	custom := get(block.value, "configuration")
-	if isNull(custom) {
+	if yamlnode.IsNull(custom) {
 		f.rule = ruleNoLimits
 		s.absent(t.file, block.key, f)
 		return

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // A search finds every set of limits in the files of one argument. It walks
@@ -129,10 +130,10 @@ func (s *search) text(t *text) {
 		return
 	}
 	root := t.root()
-	if i := slices.IndexFunc(t.documents, func(n *yaml.Node) bool { return !isNull(n) }); i >= 0 {
+	if i := slices.IndexFunc(t.documents, func(n *yaml.Node) bool { return !yamlnode.IsNull(n) }); i >= 0 {
 		root = t.documents[i]
 	}
-	unparsed := t.broken != nil && isNull(root)
+	unparsed := t.broken != nil && yamlnode.IsNull(root)
 	switch {
 	case lostIndentation(root):
 		s.newSet(t.file, root).fail(root, fault{rule: ruleSyntax, message: "nothing is indented under event_rate_limit, as happens when a page strips leading spaces",

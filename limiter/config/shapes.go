@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // Each function here reads one of the shapes that installers give to limits.
@@ -36,7 +37,7 @@ func asPluginList(key string) func(site, *yaml.Node) {
 		switch n := get(entry, key); {
 		case entry == nil:
 			s.pluginAbsent(list, list)
-		case isNull(n):
+		case yamlnode.IsNull(n):
 			s.fail(entry, fault{ruleLimitsEmpty, "the " + pluginName + " entry has no " + key + ", so the API server will not start",
 				noLimitsWords(nil), "put the plugin's Configuration under the key " + key})
 		default:
@@ -48,7 +49,7 @@ func asPluginList(key string) func(site, *yaml.Node) {
 // asEntry reads a plugin's entry as an AdmissionConfiguration has it.
 func asEntry(s site, entry *yaml.Node) {
 	var inline *text
-	if n := get(entry, "configuration|config"); !isNull(n) {
+	if n := get(entry, "configuration|config"); !yamlnode.IsNull(n) {
 		inline = partOf(s.file, n)
 	}
 	s.search.entry(s.checker, s.text, entry, inline, scalar(get(entry, "path")))
@@ -89,7 +90,7 @@ func asMapByType(s site, n *yaml.Node) {
 	list := made(n, yaml.SequenceNode, "")
 	for _, typed := range s.winners(n) {
 		i := slices.Index(spellings, typed.key.Value)
-		if i < 0 || isNull(typed.value) {
+		if i < 0 || yamlnode.IsNull(typed.value) {
 			continue
 		}
 		s.ignoredKeys(typed.value, numberKeys)
@@ -97,7 +98,7 @@ func asMapByType(s site, n *yaml.Node) {
 		for j, preset := range []string{"50", "100", "0"} {
 			p := find(typed.value, numberKeys[j])
 			// The default cacheSize is filled in on a stored object's server limit too.
-			if isNull(p.value) || numberKeys[j] == "cacheSize" && p.value.Value == "4096" {
+			if yamlnode.IsNull(p.value) || numberKeys[j] == "cacheSize" && p.value.Value == "4096" {
 				p = pair{key: word(typed.key, numberKeys[j]), value: word(typed.key, preset)}
 			}
 			limit.Content = append(limit.Content, p.key, p.value)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // silentFaults warns of what the plugin's lenient decoder drops or changes without a word.
@@ -90,12 +91,12 @@ func (c checker) octal(key string, n *yaml.Node) {
 }
 
 func (c checker) extraDocuments(t *text) {
-	if len(t.documents) == 0 || isNull(t.root()) {
+	if len(t.documents) == 0 || yamlnode.IsNull(t.root()) {
 		return
 	}
 	f := fault{rule: ruleExtraDocument, message: "the API server reads only a file's first document, so this one is ignored",
 		fix: "move what matters into the first document, and remove the rest"}
-	if i := slices.IndexFunc(t.documents[1:], func(n *yaml.Node) bool { return !isNull(n) }); i >= 0 {
+	if i := slices.IndexFunc(t.documents[1:], func(n *yaml.Node) bool { return !yamlnode.IsNull(n) }); i >= 0 {
 		c.warn(t.documents[1+i], f)
 	} else if t.broken != nil {
 		c.warn(t.errorPlace(), f)

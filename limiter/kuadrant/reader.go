@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // A reader walks documents as the CRD's schema does, and collects what is wrong with them.
@@ -43,41 +44,16 @@ func (f field) isSet() bool { return f.value != nil && f.value.ShortTag() != "!!
 type object struct {
 	node     *yaml.Node
 	fields   []field
-	repeated []field
-}
-
-func unalias(node *yaml.Node) *yaml.Node {
-	if node != nil && node.Alias != nil {
-		return node.Alias
-	}
-	return node
+	repeated []yamlnode.Entry
 }
 
 // objectOf returns an object with no fields for a node that is no mapping.
 func objectOf(node *yaml.Node) object {
-	o := object{node: unalias(node)}
-	if o.node == nil || o.node.Kind != yaml.MappingNode {
-		return o
+	o, m := object{node: yamlnode.Unalias(node)}, yamlnode.MappingOf(node)
+	for _, e := range m.Entries {
+		o.fields = append(o.fields, field{e.Key, e.Value})
 	}
-	var inherited []field
-	seen := map[string]bool{}
-	for pair := range slices.Chunk(o.node.Content, 2) {
-		switch f := (field{unalias(pair[0]), unalias(pair[1])}); {
-		case f.key.ShortTag() == "!!merge":
-			for _, source := range append(elements(f.value), f.value) {
-				inherited = append(inherited, objectOf(source).fields...)
-			}
-		case seen[f.key.Value]:
-			o.repeated = append(o.repeated, f)
-		default:
-			seen[f.key.Value], o.fields = true, append(o.fields, f)
-		}
-	}
-	for _, f := range inherited {
-		if !seen[f.key.Value] {
-			seen[f.key.Value], o.fields = true, append(o.fields, f)
-		}
-	}
+	o.repeated = m.Repeated
 	return o
 }
 
@@ -117,8 +93,8 @@ func (r *reader) mapping(node *yaml.Node, what string, keys ...string) (object, 
 		r.refuse(node, ruleField, what+" must be a mapping, so the cluster will refuse this policy", fix)
 		return o, false
 	}
-	for _, f := range o.repeated {
-		r.refuse(f.key, ruleField, fmt.Sprintf("%s has the key %q twice, so one of them would be lost", what, f.key.Value), "remove or rename one of them")
+	for _, e := range o.repeated {
+		r.refuse(e.Key, ruleField, fmt.Sprintf("%s has the key %q twice, so one of them would be lost", what, e.Key.Value), "remove or rename one of them")
 	}
 	for _, f := range o.fields {
 		if len(keys) == 0 || slices.Contains(keys, f.key.Value) {

@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // YAML returns the policies as documents to apply, without what a server sets.
@@ -57,7 +59,7 @@ func (p *Policies) document(source *policy) *yaml.Node {
 // expand copies a node with its aliases written out, so that one number can change alone.
 // Comments are left behind, since they may speak of the old numbers.
 func expand(node *yaml.Node) *yaml.Node {
-	node = unalias(node)
+	node = yamlnode.Unalias(node)
 	copied := &yaml.Node{Kind: node.Kind, Tag: node.Tag, Value: node.Value, Style: node.Style &^ yaml.FlowStyle}
 	for _, element := range elements(node) {
 		copied.Content = append(copied.Content, expand(element))
