@@ -36,6 +36,16 @@ func (b Bitset) Count(from, to int) int64 {
 	return int64(n)
 }
 
+// CountWithin returns how many bits are set, and how many of those are set in other too.
+func (b Bitset) CountWithin(other Bitset) (all, within int64) {
+	other = other[:len(b)]
+	for i, word := range b {
+		all += int64(bits.OnesCount64(word))
+		within += int64(bits.OnesCount64(word & other[i]))
+	}
+	return all, within
+}
+
 // All yields the set bits in order.
 func (b Bitset) All(yield func(int) bool) {
 	for i, word := range b {

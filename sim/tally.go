@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -135,14 +134,12 @@ func (y *tally) passOver(event *limiter.Event, i int) {
 
 func (y *tally) countRefusals(events []limiter.Event, limit int, refused limiter.Bitset) {
 	result, byKey := &y.result.Limits[limit], y.byKey[limit]
-	count := refused.Count(0, len(events))
+	count, noisy := refused.CountWithin(y.noisy)
 	if count == 0 {
 		return
 	}
 	result.Rejected += count
-	for i, word := range refused {
-		result.Collateral += int64(bits.OnesCount64(word &^ y.noisy[i]))
-	}
+	result.Collateral += count - noisy
 	if result.First == nil {
 		for i := range refused.All {
 			result.First = new(Seconds(events[i].At))

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -60,11 +59,11 @@ func (j *join) add(b *sim.Batch) error {
 		if rejected == nil {
 			continue
 		}
-		all, noisy := countBoth(rejected, j.noisy.inBatch)
+		all, noisy := rejected.CountWithin(j.noisy.inBatch)
 		m.Rejected, m.Collateral = m.Rejected+all, m.Collateral+all-noisy
 		for check, s := range j.ofCheck {
 			if s != nil {
-				_, n := countBoth(rejected, s.inBatch)
+				_, n := rejected.CountWithin(s.inBatch)
 				m.checked[check] += n
 			}
 		}
@@ -108,7 +107,7 @@ func (j *join) union(m *member, b *sim.Batch) (rejected limiter.Bitset) {
 	for i, limit := range m.limits {
 		refused, counts := b.Refused[limit], &j.counts[limit]
 		if counts.Rejected < 0 {
-			all, noisy := countBoth(refused, j.noisy.inBatch)
+			all, noisy := refused.CountWithin(j.noisy.inBatch)
 			counts.Rejected, counts.Collateral = all, all-noisy
 		}
 		m.Limits[i].Rejected += counts.Rejected
@@ -123,16 +122,6 @@ func (j *join) union(m *member, b *sim.Batch) (rejected limiter.Bitset) {
 		}
 	}
 	return rejected
-}
-
-// countBoth counts a bitset, and how much of it lies within another.
-func countBoth(set, within limiter.Bitset) (all, inside int64) {
-	within = within[:len(set)]
-	for i, word := range set {
-		all += int64(bits.OnesCount64(word))
-		inside += int64(bits.OnesCount64(word & within[i]))
-	}
-	return all, inside
 }
 
 func (j *join) finish(m *member) {
