@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
-	"github.com/ratelab/ratelab/sim/trace"
 )
 
 type loadCommand struct {
@@ -58,8 +56,10 @@ expectation fails, or observed and predicted rejections part.`,
 	flags.BoolVar(&o.Insecure, "insecure", false, "do not verify the endpoint's certificate")
 	flags.Var(&o.Shard, "shard", "send only share I of N, counted from 0")
 	flags.Var(parsedFlag{"time", func(text string) (err error) {
-		o.StartAt, err = parseStart(text)
-		return err
+		if o.StartAt, err = job.ParseTime(text); err != nil {
+			return errors.New("write a timestamp, such as 2030-01-01T12:00:00Z, or Unix seconds")
+		}
+		return nil
 	}}, "start-at", "start at this moment, such as 2030-01-01T12:00:00Z, or in Unix seconds")
 	flags.Var(countFlag(&o.MaxInFlight, 1_000_000), "max-in-flight", "the most requests that await an answer at once (default 1000)")
 	flags.Var(durationFlag(&o.Timeout), "timeout", "how long one request may take, to the end of its response (default 30s)")
@@ -145,15 +145,4 @@ func (l *loadCommand) report(load *job.Load, recording *live.Recording) error {
 		return err
 	}
 	return o.Failure()
-}
-
-func parseStart(text string) (time.Time, error) {
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 && seconds < 1e10 {
-		return time.UnixMicro(int64(seconds * 1e6)).UTC(), nil
-	}
-	start, err := trace.ParseTime(text)
-	if err != nil {
-		return start, errors.New("write a timestamp, such as 2030-01-01T12:00:00Z, or Unix seconds")
-	}
-	return start, nil
 }

@@ -86,22 +86,26 @@ func moment(t *sim.Traffic, text string, unset time.Duration) (time.Duration, er
 	if offset, err := scenarios.ParseDuration(text); err == nil {
 		return t.Start + offset, nil
 	}
-	var stamp time.Time
-	switch seconds, err := strconv.ParseFloat(text, 64); {
-	case err == nil && seconds >= 0 && seconds <= sim.MaxDuration.Seconds():
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 && seconds <= sim.MaxDuration.Seconds() {
 		offset, _ := scenarios.ParseDuration(strconv.FormatFloat(seconds, 'f', -1, 64) + "s")
 		return t.Start + offset, nil
-	case err == nil && seconds > 0 && seconds < 1e10:
-		stamp = time.UnixMicro(int64(seconds * 1e6))
-	default:
-		if stamp, err = trace.ParseTime(text); err != nil {
-			return 0, fmt.Errorf("%w; give an offset, such as 90s, or a timestamp, such as 2025-03-14T09:30:00Z", err)
-		}
+	}
+	stamp, err := ParseTime(text)
+	if err != nil {
+		return 0, fmt.Errorf("%w; give an offset, such as 90s, or a timestamp, such as 2025-03-14T09:30:00Z", err)
 	}
 	if t.Origin.IsZero() {
 		return 0, fmt.Errorf("%s has no wall-clock times to hold %s against; give an offset, such as 90s", t.Name, text)
 	}
 	return stamp.Sub(t.Origin), nil
+}
+
+// ParseTime reads a flag's timestamp, or Unix seconds.
+func ParseTime(text string) (time.Time, error) {
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 && seconds < 1e10 {
+		return time.UnixMicro(int64(seconds * 1e6)).UTC(), nil
+	}
+	return trace.ParseTime(text)
 }
 
 // faults moves the scenario's faults to the traffic's clock, and checks what they name.
