@@ -35,6 +35,10 @@ type Traffic struct {
 	Altered     bool       // events were added or moved since, so a prediction need not agree with those verdicts
 	Estimate    bool       // arrival times were inferred, not recorded
 
+	// RejectedByFairness counts the event writes that API Priority and Fairness
+	// answered with 429. They never reached admission, so they are not among the events.
+	RejectedByFairness int64
+
 	Notes    []string          // how the input was read
 	Findings []limiter.Finding // what would skew an answer
 	// HowToRecord tells a user how to get attributes that a recording lacks.

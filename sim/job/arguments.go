@@ -49,7 +49,7 @@ func (j *Job) openTraffic() (err error) {
 		if err != nil {
 			return err
 		}
-		j.Inputs = append(j.Inputs, input)
+		j.Inputs, j.sourceText = append(j.Inputs, input), data
 		j.source, err = scenarios.Parse(arg, data)
 		return err
 	}

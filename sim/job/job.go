@@ -32,6 +32,11 @@ type Options struct {
 	Columns   map[string]string
 	From, To  string
 
+	// ShowSecrets prints credentials as they are, in place of their pseudonyms.
+	ShowSecrets bool
+	// Planning lets --config be an admission file that has no limits yet.
+	Planning bool
+
 	// Reads names attributes to keep besides those that the limits and selectors read.
 	Reads func(attribute string) bool
 	// Readable keeps every attribute that the configs' kind of limiter could read.
@@ -63,9 +68,10 @@ type Job struct {
 	Faults  limiter.Faults
 	Expect  []scenarios.Expectation // empty for a built-in that flags have changed
 
-	source   *scenarios.Source // nil for plain traces
-	given    []*config.Config  // by --config
-	recorded *sim.Traffic
+	source     *scenarios.Source // nil for plain traces
+	sourceText []byte            // a scenario file's bytes, as they were read
+	given      []*config.Config  // by --config
+	recorded   *sim.Traffic
 }
 
 // Open reads the scenario and the configs, and finds the trace files. It is
