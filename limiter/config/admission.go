@@ -60,6 +60,7 @@ func (s *search) admission(c checker, t *text) {
 	i := slices.IndexFunc(plugins, func(p apiserverv1.AdmissionPluginConfiguration) bool { return p.Name == pluginName })
 	if i < 0 {
 		c.pluginAbsent(cmp.Or(list.key, t.root()), list.value)
+		c.set.forOtherPlugins = !contains(t.root(), meansLimits)
 		return
 	}
 	var inline *text

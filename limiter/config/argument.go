@@ -14,8 +14,9 @@ import (
 
 // A reading is all that was found for one argument.
 type reading struct {
-	files []string
-	sets  []*Set
+	files    []string
+	contents map[string][]byte
+	sets     []*Set
 }
 
 // read searches the files of an argument: FILE, or FILE,FILE, with an optional
@@ -26,7 +27,7 @@ func read(arg, dir string, stdin io.Reader) (reading, error) {
 	for _, file := range files {
 		data, err := ReadFile(file, stdin)
 		if tooLarge, ok := errors.AsType[limiter.Diagnostics](err); ok {
-			return reading{files, []*Set{{File: file, Line: 1, diagnostics: tooLarge}}}, nil
+			return reading{files: files, sets: []*Set{{File: file, Line: 1, diagnostics: tooLarge}}}, nil
 		} else if err != nil {
 			return reading{}, err
 		}
@@ -34,7 +35,7 @@ func read(arg, dir string, stdin io.Reader) (reading, error) {
 	}
 	s := newSearch(given...)
 	r := reading{sets: s.run()}
-	r.files = s.files
+	r.files, r.contents = s.files, s.contents
 	if choice == "" {
 		return r, nil
 	}

@@ -19,8 +19,9 @@ import (
 
 // A Config is one set of limits that can be replayed.
 type Config struct {
-	Name     string   // as the user typed it
-	Files    []string // every file read, including those that a path: names
+	Name     string            // as the user typed it
+	Files    []string          // every file read, including those that a path: names
+	Contents map[string][]byte // the bytes of each of Files, exactly as they were read
 	Policy   limiter.Policy
 	Warnings limiter.Diagnostics
 }
@@ -33,7 +34,27 @@ func Load(arg, dir string, stdin io.Reader) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.config(arg, func(n int) string { return fmt.Sprintf("--config '%s#%d'", arg, n) })
+	return r.config(arg, chooseByFlag(arg))
+}
+
+// LoadForPlan is Load for a file that limits are about to be added to. An
+// AdmissionConfiguration whose only fault is that it has no EventRateLimit
+// entry gives a Config whose Policy is nil.
+func LoadForPlan(arg, dir string, stdin io.Reader) (*Config, error) {
+	r, err := read(arg, dir, stdin)
+	if err != nil {
+		return nil, err
+	}
+	if set := r.sets[0]; len(r.sets) == 1 && set.forOtherPlugins {
+		set.diagnostics = slices.DeleteFunc(set.diagnostics, func(d limiter.Diagnostic) bool {
+			return d.Rule == rulePluginAbsent
+		})
+	}
+	return r.config(arg, chooseByFlag(arg))
+}
+
+func chooseByFlag(arg string) func(n int) string {
+	return func(n int) string { return fmt.Sprintf("--config '%s#%d'", arg, n) }
 }
 
 // Inline reads a config that is written out in a scenario. As no server reads
@@ -51,10 +72,11 @@ func Inline(file string, node *yaml.Node) (*Config, error) {
 	}
 	s := newSearch(partOf(file, node))
 	r := reading{sets: s.run()}
-	r.files = s.files
+	r.files, r.contents = s.files, s.contents
 	c, err := r.config(file, func(n int) string { return fmt.Sprintf("keep only set %d", n) })
 	if err == nil {
 		c.Files = c.Files[1:] // the scenario is the caller's to account for
+		delete(c.Contents, file)
 	}
 	return c, err
 }
@@ -77,7 +99,7 @@ func (r reading) config(name string, howToChoose func(n int) string) (*Config, e
 	if diagnostics.Has(limiter.Error) {
 		return nil, diagnostics
 	}
-	return &Config{Name: name, Files: r.files, Policy: r.sets[0].Policy, Warnings: diagnostics}, nil
+	return &Config{Name: name, Files: r.files, Contents: r.contents, Policy: r.sets[0].Policy, Warnings: diagnostics}, nil
 }
 
 func (s *Set) brief() string {

@@ -82,6 +82,39 @@ func TestLoadListsEveryFileAndWarning(t *testing.T) {
 	}
 }
 
+func TestContentsAreTheBytesRead(t *testing.T) {
+	dir, limits := t.TempDir(), "\ufeff"+bare("{type: User, qps: 1, burst: 2}")
+	inner := writeFile(t, dir, "inner.yaml", limits)
+	outer := admissionFormat.headerLines() + "\r\nplugins: [{name: EventRateLimit, path: " + inner + "}]\r\n"
+	c, err := Load(Stdin, "", strings.NewReader(outer))
+	must(t, err)
+	if len(c.Contents) != 2 || string(c.Contents[Stdin]) != outer || string(c.Contents[inner]) != limits {
+		t.Errorf("got %q", c.Contents)
+	}
+}
+
+func TestLoadForPlanTakesAFileForOtherPlugins(t *testing.T) {
+	const limits = "configuration: {apiVersion: eventratelimit.admission.k8s.io/v1alpha1, kind: Configuration, " +
+		"limits: [{type: Server, qps: 1, burst: 2}]}"
+	for plugins, want := range map[string]string{
+		"[]":                                       "no policy",
+		"[{name: PodSecurity, path: pss.yaml}]":    "no policy",
+		"[{name: PodSecurity, pth: pss.yaml}]":     `unknown key "pth"`,
+		"[{name: EventRatelimit, path: a.yaml}]":   "no entry named",
+		"[{name: Throttle, " + limits + "}]":       "no entry named",
+		"[{name: EventRateLimit, " + limits + "}]": "limits Server:1/2.",
+	} {
+		file := admissionFormat.headerLines() + "\nplugins: " + plugins
+		got := "no policy"
+		if c, err := LoadForPlan(Stdin, "", strings.NewReader(file)); err != nil || c.Policy != nil {
+			got = outcome(c, err)
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: got %s\nwant %s", plugins, got, want)
+		}
+	}
+}
+
 func TestInline(t *testing.T) {
 	indented := func(text string) string { return "\n  " + strings.ReplaceAll(text, "\n", "\n  ") }
 	for value, want := range map[string]string{

@@ -23,6 +23,9 @@ func meansPlugin(entry *yaml.Node) bool {
 	return likely
 }
 
+// meansLimits reports whether a node is meant for the plugin: its entry, its Configuration or one of its limits.
+func meansLimits(n *yaml.Node) bool { return meansPlugin(n) || isConfiguration(n) || isLimit(n) }
+
 // firstEntry returns the entry that counts, if there is one, and warns of the others.
 func (c checker) firstEntry(list *yaml.Node) *yaml.Node {
 	entries := items(list)

@@ -127,6 +127,7 @@ func (s *search) open(c checker, from *text, at *yaml.Node, target string) *text
 	}
 	if !slices.Contains(s.files, file) {
 		s.files = append(s.files, file)
+		s.contents[file] = data
 	}
 	return &text{file: file, data: data}
 }

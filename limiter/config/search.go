@@ -22,7 +22,8 @@ import (
 // part that comes later.
 type search struct {
 	given    []*text
-	files    []string // those given, and then those that a path: led to
+	files    []string          // those given, and then those that a path: led to
+	contents map[string][]byte // of each of files
 	size     map[layer]*expansion
 	unpacked int // the bytes that gzipped strings have added
 
@@ -54,11 +55,12 @@ type scope struct{ flags serverFlags }
 
 func newSearch(given ...*text) *search {
 	s := &search{
-		given: given, size: map[layer]*expansion{},
+		given: given, contents: map[string][]byte{}, size: map[layer]*expansion{},
 		mounts: map[string]bool{}, named: map[string][]*text{}, walked: map[*yaml.Node]bool{},
 	}
 	for _, t := range given {
 		s.files = append(s.files, t.file)
+		s.contents[t.file] = t.data
 	}
 	return s
 }
@@ -162,7 +164,7 @@ func (s *search) documents(t *text, documents []*yaml.Node) {
 
 func (s *search) admissionFile(t *text, root *yaml.Node) {
 	alone := len(s.given) == 1 && t == s.given[0]
-	if !alone && t.broken == nil && !contains(root, func(n *yaml.Node) bool { return meansPlugin(n) || isLimit(n) }) {
+	if !alone && t.broken == nil && !contains(root, meansLimits) {
 		s.entryless = append(s.entryless, t)
 		s.documents(t, t.documents[1:])
 		return

@@ -18,7 +18,8 @@ type Set struct {
 	Notes  []string       // how it was found, and what was assumed
 	Unread bool           // it is in a document that kube-apiserver would not reach
 
-	diagnostics limiter.Diagnostics
+	diagnostics     limiter.Diagnostics
+	forOtherPlugins bool // it is an AdmissionConfiguration in which nothing is meant for EventRateLimit
 }
 
 // A checker records what is wrong with a set, in one of the files that make it up.
