@@ -25,7 +25,7 @@ func TestAuditKeepsTheWritesThatSpendAToken(t *testing.T) {
 		"impersonated":    {logged{more: `,"impersonatedUser":{"username":"b\u00f6b"}`}, "böb admitted"},
 		"exempt":          {logged{group: "events.k8s.io"}, "alice api=events.k8s.io exempt"},
 		"refused":         {logged{status: `"code":429,"message":"[limit reached on type User for key a, limit reached on type Server for key ]"`}, "alice rejected by User and Server"},
-		"earlier webhook": {logged{status: denied, more: `,"annotations":{"mutation.webhook.admission.k8s.io/round_0_index_0":""}`}, "failed before the limiter (1)"},
+		"earlier webhook": {logged{status: denied, more: `,"annotations":{"mutation.webhook.admission.k8s.io/round_0_index_0":"{\"webhook\":\"w\"}"}`}, "failed before the limiter (1)"},
 		"conflict":        {logged{verb: "update", status: `"code":409,"reason":"Conflict"`}, "failed before the limiter (1)"},
 		"forbidden":       {logged{status: `"code":403`}, "failed before the limiter (1)"},
 		"fairness":        {logged{status: `"code":429`}, "priority and fairness (1)"},
@@ -127,16 +127,18 @@ func TestAuditReadsTheSameInEveryWrapping(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			traffic := mustRead(t, text)
 			wantEvents(t, traffic, describe(mustRead(t, log))...)
-			wantFindings(t, traffic)
 			if name == "cut off" {
 				wantNote(t, traffic, "cut off at the start or end of a file (2)")
+				wantFindings(t, traffic, "unreadable-lines")
+			} else {
+				wantFindings(t, traffic)
 			}
 		})
 	}
 }
 
 func TestAuditMayStartWithinAHugeLine(t *testing.T) {
-	for _, start := range []string{strings.Repeat("\x00", 3*chunkSize), strings.Repeat("x", chunkSize-9) + `"}}`} {
+	for _, start := range []string{strings.Repeat("\x00", 3*chunkSize), strings.Repeat("x", chunkSize-9) + `}}`} {
 		traffic := mustRead(t, start+"\n"+steady("a", 0, 100))
 		if got := len(describe(traffic)); got != 1000 {
 			t.Errorf("%d events, want 1000", got)

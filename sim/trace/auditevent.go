@@ -1,8 +1,6 @@
 package trace
 
 import (
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -11,7 +9,10 @@ import (
 const (
 	stageReceived = "RequestReceived"
 	stageComplete = "ResponseComplete"
-	refusalWords  = "limit reached on type "
+	stagePanic    = "Panic" // takes the place of ResponseComplete
+
+	// auditStart is how kube-apiserver begins every line.
+	auditStart = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
 )
 
 // An auditEvent holds the members of a record that matter, objects as they were written.
@@ -20,7 +21,7 @@ type auditEvent struct {
 	user, impersonated, objectRef, status  string
 	request, response, annotations, items  string
 
-	resource, group, namespace, name string
+	resourcePath
 }
 
 // precedents has room for every member of an audit event.
@@ -29,48 +30,52 @@ type precedents [20]precedent
 // scan reads a record only as far as it takes to leave it out.
 func (e *auditEvent) scan(record string, last *precedents) (why reason, readable bool) {
 	w := members(record)
-	if why := e.glance(w); why != reasons {
+	if why := e.glance(w); why != keep {
 		return why, true
 	}
 	for i := 0; w.nextLike(&last[min(i, len(last)-1)]); i++ {
 		if e.take(w.key, w.value) {
-			if why := e.dismiss(e.objectRef != ""); why != reasons {
+			if why := e.dismiss(e.resource != ""); why != keep {
 				return why, true
 			}
 		}
+	}
+	if e.resource == "" { // a filter or an export may have dropped objectRef
+		e.resourcePath = parseURI(e.uri)
 	}
 	return e.dismiss(true), w.whole() && (e.items != "" || e.stage != "" && e.verb != "")
 }
 
 // glance takes in the start of a line, if it is exactly as kube-apiserver writes it. That dismisses most lines.
 func (e *auditEvent) glance(w *walker) reason {
-	const usualStart = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
-	if !strings.HasPrefix(w.text, usualStart) {
-		return reasons
+	if !strings.HasPrefix(w.text, auditStart) {
+		return keep
 	}
 	var values [5]string
-	rest := w.text[len(usualStart):]
+	rest := w.text[len(auditStart):]
 	for i, before := range [...]string{`,"level":"`, `,"auditID":"`, `,"stage":"`, `,"requestURI":"`, `,"verb":"`} {
 		if !strings.HasPrefix(rest, before) {
-			return reasons
+			return keep
 		}
 		end := stringEnd(rest, len(before)-1)
 		if end < 0 {
-			return reasons
+			return keep
 		}
-		values[i], rest = rest[len(before):end-1], rest[end:]
+		values[i], rest = rest[len(before)-1:end], rest[end:]
 	}
-	e.id, e.stage, e.uri, e.verb, w.at = values[1], values[2], values[3], values[4], len(w.text)-len(rest)
-	if why := e.dismiss(false); why != reasons {
+	unquoted := func(value string) string { return value[1 : len(value)-1] }
+	e.id, e.stage, e.uri, e.verb = unquoted(values[1]), unquoted(values[2]), values[3], unquoted(values[4])
+	w.at = len(w.text) - len(rest)
+	if why := e.dismiss(false); why != keep {
 		return why
 	}
 	if strings.Contains(e.uri, "/events") {
-		return reasons
+		return keep
 	}
 	if _, resource, found := strings.Cut(rest, `jectRef":{"resource":"`); found && !strings.HasPrefix(resource, `events"`) {
 		return notEvents
 	}
-	return reasons
+	return keep
 }
 
 // take keeps a member, and reports whether it could decide the record's fate.
@@ -128,73 +133,50 @@ func (e *auditEvent) takeObjectRef() {
 func (e *auditEvent) dismiss(resourceKnown bool) reason {
 	switch {
 	case e.verb == "":
-		return reasons
+		return keep
 	case e.verb != "create" && e.verb != "patch" && e.verb != "update":
 		return notWrite
 	case e.stage == "":
-		return reasons
-	case e.stage != stageComplete:
+		return keep
+	case e.stage != stageComplete && e.stage != stagePanic:
 		return notComplete
-	case resourceKnown && (e.resource != "events" || e.group != "" && e.group != limiter.ExemptAPI):
+	case resourceKnown && !e.isEvents():
 		return notEvents
 	}
-	return reasons
+	return keep
 }
 
 func isDispensable(start string) bool {
 	why, readable := new(auditEvent).scan(start[:chunkSize], new(precedents))
-	return readable && why != reasons
+	return readable && why != keep
 }
 
-// outcome says what the limiter did with a completed write, or why it never saw it.
-func (e *auditEvent) outcome() (verdict limiter.Verdict, refusal string, why reason) {
-	var code int
-	var cause, message string
-	for w := members(e.status); w.next(); {
-		switch w.key {
-		case "code":
-			whole, _, _ := strings.Cut(jsonText(w.value), ".") // as some log stores export it
-			code, _ = strconv.Atoi(whole)
-		case "reason":
-			cause = jsonText(w.value)
-		case "message":
-			message = jsonText(w.value)
-		}
-	}
-	_, query, _ := strings.Cut(e.uri, "?")
-	switch {
-	case strings.Contains(query, "dryRun="):
-		return 0, "", dryRun
-	case code == 429 && strings.Contains(message, refusalWords):
-		return limiter.Rejected, refusingLimits(message), reasons
-	case code/100 == 2:
-		return limiter.Admitted, "", reasons
-	case code == 409 && cause == "AlreadyExists" || e.failedAfterLimiter(message):
-		return limiter.Failed, "", reasons
-	case code == 0:
-		return 0, "", noStatus
-	case code == 429:
-		return 0, "", turnedAway
-	}
-	return 0, "", failedEarly
+// A resourcePath is what a request's URI says of its object.
+type resourcePath struct{ group, namespace, resource, name string }
+
+func (r resourcePath) isEvents() bool {
+	return r.resource == "events" && (r.group == "" || r.group == limiter.ExemptAPI)
 }
 
-// failedAfterLimiter knows the errors of the steps that follow EventRateLimit.
-// A webhook's denial is one, unless a mutating webhook, which runs earlier, may have made it.
-func (e *auditEvent) failedAfterLimiter(message string) bool {
-	return containsAny(message, "ValidatingAdmissionPolicy '", "resourceVersion should not be set on objects to be created") ||
-		strings.HasPrefix(message, `admission webhook "`) && !strings.Contains(e.annotations, "mutation.webhook.admission.k8s.io/")
-}
-
-// refusingLimits returns the types that a 429's message names, as in a rejected_by cell.
-func refusingLimits(message string) string {
-	types := make([]string, 0, 4)
-	for _, rest, found := strings.Cut(message, refusalWords); found; _, rest, found = strings.Cut(rest, refusalWords) {
-		if name, _, _ := strings.Cut(rest, " "); name != "" && !slices.Contains(types, name) {
-			types = append(types, name)
-		}
+// parseURI reads a JSON string like "/api/v1/namespaces/NS/events/NAME" or "/apis/GROUP/v1/namespaces/NS/events".
+// It gives nothing for a URI that cannot be about events.
+func parseURI(uri string) (r resourcePath) {
+	if !strings.Contains(uri, "/events") {
+		return r
 	}
-	return strings.Join(types, limitJoint)
+	path, _, _ := strings.Cut(jsonText(uri), "?")
+	next := func() (segment string) {
+		segment, path, _ = strings.Cut(strings.TrimLeft(path, "/"), "/")
+		return segment
+	}
+	if next() == "apis" {
+		r.group = next()
+	}
+	next() // the version
+	if next() == "namespaces" {
+		r.namespace, r.resource, r.name = next(), next(), next()
+	}
+	return r
 }
 
 // stageTimestamp finds that member even if the walk stopped short, starting from a letter that is rare.

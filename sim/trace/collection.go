@@ -33,9 +33,10 @@ type collection struct {
 	streams, refusals labels
 	servers           []server // by Event.Replica, until the replicas are numbered
 
-	keys     keyCounts
-	copies   map[[2]*file]bool // the second file repeats events of the first
-	findings []limiter.Finding
+	keys       keyCounts
+	unfinished int64             // writes that an audit log never shows as completed
+	copies     map[[2]*file]bool // the second file repeats events of the first
+	findings   []limiter.Finding
 }
 
 // A server is a replica as the input names it.

@@ -158,7 +158,7 @@ func (v *csvParser) parseQuoted(c *chunk, p *part) *fault {
 		unended := int(r.InputOffset()) == len(c.text) && !strings.HasSuffix(c.text, "\n")
 		if bad, isBad := errors.AsType[*csv.ParseError](err); isBad {
 			if unended && bad.StartLine == bad.Line {
-				p.record(c.line+bad.StartLine-1, false)
+				p.skipUnreadable(c.line+bad.StartLine-1, true)
 				return nil
 			}
 			return newFault("bad-csv", "a quote in this row is out of place, or is never closed").at(c.line + bad.StartLine - 1).
@@ -180,7 +180,7 @@ func (v *csvParser) record(cells []string, line int, unended bool, p *part) *fau
 	case !slices.ContainsFunc(cells, hasText) || cells[0] == "```":
 		return nil
 	case len(cells) < len(h.names) && unended:
-		p.record(line, false)
+		p.skipUnreadable(line, true)
 		return nil
 	case len(cells) < len(h.names) && slices.ContainsFunc(h.names[len(cells):], hasText),
 		len(cells) > len(h.names) && slices.ContainsFunc(cells[len(h.names):], hasText):

@@ -112,7 +112,7 @@ func (d *dumpParser) json(record string, line int, p *part, mayBeList bool) *fau
 }
 
 func (d *dumpParser) add(it *item, line int, p *part) *fault {
-	p.record(line, true)
+	p.record(line)
 	if !strings.EqualFold(strings.TrimSpace(it.kind), "Event") && !slices.Contains(it.set[:], true) {
 		p.leftOut[otherKind]++
 		return nil

@@ -6,7 +6,6 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 )
@@ -34,7 +33,7 @@ func TestSkews(t *testing.T) {
 		"a quiet stretch":      {quiet + steady("a", 600, 605), "", false, 100, nil},
 		"a step back":          {steady("a", 0, 5) + steady("b", 2, 7), "", false, 100, []string{"clock-stepped-back"}},
 		"damage within":        {steady("a", 0, 5) + "{\"kind\n" + steady("a", 5, 10), "", false, 100, []string{"unreadable-lines"}},
-		"lost completions":     {strings.Repeat(logged{stage: stageReceived}.String(), 20) + steady("a", 0, 1), "", false, 10, []string{"unfinished-writes"}},
+		"lost completions":     {logged{stage: stageReceived}.String() + steady("a", 0, 2), "", false, 20, []string{"unfinished-writes"}},
 		"shards":               {"time,planned\n0,0\n2,2\n", "time,planned\n1,1\n3,3\n", false, 4, nil},
 		"one file lacks user":  {"time,user\n0,a\n", "time\n1\n", false, 2, []string{"files-differ"}},
 	} {

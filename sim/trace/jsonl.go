@@ -60,7 +60,7 @@ func (j *jsonRowParser) record(record string, line int, c *chunk, p *part) *faul
 	case !whole && (c.spans != nil || isObject(record)): // not merely cut off
 		return notJSON()
 	case !whole:
-		p.record(line, false)
+		p.skipUnreadable(line, strings.ContainsAny(record, `{"}`)) // and not a title or a comment
 		return nil
 	case j.row.values[roleTime] == "" && c.line == 1 && p.kept == 0 && !slices.ContainsFunc(j.keys, j.columns.isTime):
 		return noTimeColumn(j.columns.timeName(), j.keys)

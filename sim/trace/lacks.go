@@ -27,7 +27,7 @@ func total(files []*file) *survey {
 func (c *collection) whyEmpty() *fault {
 	audited := total(c.filesRead(kindAudit))
 	switch {
-	case audited.leftOut[dryRun]+audited.leftOut[turnedAway]+audited.leftOut[failedEarly]+audited.leftOut[noStatus] > 0:
+	case audited.leftOut[dryRun]+audited.leftOut[fairness]+audited.leftOut[failedEarly]+audited.leftOut[noStatus] > 0:
 		return newFault("no-events", "no write to events in this audit log reached the limiter. %s", leftOutNote(c.filesRead())).
 			fix("record a stretch in which events are written, and keep each line whole")
 	case audited.records > 0:

@@ -32,6 +32,10 @@ func (c *collection) notes(events []limiter.Event) []string {
 	if events[0].At < 0 && !c.dated() {
 		notes = append(notes, fmt.Sprintf("The first time is negative, so all were moved %s later.", limiter.Clock(-events[0].At)))
 	}
+	if n := total(files).triedTwice; n > 0 {
+		notes = append(notes, fmt.Sprintf("Counted twice: %s too large for etcd. "+
+			"kube-apiserver tries such a write twice, and each try spends a token.", limiter.Count(n, "write")))
+	}
 	notes = append(notes, leftOutNote(files), failuresNote(total(files).causes))
 	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 }

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -53,16 +54,17 @@ func (p *part) add(event limiter.Event, line int) {
 type reason uint8
 
 const (
-	notWrite reason = iota
+	keep reason = iota // it was not
+	notWrite
 	notComplete
 	notEvents
 	dryRun
-	turnedAway
+	fairness
 	failedEarly
 	noStatus
 	otherKind
 	repeated
-	reasons // how many there are, and the reason of a record that is kept
+	reasons // how many there are
 )
 
 var reasonTexts = [reasons]string{
@@ -70,7 +72,7 @@ var reasonTexts = [reasons]string{
 	notComplete: "earlier stages of writes",
 	notEvents:   "writes to other resources",
 	dryRun:      "dry runs",
-	turnedAway:  "429s from priority and fairness",
+	fairness:    "429s from priority and fairness",
 	failedEarly: "writes that failed before the limiter",
 	noStatus:    "writes with no responseStatus.code",
 	otherKind:   "objects of other kinds",
@@ -92,21 +94,36 @@ type survey struct {
 	unreadable          int64
 	firstUnreadable     []int // a few lines
 	lastUnreadable      int
+	lost                int64 // the unreadable lines that may have held an event
+	firstLost           int
 
-	begun, ended int64 // an audit log's lines for the start and for the end of a write to events
-	marks        decimalMarks
-	namesKind    bool // a YAML list got as far as its kind
+	// These are about an audit log's writes to events.
+	begun      []request // those whose completion is not in the same chunk
+	skippedIDs []uint64  // of those that completed and were left out
+	fairness   []request // those that API Priority and Fairness rejected
+	guesses    [guessKinds]int64
+	triedTwice int64
+
+	marks     decimalMarks
+	namesKind bool // a YAML list got as far as its kind
 }
 
-// record counts a record, readable or not.
-func (s *survey) record(line int, readable bool) {
+// record counts a record.
+func (s *survey) record(line int) {
 	if s.records++; s.records == 1 {
 		s.firstLine = line
 	}
 	s.lastLine = line
-	if !readable {
-		s.unreadable++
-		s.noteUnreadable(line)
+}
+
+// skipUnreadable counts a record that cannot be read.
+func (s *survey) skipUnreadable(line int, mayHoldEvent bool) {
+	s.record(line)
+	s.unreadable++
+	s.noteUnreadable(line)
+	if mayHoldEvent {
+		s.lost++
+		s.firstLost = cmp.Or(s.firstLost, line)
 	}
 }
 
@@ -143,7 +160,14 @@ func (s *survey) join(next *survey) {
 		s.noteUnreadable(line)
 	}
 	s.lastLine, s.lastUnreadable = max(s.lastLine, next.lastLine), max(s.lastUnreadable, next.lastUnreadable)
-	s.begun, s.ended = s.begun+next.begun, s.ended+next.ended
+	s.lost, s.firstLost = s.lost+next.lost, cmp.Or(s.firstLost, next.firstLost)
+	s.begun = append(s.begun, next.begun...)
+	s.skippedIDs = append(s.skippedIDs, next.skippedIDs...)
+	s.fairness = append(s.fairness, next.fairness...)
+	for guess, n := range next.guesses {
+		s.guesses[guess] += n
+	}
+	s.triedTwice += next.triedTwice
 	s.marks.join(next.marks)
 }
 

@@ -58,7 +58,7 @@ func (r *row) add(p *part, line int) (f *fault) {
 	if event.Recorded == limiter.Failed {
 		p.countCause(cmp.Or(r.values[roleCause], "cause not given"), 1)
 	}
-	p.record(line, true)
+	p.record(line)
 	p.clock.read(instant{event.At, line})
 	p.add(event, line)
 	return nil

@@ -35,7 +35,11 @@ func TestRowsAsPeopleSaveThem(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			traffic := mustRead(t, text)
 			wantEvents(t, traffic, "250ms noisy namespace=café 1200 tokens took 500ms", "20m0.5s namespace=web 0 tokens")
-			wantFindings(t, traffic)
+			if strings.Contains(name, "cut off") {
+				wantFindings(t, traffic, "unreadable-lines")
+			} else {
+				wantFindings(t, traffic)
+			}
 			if !traffic.HasTokens || traffic.HasVerdicts || traffic.Start != 0 || !traffic.Origin.IsZero() {
 				t.Errorf("got %+v", traffic)
 			}

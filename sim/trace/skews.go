@@ -22,9 +22,9 @@ func (c *collection) findSkews(t *sim.Traffic, events []limiter.Event) {
 		c.say("dump-and-log", "A dump and an audit log were merged, so an event that both hold counts twice. Replay the log alone.")
 	}
 	c.findLostKeys()
+	c.findMissing()
 	c.findLookAlikes(t.Senders.Columns[knownAttributes[attrNamespace]].Values)
 	for _, f := range c.filesRead() {
-		c.findDamage(f)
 		c.findStepBack(f)
 	}
 	clocks := c.replicaClocks(events)
@@ -51,11 +51,6 @@ func (c *collection) findLostKeys() {
 			"Each of the %s got a SourceAndObject bucket of its own, so a real server may refuse more. Level RequestResponse shows more of them.",
 			limiter.Count(k.lostWrites, "write"), limiter.Share(k.lostWrites, k.writes), limiter.Count(k.lost, "lost key"))
 	}
-	// A write or two is always under way when a log is cut.
-	if all := total(c.filesRead(kindAudit)); all.begun-all.ended > max(2, all.begun/100) {
-		c.say("unfinished-writes", "%s to events began but never completed in the log, and could not be replayed. "+
-			"kube-apiserver loses that line for a server-side apply with a YAML body, at level Request and above.", limiter.Count(all.begun-all.ended, "write"))
-	}
 }
 
 // findLookAlikes finds a namespace that was also typed in a way that no real one can be.
@@ -68,15 +63,6 @@ func (c *collection) findLookAlikes(namespaces []string) {
 	}
 	if i := slices.IndexFunc(namespaces, func(name string) bool { return typed[name] != "" }); i >= 0 {
 		c.say("look-alikes", "The namespaces %s and %s look like one, but each got its own bucket. Spell them alike if they are.", excerpt(namespaces[i]), excerpt(typed[namespaces[i]]))
-	}
-}
-
-func (c *collection) findDamage(f *file) {
-	if _, within, line := f.damage(); within > 0 {
-		c.say("unreadable-lines", "%s has %s that could not be read, the first at line %d. Any events there are missing.", f.name, limiter.Count(within, "line"), line)
-	}
-	if f.format.endsInKind && !f.namesKind {
-		c.say("dump-truncated", "%s lacks the line kind: List, with which kubectl ends a dump, so it may be truncated.", f.name)
 	}
 }
 

@@ -36,6 +36,7 @@ func (c *collection) traffic() (*sim.Traffic, error) {
 		t.HasTokens = t.HasTokens || events[i].Tokens != limiter.NoTokens
 		t.HasVerdicts = t.HasVerdicts || events[i].Recorded != limiter.Unknown && events[i].Recorded != limiter.Exempt
 	}
+	t.RejectedByFairness = c.rejectedByFairness()
 	t.Streams = c.numberStreams(events)
 	if t.Replicas = c.numberReplicas(events, t.HasVerdicts); t.Replicas > sim.MaxReplicas {
 		return nil, pastLimit(sim.MaxReplicas, "replica").in(t.Name)
@@ -64,6 +65,7 @@ func (c *collection) events() ([]limiter.Event, *fault) {
 	if f := c.spreadDumps(); f != nil {
 		return nil, f
 	}
+	c.countUnfinished()
 	audited := c.auditedEvents()
 	if f := c.checkSenders(); f != nil || c.rows.length == 0 {
 		return audited, f
