@@ -16,6 +16,8 @@ import (
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/live/apiserver"
+	"github.com/ratelab/ratelab/sim/live/endpoint"
 )
 
 // LoadOptions say where a load goes, and how.
@@ -40,12 +42,13 @@ type Load struct {
 
 	// Plan sets these.
 	Schedule *live.Schedule
-	Sandbox  *live.Sandbox     // nil for an endpoint
-	Caveats  []limiter.Finding // what the scenario asks for and a load cannot do
+	Sandbox  *apiserver.Sandbox // nil for an endpoint
+	Caveats  []limiter.Finding  // what the scenario asks for and a load cannot do
 
 	options  LoadOptions
-	request  *live.Request
-	endpoint *live.Endpoint
+	request  *endpoint.Request
+	endpoint *endpoint.Endpoint
+	cluster  *apiserver.Cluster
 	job      *Job
 }
 
@@ -56,8 +59,9 @@ func OpenLoad(o LoadOptions) (l *Load, err error) {
 	case o.URL == "" && forURL:
 		return nil, errors.New("--method, --header, --body, --cacert, --insecure, --shard and --start-at go with --url")
 	case o.URL == "":
-		if l.Cluster, err = live.Connect(o.Kubeconfig, o.Context); err == nil {
-			l.Server, l.Inputs = l.Cluster.Server, l.Cluster.Files
+		if l.cluster, err = apiserver.Connect(o.Kubeconfig, o.Context); err == nil {
+			l.Server, l.Inputs = l.cluster.Server, l.cluster.Files
+			l.Cluster = &live.Cluster{Server: l.Server, ClusterAdmin: l.cluster}
 		}
 		return l, err
 	case o.Kubeconfig+o.Context != "":
@@ -71,7 +75,7 @@ func OpenLoad(o LoadOptions) (l *Load, err error) {
 			return nil, fmt.Errorf("--body: %w", err)
 		}
 	}
-	if l.request, err = live.ParseRequest(o.Method, o.URL, o.Headers, o.Body); err != nil {
+	if l.request, err = endpoint.ParseRequest(o.Method, o.URL, o.Headers, o.Body); err != nil {
 		return nil, err
 	}
 	l.request.TLS = &tls.Config{InsecureSkipVerify: o.Insecure}
@@ -110,7 +114,7 @@ func (l *Load) Plan(ctx context.Context, j *Job) (err error) {
 		if i := slices.IndexFunc(j.Configs, func(c *config.Config) bool { _, is := c.Policy.(eventlimit.Policy); return !is }); i >= 0 {
 			return fmt.Errorf("%s is a gateway's policy, which no kube-apiserver enforces\n  fix: give the gateway's address with --url", j.Configs[i].Name)
 		}
-		l.Sandbox, err = live.NewSandbox(l.Cluster, l.Schedule)
+		l.Sandbox, err = apiserver.NewSandbox(l.cluster, l.Schedule)
 		return err
 	}
 	for _, c := range j.Configs { // a policy that cannot be bound must not be found out after the load
@@ -118,7 +122,7 @@ func (l *Load) Plan(ctx context.Context, j *Job) (err error) {
 			return err
 		}
 	}
-	if l.endpoint, err = live.NewEndpoint(l.request, l.Schedule); err != nil {
+	if l.endpoint, err = endpoint.New(l.request, l.Schedule); err != nil {
 		return err
 	}
 	l.Server = l.endpoint.Server
@@ -156,7 +160,7 @@ func (l *Load) Describe() []string {
 	}
 	if l.Cluster != nil {
 		lines = []string{
-			fmt.Sprintf("Server:  %s (context %s)", l.Server, l.Cluster.Context),
+			fmt.Sprintf("Server:  %s (context %s)", l.Server, l.cluster.Context),
 			fmt.Sprintf("Load:    %s, each writing a real Event", size),
 			fmt.Sprintf("Makes:   %s named %s-N, removed afterwards", limiter.Count(int64(l.Sandbox.Namespaces), "namespace"), l.Sandbox.Name),
 			"Warning: the cluster's real events may be dropped while this drains the Server bucket.",

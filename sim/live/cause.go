@@ -17,7 +17,6 @@ const (
 	causeTimeout     = "timeout"
 	causeInterrupted = "interrupted"
 	causeNotSent     = "not sent: too many in flight"
-	causeFairness    = "priority and fairness"
 )
 
 // causeOf names what ended a request that got no whole response.
@@ -57,7 +56,8 @@ func causeOf(ctx context.Context, err error) string {
 	return "connection lost"
 }
 
-func statusCause(status int) string {
+// StatusCause names a status that is neither an admission nor a rejection.
+func StatusCause(status int) string {
 	if status/100 == 3 {
 		return fmt.Sprintf("HTTP %d (redirects are not followed)", status)
 	}

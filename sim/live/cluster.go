@@ -1,124 +1,22 @@
 package live
 
-import (
-	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
-	"maps"
-	"net/http"
-	"regexp"
-	"slices"
-	"strings"
+import "context"
 
-	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // the one auth-provider that kubectl still has
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/client-go/tools/clientcmd/api"
-
-	"github.com/ratelab/ratelab/limiter"
-)
-
-// A Cluster is a connection to a kube-apiserver. It uses client-go's transport
-// without its REST client, so nothing throttles or retries a load's requests.
+// A Cluster is the kube-apiserver of a load, as the command line sees it.
 type Cluster struct {
-	Server  string // its scheme and host
-	Context string
-	Files   []string // the kubeconfigs
-
-	base      string
-	transport http.RoundTripper
-	secrets   []string
+	Server string // its scheme and host
+	ClusterAdmin
 }
 
-// Connect reads a kubeconfig, and sends nothing. The file or the context must be named.
-func Connect(kubeconfig, contextName string) (*Cluster, error) {
-	if kubeconfig == "" && contextName == "" {
-		return nil, errors.New("name the server to load: ratelab never uses the current context unasked\n" +
-			"  fix: give --kubeconfig FILE or --context NAME for a kube-apiserver, or --url for any HTTP endpoint")
-	}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
-	source := strings.Join(rules.GetLoadingPrecedence(), ", ")
-	file, err := rules.Load()
-	if err != nil {
-		return nil, unreadableKubeconfig(source, err)
-	}
-	c := &Cluster{Context: cmp.Or(contextName, file.CurrentContext), Files: rules.GetLoadingPrecedence()}
-	chosen := file.Contexts[c.Context]
-	if chosen == nil {
-		return nil, unknownContext(source, c.Context, slices.Sorted(maps.Keys(file.Contexts)))
-	}
-	c.secrets = secretsOf(file.Clusters[chosen.Cluster], file.AuthInfos[chosen.AuthInfo])
-	// Unlike the deferred loader, this one never falls back to the cluster that it runs in.
-	config, err := clientcmd.NewNonInteractiveClientConfig(*file, c.Context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
-	if err == nil {
-		err = c.configure(config)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: context %q: %s", source, c.Context, c.redact(err.Error()))
-	}
-	return c, nil
+// A ClusterAdmin makes the calls to a kube-apiserver that come before and after a load.
+type ClusterAdmin interface {
+	CheckPermissions(ctx context.Context) error
+	Cleanup(ctx context.Context) ([]Leftover, error)
 }
 
-func (c *Cluster) configure(config *rest.Config) error {
-	c.secrets = append(c.secrets, strings.TrimSpace(config.BearerToken)) // it may have come from a tokenFile
-	config.UserAgent, config.DisableCompression = userAgent, true
-	server, _, err := rest.DefaultServerUrlFor(config)
-	if err != nil {
-		return err
-	}
-	c.Server = origin(server)
-	c.base = c.Server + strings.TrimSuffix(server.EscapedPath(), "/")
-	c.transport, err = rest.TransportFor(config)
-	return err
-}
-
-// secretsOf lists what client-go's errors, or a server's, might repeat.
-func secretsOf(cluster *api.Cluster, user *api.AuthInfo) (secrets []string) {
-	if cluster != nil {
-		if secrets = append(secrets, cluster.ProxyURL); strings.ContainsAny(cluster.Server, "@?") {
-			secrets = append(secrets, cluster.Server)
-		}
-	}
-	if user != nil {
-		if secrets = append(secrets, user.Token, user.Password); user.AuthProvider != nil {
-			settings := user.AuthProvider.Config
-			secrets = append(secrets, settings["client-secret"], settings["id-token"], settings["refresh-token"])
-		}
-	}
-	return secrets
-}
-
-// unreadableKubeconfig keeps only the line from a decoder's message, which may quote a credential.
-func unreadableKubeconfig(source string, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s: there is no such kubeconfig", source)
-	}
-	if cause := regexp.MustCompile(`permission denied|is a directory|line \d+`).FindString(err.Error()); cause != "" {
-		source += ": " + cause
-	}
-	return fmt.Errorf("%s: this cannot be read as a kubeconfig\n  fix: `kubectl config view` gives the details, which may quote a credential", source)
-}
-
-func unknownContext(source, name string, known []string) error {
-	if len(known) == 0 {
-		return fmt.Errorf("%s: no context is defined here\n  fix: give --kubeconfig the file that kubectl uses for the cluster", source)
-	}
-	nearest, _ := limiter.Nearest(name, known)
-	if name == "" {
-		return fmt.Errorf("%s: there is no current context\n  fix: choose one with --context, such as %q", source, nearest)
-	}
-	return fmt.Errorf("%s: there is no context %q\n  fix: choose one with --context; the nearest is %q", source, name, nearest)
-}
-
-// redact makes someone else's words fit to print.
-func (c *Cluster) redact(text string) string {
-	for _, secret := range c.secrets {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, Redacted)
-		}
-	}
-	// A plugin's token is not among the secrets, but a proxy that echoes it echoes the header.
-	return limiter.Printable(regexp.MustCompile(`(?i)\b(bearer|basic) \S{8,}`).ReplaceAllString(text, "$1 "+Redacted))
+// A Leftover is a load that Cleanup found.
+type Leftover struct {
+	Name       string
+	Namespaces int
+	Running    bool // and so left alone
 }

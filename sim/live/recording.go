@@ -39,7 +39,7 @@ func (r *Recording) Cause(record *Record) string { return r.causes.word(record.c
 
 // finish keeps the records that were dispatched, and makes traffic of them.
 func (r *Recording) finish(start time.Time, dispatched int, stopped time.Duration) {
-	planned := r.schedule.traffic
+	planned := r.schedule.Traffic
 	t := &sim.Traffic{
 		Name: planned.Name, Senders: planned.Senders, Streams: planned.Streams, Replicas: 1,
 		End: planned.End - planned.Start, Origin: start.UTC(), HasVerdicts: true, Refusals: [][]string{nil},

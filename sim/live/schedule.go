@@ -1,5 +1,5 @@
-// Package live sends traffic to a real server, on an open-loop schedule, and
-// records what the server answers.
+// Package live records what a real server answers to traffic that is sent on an
+// open-loop schedule. The packages below it are the kinds of server.
 package live
 
 import (
@@ -47,15 +47,15 @@ type Schedule struct {
 	Requests int64
 	Exempt   int64         // counted but not sent, since no limiter would see them
 	Length   time.Duration // until the last request is due
+	Traffic  *sim.Traffic  // all of it, other shards' events included
 
-	traffic *sim.Traffic
-	shard   Shard
-	sends   []bool // by sender
+	shard Shard
+	sends []bool // by sender
 }
 
 // NewSchedule reads the traffic once, to know the size of the load before it starts.
 func NewSchedule(ctx context.Context, t *sim.Traffic, shard Shard) (*Schedule, error) {
-	s := &Schedule{traffic: t, shard: shard, sends: make([]bool, t.Senders.Count)}
+	s := &Schedule{Traffic: t, shard: shard, sends: make([]bool, t.Senders.Count)}
 	for event := range s.events {
 		if event.Reaches() {
 			s.Requests++
@@ -83,7 +83,7 @@ func NewSchedule(ctx context.Context, t *sim.Traffic, shard Shard) (*Schedule, e
 // are dealt events in turn, so that each carries the same share of every burst.
 func (s *Schedule) events(yield func(limiter.Event) bool) {
 	turn := -1
-	for event := range s.traffic.Events {
+	for event := range s.Traffic.Events {
 		if event.Recorded == limiter.Failed { // an earlier load's, which no replay has either
 			continue
 		}
@@ -91,14 +91,14 @@ func (s *Schedule) events(yield func(limiter.Event) bool) {
 			turn = 0
 		}
 		due := *event
-		if due.At -= s.traffic.Start; turn == s.shard.Index && !yield(due) {
+		if due.At -= s.Traffic.Start; turn == s.shard.Index && !yield(due) {
 			return
 		}
 	}
 }
 
-// senders yields those that send at least one request.
-func (s *Schedule) senders(yield func(int32) bool) {
+// Senders yields those that send at least one request.
+func (s *Schedule) Senders(yield func(int32) bool) {
 	for sender, sends := range s.sends {
 		if sends && !yield(int32(sender)) {
 			return

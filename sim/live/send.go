@@ -3,13 +3,13 @@ package live
 import (
 	"bytes"
 	"context"
-	"net/http"
 	"net/http/httptrace"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/live/internal/wait"
 )
 
 const (
@@ -20,26 +20,6 @@ const (
 	grace            = time.Second
 	progressInterval = 200 * time.Millisecond
 )
-
-// A Target is a server, and how to ask it about one event.
-type Target interface {
-	// send makes one request. The number differs for each event of a load.
-	send(ctx context.Context, event *limiter.Event, number int) (*http.Response, error)
-	// judge reads a response to its end. It may use the buffer until it returns.
-	judge(response *http.Response, buffer *bytes.Buffer) (answer, error)
-}
-
-// An answer is what a response means.
-type answer struct {
-	verdict   limiter.Verdict
-	tokens    int32
-	refusedBy string // the limits that the server named, joined by "+"
-	cause     string // of a failure
-}
-
-func failure(cause string) answer {
-	return answer{verdict: limiter.Failed, tokens: limiter.NoTokens, cause: cause}
-}
 
 // Options bound a load.
 type Options struct {
@@ -71,7 +51,7 @@ type load struct {
 // Send makes each request when it is due, whatever has become of the earlier
 // ones. If the context ends first, the recording holds what was sent by then.
 func Send(ctx context.Context, s *Schedule, target Target, options Options) *Recording {
-	inFlight, abandon := withGrace(ctx, grace)
+	inFlight, abandon := wait.WithGrace(ctx, grace)
 	defer abandon()
 
 	l := &load{Options: options, target: target, recording: newRecording(s, options), due: make(chan int), inFlight: inFlight}
@@ -120,7 +100,7 @@ func (l *load) dispatch(ctx context.Context, s *Schedule) (count int) {
 				break
 			}
 			record.At = l.now()
-			l.settle(record, failure(causeNotSent))
+			l.settle(record, Failure(causeNotSent))
 		}
 		count++
 	}
@@ -193,15 +173,15 @@ func (l *load) exchange(line *line, number int, buffer *bytes.Buffer) bool {
 	line.deadline.Reset(l.Timeout)
 	record.At = l.now()
 
-	var got answer
-	response, err := l.target.send(line.ctx, &record.Event, number)
+	var got Answer
+	response, err := l.target.Send(line.ctx, &record.Event, number)
 	if err == nil {
-		got, err = l.target.judge(response, buffer)
+		got, err = l.target.Judge(response, buffer)
 		response.Body.Close()
 	}
 	inTime := line.deadline.Stop()
 	if err != nil {
-		got = failure(causeOf(line.ctx, err))
+		got = Failure(causeOf(line.ctx, err))
 	}
 	// Time spent connecting comes before the server sees the request, so it counts as lag.
 	record.At = max(record.At, time.Duration(line.written.Load()))
@@ -209,17 +189,17 @@ func (l *load) exchange(line *line, number int, buffer *bytes.Buffer) bool {
 	return inTime && err == nil
 }
 
-func (l *load) settle(record *Record, got answer) {
-	record.Latency, record.Recorded, record.Tokens = l.now()-record.At, got.verdict, got.tokens
-	record.Refusal, record.cause = l.recording.refusals.number(got.refusedBy), l.recording.causes.number(got.cause)
-	l.ended[got.verdict].Add(1)
+func (l *load) settle(record *Record, got Answer) {
+	record.Latency, record.Recorded, record.Tokens = l.now()-record.At, got.Verdict, got.Tokens
+	record.Refusal, record.cause = l.recording.refusals.number(got.RejectedBy), l.recording.causes.number(got.Cause)
+	l.ended[got.Verdict].Add(1)
 }
 
 func (l *load) showProgress() (stop func()) {
 	if l.Progress == nil {
 		return func() {}
 	}
-	return repeat(progressInterval, func(context.Context) {
+	return wait.Repeat(progressInterval, func(context.Context) {
 		l.Progress(Progress{l.ended[limiter.Admitted].Load(), l.ended[limiter.Rejected].Load(), l.ended[limiter.Failed].Load()})
 	})
 }

@@ -1,4 +1,4 @@
-package live
+package apiserver
 
 import (
 	"cmp"
@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/live/internal/wait"
 )
 
 const (
@@ -48,30 +50,23 @@ func (c *Cluster) runs(ctx context.Context, selector string) (map[string]run, er
 	return runs, nil
 }
 
-// A Leftover is a load that Cleanup found.
-type Leftover struct {
-	Name       string
-	Namespaces int
-	Running    bool // and so left alone
-}
-
 // Cleanup removes what crashed loads left behind, but not a load whose heart still beats.
-func (c *Cluster) Cleanup(ctx context.Context) ([]Leftover, error) {
+func (c *Cluster) Cleanup(ctx context.Context) ([]live.Leftover, error) {
 	before, err := c.runs(ctx, runLabel)
 	if err != nil || len(before) == 0 {
 		return nil, err
 	}
-	if err := pause(ctx, pulseWatch); err != nil {
+	if err := wait.Sleep(ctx, pulseWatch); err != nil {
 		return nil, err
 	}
 	after, err := c.runs(ctx, runLabel)
 	if err != nil {
 		return nil, err
 	}
-	var found []Leftover
+	var found []live.Leftover
 	for _, id := range slices.Sorted(maps.Keys(after)) {
 		earlier, seen := before[id]
-		left := Leftover{Name: runName(id), Namespaces: len(after[id].namespaces), Running: !seen || earlier.pulse != after[id].pulse}
+		left := live.Leftover{Name: runName(id), Namespaces: len(after[id].namespaces), Running: !seen || earlier.pulse != after[id].pulse}
 		if !left.Running {
 			if failed := c.removeRun(ctx, id); failed != nil {
 				err = errors.Join(err, failed)
@@ -113,7 +108,7 @@ func (c *Cluster) removeRun(ctx context.Context, id string) error {
 			return fmt.Errorf("the cluster has not finished deleting %s; `kubectl describe namespace %s` says why",
 				limiter.Count(int64(len(left)), "namespace"), left[0].name)
 		}
-		if err := pause(ctx, removalPoll); err != nil {
+		if err := wait.Sleep(ctx, removalPoll); err != nil {
 			return err
 		}
 	}

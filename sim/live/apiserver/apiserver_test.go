@@ -1,4 +1,4 @@
-package live
+package apiserver
 
 import (
 	"fmt"
@@ -15,6 +15,8 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/live/internal/fixture"
 	"github.com/ratelab/ratelab/sim/live/livetest"
 )
 
@@ -34,14 +36,14 @@ type realServer struct {
 func TestRealAPIServer(t *testing.T) {
 	t.Parallel()
 	admission := "apiVersion: apiserver.config.k8s.io/v1\nkind: AdmissionConfiguration\nplugins:\n- name: EventRateLimit\n  configuration:\n" +
-		"    apiVersion: eventratelimit.admission.k8s.io/v1alpha1\n    kind: Configuration\n    limits: " + string(must(yaml.YAMLToJSON(must(yaml.Marshal(realLimits)))))
+		"    apiVersion: eventratelimit.admission.k8s.io/v1alpha1\n    kind: Configuration\n    limits: " + string(fixture.Must(yaml.YAMLToJSON(fixture.Must(yaml.Marshal(realLimits)))))
 	certificate, key := clientCertificate("holder", "system:masters")
-	server := must(livetest.StartAPIServer(t, writeFile(t, "admission.yaml", admission), "--client-ca-file="+writeFile(t, "ca.crt", string(certificate))))
-	config := must(clientcmd.LoadFromFile(server.Kubeconfig))
-	s, accounts := realServer{admin: must(Connect(server.Kubeconfig, ""))}, namespacePath("default")+"/serviceaccounts"
+	server := fixture.Must(livetest.StartAPIServer(t, writeFile(t, "admission.yaml", admission), "--client-ca-file="+writeFile(t, "ca.crt", string(certificate))))
+	config := fixture.Must(clientcmd.LoadFromFile(server.Kubeconfig))
+	s, accounts := realServer{admin: fixture.Must(Connect(server.Kubeconfig, ""))}, namespacePath("default")+"/serviceaccounts"
 	s.mustCreate(t, accounts, "metadata: {name: tester}")
-	config.AuthInfos["admin"].Token = must(s.admin.do(t.Context(), call{method: http.MethodPost, path: accounts + "/tester/token", body: "{}"})).Get("status.token").Str
-	s.tester = must(Connect(writeFile(t, "kubeconfig", string(must(clientcmd.Write(*config)))), ""))
+	config.AuthInfos["admin"].Token = fixture.Must(s.admin.do(t.Context(), call{method: http.MethodPost, path: accounts + "/tester/token", body: "{}"})).Get("status.token").Str
+	s.tester = fixture.Must(Connect(writeFile(t, "kubeconfig", string(fixture.Must(clientcmd.Write(*config)))), ""))
 
 	t.Run("the guide's role is needed and enough", s.testRole)
 	t.Run("the guide's Job is valid", s.testJob)
@@ -52,7 +54,7 @@ func TestRealAPIServer(t *testing.T) {
 }
 
 func (s realServer) create(t *testing.T, path, manifest string) error {
-	_, err := s.admin.do(t.Context(), call{method: http.MethodPost, path: path, body: string(must(yaml.YAMLToJSON([]byte(manifest))))})
+	_, err := s.admin.do(t.Context(), call{method: http.MethodPost, path: path, body: string(fixture.Must(yaml.YAMLToJSON([]byte(manifest))))})
 	return err
 }
 
@@ -66,16 +68,16 @@ func (s realServer) mustCreate(t *testing.T, path, manifest string) {
 // inventory names every object of the kinds that a load makes.
 func (s realServer) inventory(t *testing.T) (names []string) {
 	for _, path := range []string{"/api/v1/namespaces", "/api/v1/events", "/apis/" + rbacGroup + "/v1/roles", "/apis/" + rbacGroup + "/v1/rolebindings"} {
-		for _, item := range must(s.admin.do(t.Context(), call{method: http.MethodGet, path: path})).Get("items.#.metadata").Array() {
+		for _, item := range fixture.Must(s.admin.do(t.Context(), call{method: http.MethodGet, path: path})).Get("items.#.metadata").Array() {
 			names = append(names, path+"/"+item.Get("namespace").Str+"/"+item.Get("name").Str)
 		}
 	}
 	return names
 }
 
-func (s realServer) build(t *testing.T, schedule *Schedule) *Sandbox {
+func (s realServer) build(t *testing.T, schedule *live.Schedule) *Sandbox {
 	t.Helper()
-	sandbox := must(NewSandbox(s.admin, schedule))
+	sandbox := fixture.Must(NewSandbox(s.admin, schedule))
 	err := sandbox.Build(t.Context())
 	if t.Cleanup(sandbox.stopPulse); err != nil {
 		t.Fatal(err)
@@ -83,10 +85,12 @@ func (s realServer) build(t *testing.T, schedule *Schedule) *Sandbox {
 	return sandbox
 }
 
-func example(name string) string { return string(must(os.ReadFile("../../docs/examples/" + name))) }
+func example(name string) string {
+	return string(fixture.Must(os.ReadFile("../../../docs/examples/" + name)))
+}
 
 func (s realServer) testRole(t *testing.T) {
-	wantError(t, s.tester.CheckPermissions(t.Context()), "may not: create namespaces, ")
+	fixture.WantError(t, s.tester.CheckPermissions(t.Context()), "may not: create namespaces, ")
 	s.mustCreate(t, "/apis/"+rbacGroup+"/v1/clusterroles?fieldValidation=Strict", example("load-rbac.yaml"))
 	s.mustCreate(t, "/apis/"+rbacGroup+"/v1/clusterrolebindings",
 		"{metadata: {name: tester}, roleRef: {kind: ClusterRole, name: ratelab-load}, subjects: [{kind: ServiceAccount, namespace: default, name: tester}]}")
@@ -96,7 +100,7 @@ func (s realServer) testRole(t *testing.T) {
 		}
 	}
 	before := s.inventory(t)
-	sandbox := must(NewSandbox(s.tester, scheduleOf(evenTraffic(1, 0))))
+	sandbox := fixture.Must(NewSandbox(s.tester, fixture.ScheduleOf(fixture.EvenTraffic(1, 0))))
 	if err := sandbox.Build(t.Context()); err != nil {
 		t.Error(err)
 	}
@@ -118,39 +122,39 @@ func (s realServer) testRole(t *testing.T) {
 func (s realServer) testJob(t *testing.T) {
 	const path = "/apis/batch/v1/namespaces/default/jobs?dryRun=All&fieldValidation=Strict"
 	s.mustCreate(t, path, example("load-job.yaml"))
-	wantError(t, s.create(t, path, strings.Replace(example("load-job.yaml"), "Indexed", "NonIndexed", 1)), "requires indexed completion mode")
+	fixture.WantError(t, s.create(t, path, strings.Replace(example("load-job.yaml"), "Indexed", "NonIndexed", 1)), "requires indexed completion mode")
 }
 
 // mixedTraffic overruns each keyed limit with a group of its own, under names
 // that no server would take. With its quiet senders, it drains the Server bucket near the end.
 func mixedTraffic() *sim.Traffic {
-	var senders []attributes
+	var senders []fixture.Attributes
 	for i := range 20 {
 		n, own := fmt.Sprint(i), fmt.Sprint("ns-", i%10)
 		senders = append(senders,
-			attributes{"user": "a" + n, "object.name": "a" + n}, // no namespace, which is one key
-			attributes{"namespace": own, "user": "Ünï/\n code", "object.name": "b" + n},
+			fixture.Attributes{"user": "a" + n, "object.name": "a" + n}, // no namespace, which is one key
+			fixture.Attributes{"namespace": own, "user": "Ünï/\n code", "object.name": "b" + n},
 			// One key from different namespaces, and from parts that only join alike.
-			attributes{"namespace": "Not A Name " + n, "user": "c" + n, "object.namespace": "", "source.component": "kubelet"[:i%7], "source.host": "kubelet"[i%7:]},
-			attributes{"namespace": "Not A Name " + n, "user": "d" + n, "object.name": "d" + n},
-			attributes{"namespace": own, "user": "e" + n, "object.name": "e" + n})
+			fixture.Attributes{"namespace": "Not A Name " + n, "user": "c" + n, "object.namespace": "", "source.component": "kubelet"[:i%7], "source.host": "kubelet"[i%7:]},
+			fixture.Attributes{"namespace": "Not A Name " + n, "user": "d" + n, "object.name": "d" + n},
+			fixture.Attributes{"namespace": own, "user": "e" + n, "object.name": "e" + n})
 	}
-	return evenTraffic(1500, time.Second/100, senders...)
+	return fixture.EvenTraffic(1500, time.Second/100, senders...)
 }
 
 func (s realServer) testPrediction(t *testing.T) {
-	before, schedule := s.inventory(t), scheduleOf(mixedTraffic())
+	before, schedule := s.inventory(t), fixture.ScheduleOf(mixedTraffic())
 	sandbox := s.build(t, schedule)
-	r := Send(t.Context(), schedule, sandbox, patient)
+	r := live.Send(t.Context(), schedule, sandbox, fixture.Patient)
 	if err := sandbox.Remove(t.Context()); err != nil || !slices.Equal(s.inventory(t), before) {
 		t.Errorf("error %v; left %v", err, s.inventory(t))
 	}
 	if f := r.Figures(); f.Failed > 0 {
 		t.Fatalf("failures: %v", f.Causes)
 	}
-	result := predict(t, r, realLimits)
-	wantWithinOnePercent(t, "all four limits", result.Rejected, result.Recorded.Rejected)
-	observed := must(sim.Run(t.Context(), r.Traffic, limiter.Faults{}, []sim.Candidate{{Binding: sim.AsRecorded(r.Traffic, nil)}}))[0]
+	result := fixture.Predict(t, r, realLimits)
+	fixture.WantWithinOnePercent(t, "all four limits", result.Rejected, result.Recorded.Rejected)
+	observed := fixture.Must(sim.Run(t.Context(), r.Traffic, limiter.Faults{}, []sim.Candidate{{Binding: sim.AsRecorded(r.Traffic, nil)}}))[0]
 	if len(observed.Limits) != len(realLimits) {
 		t.Errorf("only these limits refused anything: %v", r.Traffic.Refusals)
 	}
@@ -160,7 +164,7 @@ func (s realServer) testPrediction(t *testing.T) {
 			t.Errorf("%s is over 5%% out", got.Name)
 		}
 	}
-	if wrong := must(realLimits.With("Namespace.qps", 50)); len(predict(t, r, must(wrong.With("User.qps", 40))).Recorded.Partings) == 0 {
+	if wrong := fixture.Must(realLimits.With("Namespace.qps", 50)); len(fixture.Predict(t, r, fixture.Must(wrong.With("User.qps", 40))).Recorded.Partings) == 0 {
 		t.Error("a wrong config went unnoticed")
 	}
 }
@@ -168,7 +172,7 @@ func (s realServer) testPrediction(t *testing.T) {
 // testFairness leaves the server with a seat or so for loads, and so comes last.
 func (s realServer) testFairness(t *testing.T) {
 	const api = "/apis/flowcontrol.apiserver.k8s.io/v1/"
-	schedule := scheduleOf(evenTraffic(100, 0))
+	schedule := fixture.ScheduleOf(fixture.EvenTraffic(100, 0))
 	sandbox := s.build(t, schedule)
 	s.mustCreate(t, api+"prioritylevelconfigurations",
 		"{metadata: {name: narrow}, spec: {type: Limited, limited: {nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: {type: Reject}}}}")
@@ -176,8 +180,8 @@ func (s realServer) testFairness(t *testing.T) {
 		`subjects: [{kind: Group, group: {name: "`+Group+`"}}], resourceRules: [{verbs: [create], apiGroups: [""], resources: [events], namespaces: ["*"]}]}]}}`)
 	// The server takes a moment to learn of the schema.
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		r := Send(t.Context(), schedule, sandbox, patient)
-		if slices.ContainsFunc(r.Figures().Causes, func(c Cause) bool { return c.Cause == causeFairness }) {
+		r := live.Send(t.Context(), schedule, sandbox, fixture.Patient)
+		if slices.ContainsFunc(r.Figures().Causes, func(c live.Cause) bool { return c.Cause == causeFairness }) {
 			return
 		}
 	}
@@ -187,15 +191,15 @@ func (s realServer) testFairness(t *testing.T) {
 func (s realServer) testCleanup(t *testing.T) {
 	s.mustCreate(t, "/api/v1/namespaces", "metadata: {name: ratelab-abcdefgh-0}")
 	s.mustCreate(t, "/api/v1/namespaces", "metadata: {name: copied, labels: {"+runLabel+": abcdefgh}}")
-	schedule := scheduleOf(evenTraffic(4, 0, attributes{"namespace": "a"}, attributes{"namespace": "b"}))
+	schedule := fixture.ScheduleOf(fixture.EvenTraffic(4, 0, fixture.Attributes{"namespace": "a"}, fixture.Attributes{"namespace": "b"}))
 	running := s.build(t, schedule)
 	before := s.inventory(t)
 	crashed := s.build(t, schedule)
-	Send(t.Context(), schedule, crashed, patient)
+	live.Send(t.Context(), schedule, crashed, fixture.Patient)
 	crashed.stopPulse()
 
 	found, err := s.tester.Cleanup(t.Context())
-	if err != nil || len(found) != 2 || !slices.Contains(found, Leftover{crashed.Name, 2, false}) || !slices.Contains(found, Leftover{running.Name, 2, true}) {
+	if err != nil || len(found) != 2 || !slices.Contains(found, live.Leftover{Name: crashed.Name, Namespaces: 2}) || !slices.Contains(found, live.Leftover{Name: running.Name, Namespaces: 2, Running: true}) {
 		t.Errorf("found %v, error %v", found, err)
 	}
 	if after := s.inventory(t); !slices.Equal(after, before) {

@@ -1,4 +1,4 @@
-package live
+package apiserver
 
 import (
 	"fmt"
@@ -15,6 +15,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/live/internal/fixture"
 )
 
 func writeFile(t *testing.T, name, content string) string {
@@ -31,18 +33,18 @@ func kubeconfigWith(t *testing.T, cluster, user string) string {
 }
 
 func fakeCluster(t *testing.T, handler http.HandlerFunc) *Cluster {
-	return must(Connect(kubeconfigWith(t, "server: "+serve(t, handler), "token: hunter2"), ""))
+	return fixture.Must(Connect(kubeconfigWith(t, "server: "+fixture.Serve(t, handler), "token: hunter2"), ""))
 }
 
 func TestConnectNeverUsesTheAmbientContext(t *testing.T) {
 	t.Setenv("KUBECONFIG", kubeconfigWith(t, "server: 'https://me:hunter2@cluster.test/prefix'", "token: hunter2"))
 	_, err := Connect("", "")
-	wantError(t, err, "--kubeconfig FILE or --context NAME")
+	fixture.WantError(t, err, "--kubeconfig FILE or --context NAME")
 	_, err = Connect(writeFile(t, "empty", ""), "")
-	wantError(t, err, "no context is defined")
+	fixture.WantError(t, err, "no context is defined")
 	_, err = Connect("", "lap")
-	wantError(t, err, `the nearest is "lab"`)
-	if c := must(Connect("", "lab")); c.Server != "https://cluster.test" || c.base != "https://cluster.test/prefix" {
+	fixture.WantError(t, err, `the nearest is "lab"`)
+	if c := fixture.Must(Connect("", "lab")); c.Server != "https://cluster.test" || c.base != "https://cluster.test/prefix" {
 		t.Errorf("server %q, base %q", c.Server, c.base)
 	}
 }
@@ -56,12 +58,12 @@ func TestKubeconfigErrorsKeepItsSecrets(t *testing.T) {
 		{"server: 'https://me:hunter2@cluster.test:port'", "", "host must be a URL"},
 	} {
 		_, err := Connect(kubeconfigWith(t, c.cluster, c.user), "")
-		wantError(t, err, c.want)
+		fixture.WantError(t, err, c.want)
 	}
 	echo := fakeCluster(t, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, `{"message": "no user has hunter2, nor Bearer hunter2-from-a-plugin"}`, http.StatusUnauthorized)
 	})
-	wantError(t, echo.CheckPermissions(t.Context()), "HTTP 401 Unauthorized: no user has REDACTED")
+	fixture.WantError(t, echo.CheckPermissions(t.Context()), "HTTP 401 Unauthorized: no user has REDACTED")
 }
 
 func TestOnlyALimitsOwn429IsARejection(t *testing.T) {
@@ -82,8 +84,8 @@ func TestOnlyALimitsOwn429IsARejection(t *testing.T) {
 			w.Header().Set("Retry-After", "1")
 			http.Error(w, c.body, c.status)
 		})
-		s := scheduleOf(evenTraffic(1, 0))
-		r := Send(t.Context(), s, must(NewSandbox(cluster, s)), patient)
+		s := fixture.ScheduleOf(fixture.EvenTraffic(1, 0))
+		r := live.Send(t.Context(), s, fixture.Must(NewSandbox(cluster, s)), fixture.Patient)
 		got := &r.Records[0]
 		if r.Cause(got) != c.cause || (got.Recorded == limiter.Rejected) != (c.cause == "") || !slices.Equal(r.Traffic.Refusals[got.Refusal], c.refusedBy) || arrived.Load() != 1 {
 			t.Errorf("%s: got %s, %q, %v after %d requests", c.body, got.Recorded, r.Cause(got), r.Traffic.Refusals, arrived.Load())
@@ -97,26 +99,26 @@ func TestKeyThatATraceLacksIsNotShared(t *testing.T) {
 	cluster := fakeCluster(t, func(_ http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
-		seen[r.Header.Get("Impersonate-User")], seen[gjson.GetBytes(must(io.ReadAll(r.Body)), "involvedObject.name").Str] = true, true
+		seen[r.Header.Get("Impersonate-User")], seen[gjson.GetBytes(fixture.Must(io.ReadAll(r.Body)), "involvedObject.name").Str] = true, true
 	})
-	traffic := evenTraffic(5, 0, attributes{"namespace": "a"})
+	traffic := fixture.EvenTraffic(5, 0, fixture.Attributes{"namespace": "a"})
 	traffic.Senders.FromTrace, traffic.Senders.Recorded = true, []string{"namespace"}
-	s := scheduleOf(traffic)
-	if Send(t.Context(), s, must(NewSandbox(cluster, s)), patient); len(seen) != 10 {
+	s := fixture.ScheduleOf(traffic)
+	if live.Send(t.Context(), s, fixture.Must(NewSandbox(cluster, s)), fixture.Patient); len(seen) != 10 {
 		t.Errorf("five events had the users and objects %v", seen)
 	}
 }
 
 func TestOnlyNamespacesThatSendAreMadeAndNotTooMany(t *testing.T) {
-	senders := make([]attributes, MaxNamespaces+1)
+	senders := make([]fixture.Attributes, MaxNamespaces+1)
 	for i := range senders {
-		senders[i] = attributes{"namespace": fmt.Sprint(i)}
+		senders[i] = fixture.Attributes{"namespace": fmt.Sprint(i)}
 	}
-	if got := must(NewSandbox(nil, scheduleOf(evenTraffic(7, 0, senders...)))).Namespaces; got != 7 {
+	if got := fixture.Must(NewSandbox(nil, fixture.ScheduleOf(fixture.EvenTraffic(7, 0, senders...)))).Namespaces; got != 7 {
 		t.Errorf("%d namespaces for seven events", got)
 	}
-	_, err := NewSandbox(nil, scheduleOf(evenTraffic(len(senders), 0, senders...)))
-	wantError(t, err, "at most 10,000")
+	_, err := NewSandbox(nil, fixture.ScheduleOf(fixture.EvenTraffic(len(senders), 0, senders...)))
+	fixture.WantError(t, err, "at most 10,000")
 }
 
 // Forcing the finalizer would strand whatever a controller had put in the namespace.

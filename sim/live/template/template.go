@@ -1,7 +1,9 @@
-package live
+// Package template fills in the placeholders of a request from each event.
+package template
 
 import (
 	"fmt"
+	"iter"
 	"os"
 	"regexp"
 	"strconv"
@@ -9,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 )
 
 // placeholder matches {{attribute}}, {{env.NAME}} and {{env.NAME_{{attribute}}}}.
@@ -22,8 +25,8 @@ const (
 	streamField = "stream"
 )
 
-// A template is text with values to fill in.
-type template []part
+// A Template is text with values to fill in.
+type Template []part
 
 // A part is literal text, and then at most one placeholder.
 type part struct {
@@ -32,12 +35,13 @@ type part struct {
 	fromEnv bool
 	env     string // the variable's name, or its start if a field completes it
 
-	// value is set by bind. It gives the escaped text, and whether the event has a value at all.
+	// value is set by Bind. It gives the escaped text, and whether the event has a value at all.
 	value func(*limiter.Event) (string, bool)
 }
 
-func parseTemplate(text string) template {
-	var t template
+// Parse finds the placeholders in a text. All else is literal.
+func Parse(text string) Template {
+	var t Template
 	done := 0
 	for _, at := range placeholder().FindAllStringSubmatchIndex(text, -1) {
 		group := func(n int) string { return text[max(0, at[2*n]):max(0, at[2*n+1])] }
@@ -47,8 +51,11 @@ func parseTemplate(text string) template {
 	return append(t, part{literal: text[done:]})
 }
 
-// attributes lists those that the template reads.
-func (t template) attributes() []string {
+// Prefix is the text before the first placeholder.
+func (t Template) Prefix() string { return t[0].literal }
+
+// Attributes lists those that the template reads.
+func (t Template) Attributes() []string {
 	var names []string
 	for _, p := range t {
 		if p.field != "" && p.field != tokensField && p.field != streamField {
@@ -58,8 +65,8 @@ func (t template) attributes() []string {
 	return names
 }
 
-// literals gives the text with a stand-in for each placeholder.
-func (t template) literals(standIn string) string {
+// Literals gives the text with a stand-in for each placeholder.
+func (t Template) Literals(standIn string) string {
 	texts := make([]string, len(t))
 	for i, p := range t {
 		texts[i] = p.literal
@@ -67,20 +74,20 @@ func (t template) literals(standIn string) string {
 	return strings.Join(texts, standIn)
 }
 
-// An escaper makes a value safe where it lands: between the given texts of its template.
-type escaper func(before, after string) func(value string) string
+// An Escaper makes a value safe where it lands: between the given texts of its template.
+type Escaper func(before, after string) func(value string) string
 
-// bind looks up and escapes every value before the load starts. What is the
-// same for all events becomes literal text.
-func (t template) bind(s *Schedule, escapeBetween escaper) (template, error) {
-	var bound template
+// Bind looks up and escapes the values of the senders before the load starts.
+// What is the same for all events becomes literal text.
+func (t Template) Bind(traffic *sim.Traffic, senders iter.Seq[int32], escapeBetween Escaper) (Template, error) {
+	var bound Template
 	var before, literal string
-	after := t.literals("")
+	after := t.Literals("")
 	for _, p := range t {
 		before, literal, after = before+p.literal, literal+p.literal, after[len(p.literal):]
 		switch escape := escapeBetween(before, after); {
 		case p.field != "":
-			value, err := p.lookup(s, escape)
+			value, err := p.lookup(traffic, senders, escape)
 			if err != nil {
 				return nil, err
 			}
@@ -96,9 +103,9 @@ func (t template) bind(s *Schedule, escapeBetween escaper) (template, error) {
 	return append(bound, part{literal: literal}), nil
 }
 
-func (p part) lookup(s *Schedule, escape func(string) string) (func(*limiter.Event) (string, bool), error) {
+func (p part) lookup(traffic *sim.Traffic, senders iter.Seq[int32], escape func(string) string) (func(*limiter.Event) (string, bool), error) {
 	if p.field == tokensField {
-		if p.fromEnv || !s.traffic.HasTokens {
+		if p.fromEnv || !traffic.HasTokens {
 			return nil, fmt.Errorf("{{tokens}} needs traffic that has tokens, and cannot name a variable")
 		}
 		return func(e *limiter.Event) (string, bool) {
@@ -112,8 +119,8 @@ func (p part) lookup(s *Schedule, escape func(string) string) (func(*limiter.Eve
 		return escape(value), err
 	}
 	if p.field == streamField {
-		texts := make([]string, len(s.traffic.Streams))
-		for i, name := range s.traffic.Streams {
+		texts := make([]string, len(traffic.Streams))
+		for i, name := range traffic.Streams {
 			var err error
 			if texts[i], err = final(name); err != nil {
 				return nil, err
@@ -121,12 +128,12 @@ func (p part) lookup(s *Schedule, escape func(string) string) (func(*limiter.Eve
 		}
 		return func(e *limiter.Event) (string, bool) { return texts[e.Stream], true }, nil
 	}
-	column := s.traffic.Senders.Columns[p.field]
+	column := traffic.Senders.Columns[p.field]
 	if column.IDs == nil {
-		return nil, unknownAttribute(p.field, s.traffic.Senders)
+		return nil, unknownAttribute(p.field, traffic.Senders)
 	}
 	escaped, absent := limiter.Column{IDs: column.IDs, Values: make([]string, len(column.Values))}, escape("")
-	for sender := range s.senders {
+	for sender := range senders {
 		if id := column.IDs[sender]; id != limiter.Unset && escaped.Values[id] == "" {
 			var err error
 			if escaped.Values[id], err = final(column.Values[id]); err != nil {
@@ -169,12 +176,12 @@ func variableName(value string) string {
 	}, strings.ToUpper(value))
 }
 
-// varies reports whether a bound template differs between events.
-func (t template) varies() bool { return len(t) > 1 }
+// Varies reports whether a bound template differs between events.
+func (t Template) Varies() bool { return len(t) > 1 }
 
-// fill gives a bound template's text, and whether the event had every value.
-func (t template) fill(event *limiter.Event) (text string, whole bool) {
-	if !t.varies() {
+// Fill gives a bound template's text, and whether the event had every value.
+func (t Template) Fill(event *limiter.Event) (text string, whole bool) {
+	if !t.Varies() {
 		return t[0].literal, true
 	}
 	var b strings.Builder

@@ -1,4 +1,4 @@
-package live
+package apiserver
 
 import (
 	"bytes"
@@ -11,6 +11,9 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/live/internal/wait"
 )
 
 // A call is one request to the API.
@@ -24,8 +27,8 @@ func (c *Cluster) roundTrip(ctx context.Context, call call) (*http.Response, err
 	if err != nil {
 		return nil, err
 	}
-	setBody(request, call.body)
-	request.Header = http.Header{"Accept": {"application/json"}, "Content-Type": {"application/json"}, "User-Agent": {userAgent}}
+	live.SetBody(request, call.body)
+	request.Header = http.Header{"Accept": {"application/json"}, "Content-Type": {"application/json"}, "User-Agent": {live.UserAgent}}
 	if call.method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
 	}
@@ -42,7 +45,7 @@ type refusal struct {
 }
 
 func (r *refusal) Error() string {
-	return strings.TrimSuffix(statusCause(r.status)+": "+r.message, ": ")
+	return strings.TrimSuffix(live.StatusCause(r.status)+": "+r.message, ": ")
 }
 
 func refusedWith(err error, statuses ...int) bool {
@@ -65,7 +68,7 @@ func (c *Cluster) do(ctx context.Context, call call) (gjson.Result, error) {
 		if !busy || attempt == callAttempts {
 			return result, err
 		}
-		if err := pause(ctx, callBackoff); err != nil {
+		if err := wait.Sleep(ctx, callBackoff); err != nil {
 			return result, err
 		}
 	}

@@ -1,4 +1,4 @@
-package live
+package endpoint
 
 import (
 	"sync"
@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/live/internal/fixture"
 	"github.com/ratelab/ratelab/sim/live/livetest"
 )
 
@@ -13,11 +15,11 @@ var nginxLimit = eventlimit.Policy{{Type: eventlimit.Server, QPS: 100, Burst: 51
 
 func TestPredictionHoldsAgainstNginx(t *testing.T) {
 	t.Parallel()
-	r := unstalled(t, 100*time.Millisecond, func() *Recording {
-		return sendTo(t.Context(), get(livetest.StartNginx(t, 100, 50).Limited), scheduleOf(evenTraffic(2000, 2*time.Millisecond)), patient)
+	r := unstalled(t, 100*time.Millisecond, func() *live.Recording {
+		return sendTo(t.Context(), get(livetest.StartNginx(t, 100, 50).Limited), fixture.ScheduleOf(fixture.EvenTraffic(2000, 2*time.Millisecond)), fixture.Patient)
 	})
-	result := predict(t, r, nginxLimit)
-	wantWithinOnePercent(t, "nginx", result.Rejected, result.Recorded.Rejected)
+	result := fixture.Predict(t, r, nginxLimit)
+	fixture.WantWithinOnePercent(t, "nginx", result.Rejected, result.Recorded.Rejected)
 	if len(result.Recorded.Partings) > 0 || result.Recorded.Failed > 0 {
 		t.Errorf("recorded %+v", result.Recorded)
 	}
@@ -26,8 +28,8 @@ func TestPredictionHoldsAgainstNginx(t *testing.T) {
 func TestLapseInNginxIsFoundToWithinASecond(t *testing.T) {
 	t.Parallel()
 	var off, on time.Duration
-	r := unstalled(t, 250*time.Millisecond, func() *Recording {
-		nginx, options := livetest.StartNginx(t, 100, 50), patient
+	r := unstalled(t, 250*time.Millisecond, func() *live.Recording {
+		nginx, options := livetest.StartNginx(t, 100, 50), fixture.Patient
 		options.StartAt = time.Now()
 		enforce := func(on bool) time.Duration {
 			time.Sleep(2500 * time.Millisecond)
@@ -39,9 +41,9 @@ func TestLapseInNginxIsFoundToWithinASecond(t *testing.T) {
 		var switching sync.WaitGroup
 		defer switching.Wait()
 		switching.Go(func() { off, on = enforce(false), enforce(true) })
-		return sendTo(t.Context(), get(nginx.Limited), scheduleOf(evenTraffic(2000, 4*time.Millisecond)), options)
+		return sendTo(t.Context(), get(nginx.Limited), fixture.ScheduleOf(fixture.EvenTraffic(2000, 4*time.Millisecond)), options)
 	})
-	partings := predict(t, r, nginxLimit).Recorded.Partings
+	partings := fixture.Predict(t, r, nginxLimit).Recorded.Partings
 	t.Logf("off from %s to %s; found %+v", off, on, partings)
 	if len(partings) != 1 || (time.Duration(partings[0].From)-off).Abs() > time.Second || (time.Duration(partings[0].To)-on).Abs() > time.Second {
 		t.Error("the lapse was not found to within a second")
@@ -51,7 +53,7 @@ func TestLapseInNginxIsFoundToWithinASecond(t *testing.T) {
 // unstalled repeats a load that a busy machine held up, since a server decides a
 // request when it gets to it. It goes by the latencies alone, never by the
 // verdicts, and the last try stands whatever they are.
-func unstalled(t *testing.T, tolerated time.Duration, load func() *Recording) *Recording {
+func unstalled(t *testing.T, tolerated time.Duration, load func() *live.Recording) *live.Recording {
 	for try := 1; ; try++ {
 		r := load()
 		f := r.Figures()
@@ -60,13 +62,5 @@ func unstalled(t *testing.T, tolerated time.Duration, load func() *Recording) *R
 			return r
 		}
 		t.Logf("try %d stalled for %s", try, stall)
-	}
-}
-
-func wantWithinOnePercent(t *testing.T, what string, predicted, observed int64) {
-	t.Helper()
-	t.Logf("%s: predicted %d rejections, observed %d", what, predicted, observed)
-	if observed == 0 || 100*max(predicted-observed, observed-predicted) > observed {
-		t.Errorf("%s: they are not within 1%%", what)
 	}
 }

@@ -1,4 +1,4 @@
-package live
+package endpoint
 
 import (
 	"cmp"
@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/ratelab/ratelab/sim/live/template"
 )
 
 // A Request is what to send to an HTTP endpoint for each event. Its errors
@@ -20,7 +21,7 @@ type Request struct {
 	TLS *tls.Config // nil trusts the system's authorities
 
 	method    string
-	url, body template
+	url, body template.Template
 	hasBody   bool
 	headers   []header
 	mediaType string
@@ -28,13 +29,13 @@ type Request struct {
 
 type header struct {
 	name  string
-	value template
+	value template.Template
 }
 
 // ParseRequest reads headers of the form "Name: value". With no method, a
 // request that has a body is a POST, and any other a GET.
 func ParseRequest(method, address string, headers []string, body string) (*Request, error) {
-	r := &Request{method: strings.ToUpper(method), url: parseTemplate(strings.TrimSpace(address)), body: parseTemplate(body), hasBody: body != ""}
+	r := &Request{method: strings.ToUpper(method), url: template.Parse(strings.TrimSpace(address)), body: template.Parse(body), hasBody: body != ""}
 	if r.hasBody {
 		r.method = cmp.Or(r.method, http.MethodPost)
 	}
@@ -52,18 +53,18 @@ func ParseRequest(method, address string, headers []string, body string) (*Reque
 			r.mediaType = value
 		}
 		if name != "Accept-Encoding" { // usage cannot be read from a compressed response
-			r.headers = append(r.headers, header{name, parseTemplate(value)})
+			r.headers = append(r.headers, header{name, template.Parse(value)})
 		}
 	}
 	if r.hasBody && r.mediaType == "" {
 		r.mediaType = guessMediaType(body)
-		r.headers = append(r.headers, header{"Content-Type", parseTemplate(r.mediaType)})
+		r.headers = append(r.headers, header{"Content-Type", template.Parse(r.mediaType)})
 	}
 	return r, nil
 }
 
 func guessMediaType(body string) string {
-	start := strings.TrimSpace(parseTemplate(body)[0].literal)
+	start := strings.TrimSpace(template.Parse(body).Prefix())
 	switch {
 	case strings.HasPrefix(start, "{"), strings.HasPrefix(start, "["):
 		return "application/json"
@@ -75,37 +76,10 @@ func guessMediaType(body string) string {
 
 // Reads reports whether the request is filled in from an attribute.
 func (r *Request) Reads(attribute string) bool {
-	reads := func(t template) bool { return slices.Contains(t.attributes(), attribute) }
+	reads := func(t template.Template) bool { return slices.Contains(t.Attributes(), attribute) }
 	return reads(r.url) || reads(r.body) || slices.ContainsFunc(r.headers, func(h header) bool { return reads(h.value) })
 }
 
 func (r *Request) sets(name string) bool {
 	return slices.ContainsFunc(r.headers, func(h header) bool { return h.name == name })
-}
-
-// origin is all of a URL that may be shown: a user, a path and a query can each hold a secret.
-func origin(u *url.URL) string { return u.Scheme + "://" + u.Host }
-
-// Redacted stands for text that may be a secret.
-const Redacted = "REDACTED"
-
-// RedactURL gives a URL as a report may show it.
-func RedactURL(address string) string {
-	u, err := url.Parse(parseTemplate(address)[0].literal)
-	switch {
-	case err != nil || u.Host == "" || strings.Contains(address, "@") && u.User == nil:
-		return Redacted
-	case strings.TrimSuffix(address, "/") == origin(u):
-		return address
-	}
-	return origin(u) + "/" + Redacted
-}
-
-// RedactHeader keeps a header's value only if placeholders supply all that could be secret.
-func RedactHeader(line string) string {
-	name, value, _ := strings.Cut(line, ":")
-	if typed := strings.TrimSpace(placeholder().ReplaceAllString(value, "")); slices.Contains([]string{"", "Bearer", "Basic", "APIKEY"}, typed) {
-		return line
-	}
-	return name + ": " + Redacted
 }

@@ -1,4 +1,4 @@
-package live
+package template
 
 import (
 	"encoding/json"
@@ -11,13 +11,13 @@ import (
 
 func verbatim(value string) string { return value }
 
-// escapeInURL leaves alone a whole address or its host, which only the environment may supply.
-func escapeInURL(before, after string) func(string) string {
+// EscapeInURL leaves alone a whole address or its host, which only the environment may supply.
+func EscapeInURL(before, after string) func(string) string {
 	authority, _, _ := strings.Cut(after, "/")
 	switch {
 	case strings.Contains(before, "?"):
 		return url.QueryEscape
-	case reachesPath(before):
+	case ReachesPath(before):
 		return escapeSegment
 	case strings.Contains(authority, "@"): // a user or a password
 		return func(value string) string { return url.User(value).String() }
@@ -25,8 +25,8 @@ func escapeInURL(before, after string) func(string) string {
 	return verbatim
 }
 
-// reachesPath reports whether the start of a URL goes beyond its host.
-func reachesPath(start string) bool {
+// ReachesPath reports whether the start of a URL goes beyond its host.
+func ReachesPath(start string) bool {
 	_, rest, _ := strings.Cut(start, "://")
 	return strings.ContainsAny(rest, "/?")
 }
@@ -39,8 +39,8 @@ func escapeSegment(value string) string {
 	return url.PathEscape(value)
 }
 
-// escapeInHeader percent-encodes control characters, which a header cannot hold.
-func escapeInHeader(_, _ string) func(string) string {
+// EscapeInHeader percent-encodes control characters, which a header cannot hold.
+func EscapeInHeader(_, _ string) func(string) string {
 	return func(value string) string {
 		var b strings.Builder
 		for _, c := range []byte(value) {
@@ -54,14 +54,14 @@ func escapeInHeader(_, _ string) func(string) string {
 	}
 }
 
-// escapeInBody chooses by the body's media type.
-func escapeInBody(contentType string) escaper {
-	always := func(escape func(string) string) escaper {
+// EscapeInBody chooses by the body's media type.
+func EscapeInBody(contentType string) Escaper {
+	always := func(escape func(string) string) Escaper {
 		return func(_, _ string) func(string) string { return escape }
 	}
 	switch kind := strings.ToLower(contentType); {
 	case strings.Contains(kind, "json"):
-		return escapeInJSON
+		return EscapeInJSON
 	case strings.Contains(kind, "x-www-form-urlencoded"):
 		return always(url.QueryEscape)
 	case strings.Contains(kind, "xml"), strings.Contains(kind, "html"):
@@ -70,8 +70,8 @@ func escapeInBody(contentType string) escaper {
 	return always(verbatim)
 }
 
-// escapeInJSON keeps a value inside its string. Outside one, it becomes one JSON value.
-func escapeInJSON(before, _ string) func(string) string {
+// EscapeInJSON keeps a value inside its string. Outside one, it becomes one JSON value.
+func EscapeInJSON(before, _ string) func(string) string {
 	quotes := strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(before), `"`)
 	return func(value string) string {
 		quoted, _ := json.Marshal(value) // a string always encodes

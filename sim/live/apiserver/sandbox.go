@@ -1,4 +1,4 @@
-package live
+package apiserver
 
 import (
 	"bytes"
@@ -15,6 +15,8 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/live/internal/wait"
 )
 
 const (
@@ -29,6 +31,7 @@ const (
 	pulseInterval   = time.Second
 
 	parallelCalls = 16
+	createGrace   = 5 * time.Second  // for a create to finish after an interrupt
 	grantWait     = 30 * time.Second // for the authorizer to learn of a binding
 )
 
@@ -49,11 +52,11 @@ type Sandbox struct {
 }
 
 // NewSandbox chooses the names, and sends nothing.
-func NewSandbox(c *Cluster, s *Schedule) (*Sandbox, error) {
-	id, senders := strings.ToLower(rand.Text()[:8]), s.traffic.Senders
+func NewSandbox(c *Cluster, s *live.Schedule) (*Sandbox, error) {
+	id, senders := strings.ToLower(rand.Text()[:8]), s.Traffic.Senders
 	b := &Sandbox{Name: runName(id), cluster: c, id: id, namespaceOf: make([]int32, senders.Count), stopPulse: func() {}}
 	keys, numbers := eventlimit.Namespace.Keys(senders), map[int32]int32{}
-	for sender := range s.senders {
+	for sender := range s.Senders {
 		if _, known := numbers[keys.Of[sender]]; !known {
 			numbers[keys.Of[sender]] = int32(len(numbers))
 		}
@@ -61,7 +64,7 @@ func NewSandbox(c *Cluster, s *Schedule) (*Sandbox, error) {
 	}
 	if b.Namespaces = len(numbers); b.Namespaces > MaxNamespaces {
 		return nil, fmt.Errorf("%s writes to %s, and a load makes at most %s\n  fix: send a shorter stretch of it, or give it fewer namespaces",
-			s.traffic.Name, limiter.Count(int64(b.Namespaces), "namespace"), limiter.Decimal(MaxNamespaces, 0))
+			s.Traffic.Name, limiter.Count(int64(b.Namespaces), "namespace"), limiter.Decimal(MaxNamespaces, 0))
 	}
 	if !senders.Lacks(eventlimit.User.Attributes()...) {
 		b.userOf = eventlimit.User.Keys(senders).Of
@@ -79,7 +82,7 @@ func (b *Sandbox) namespace(number int) string { return b.Name + "-" + strconv.I
 // Build makes the namespaces, and returns once the run's users may write
 // events in them. Remove must follow, even after an error.
 func (b *Sandbox) Build(ctx context.Context) error {
-	b.stopPulse = repeat(pulseInterval, func(ctx context.Context) {
+	b.stopPulse = wait.Repeat(pulseInterval, func(ctx context.Context) {
 		// A missed beat only risks that someone's --cleanup takes the run for dead.
 		_, _ = b.cluster.try(ctx, call{method: http.MethodPatch, path: namespacePath(b.namespace(0)),
 			body: fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, pulseAnnotation, time.Now().UTC().Format(time.RFC3339Nano))})
@@ -92,7 +95,7 @@ func (b *Sandbox) Build(ctx context.Context) error {
 
 func (b *Sandbox) makeNamespace(ctx context.Context, number int) error {
 	// A create that was abandoned might land after the clean-up has looked.
-	finishing, cancel := withGrace(ctx, 5*grace)
+	finishing, cancel := wait.WithGrace(ctx, createGrace)
 	defer cancel()
 	name := b.namespace(number)
 	for _, create := range []call{
@@ -122,7 +125,7 @@ func (b *Sandbox) awaitGrant(ctx context.Context, number int) error {
 		if !refusedWith(err, http.StatusForbidden, http.StatusNotFound) || time.Now().After(deadline) {
 			return fmt.Errorf("trying a dry run of an event in namespace %s: %w", b.namespace(number), err)
 		}
-		if err := pause(ctx, callBackoff); err != nil {
+		if err := wait.Sleep(ctx, callBackoff); err != nil {
 			return err
 		}
 	}
@@ -148,7 +151,7 @@ func (b *Sandbox) write(namespace, user, item, number int) call {
 	}
 }
 
-func (b *Sandbox) send(ctx context.Context, event *limiter.Event, number int) (*http.Response, error) {
+func (b *Sandbox) Send(ctx context.Context, event *limiter.Event, number int) (*http.Response, error) {
 	// A limit whose key the trace lacks is left out of the prediction. A key for
 	// each event leaves it out on the server too.
 	key := func(of []int32) int {
@@ -160,22 +163,25 @@ func (b *Sandbox) send(ctx context.Context, event *limiter.Event, number int) (*
 	return b.cluster.roundTrip(ctx, b.write(int(b.namespaceOf[event.Sender]), key(b.userOf), key(b.itemOf), number))
 }
 
-func (*Sandbox) judge(response *http.Response, body *bytes.Buffer) (answer, error) {
-	err := readBody(response.Body, body)
+func (*Sandbox) Judge(response *http.Response, body *bytes.Buffer) (live.Answer, error) {
+	err := live.ReadBody(response.Body, body)
 	switch {
 	case response.StatusCode/100 == 2:
-		return answer{verdict: limiter.Admitted, tokens: limiter.NoTokens}, nil
+		return live.Answer{Verdict: limiter.Admitted, Tokens: limiter.NoTokens}, nil
 	case response.StatusCode != http.StatusTooManyRequests:
-		return failure(statusCause(response.StatusCode)), nil
+		return live.Failure(live.StatusCause(response.StatusCode)), nil
 	case bytes.Contains(body.Bytes(), []byte(limitReached)):
-		return answer{verdict: limiter.Rejected, tokens: limiter.NoTokens, refusedBy: refusingLimits(body.String())}, nil
+		return live.Answer{Verdict: limiter.Rejected, Tokens: limiter.NoTokens, RejectedBy: refusingLimits(body.String())}, nil
 	case bytes.Contains(body.Bytes(), []byte("please try again later")):
-		return failure(causeFairness), nil
+		return live.Failure(causeFairness), nil
 	}
-	return failure("HTTP 429 that names no limit"), err
+	return live.Failure("HTTP 429 that names no limit"), err
 }
 
-const limitReached = "limit reached on type "
+const (
+	limitReached  = "limit reached on type "
+	causeFairness = "priority and fairness"
+)
 
 func refusingLimits(message string) string {
 	var names []string

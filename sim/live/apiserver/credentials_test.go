@@ -1,4 +1,4 @@
-package live
+package apiserver
 
 import (
 	"crypto/ed25519"
@@ -13,14 +13,16 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/ratelab/ratelab/sim/live/internal/fixture"
 )
 
 // clientCertificate is its own authority.
 func clientCertificate(user, group string) (certificate, key []byte) {
 	private := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: user, Organization: []string{group}}, NotAfter: time.Now().Add(time.Hour)}
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, private.Public(), private))}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))})
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: fixture.Must(x509.CreateCertificate(rand.Reader, template, template, private.Public(), private))}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: fixture.Must(x509.MarshalPKCS8PrivateKey(private))})
 }
 
 // testSignIn takes the tester's kubeconfig, and the certificate of "holder".
@@ -32,7 +34,7 @@ func testSignIn(t *testing.T, config *api.Config, certificate, key []byte) {
 		"system:serviceaccount:default:tester": {Exec: &api.ExecConfig{APIVersion: version, Command: "echo", Args: []string{credential}, InteractiveMode: api.NeverExecInteractiveMode}},
 	} {
 		config.AuthInfos["admin"] = user
-		cluster := must(Connect(writeFile(t, "kubeconfig", string(must(clientcmd.Write(*config)))), ""))
+		cluster := fixture.Must(Connect(writeFile(t, "kubeconfig", string(fixture.Must(clientcmd.Write(*config)))), ""))
 		for as, want := range map[string]string{"": want, "someone": "someone"} {
 			review, err := cluster.do(t.Context(), call{method: http.MethodPost, path: "/apis/authentication.k8s.io/v1/selfsubjectreviews", body: "{}", as: as})
 			if got := review.Get("status.userInfo.username").Str; got != want {

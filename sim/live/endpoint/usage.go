@@ -1,4 +1,4 @@
-package live
+package endpoint
 
 import (
 	"bufio"
@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/live"
 )
 
 // maxDocument is the most of a response, or of one line of a stream, that is searched for usage.
@@ -27,21 +28,11 @@ func readUsage(response *http.Response, buffer *bytes.Buffer) (tokens int32, err
 	case strings.HasPrefix(kind, "text/event-stream"), strings.Contains(kind, "ndjson"), strings.Contains(kind, "jsonl"):
 		return streamedUsage(response.Body, buffer)
 	}
-	err = readBody(response.Body, buffer)
+	err = live.ReadBody(response.Body, buffer)
 	if body := buffer.Bytes(); err == nil && mentionsUsage(body) && !gjson.ValidBytes(body) { // a stream by another name
 		return streamedUsage(bytes.NewReader(body), new(bytes.Buffer))
 	}
 	return usageIn(buffer.Bytes(), limiter.NoTokens), err
-}
-
-// readBody keeps the start of a body, and reads on to its end.
-func readBody(body io.Reader, buffer *bytes.Buffer) error {
-	buffer.Reset()
-	n, err := buffer.ReadFrom(io.LimitReader(body, maxDocument))
-	if n == maxDocument {
-		_, err = io.Copy(io.Discard, body)
-	}
-	return err
 }
 
 // streamedUsage reads server-sent events, or a JSON document a line.
