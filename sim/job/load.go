@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -53,35 +52,50 @@ type Load struct {
 }
 
 // OpenLoad checks the options and reads the files that they name. It sends nothing.
-func OpenLoad(o LoadOptions) (l *Load, err error) {
-	l = &Load{options: o}
-	switch forURL := o.Method+o.Body+o.CACert != "" || o.Insecure || len(o.Headers) > 0 || o.Shard.Count > 0 || !o.StartAt.IsZero(); {
-	case o.URL == "" && forURL:
+func OpenLoad(o LoadOptions) (*Load, error) {
+	needsURL := o.Method+o.Body+o.CACert != "" || o.Insecure || len(o.Headers) > 0 ||
+		o.Shard.Count > 0 || !o.StartAt.IsZero()
+	switch {
+	case o.URL == "" && needsURL:
 		return nil, errors.New("--method, --header, --body, --cacert, --insecure, --shard and --start-at go with --url")
 	case o.URL == "":
-		if l.cluster, err = apiserver.Connect(o.Kubeconfig, o.Context); err == nil {
-			l.Server, l.Inputs = l.cluster.Server, l.cluster.Files
-			l.Cluster = &live.Cluster{Server: l.Server, ClusterAdmin: l.cluster}
-		}
-		return l, err
+		return openClusterLoad(o)
 	case o.Kubeconfig+o.Context != "":
 		return nil, errors.New("a load has one target: give --url, or --kubeconfig and --context, not both")
 	case o.Shard.Partial() && o.StartAt.IsZero():
 		return nil, errors.New("--shard needs --start-at, the same for every shard, so that their traces share a clock")
 	}
+	return openEndpointLoad(o)
+}
+
+func openClusterLoad(o LoadOptions) (*Load, error) {
+	cluster, err := apiserver.Connect(o.Kubeconfig, o.Context)
+	if err != nil {
+		return nil, err
+	}
+	l := &Load{Server: cluster.Server, Inputs: cluster.Files, options: o, cluster: cluster}
+	l.Cluster = &live.Cluster{Server: cluster.Server, ClusterAdmin: cluster}
+	return l, nil
+}
+
+func openEndpointLoad(o LoadOptions) (l *Load, err error) {
+	l = &Load{options: o}
 	if len(o.Body) > 1 && o.Body[0] == '@' {
 		l.Inputs = []string{o.Body[1:]}
-		if o.Body, err = readBody(l.Inputs[0]); err != nil {
+		o.Body, err = readBody(l.Inputs[0])
+		if err != nil {
 			return nil, fmt.Errorf("--body: %w", err)
 		}
 	}
-	if l.request, err = endpoint.ParseRequest(o.Method, o.URL, o.Headers, o.Body); err != nil {
+	l.request, err = endpoint.ParseRequest(o.Method, o.URL, o.Headers, o.Body)
+	if err != nil {
 		return nil, err
 	}
 	l.request.TLS = &tls.Config{InsecureSkipVerify: o.Insecure}
 	if o.CACert != "" {
 		l.Inputs = append(l.Inputs, o.CACert)
-		if l.request.TLS.RootCAs, err = cert.NewPool(o.CACert); err != nil {
+		l.request.TLS.RootCAs, err = cert.NewPool(o.CACert)
+		if err != nil {
 			return nil, fmt.Errorf("--cacert: %w", err)
 		}
 	}
@@ -104,15 +118,20 @@ func (l *Load) Reads(attribute string) bool { return l.request != nil && l.reque
 func (l *Load) Plan(ctx context.Context, j *Job) (err error) {
 	l.job = j
 	if j.Options.Replicas > 1 {
-		return errors.New("--replicas: a load cannot choose which server takes a request, so it predicts for one\n  fix: leave it out, and point the load at a single server")
+		return errors.New("--replicas: a load cannot choose which server takes a request, so it predicts for one\n" +
+			"  fix: leave it out, and point the load at a single server")
 	}
-	if l.Schedule, err = live.NewSchedule(ctx, j.Traffic, l.options.Shard); err != nil {
+	l.Schedule, err = live.NewSchedule(ctx, j.Traffic, l.options.Shard)
+	if err != nil {
 		return err
 	}
 	l.Caveats = l.caveats()
 	if l.Cluster != nil {
-		if i := slices.IndexFunc(j.Configs, func(c *config.Config) bool { _, is := c.Policy.(eventlimit.Policy); return !is }); i >= 0 {
-			return fmt.Errorf("%s is a gateway's policy, which no kube-apiserver enforces\n  fix: give the gateway's address with --url", j.Configs[i].Name)
+		for _, c := range j.Configs {
+			if _, enforced := c.Policy.(eventlimit.Policy); !enforced {
+				return fmt.Errorf("%s is a gateway's policy, which no kube-apiserver enforces\n"+
+					"  fix: give the gateway's address with --url", c.Name)
+			}
 		}
 		l.Sandbox, err = apiserver.NewSandbox(l.cluster, l.Schedule)
 		return err
@@ -122,7 +141,8 @@ func (l *Load) Plan(ctx context.Context, j *Job) (err error) {
 			return err
 		}
 	}
-	if l.endpoint, err = endpoint.New(l.request, l.Schedule); err != nil {
+	l.endpoint, err = endpoint.New(l.request, l.Schedule, l.options.Timeout)
+	if err != nil {
 		return err
 	}
 	l.Server = l.endpoint.Server
@@ -138,13 +158,16 @@ func (l *Load) caveats() (caveats []limiter.Finding) {
 		caveats = append(caveats, limiter.Finding{Rule: rule, Message: fmt.Sprintf(format, args...)})
 	}
 	if l.hasFaults() {
-		say("faults-not-staged", "A load cannot restart a server or switch its limits off, so the scenario's faults are neither staged nor predicted.")
+		say("faults-not-staged", "A load cannot restart a server or switch its limits off, "+
+			"so the scenario's faults are neither staged nor predicted.")
 	}
 	if n := l.job.Traffic.Replicas; n > 1 {
-		say("replicas-not-staged", "The traffic is meant for %d replicas, but a load sends it all to one address, and predicts for one server.", n)
+		say("replicas-not-staged", "The traffic is meant for %d replicas, but a load sends it all to one address, "+
+			"and predicts for one server.", n)
 	}
 	if l.options.Shard.Partial() {
-		say("one-shard", "Shard %s sees only its own requests, so nothing is predicted or expected of it: give `ratelab run` every shard's --decisions file.", &l.options.Shard)
+		say("one-shard", "Shard %s sees only its own requests, so nothing is predicted or expected of it: "+
+			"give `ratelab run` every shard's --decisions file.", &l.options.Shard)
 	}
 	return caveats
 }
@@ -156,13 +179,15 @@ func (l *Load) Describe() []string {
 	size := fmt.Sprintf("%s over %s", limiter.Count(l.Schedule.Requests, "request"), limiter.Clock(l.Schedule.Length))
 	lines := []string{fmt.Sprintf("Sending %s to %s.", size, l.Server)}
 	if start := l.options.StartAt; !start.IsZero() {
-		lines = append(lines, fmt.Sprintf("The load starts at %s, in %s.", start.Format(time.RFC3339), limiter.Clock(max(0, time.Until(start)))))
+		left := limiter.Clock(max(0, time.Until(start)))
+		lines = append(lines, fmt.Sprintf("The load starts at %s, in %s.", start.Format(time.RFC3339), left))
 	}
 	if l.Cluster != nil {
 		lines = []string{
 			fmt.Sprintf("Server:  %s (context %s)", l.Server, l.cluster.Context),
 			fmt.Sprintf("Load:    %s, each writing a real Event", size),
-			fmt.Sprintf("Makes:   %s named %s-N, removed afterwards", limiter.Count(int64(l.Sandbox.Namespaces), "namespace"), l.Sandbox.Name),
+			fmt.Sprintf("Makes:   %s named %s-N, removed afterwards",
+				limiter.Count(int64(l.Sandbox.Namespaces), "namespace"), l.Sandbox.Name),
 			"Warning: the cluster's real events may be dropped while this drains the Server bucket.",
 		}
 	}
@@ -184,7 +209,8 @@ func (l *Load) Send(ctx context.Context) (*live.Recording, error) {
 	}
 	options := l.options.Options
 	options.Progress = func(p live.Progress) {
-		l.job.progress(fmt.Sprintf("%d admitted, %d rejected, %d failed", p.Admitted, p.Rejected, p.Failed), p.Admitted+p.Rejected+p.Failed, l.Schedule.Requests)
+		counts := fmt.Sprintf("%d admitted, %d rejected, %d failed", p.Admitted, p.Rejected, p.Failed)
+		l.job.progress(counts, p.Admitted+p.Rejected+p.Failed, l.Schedule.Requests)
 	}
 	recording := live.Send(ctx, l.Schedule, target, options)
 	if len(recording.Records) == 0 {
@@ -200,7 +226,8 @@ func (l *Load) Close(ctx context.Context) error {
 		return nil
 	}
 	if err := l.Sandbox.Remove(context.WithoutCancel(ctx)); err != nil {
-		return Failure(fmt.Sprintf("the namespaces %s-N may still be there: %v\n  fix: run `ratelab load --cleanup` with the same --kubeconfig and --context", l.Sandbox.Name, err))
+		return Failure(fmt.Sprintf("the namespaces %s-N may still be there: %v\n"+
+			"  fix: run `ratelab load --cleanup` with the same --kubeconfig and --context", l.Sandbox.Name, err))
 	}
 	return nil
 }

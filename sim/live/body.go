@@ -1,19 +1,29 @@
 package live
 
 import (
-	"bytes"
+	"errors"
 	"io"
 )
 
-// MaxDocument is the most of a response that is kept.
-const MaxDocument = 32 << 20
+const (
+	// bufferSize is all that a worker holds of a response's body at one time.
+	bufferSize = 16 << 10
+	// maxDiscarded is how much of an unwanted body is read, so that its connection can be used again.
+	maxDiscarded = 1 << 20
+)
 
-// ReadBody keeps the start of a body, and reads on to its end.
-func ReadBody(body io.Reader, buffer *bytes.Buffer) error {
-	buffer.Reset()
-	n, err := buffer.ReadFrom(io.LimitReader(body, MaxDocument))
-	if n == MaxDocument {
-		_, err = io.Copy(io.Discard, body)
+// ReadStart returns as much of a body as fits in the buffer, and discards the rest.
+func ReadStart(body io.Reader, buffer []byte) ([]byte, error) {
+	for filled := 0; filled < len(buffer); {
+		n, err := body.Read(buffer[filled:])
+		filled += n
+		if errors.Is(err, io.EOF) {
+			return buffer[:filled], nil
+		}
+		if err != nil {
+			return buffer[:filled], err
+		}
 	}
-	return err
+	_, err := io.Copy(io.Discard, io.LimitReader(body, maxDiscarded))
+	return buffer, err
 }

@@ -50,6 +50,9 @@ func causeOf(ctx context.Context, err error) string {
 		return system.Err.Error() // such as "connection refused" or "too many open files"
 	case strings.Contains(err.Error(), "malformed HTTP"):
 		return "the answer is not HTTP"
+	case strings.Contains(err.Error(), "response headers exceeded"),
+		strings.Contains(err.Error(), "header list larger"), strings.Contains(err.Error(), "header list too large"):
+		return "response headers too large"
 	case strings.HasPrefix(err.Error(), "getting credentials"):
 		return "credential plugin failed"
 	}

@@ -58,33 +58,34 @@ func percentiles(times []time.Duration) Percentiles {
 	return Percentiles{Count: int64(len(times)), P50: at(50), P90: at(90), P99: at(99), Max: at(100)}
 }
 
-// A span counts times, to give their rate.
-type span struct {
+// A rateCounter gives the rate at which some times follow each other.
+type rateCounter struct {
 	count       int
 	first, last time.Duration
 }
 
-func (s *span) add(at time.Duration) {
-	if s.count++; s.count == 1 {
+func (s *rateCounter) add(at time.Duration) {
+	s.count++
+	if s.count == 1 {
 		s.first = at
 	}
 	s.first, s.last = min(s.first, at), max(s.last, at)
 }
 
-func (s *span) rate() float64 {
+func (s *rateCounter) rate() float64 {
 	if s.last == s.first {
 		return 0
 	}
 	return float64(s.count-1) / (s.last - s.first).Seconds()
 }
 
-// Figures works them out from the records.
+// Figures works out the statistics of the records.
 func (r *Recording) Figures() Figures {
 	f := Figures{Planned: r.schedule.Requests, Causes: []Cause{}}
-	for _, cause := range r.causes.words {
+	for _, cause := range r.causes.texts {
 		f.Causes = append(f.Causes, Cause{Cause: cause})
 	}
-	var planned, sent span
+	var planned, sent rateCounter
 	var latencies [limiter.Rejected + 1][]time.Duration
 	lags := make([]time.Duration, 0, len(r.Records))
 	for i := range r.Records {
@@ -105,7 +106,8 @@ func (r *Recording) Figures() Figures {
 			f.Late++
 			continue
 		}
-		if lags = append(lags, lag); lag > LateAfter {
+		lags = append(lags, lag)
+		if lag > LateAfter {
 			f.Late++
 		}
 		sent.add(record.At)
@@ -114,20 +116,24 @@ func (r *Recording) Figures() Figures {
 		return cmp.Or(cmp.Compare(b.Requests, a.Requests), cmp.Compare(a.Cause, b.Cause))
 	})
 	f.PlannedRate, f.SentRate = planned.rate(), sent.rate()
-	f.Lag, f.Admitted, f.Rejected = percentiles(lags), percentiles(latencies[limiter.Admitted]), percentiles(latencies[limiter.Rejected])
+	f.Lag = percentiles(lags)
+	f.Admitted, f.Rejected = percentiles(latencies[limiter.Admitted]), percentiles(latencies[limiter.Rejected])
 	return f
 }
 
 // Doubts gives the reasons, if any, not to trust a load with these figures.
 func (r *Recording) Doubts(f Figures) []limiter.Finding {
-	var doubts []limiter.Finding
+	var warnings []limiter.Finding
 	if f.Late*toleratedOneIn > f.Ended {
-		why := "This machine, or opening connections, could not keep up: lower --scale, or spread a --url load with --shard."
+		why := "This machine, or opening connections, could not keep up: " +
+			"lower --scale, or spread a --url load with --shard."
 		if r.Bounded {
-			why = fmt.Sprintf("The bound of %s in flight was reached. If answers are slow by nature, raise --max-in-flight; if the server or this machine is overloaded, lower --scale.",
+			why = fmt.Sprintf("The bound of %s in flight was reached. "+
+				"If answers are slow by nature, raise --max-in-flight; "+
+				"if the server or this machine is overloaded, lower --scale.",
 				limiter.Count(int64(r.options.MaxInFlight), "request"))
 		}
-		doubts = append(doubts, limiter.Finding{Rule: "schedule-not-held", Message: fmt.Sprintf(
+		warnings = append(warnings, limiter.Finding{Rule: "schedule-not-held", Message: fmt.Sprintf(
 			"The schedule was not held: %s (%s) fell over %s behind. %s",
 			limiter.Count(f.Late, "request"), limiter.Share(f.Late, f.Ended), LateAfter, why)})
 	}
@@ -136,9 +142,9 @@ func (r *Recording) Doubts(f Figures) []limiter.Finding {
 		if commonest == causeTimeout {
 			commonest += " (--timeout is " + limiter.Clock(r.options.Timeout) + ")"
 		}
-		doubts = append(doubts, limiter.Finding{Rule: "requests-failed", Message: fmt.Sprintf(
+		warnings = append(warnings, limiter.Finding{Rule: "requests-failed", Message: fmt.Sprintf(
 			"Over 1%% failed: %s (%s) got no verdict. The commonest cause: %s.",
 			limiter.Count(f.Failed, "request"), limiter.Share(f.Failed, f.Ended), commonest)})
 	}
-	return doubts
+	return warnings
 }

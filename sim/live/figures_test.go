@@ -14,7 +14,10 @@ func TestDoubtsBeginOverOnePercent(t *testing.T) {
 		for i := range r.Records {
 			r.Records[i].Recorded, r.Records[i].At = limiter.Admitted, LateAfter
 			if i < bad {
-				r.Records[i] = Record{Event: limiter.Event{At: LateAfter + 1, Recorded: limiter.Failed}, cause: r.causes.number(causeTimeout)}
+				r.Records[i] = Record{
+					Event: limiter.Event{At: LateAfter + 1, Recorded: limiter.Failed},
+					cause: r.causes.number(causeTimeout),
+				}
 			}
 		}
 		var got []string

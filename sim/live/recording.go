@@ -25,9 +25,9 @@ type Recording struct {
 	Traffic *sim.Traffic // the same events, to be replayed as any trace is
 	Bounded bool         // some request had to wait for another to end
 
-	schedule         *Schedule
-	options          Options
-	refusals, causes vocabulary
+	schedule          *Schedule
+	options           Options
+	rejecters, causes stringTable // rejecters are as in Answer.RejectedBy
 }
 
 func newRecording(s *Schedule, options Options) *Recording {
@@ -35,7 +35,7 @@ func newRecording(s *Schedule, options Options) *Recording {
 }
 
 // Cause says why a record failed. It is empty for the others.
-func (r *Recording) Cause(record *Record) string { return r.causes.word(record.cause) }
+func (r *Recording) Cause(record *Record) string { return r.causes.text(record.cause) }
 
 // finish keeps the records that were dispatched, and makes traffic of them.
 func (r *Recording) finish(start time.Time, dispatched int, stopped time.Duration) {
@@ -59,7 +59,7 @@ func (r *Recording) finish(start time.Time, dispatched int, stopped time.Duratio
 		t.End = max(t.End, record.At)
 	}
 	slices.SortFunc(r.Records, func(a, b Record) int { return cmp.Compare(a.At, b.At) })
-	for _, names := range r.refusals.words {
+	for _, names := range r.rejecters.texts {
 		t.Refusals = append(t.Refusals, strings.Split(names, "+"))
 	}
 }
@@ -76,29 +76,29 @@ func (r *Recording) open() sim.Reader {
 	}
 }
 
-// A vocabulary numbers a few distinct words from 1, so that records hold no
-// pointers for the garbage collector to follow. The empty word is 0.
-type vocabulary struct {
+// A stringTable numbers a few distinct strings from 1, so that records hold no
+// pointers for the garbage collector to follow. The empty string is 0.
+type stringTable struct {
 	mu    sync.Mutex
-	words []string
+	texts []string
 }
 
-func (v *vocabulary) number(word string) uint16 {
-	if word == "" {
+func (t *stringTable) number(text string) uint16 {
+	if text == "" {
 		return 0
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	i := slices.Index(v.words, word)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	i := slices.Index(t.texts, text)
 	if i < 0 {
-		i, v.words = len(v.words), append(v.words, word)
+		i, t.texts = len(t.texts), append(t.texts, text)
 	}
 	return uint16(i + 1)
 }
 
-func (v *vocabulary) word(number uint16) string {
+func (t *stringTable) text(number uint16) string {
 	if number == 0 {
 		return ""
 	}
-	return v.words[number-1]
+	return t.texts[number-1]
 }

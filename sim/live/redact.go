@@ -29,7 +29,8 @@ func RedactURL(address string) string {
 // RedactHeader keeps a header's value only if placeholders supply all that could be secret.
 func RedactHeader(line string) string {
 	name, value, _ := strings.Cut(line, ":")
-	if typed := strings.TrimSpace(template.Parse(value).Literals("")); slices.Contains([]string{"", "Bearer", "Basic", "APIKEY"}, typed) {
+	typed := strings.TrimSpace(template.Parse(value).Literals(""))
+	if slices.Contains([]string{"", "Bearer", "Basic", "APIKEY"}, typed) {
 		return line
 	}
 	return name + ": " + Redacted

@@ -63,10 +63,13 @@ func NewSchedule(ctx context.Context, t *sim.Traffic, shard Shard) (*Schedule, e
 		} else {
 			s.Exempt++
 		}
-		if n := s.Requests + s.Exempt; n > sim.MaxTraceEvents {
-			return nil, fmt.Errorf("%s has over %s, the most that one load can record\n  fix: lower --duration or --scale",
+		count := s.Requests + s.Exempt
+		if count > sim.MaxTraceEvents {
+			return nil, fmt.Errorf("%s has over %s, the most that one load can record\n"+
+				"  fix: lower --duration or --scale",
 				t.Name, limiter.Count(sim.MaxTraceEvents, "event"))
-		} else if n%(1<<16) == 0 && ctx.Err() != nil {
+		}
+		if count%(1<<16) == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}
@@ -84,14 +87,16 @@ func NewSchedule(ctx context.Context, t *sim.Traffic, shard Shard) (*Schedule, e
 func (s *Schedule) events(yield func(limiter.Event) bool) {
 	turn := -1
 	for event := range s.Traffic.Events {
-		if event.Recorded == limiter.Failed { // an earlier load's, which no replay has either
+		if event.Recorded == limiter.Failed { // it failed in an earlier load, so a replay leaves it out too
 			continue
 		}
-		if turn++; turn >= s.shard.Count {
+		turn++
+		if turn >= s.shard.Count {
 			turn = 0
 		}
 		due := *event
-		if due.At -= s.Traffic.Start; turn == s.shard.Index && !yield(due) {
+		due.At -= s.Traffic.Start
+		if turn == s.shard.Index && !yield(due) {
 			return
 		}
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 func sendTo(ctx context.Context, address string, s *live.Schedule, options live.Options) *live.Recording {
-	target := fixture.Must(endpoint.New(fixture.Must(endpoint.ParseRequest("", address, nil, "")), s))
+	target := fixture.Must(endpoint.New(fixture.Must(endpoint.ParseRequest("", address, nil, "")), s, options.Timeout))
 	defer target.Close()
 	return live.Send(ctx, s, target, options)
 }
@@ -56,7 +56,12 @@ func TestBoundDelaysRequestsAndLatencyShowsIt(t *testing.T) {
 		time.Sleep(service)
 		now.Add(-1)
 	})
-	r := sendTo(t.Context(), address, fixture.ScheduleOf(fixture.EvenTraffic(10, 0)), live.Options{MaxInFlight: 2, Timeout: time.Minute})
+	r := sendTo(
+		t.Context(),
+		address,
+		fixture.ScheduleOf(fixture.EvenTraffic(10, 0)),
+		live.Options{MaxInFlight: 2, Timeout: time.Minute},
+	)
 	if got := time.Duration(r.Figures().Admitted.Max); got < 5*service {
 		t.Errorf("the longest latency is %s, which hides the wait to be sent", got)
 	}
@@ -67,9 +72,15 @@ func TestBoundDelaysRequestsAndLatencyShowsIt(t *testing.T) {
 
 func TestServerThatHangsCannotStretchTheLoad(t *testing.T) {
 	address := fixture.Serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	r := sendTo(t.Context(), address, fixture.ScheduleOf(fixture.EvenTraffic(200, 0)), live.Options{MaxInFlight: 2, Timeout: 100 * time.Millisecond})
+	r := sendTo(
+		t.Context(),
+		address,
+		fixture.ScheduleOf(fixture.EvenTraffic(200, 0)),
+		live.Options{MaxInFlight: 2, Timeout: 100 * time.Millisecond},
+	)
 	f := r.Figures()
-	if f.Failed != 200 || len(f.Causes) != 2 || f.Causes[0].Cause != "not sent: too many in flight" || f.Causes[1].Cause != "timeout" {
+	if f.Failed != 200 || len(f.Causes) != 2 || f.Causes[0].Cause != "not sent: too many in flight" ||
+		f.Causes[1].Cause != "timeout" {
 		t.Errorf("%d failed, by %v", f.Failed, f.Causes)
 	}
 }
@@ -96,25 +107,50 @@ func TestOnlyWhatALimiterWouldSeeIsSent(t *testing.T) {
 		{At: time.Hour + time.Millisecond, Recorded: limiter.Rejected, Refusal: 3, Replica: 1, Tokens: 9, Noisy: true},
 	})
 	var arrived atomic.Int32
-	r := sendTo(t.Context(), fixture.Serve(t, func(http.ResponseWriter, *http.Request) { arrived.Add(1) }), fixture.ScheduleOf(traffic), fixture.Patient)
+	r := sendTo(
+		t.Context(),
+		fixture.Serve(t, func(http.ResponseWriter, *http.Request) { arrived.Add(1) }),
+		fixture.ScheduleOf(traffic),
+		fixture.Patient,
+	)
 	if arrived.Load() != 1 || len(r.Records) != 2 || r.Records[0].Recorded != limiter.Exempt {
 		t.Fatalf("%d arrived; records %+v", arrived.Load(), r.Records)
 	}
 	got := r.Records[1]
-	want := live.Record{Event: limiter.Event{At: got.At, Latency: got.Latency, Recorded: limiter.Admitted, Tokens: limiter.NoTokens, Noisy: true}, Planned: time.Millisecond}
+	want := live.Record{
+		Event: limiter.Event{
+			At:       got.At,
+			Latency:  got.Latency,
+			Recorded: limiter.Admitted,
+			Tokens:   limiter.NoTokens,
+			Noisy:    true,
+		},
+		Planned: time.Millisecond,
+	}
 	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
 func TestShardsShareTheEventsAndTheClock(t *testing.T) {
-	traffic, address := fixture.EvenTraffic(10, time.Millisecond), fixture.Serve(t, func(http.ResponseWriter, *http.Request) {})
+	traffic, address := fixture.EvenTraffic(
+		10,
+		time.Millisecond,
+	), fixture.Serve(
+		t,
+		func(http.ResponseWriter, *http.Request) {},
+	)
 	options := fixture.Patient
 	options.StartAt = time.Now().Add(50 * time.Millisecond).Round(0)
 	var planned []time.Duration
 	for index := range 3 {
 		began := time.Since(options.StartAt)
-		r := sendTo(t.Context(), address, fixture.Must(live.NewSchedule(t.Context(), traffic, live.Shard{Index: index, Count: 3})), options)
+		r := sendTo(
+			t.Context(),
+			address,
+			fixture.Must(live.NewSchedule(t.Context(), traffic, live.Shard{Index: index, Count: 3})),
+			options,
+		)
 		for _, record := range r.Records {
 			if planned = append(planned, record.Planned); record.At < began-time.Millisecond {
 				t.Errorf("shard %d began at %s, yet sent at %s", index, began, record.At)

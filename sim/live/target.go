@@ -1,7 +1,6 @@
 package live
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -14,8 +13,8 @@ import (
 type Target interface {
 	// Send makes one request. The number differs for each event of a load.
 	Send(ctx context.Context, event *limiter.Event, number int) (*http.Response, error)
-	// Judge reads a response to its end. It may use the buffer until it returns.
-	Judge(response *http.Response, buffer *bytes.Buffer) (Answer, error)
+	// Judge says what a response means. It reads the body through the buffer, and keeps no more of it.
+	Judge(response *http.Response, buffer []byte) (Answer, error)
 }
 
 // An Answer is what a response means.

@@ -36,13 +36,27 @@ type realServer struct {
 func TestRealAPIServer(t *testing.T) {
 	t.Parallel()
 	admission := "apiVersion: apiserver.config.k8s.io/v1\nkind: AdmissionConfiguration\nplugins:\n- name: EventRateLimit\n  configuration:\n" +
-		"    apiVersion: eventratelimit.admission.k8s.io/v1alpha1\n    kind: Configuration\n    limits: " + string(fixture.Must(yaml.YAMLToJSON(fixture.Must(yaml.Marshal(realLimits)))))
+		"    apiVersion: eventratelimit.admission.k8s.io/v1alpha1\n    kind: Configuration\n    limits: " + string(
+		fixture.Must(yaml.YAMLToJSON(fixture.Must(yaml.Marshal(realLimits)))),
+	)
 	certificate, key := clientCertificate("holder", "system:masters")
-	server := fixture.Must(livetest.StartAPIServer(t, writeFile(t, "admission.yaml", admission), "--client-ca-file="+writeFile(t, "ca.crt", string(certificate))))
+	server := fixture.Must(
+		livetest.StartAPIServer(
+			t,
+			writeFile(t, "admission.yaml", admission),
+			"--client-ca-file="+writeFile(t, "ca.crt", string(certificate)),
+		),
+	)
 	config := fixture.Must(clientcmd.LoadFromFile(server.Kubeconfig))
-	s, accounts := realServer{admin: fixture.Must(Connect(server.Kubeconfig, ""))}, namespacePath("default")+"/serviceaccounts"
+	s, accounts := realServer{
+		admin: fixture.Must(Connect(server.Kubeconfig, "")),
+	}, namespacePath(
+		"default",
+	)+"/serviceaccounts"
 	s.mustCreate(t, accounts, "metadata: {name: tester}")
-	config.AuthInfos["admin"].Token = fixture.Must(s.admin.do(t.Context(), call{method: http.MethodPost, path: accounts + "/tester/token", body: "{}"})).Get("status.token").Str
+	config.AuthInfos["admin"].Token = fixture.Must(s.admin.raw(t.Context(), rawCall{method: http.MethodPost, path: accounts + "/tester/token", body: "{}"})).
+		Get("status.token").
+		Str
 	s.tester = fixture.Must(Connect(writeFile(t, "kubeconfig", string(fixture.Must(clientcmd.Write(*config)))), ""))
 
 	t.Run("the guide's role is needed and enough", s.testRole)
@@ -54,7 +68,10 @@ func TestRealAPIServer(t *testing.T) {
 }
 
 func (s realServer) create(t *testing.T, path, manifest string) error {
-	_, err := s.admin.do(t.Context(), call{method: http.MethodPost, path: path, body: string(fixture.Must(yaml.YAMLToJSON([]byte(manifest))))})
+	_, err := s.admin.raw(
+		t.Context(),
+		rawCall{method: http.MethodPost, path: path, body: string(fixture.Must(yaml.YAMLToJSON([]byte(manifest))))},
+	)
 	return err
 }
 
@@ -68,7 +85,7 @@ func (s realServer) mustCreate(t *testing.T, path, manifest string) {
 // inventory names every object of the kinds that a load makes.
 func (s realServer) inventory(t *testing.T) (names []string) {
 	for _, path := range []string{"/api/v1/namespaces", "/api/v1/events", "/apis/" + rbacGroup + "/v1/roles", "/apis/" + rbacGroup + "/v1/rolebindings"} {
-		for _, item := range fixture.Must(s.admin.do(t.Context(), call{method: http.MethodGet, path: path})).Get("items.#.metadata").Array() {
+		for _, item := range fixture.Must(s.admin.raw(t.Context(), rawCall{method: http.MethodGet, path: path})).Get("items.#.metadata").Array() {
 			names = append(names, path+"/"+item.Get("namespace").Str+"/"+item.Get("name").Str)
 		}
 	}
@@ -79,7 +96,7 @@ func (s realServer) build(t *testing.T, schedule *live.Schedule) *Sandbox {
 	t.Helper()
 	sandbox := fixture.Must(NewSandbox(s.admin, schedule))
 	err := sandbox.Build(t.Context())
-	if t.Cleanup(sandbox.stopPulse); err != nil {
+	if t.Cleanup(sandbox.stopHeartbeat); err != nil {
 		t.Fatal(err)
 	}
 	return sandbox
@@ -92,8 +109,11 @@ func example(name string) string {
 func (s realServer) testRole(t *testing.T) {
 	fixture.WantError(t, s.tester.CheckPermissions(t.Context()), "may not: create namespaces, ")
 	s.mustCreate(t, "/apis/"+rbacGroup+"/v1/clusterroles?fieldValidation=Strict", example("load-rbac.yaml"))
-	s.mustCreate(t, "/apis/"+rbacGroup+"/v1/clusterrolebindings",
-		"{metadata: {name: tester}, roleRef: {kind: ClusterRole, name: ratelab-load}, subjects: [{kind: ServiceAccount, namespace: default, name: tester}]}")
+	s.mustCreate(
+		t,
+		"/apis/"+rbacGroup+"/v1/clusterrolebindings",
+		"{metadata: {name: tester}, roleRef: {kind: ClusterRole, name: ratelab-load}, subjects: [{kind: ServiceAccount, namespace: default, name: tester}]}",
+	)
 	for tries := 0; s.tester.CheckPermissions(t.Context()) != nil; tries++ {
 		if time.Sleep(100 * time.Millisecond); tries == 100 {
 			t.Fatal(s.tester.CheckPermissions(t.Context()))
@@ -104,15 +124,14 @@ func (s realServer) testRole(t *testing.T) {
 	if err := sandbox.Build(t.Context()); err != nil {
 		t.Error(err)
 	}
-	user, own := sandbox.write(0, 0, 0, 0).as, namespacePath(sandbox.namespace(0))
-	for _, beyond := range []call{
+	user, own := sandbox.user(0), namespacePath(sandbox.namespace(0))
+	for _, beyond := range []rawCall{
 		{method: http.MethodGet, path: own + "/events", as: user},
 		{method: http.MethodPost, path: own + "/secrets", body: "{}", as: user},
 		{method: http.MethodPost, path: namespacePath("default") + "/events", body: "{}", as: user},
 	} {
-		if _, err := s.admin.do(t.Context(), beyond); !refusedWith(err, http.StatusForbidden) {
-			t.Errorf("%+v was not forbidden: %v", beyond, err)
-		}
+		_, err := s.admin.raw(t.Context(), beyond)
+		fixture.WantError(t, err, "403 Forbidden")
 	}
 	if err := sandbox.Remove(t.Context()); err != nil || !slices.Equal(s.inventory(t), before) {
 		t.Errorf("error %v; left %v", err, s.inventory(t))
@@ -122,7 +141,11 @@ func (s realServer) testRole(t *testing.T) {
 func (s realServer) testJob(t *testing.T) {
 	const path = "/apis/batch/v1/namespaces/default/jobs?dryRun=All&fieldValidation=Strict"
 	s.mustCreate(t, path, example("load-job.yaml"))
-	fixture.WantError(t, s.create(t, path, strings.Replace(example("load-job.yaml"), "Indexed", "NonIndexed", 1)), "requires indexed completion mode")
+	fixture.WantError(
+		t,
+		s.create(t, path, strings.Replace(example("load-job.yaml"), "Indexed", "NonIndexed", 1)),
+		"requires indexed completion mode",
+	)
 }
 
 // mixedTraffic overruns each keyed limit with a group of its own, under names
@@ -131,13 +154,21 @@ func mixedTraffic() *sim.Traffic {
 	var senders []fixture.Attributes
 	for i := range 20 {
 		n, own := fmt.Sprint(i), fmt.Sprint("ns-", i%10)
-		senders = append(senders,
+		senders = append(
+			senders,
 			fixture.Attributes{"user": "a" + n, "object.name": "a" + n}, // no namespace, which is one key
 			fixture.Attributes{"namespace": own, "user": "Ünï/\n code", "object.name": "b" + n},
 			// One key from different namespaces, and from parts that only join alike.
-			fixture.Attributes{"namespace": "Not A Name " + n, "user": "c" + n, "object.namespace": "", "source.component": "kubelet"[:i%7], "source.host": "kubelet"[i%7:]},
+			fixture.Attributes{
+				"namespace":        "Not A Name " + n,
+				"user":             "c" + n,
+				"object.namespace": "",
+				"source.component": "kubelet"[:i%7],
+				"source.host":      "kubelet"[i%7:],
+			},
 			fixture.Attributes{"namespace": "Not A Name " + n, "user": "d" + n, "object.name": "d" + n},
-			fixture.Attributes{"namespace": own, "user": "e" + n, "object.name": "e" + n})
+			fixture.Attributes{"namespace": own, "user": "e" + n, "object.name": "e" + n},
+		)
 	}
 	return fixture.EvenTraffic(1500, time.Second/100, senders...)
 }
@@ -160,11 +191,23 @@ func (s realServer) testPrediction(t *testing.T) {
 	}
 	for _, got := range observed.Limits {
 		want := result.Limits[slices.Index(eventlimit.Types, eventlimit.Type(got.Name))].Rejected
-		if t.Logf("%s: predicted %d, observed %d", got.Name, want, got.Rejected); max(want-got.Rejected, got.Rejected-want) > got.Rejected/20 {
+		if t.Logf(
+			"%s: predicted %d, observed %d",
+			got.Name,
+			want,
+			got.Rejected,
+		); max(
+			want-got.Rejected,
+			got.Rejected-want,
+		) > got.Rejected/20 {
 			t.Errorf("%s is over 5%% out", got.Name)
 		}
 	}
-	if wrong := fixture.Must(realLimits.With("Namespace.qps", 50)); len(fixture.Predict(t, r, fixture.Must(wrong.With("User.qps", 40))).Recorded.Partings) == 0 {
+	if wrong := fixture.Must(
+		realLimits.With("Namespace.qps", 50),
+	); len(
+		fixture.Predict(t, r, fixture.Must(wrong.With("User.qps", 40))).Recorded.Partings,
+	) == 0 {
 		t.Error("a wrong config went unnoticed")
 	}
 }
@@ -174,10 +217,17 @@ func (s realServer) testFairness(t *testing.T) {
 	const api = "/apis/flowcontrol.apiserver.k8s.io/v1/"
 	schedule := fixture.ScheduleOf(fixture.EvenTraffic(100, 0))
 	sandbox := s.build(t, schedule)
-	s.mustCreate(t, api+"prioritylevelconfigurations",
-		"{metadata: {name: narrow}, spec: {type: Limited, limited: {nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: {type: Reject}}}}")
-	s.mustCreate(t, api+"flowschemas", `{metadata: {name: narrow}, spec: {priorityLevelConfiguration: {name: narrow}, rules: [{`+
-		`subjects: [{kind: Group, group: {name: "`+Group+`"}}], resourceRules: [{verbs: [create], apiGroups: [""], resources: [events], namespaces: ["*"]}]}]}}`)
+	s.mustCreate(
+		t,
+		api+"prioritylevelconfigurations",
+		"{metadata: {name: narrow}, spec: {type: Limited, limited: {nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: {type: Reject}}}}",
+	)
+	s.mustCreate(
+		t,
+		api+"flowschemas",
+		`{metadata: {name: narrow}, spec: {priorityLevelConfiguration: {name: narrow}, rules: [{`+
+			`subjects: [{kind: Group, group: {name: "`+Group+`"}}], resourceRules: [{verbs: [create], apiGroups: [""], resources: [events], namespaces: ["*"]}]}]}}`,
+	)
 	// The server takes a moment to learn of the schema.
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		r := live.Send(t.Context(), schedule, sandbox, fixture.Patient)
@@ -191,15 +241,18 @@ func (s realServer) testFairness(t *testing.T) {
 func (s realServer) testCleanup(t *testing.T) {
 	s.mustCreate(t, "/api/v1/namespaces", "metadata: {name: ratelab-abcdefgh-0}")
 	s.mustCreate(t, "/api/v1/namespaces", "metadata: {name: copied, labels: {"+runLabel+": abcdefgh}}")
-	schedule := fixture.ScheduleOf(fixture.EvenTraffic(4, 0, fixture.Attributes{"namespace": "a"}, fixture.Attributes{"namespace": "b"}))
+	schedule := fixture.ScheduleOf(
+		fixture.EvenTraffic(4, 0, fixture.Attributes{"namespace": "a"}, fixture.Attributes{"namespace": "b"}),
+	)
 	running := s.build(t, schedule)
 	before := s.inventory(t)
 	crashed := s.build(t, schedule)
 	live.Send(t.Context(), schedule, crashed, fixture.Patient)
-	crashed.stopPulse()
+	crashed.stopHeartbeat()
 
 	found, err := s.tester.Cleanup(t.Context())
-	if err != nil || len(found) != 2 || !slices.Contains(found, live.Leftover{Name: crashed.Name, Namespaces: 2}) || !slices.Contains(found, live.Leftover{Name: running.Name, Namespaces: 2, Running: true}) {
+	if err != nil || len(found) != 2 || !slices.Contains(found, live.Leftover{Name: crashed.Name, Namespaces: 2}) ||
+		!slices.Contains(found, live.Leftover{Name: running.Name, Namespaces: 2, Running: true}) {
 		t.Errorf("found %v, error %v", found, err)
 	}
 	if after := s.inventory(t); !slices.Equal(after, before) {

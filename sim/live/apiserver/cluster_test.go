@@ -33,7 +33,11 @@ func kubeconfigWith(t *testing.T, cluster, user string) string {
 }
 
 func fakeCluster(t *testing.T, handler http.HandlerFunc) *Cluster {
-	return fixture.Must(Connect(kubeconfigWith(t, "server: "+fixture.Serve(t, handler), "token: hunter2"), ""))
+	address := fixture.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		handler(w, r)
+	})
+	return fixture.Must(Connect(kubeconfigWith(t, "server: "+address, "token: hunter2"), ""))
 }
 
 func TestConnectNeverUsesTheAmbientContext(t *testing.T) {
@@ -44,7 +48,10 @@ func TestConnectNeverUsesTheAmbientContext(t *testing.T) {
 	fixture.WantError(t, err, "no context is defined")
 	_, err = Connect("", "lap")
 	fixture.WantError(t, err, `the nearest is "lab"`)
-	if c := fixture.Must(Connect("", "lab")); c.Server != "https://cluster.test" || c.base != "https://cluster.test/prefix" {
+	if c := fixture.Must(
+		Connect("", "lab"),
+	); c.Server != "https://cluster.test" ||
+		c.base != "https://cluster.test/prefix" {
 		t.Errorf("server %q, base %q", c.Server, c.base)
 	}
 }
@@ -61,7 +68,9 @@ func TestKubeconfigErrorsKeepItsSecrets(t *testing.T) {
 		fixture.WantError(t, err, c.want)
 	}
 	echo := fakeCluster(t, func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, `{"message": "no user has hunter2, nor Bearer hunter2-from-a-plugin"}`, http.StatusUnauthorized)
+		w.WriteHeader(http.StatusUnauthorized)
+		fmt.Fprint(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 401, `+
+			`"message": "no user has hunter2, nor Bearer hunter2-from-a-plugin"}`)
 	})
 	fixture.WantError(t, echo.CheckPermissions(t.Context()), "HTTP 401 Unauthorized: no user has REDACTED")
 }
@@ -87,8 +96,17 @@ func TestOnlyALimitsOwn429IsARejection(t *testing.T) {
 		s := fixture.ScheduleOf(fixture.EvenTraffic(1, 0))
 		r := live.Send(t.Context(), s, fixture.Must(NewSandbox(cluster, s)), fixture.Patient)
 		got := &r.Records[0]
-		if r.Cause(got) != c.cause || (got.Recorded == limiter.Rejected) != (c.cause == "") || !slices.Equal(r.Traffic.Refusals[got.Refusal], c.refusedBy) || arrived.Load() != 1 {
-			t.Errorf("%s: got %s, %q, %v after %d requests", c.body, got.Recorded, r.Cause(got), r.Traffic.Refusals, arrived.Load())
+		if r.Cause(got) != c.cause || (got.Recorded == limiter.Rejected) != (c.cause == "") ||
+			!slices.Equal(r.Traffic.Refusals[got.Refusal], c.refusedBy) ||
+			arrived.Load() != 1 {
+			t.Errorf(
+				"%s: got %s, %q, %v after %d requests",
+				c.body,
+				got.Recorded,
+				r.Cause(got),
+				r.Traffic.Refusals,
+				arrived.Load(),
+			)
 		}
 	}
 }
@@ -114,10 +132,12 @@ func TestOnlyNamespacesThatSendAreMadeAndNotTooMany(t *testing.T) {
 	for i := range senders {
 		senders[i] = fixture.Attributes{"namespace": fmt.Sprint(i)}
 	}
-	if got := fixture.Must(NewSandbox(nil, fixture.ScheduleOf(fixture.EvenTraffic(7, 0, senders...)))).Namespaces; got != 7 {
+	if got := fixture.Must(
+		NewSandbox(&Cluster{}, fixture.ScheduleOf(fixture.EvenTraffic(7, 0, senders...))),
+	).Namespaces; got != 7 {
 		t.Errorf("%d namespaces for seven events", got)
 	}
-	_, err := NewSandbox(nil, fixture.ScheduleOf(fixture.EvenTraffic(len(senders), 0, senders...)))
+	_, err := NewSandbox(&Cluster{}, fixture.ScheduleOf(fixture.EvenTraffic(len(senders), 0, senders...)))
 	fixture.WantError(t, err, "at most 10,000")
 }
 
@@ -127,7 +147,10 @@ func TestWhereAControllerRunsItFinishesTheNamespace(t *testing.T) {
 	cluster := fakeCluster(t, func(w http.ResponseWriter, r *http.Request) {
 		switch call := r.Method + " " + r.URL.Path; {
 		case call == "GET /api/v1/namespaces" && lists.Add(1) < 3:
-			fmt.Fprintf(w, `{"items": [{"metadata": {"name": "ratelab-abcdefgh-0", "labels": {%q: "abcdefgh"}}}]}`, runLabel)
+			fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "NamespaceList", "items": [`+
+				`{"metadata": {"name": "ratelab-abcdefgh-0", "labels": {%q: "abcdefgh"}}}]}`, runLabel)
+		case call == "GET /api/v1/namespaces":
+			fmt.Fprint(w, `{"apiVersion": "v1", "kind": "NamespaceList", "items": []}`)
 		case call == "DELETE /api/v1/namespaces/ratelab-abcdefgh-0":
 			deletes.Add(1)
 		case !strings.HasPrefix(call, "GET "):

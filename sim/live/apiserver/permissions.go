@@ -6,9 +6,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-)
 
-const rbacGroup = "rbac.authorization.k8s.io"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
 
 // A permission is a verb on a resource, in every namespace.
 type permission struct{ verb, group, resource, subresource, name string }
@@ -42,30 +43,45 @@ var (
 // CheckPermissions asks the server whether a load could be set up, sent and removed. It changes nothing.
 func (c *Cluster) CheckPermissions(ctx context.Context) error {
 	needed := slices.Concat(toLoad, toRemove)
-	if c.isBare(ctx) {
+	if c.hasNoControllers(ctx) {
 		needed = append(needed, toFinalize...)
 	}
 	var missing []string
 	for _, p := range needed {
-		review, err := c.do(ctx, call{method: http.MethodPost, path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", body: fmt.Sprintf(
-			`{"spec":{"resourceAttributes":{"verb":%q,"group":%q,"resource":%q,"subresource":%q,"name":%q}}}`, p.verb, p.group, p.resource, p.subresource, p.name)})
+		allowed, err := c.allows(ctx, p)
 		if err != nil {
 			return fmt.Errorf("checking permissions: %w", err)
 		}
-		if !review.Get("status.allowed").Bool() {
+		if !allowed {
 			missing = append(missing, p.String())
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("nothing was changed, because the user of context %q may not: %s\n  fix: bind it to the ClusterRole in docs/examples/load-rbac.yaml",
+		return fmt.Errorf("nothing was changed, because the user of context %q may not: %s\n"+
+			"  fix: bind it to the ClusterRole in docs/examples/load-rbac.yaml",
 			c.Context, strings.Join(missing, ", "))
 	}
 	return nil
 }
 
-// isBare reports whether no controller-manager has ever run on the server: one
-// of its first acts is to make this service account. In doubt it says no.
-func (c *Cluster) isBare(ctx context.Context) bool {
-	_, err := c.do(ctx, call{method: http.MethodGet, path: "/api/v1/namespaces/default/serviceaccounts/default"})
-	return refusedWith(err, http.StatusNotFound)
+func (c *Cluster) allows(ctx context.Context, p permission) (bool, error) {
+	question := newObject(accessReviews, "SelfSubjectAccessReview", fields{"spec": fields{"resourceAttributes": fields{
+		"verb": p.verb, "group": p.group, "resource": p.resource, "subresource": p.subresource, "name": p.name,
+	}}})
+	review, err := c.create(ctx, c.client.Resource(accessReviews), question)
+	if err != nil {
+		return false, err
+	}
+	allowed, _, _ := unstructured.NestedBool(review.Object, "status", "allowed") // anything but true is a no
+	return allowed, nil
+}
+
+// hasNoControllers reports whether no controller-manager has ever run on the server.
+// One of its first acts is to make this service account. In doubt it says no.
+func (c *Cluster) hasNoControllers(ctx context.Context) bool {
+	err := c.call(ctx, func(ctx context.Context) error {
+		_, err := c.client.Resource(serviceAccounts).Namespace("default").Get(ctx, "default", metav1.GetOptions{})
+		return err
+	})
+	return hasStatus(err, http.StatusNotFound)
 }

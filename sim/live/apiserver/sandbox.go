@@ -1,10 +1,10 @@
 package apiserver
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -12,6 +12,11 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/transport"
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
@@ -26,9 +31,11 @@ const (
 	// MaxNamespaces is the most that a load makes: all that Kubernetes is tested to hold.
 	MaxNamespaces = 10_000
 
-	runLabel        = "ratelab/load"      // on each namespace; its value is the run's id
-	pulseAnnotation = "ratelab/heartbeat" // on a run's first namespace; it changes while the run lives
-	pulseInterval   = time.Second
+	runLabel            = "ratelab/load"      // on each namespace; its value is the run's id
+	heartbeatAnnotation = "ratelab/heartbeat" // on a run's first namespace; it changes while the run lives
+	heartbeatInterval   = time.Second
+
+	roleName = "ratelab" // of the Role and the RoleBinding in each namespace
 
 	parallelCalls = 16
 	createGrace   = 5 * time.Second  // for a create to finish after an interrupt
@@ -44,17 +51,30 @@ type Sandbox struct {
 	Name       string // starts the name of every namespace and user
 	Namespaces int
 
-	cluster        *Cluster
-	id             string
-	namespaceOf    []int32 // by sender
-	userOf, itemOf []int32 // by sender; nil if a trace lacks the key
-	stopPulse      func()
+	cluster          *Cluster
+	id               string
+	namespaceOf      []int32 // by sender
+	userOf, objectOf []int32 // by sender; nil if a trace lacks the key
+	stopHeartbeat    func()
 }
 
 // NewSandbox chooses the names, and sends nothing.
 func NewSandbox(c *Cluster, s *live.Schedule) (*Sandbox, error) {
+	if c.impersonates {
+		// Impersonation does not nest: set-up would act as that user, and the events under the real one's rights.
+		return nil, fmt.Errorf("nothing was changed, because the user of context %q impersonates another (it has \"as\"), "+
+			"and a load must impersonate users of its own\n"+
+			"  fix: choose a context whose user has no \"as\", and bind that user to the ClusterRole in "+
+			"docs/examples/load-rbac.yaml", c.Context)
+	}
 	id, senders := strings.ToLower(rand.Text()[:8]), s.Traffic.Senders
-	b := &Sandbox{Name: runName(id), cluster: c, id: id, namespaceOf: make([]int32, senders.Count), stopPulse: func() {}}
+	b := &Sandbox{
+		Name:          runName(id),
+		cluster:       c,
+		id:            id,
+		namespaceOf:   make([]int32, senders.Count),
+		stopHeartbeat: func() {},
+	}
 	keys, numbers := eventlimit.Namespace.Keys(senders), map[int32]int32{}
 	for sender := range s.Senders {
 		if _, known := numbers[keys.Of[sender]]; !known {
@@ -62,15 +82,17 @@ func NewSandbox(c *Cluster, s *live.Schedule) (*Sandbox, error) {
 		}
 		b.namespaceOf[sender] = numbers[keys.Of[sender]]
 	}
-	if b.Namespaces = len(numbers); b.Namespaces > MaxNamespaces {
-		return nil, fmt.Errorf("%s writes to %s, and a load makes at most %s\n  fix: send a shorter stretch of it, or give it fewer namespaces",
+	b.Namespaces = len(numbers)
+	if b.Namespaces > MaxNamespaces {
+		return nil, fmt.Errorf("%s writes to %s, and a load makes at most %s\n"+
+			"  fix: send a shorter stretch of it, or give it fewer namespaces",
 			s.Traffic.Name, limiter.Count(int64(b.Namespaces), "namespace"), limiter.Decimal(MaxNamespaces, 0))
 	}
 	if !senders.Lacks(eventlimit.User.Attributes()...) {
 		b.userOf = eventlimit.User.Keys(senders).Of
 	}
 	if !senders.Lacks(eventlimit.SourceAndObject.Attributes()...) {
-		b.itemOf = eventlimit.SourceAndObject.Keys(senders).Of
+		b.objectOf = eventlimit.SourceAndObject.Keys(senders).Of
 	}
 	return b, nil
 }
@@ -79,51 +101,90 @@ func runName(id string) string { return "ratelab-" + id }
 
 func (b *Sandbox) namespace(number int) string { return b.Name + "-" + strconv.Itoa(number) }
 
+func (b *Sandbox) user(number int) string { return b.Name + "-user-" + strconv.Itoa(number) }
+
 // Build makes the namespaces, and returns once the run's users may write
 // events in them. Remove must follow, even after an error.
 func (b *Sandbox) Build(ctx context.Context) error {
-	b.stopPulse = wait.Repeat(pulseInterval, func(ctx context.Context) {
-		// A missed beat only risks that someone's --cleanup takes the run for dead.
-		_, _ = b.cluster.try(ctx, call{method: http.MethodPatch, path: namespacePath(b.namespace(0)),
-			body: fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, pulseAnnotation, time.Now().UTC().Format(time.RFC3339Nano))})
+	b.stopHeartbeat = wait.Repeat(heartbeatInterval, func(ctx context.Context) {
+		_ = b.sendHeartbeat(ctx) // a missed one only risks that someone's --cleanup takes the run for dead
 	})
 	if err := inParallel(ctx, b.Namespaces, b.makeNamespace); err != nil {
 		return err
 	}
-	return inParallel(ctx, b.Namespaces, b.awaitGrant)
+	asUser := transport.ImpersonationConfig{UserName: b.user(0), Groups: []string{Group}}
+	client, err := b.cluster.newClient(transport.NewImpersonatingRoundTripper(asUser, b.cluster.transport))
+	if err != nil {
+		return err
+	}
+	return inParallel(ctx, b.Namespaces, func(ctx context.Context, number int) error {
+		return b.awaitGrant(ctx, client, b.namespace(number))
+	})
+}
+
+func (b *Sandbox) sendHeartbeat(ctx context.Context) error {
+	now := time.Now().UTC().Format(time.RFC3339Nano)
+	patch, err := json.Marshal(fields{"metadata": fields{"annotations": fields{heartbeatAnnotation: now}}})
+	if err != nil {
+		return err
+	}
+	return b.cluster.call(ctx, func(ctx context.Context) error {
+		resource := b.cluster.client.Resource(namespaces)
+		_, err := resource.Patch(ctx, b.namespace(0), types.MergePatchType, patch, metav1.PatchOptions{})
+		return err
+	})
 }
 
 func (b *Sandbox) makeNamespace(ctx context.Context, number int) error {
 	// A create that was abandoned might land after the clean-up has looked.
 	finishing, cancel := wait.WithGrace(ctx, createGrace)
 	defer cancel()
-	name := b.namespace(number)
-	for _, create := range []call{
-		{path: "/api/v1/namespaces", body: fmt.Sprintf(`{"metadata":{"name":%q,"labels":{%q:%q}}}`, name, runLabel, b.id)},
-		{path: rbacPath(name, "roles"), body: `{"metadata":{"name":"ratelab"},"rules":[{"apiGroups":[""],"resources":["events"],"verbs":["create"]}]}`},
-		{path: rbacPath(name, "rolebindings"), body: fmt.Sprintf(
-			`{"metadata":{"name":"ratelab"},"roleRef":{"kind":"Role","name":"ratelab"},"subjects":[{"kind":"Group","name":%q}]}`, Group)},
+	name, client := b.namespace(number), b.cluster.client
+	for _, step := range []struct {
+		resource dynamic.ResourceInterface
+		object   *unstructured.Unstructured
+	}{
+		{client.Resource(namespaces), newObject(namespaces, "Namespace", fields{
+			"metadata": fields{"name": name, "labels": fields{runLabel: b.id}},
+		})},
+		{client.Resource(roles).Namespace(name), newObject(roles, "Role", fields{
+			"metadata": fields{"name": roleName},
+			"rules": []fields{
+				{"apiGroups": []string{""}, "resources": []string{"events"}, "verbs": []string{"create"}},
+			},
+		})},
+		{client.Resource(roleBindings).Namespace(name), newObject(roleBindings, "RoleBinding", fields{
+			"metadata": fields{"name": roleName},
+			"roleRef":  fields{"kind": "Role", "name": roleName},
+			"subjects": []fields{{"kind": "Group", "name": Group}},
+		})},
 	} {
-		create.method = http.MethodPost
+		_, err := b.cluster.create(finishing, step.resource, step.object)
 		// Under a random name, a conflict is with an earlier attempt whose answer was lost.
-		if _, err := b.cluster.do(finishing, create); err != nil && !refusedWith(err, http.StatusConflict) {
+		if err != nil && !hasStatus(err, http.StatusConflict) {
 			return fmt.Errorf("setting up namespace %s: %w", name, err)
 		}
 	}
 	return nil
 }
 
-// awaitGrant tries a dry run, which passes every check but spends no token.
-func (b *Sandbox) awaitGrant(ctx context.Context, number int) error {
-	probe := b.write(number, 0, 0, 0)
-	probe.path += "?dryRun=All"
+// awaitGrant tries a dry run as one of the load's users, which passes every check but spends no token.
+func (b *Sandbox) awaitGrant(ctx context.Context, asUser dynamic.Interface, namespace string) error {
+	var event unstructured.Unstructured
+	if err := event.UnmarshalJSON([]byte(b.eventJSON(0, 0))); err != nil {
+		return err
+	}
+	resource, dryRun := asUser.Resource(events).Namespace(namespace), []string{metav1.DryRunAll}
 	for deadline := time.Now().Add(grantWait); ; {
-		_, err := b.cluster.do(ctx, probe)
+		err := b.cluster.call(ctx, func(ctx context.Context) error {
+			_, err := resource.Create(ctx, &event, metav1.CreateOptions{DryRun: dryRun})
+			return err
+		})
 		if err == nil {
 			return nil
 		}
-		if !refusedWith(err, http.StatusForbidden, http.StatusNotFound) || time.Now().After(deadline) {
-			return fmt.Errorf("trying a dry run of an event in namespace %s: %w", b.namespace(number), err)
+		if !hasStatus(err, http.StatusForbidden, http.StatusNotFound) || time.Now().After(deadline) {
+			return fmt.Errorf("trying a dry run of an event in namespace %s: %w", namespace, err)
 		}
 		if err := wait.Sleep(ctx, callBackoff); err != nil {
 			return err
@@ -133,70 +194,8 @@ func (b *Sandbox) awaitGrant(ctx context.Context, number int) error {
 
 // Remove deletes all that Build and the load made.
 func (b *Sandbox) Remove(ctx context.Context) error {
-	defer b.stopPulse()
+	defer b.stopHeartbeat()
 	return b.cluster.removeRun(ctx, b.id)
-}
-
-// write is the call that creates one core/v1 Event. With an eventTime, the
-// server lets the object be in another namespace than the event, so the
-// SourceAndObject key is free of the Namespace key, as it is in a trace.
-func (b *Sandbox) write(namespace, user, item, number int) call {
-	now := time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")
-	return call{
-		method: http.MethodPost, path: namespacePath(b.namespace(namespace)) + "/events", as: b.Name + "-user-" + strconv.Itoa(user),
-		body: fmt.Sprintf(`{"apiVersion":"v1","kind":"Event","metadata":{"name":"load-%d"},"source":{"component":"ratelab"},`+
-			`"involvedObject":{"kind":"Load","namespace":%q,"name":"object-%d"},"eventTime":%q,"type":"Normal",`+
-			`"reportingComponent":"ratelab","reportingInstance":%[2]q,"action":"Load","reason":"Load","message":"Sent by ratelab load."}`,
-			number, b.Name, item, now),
-	}
-}
-
-func (b *Sandbox) Send(ctx context.Context, event *limiter.Event, number int) (*http.Response, error) {
-	// A limit whose key the trace lacks is left out of the prediction. A key for
-	// each event leaves it out on the server too.
-	key := func(of []int32) int {
-		if of == nil {
-			return number
-		}
-		return int(of[event.Sender])
-	}
-	return b.cluster.roundTrip(ctx, b.write(int(b.namespaceOf[event.Sender]), key(b.userOf), key(b.itemOf), number))
-}
-
-func (*Sandbox) Judge(response *http.Response, body *bytes.Buffer) (live.Answer, error) {
-	err := live.ReadBody(response.Body, body)
-	switch {
-	case response.StatusCode/100 == 2:
-		return live.Answer{Verdict: limiter.Admitted, Tokens: limiter.NoTokens}, nil
-	case response.StatusCode != http.StatusTooManyRequests:
-		return live.Failure(live.StatusCause(response.StatusCode)), nil
-	case bytes.Contains(body.Bytes(), []byte(limitReached)):
-		return live.Answer{Verdict: limiter.Rejected, Tokens: limiter.NoTokens, RejectedBy: refusingLimits(body.String())}, nil
-	case bytes.Contains(body.Bytes(), []byte("please try again later")):
-		return live.Failure(causeFairness), nil
-	}
-	return live.Failure("HTTP 429 that names no limit"), err
-}
-
-const (
-	limitReached  = "limit reached on type "
-	causeFairness = "priority and fairness"
-)
-
-func refusingLimits(message string) string {
-	var names []string
-	for _, t := range eventlimit.Types {
-		if strings.Contains(message, limitReached+string(t)+" ") {
-			names = append(names, string(t))
-		}
-	}
-	return strings.Join(names, "+")
-}
-
-func namespacePath(name string) string { return "/api/v1/namespaces/" + name }
-
-func rbacPath(namespace, resource string) string {
-	return "/apis/" + rbacGroup + "/v1/namespaces/" + namespace + "/" + resource
 }
 
 // inParallel does a task for each number below n, and starts no more after an error.

@@ -2,12 +2,9 @@
 package endpoint
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -18,37 +15,36 @@ import (
 	"github.com/ratelab/ratelab/sim/live/template"
 )
 
-const (
-	// connectTimeout ends the dials that net/http keeps up after their request has gone.
-	connectTimeout = 30 * time.Second
-)
-
 // An Endpoint is any HTTP server, as a Target. A 429 is a rejection.
 type Endpoint struct {
 	Server string // its scheme and host
 
-	transport *http.Transport
+	transport *live.Transport
 	common    *http.Request // all that is the same for every event
 	url, body template.Template
 	hasBody   bool
 	headers   []header // those that vary
 }
 
-// New fills in all of the request that it can before the load starts.
-func New(r *Request, s *live.Schedule) (*Endpoint, error) {
+// New fills in all of the request that it can before the load starts. The timeout is that of the load.
+func New(r *Request, s *live.Schedule, timeout time.Duration) (*Endpoint, error) {
 	e := &Endpoint{hasBody: r.hasBody, common: &http.Request{Method: r.method, Header: http.Header{}}}
 	var err error
-	if e.url, err = r.url.Bind(s.Traffic, s.Senders, template.EscapeInURL); err != nil {
+	e.url, err = r.url.Bind(s.Traffic, s.Senders, template.EscapeInURL)
+	if err != nil {
 		return nil, fmt.Errorf("--url: %w", err)
 	}
-	if e.common.URL, err = checkURL(e.url); err != nil {
+	e.common.URL, err = checkURL(e.url)
+	if err != nil {
 		return nil, err
 	}
-	if e.body, err = r.body.Bind(s.Traffic, s.Senders, template.EscapeInBody(r.mediaType)); err != nil {
+	e.body, err = r.body.Bind(s.Traffic, s.Senders, template.EscapeInBody(r.mediaType))
+	if err != nil {
 		return nil, fmt.Errorf("--body: %w", err)
 	}
 	for _, h := range r.headers {
-		if h.value, err = h.value.Bind(s.Traffic, s.Senders, template.EscapeInHeader); err != nil {
+		h.value, err = h.value.Bind(s.Traffic, s.Senders, template.EscapeInHeader)
+		if err != nil {
 			return nil, fmt.Errorf("--header %s: %w", h.name, err)
 		}
 		if h.value.Varies() {
@@ -69,11 +65,7 @@ func New(r *Request, s *live.Schedule) (*Endpoint, error) {
 	if err != nil {
 		return nil, errors.New("the proxy that the environment names is not a valid address")
 	}
-	e.transport = &http.Transport{
-		Proxy: live.OnlyOnce(proxy), MaxIdleConnsPerHost: math.MaxInt32, DisableCompression: true,
-		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSHandshakeTimeout: connectTimeout,
-		TLSClientConfig: r.TLS.Clone(), ForceAttemptHTTP2: true,
-	}
+	e.transport = live.NewTransport(live.TransportOptions{TLS: r.TLS, Proxy: proxy, Timeout: timeout})
 	return e, nil
 }
 
@@ -85,7 +77,9 @@ func checkURL(t template.Template) (*url.URL, error) {
 	}
 	u, err := url.Parse(t.Literals("x"))
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(u.RawQuery, " ") {
-		return nil, errors.New("--url is not an HTTP address\n  fix: write it as http://host:port/path or https://host/path, with %20 for a space and %25 for a percent sign")
+		return nil, errors.New("--url is not an HTTP address\n" +
+			"  fix: write it as http://host:port/path or https://host/path, " +
+			"with %20 for a space and %25 for a percent sign")
 	}
 	return u, nil
 }
@@ -99,15 +93,16 @@ func addHeader(request *http.Request, name, value string) {
 }
 
 // Close hangs up the idle connections.
-func (e *Endpoint) Close() { e.transport.CloseIdleConnections() }
+func (e *Endpoint) Close() { e.transport.Close() }
 
-// Send goes straight to the transport, which follows no redirects.
+// Send implements live.Target.
 func (e *Endpoint) Send(ctx context.Context, event *limiter.Event, _ int) (*http.Response, error) {
 	request := e.common.WithContext(ctx)
 	if e.url.Varies() {
 		address, _ := e.url.Fill(event)
 		var err error
-		if request.URL, err = url.Parse(address); err != nil {
+		request.URL, err = url.Parse(address)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -127,13 +122,14 @@ func (e *Endpoint) Send(ctx context.Context, event *limiter.Event, _ int) (*http
 	return e.transport.RoundTrip(request)
 }
 
-func (*Endpoint) Judge(response *http.Response, buffer *bytes.Buffer) (live.Answer, error) {
+// Judge implements live.Target.
+func (*Endpoint) Judge(response *http.Response, buffer []byte) (live.Answer, error) {
 	if response.StatusCode/100 == 2 {
-		tokens, err := readUsage(response, buffer)
+		tokens, err := readUsage(response.Body, buffer)
 		return live.Answer{Verdict: limiter.Admitted, Tokens: tokens}, err
 	}
 	// The status has settled it. Reading on only lets the connection be used again.
-	_ = live.ReadBody(response.Body, buffer)
+	_, _ = live.ReadStart(response.Body, buffer)
 	if response.StatusCode == http.StatusTooManyRequests {
 		return live.Answer{Verdict: limiter.Rejected, Tokens: limiter.NoTokens}, nil
 	}

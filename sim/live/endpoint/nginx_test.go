@@ -16,7 +16,12 @@ var nginxLimit = eventlimit.Policy{{Type: eventlimit.Server, QPS: 100, Burst: 51
 func TestPredictionHoldsAgainstNginx(t *testing.T) {
 	t.Parallel()
 	r := unstalled(t, 100*time.Millisecond, func() *live.Recording {
-		return sendTo(t.Context(), get(livetest.StartNginx(t, 100, 50).Limited), fixture.ScheduleOf(fixture.EvenTraffic(2000, 2*time.Millisecond)), fixture.Patient)
+		return sendTo(
+			t.Context(),
+			get(livetest.StartNginx(t, 100, 50).Limited),
+			fixture.ScheduleOf(fixture.EvenTraffic(2000, 2*time.Millisecond)),
+			fixture.Patient,
+		)
 	})
 	result := fixture.Predict(t, r, nginxLimit)
 	fixture.WantWithinOnePercent(t, "nginx", result.Rejected, result.Recorded.Rejected)
@@ -41,11 +46,17 @@ func TestLapseInNginxIsFoundToWithinASecond(t *testing.T) {
 		var switching sync.WaitGroup
 		defer switching.Wait()
 		switching.Go(func() { off, on = enforce(false), enforce(true) })
-		return sendTo(t.Context(), get(nginx.Limited), fixture.ScheduleOf(fixture.EvenTraffic(2000, 4*time.Millisecond)), options)
+		return sendTo(
+			t.Context(),
+			get(nginx.Limited),
+			fixture.ScheduleOf(fixture.EvenTraffic(2000, 4*time.Millisecond)),
+			options,
+		)
 	})
 	partings := fixture.Predict(t, r, nginxLimit).Recorded.Partings
 	t.Logf("off from %s to %s; found %+v", off, on, partings)
-	if len(partings) != 1 || (time.Duration(partings[0].From)-off).Abs() > time.Second || (time.Duration(partings[0].To)-on).Abs() > time.Second {
+	if len(partings) != 1 || (time.Duration(partings[0].From)-off).Abs() > time.Second ||
+		(time.Duration(partings[0].To)-on).Abs() > time.Second {
 		t.Error("the lapse was not found to within a second")
 	}
 }

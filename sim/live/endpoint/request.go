@@ -35,11 +35,17 @@ type header struct {
 // ParseRequest reads headers of the form "Name: value". With no method, a
 // request that has a body is a POST, and any other a GET.
 func ParseRequest(method, address string, headers []string, body string) (*Request, error) {
-	r := &Request{method: strings.ToUpper(method), url: template.Parse(strings.TrimSpace(address)), body: template.Parse(body), hasBody: body != ""}
+	r := &Request{
+		method:  strings.ToUpper(method),
+		url:     template.Parse(strings.TrimSpace(address)),
+		body:    template.Parse(body),
+		hasBody: body != "",
+	}
 	if r.hasBody {
 		r.method = cmp.Or(r.method, http.MethodPost)
 	}
-	if r.method = cmp.Or(r.method, http.MethodGet); !httpguts.ValidHeaderFieldName(r.method) {
+	r.method = cmp.Or(r.method, http.MethodGet)
+	if !httpguts.ValidHeaderFieldName(r.method) {
 		return nil, errors.New("--method is not an HTTP method\n  fix: use one word, such as POST")
 	}
 	for i, line := range headers {

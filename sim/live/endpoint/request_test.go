@@ -8,13 +8,20 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/live/internal/fixture"
 )
 
 // received sends one event from each sender, in order, and returns what the server saw.
-func received(t *testing.T, path string, headers []string, body string, senders ...fixture.Attributes) (requests []*http.Request, bodies []string) {
+func received(
+	t *testing.T,
+	path string,
+	headers []string,
+	body string,
+	senders ...fixture.Attributes,
+) (requests []*http.Request, bodies []string) {
 	arrivals := make(chan *http.Request, len(senders))
 	address := fixture.Serve(t, func(_ http.ResponseWriter, r *http.Request) {
 		kept := r.Clone(t.Context())
@@ -22,7 +29,12 @@ func received(t *testing.T, path string, headers []string, body string, senders 
 		arrivals <- kept
 	})
 	t.Setenv("HOST", strings.TrimPrefix(address, "http://"))
-	sendTo(t.Context(), fixture.Must(ParseRequest("", path, headers, body)), fixture.ScheduleOf(fixture.EvenTraffic(len(senders), 0, senders...)), live.Options{MaxInFlight: 1, Timeout: fixture.Patient.Timeout})
+	sendTo(
+		t.Context(),
+		fixture.Must(ParseRequest("", path, headers, body)),
+		fixture.ScheduleOf(fixture.EvenTraffic(len(senders), 0, senders...)),
+		live.Options{MaxInFlight: 1, Timeout: fixture.Patient.Timeout},
+	)
 	if len(arrivals) != len(senders) {
 		t.Fatalf("%d of %d requests arrived", len(arrivals), len(senders))
 	}
@@ -76,7 +88,13 @@ func TestBodiesOfOtherTypes(t *testing.T) {
 		{"content-type: application/xml", "<w>{{user}}</w>", "<w>&lt;a&amp;b&gt;</w>"},
 		{"Accept: */*", "{{user}} says hello", "<a&b> says hello"},
 	} {
-		if _, bodies := received(t, "http://{{env.HOST}}", []string{c.header}, c.body, fixture.Attributes{"user": "<a&b>"}); bodies[0] != c.want {
+		if _, bodies := received(
+			t,
+			"http://{{env.HOST}}",
+			[]string{c.header},
+			c.body,
+			fixture.Attributes{"user": "<a&b>"},
+		); bodies[0] != c.want {
 			t.Errorf("got %q, want %q", bodies[0], c.want)
 		}
 	}
@@ -85,8 +103,16 @@ func TestBodiesOfOtherTypes(t *testing.T) {
 func TestEachSenderHasItsOwnSecretOrNone(t *testing.T) {
 	t.Setenv("KEY_TEAM_A", "first")
 	t.Setenv("PASSWORD", "1/p@w#")
-	requests, _ := received(t, "http://me:{{env.PASSWORD}}@{{env.HOST}}/", []string{"X-Key: {{env.KEY_{{user}}}}"}, "", fixture.Attributes{"user": "team-a"}, fixture.Attributes{})
-	if user, password, _ := requests[0].BasicAuth(); requests[0].Header.Get("X-Key") != "first" || user != "me" || password != "1/p@w#" {
+	requests, _ := received(
+		t,
+		"http://me:{{env.PASSWORD}}@{{env.HOST}}/",
+		[]string{"X-Key: {{env.KEY_{{user}}}}"},
+		"",
+		fixture.Attributes{"user": "team-a"},
+		fixture.Attributes{},
+	)
+	if user, password, _ := requests[0].BasicAuth(); requests[0].Header.Get("X-Key") != "first" || user != "me" ||
+		password != "1/p@w#" {
 		t.Errorf("the first sender sent %v", requests[0].Header)
 	}
 	if _, sent := requests[1].Header["X-Key"]; sent {
@@ -112,7 +138,7 @@ func TestBadRequestsAreRefusedWithoutQuotingThem(t *testing.T) {
 	} {
 		request, err := ParseRequest(c.method, c.address, []string{c.header}, "")
 		if err == nil {
-			_, err = New(request, s)
+			_, err = New(request, s, time.Minute)
 		}
 		fixture.WantError(t, err, c.want)
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 func sendTo(ctx context.Context, request *Request, s *live.Schedule, options live.Options) *live.Recording {
-	endpoint := fixture.Must(New(request, s))
+	endpoint := fixture.Must(New(request, s, options.Timeout))
 	defer endpoint.Close()
 	return live.Send(ctx, s, endpoint, options)
 }
@@ -66,7 +66,12 @@ func TestNoRequestIsSentTwice(t *testing.T) {
 			panic(http.ErrAbortHandler) // hangs up on a connection that was used before
 		}
 	})
-	r := sendTo(t.Context(), get(address), fixture.ScheduleOf(fixture.EvenTraffic(10, 0)), live.Options{MaxInFlight: 1, Timeout: time.Minute})
+	r := sendTo(
+		t.Context(),
+		get(address),
+		fixture.ScheduleOf(fixture.EvenTraffic(10, 0)),
+		live.Options{MaxInFlight: 1, Timeout: time.Minute},
+	)
 	if failed := r.Figures().Failed; arrived.Load() != 10 || failed != 5 {
 		t.Errorf("the server saw %d of 10 requests, and %d failed, not 5", arrived.Load(), failed)
 	}

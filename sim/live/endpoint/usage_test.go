@@ -1,9 +1,8 @@
 package endpoint
 
 import (
-	"bytes"
-	"io"
-	"net/http"
+	"encoding/json"
+	"math"
 	"strings"
 	"testing"
 
@@ -11,38 +10,49 @@ import (
 	"github.com/ratelab/ratelab/sim/live/internal/fixture"
 )
 
-func usageOf(kind, body string) int32 {
-	return fixture.Must(readUsage(&http.Response{Header: http.Header{"Content-Type": {kind}}, Body: io.NopCloser(strings.NewReader(body))}, new(bytes.Buffer)))
+func usageOf(body string, bufferSize int) int32 {
+	return fixture.Must(readUsage(strings.NewReader(body), make([]byte, bufferSize)))
 }
 
 func TestUsage(t *testing.T) {
-	const usage, stream = `{"usage": {"total_tokens": 42}}`, "text/event-stream; charset=utf-8"
+	const usage = `{"usage": {"total_tokens": 42}}`
 	for i, c := range []struct {
-		kind, body string
-		want       int32
+		body string
+		want int32
 	}{
-		{"application/json", usage, 42},
-		{"text/plain", "\n" + usage, 42},
-		{"application/json", `{"usage": {"total_tokens": 0}}`, 0},
-		{"application/json", `{"usage": {"total_tokens": -3}}`, limiter.NoTokens},
-		{"application/json", `{"usage": {"total_tokens": 1e30}}`, 1<<31 - 1},
-		{"application/json", `{"usage": null, "choices": [` + usage + `]}`, limiter.NoTokens},
-		{stream, "data: {\"usage\": null}\n\n: ping\n\nevent: end\ndata: " + usage + "\n\ndata: [DONE]\n\n", 42},
-		{stream, "data:{\"usage\":{\"total_tokens\":1}}\r\n\r\ndata:" + usage, 42},
-		{stream, "data: {\"usage\":\ndata: {\"total_tokens\": 42}}\n\n", 42},
-		{stream, "data: \"" + strings.Repeat("x", 1<<20) + "\"\n\ndata: " + usage + "\n\n", 42},
-		{stream, "data: {}\n\ndata: [DONE]\n\n", limiter.NoTokens},
-		{"application/x-ndjson", "{}\n" + usage + "\n", 42},
-		{stream, "data: {}\ndata: " + usage + "\ndata: [DONE]\n", 42},
-		// The content type is not always the truth.
-		{"text/plain", "data: {}\n\ndata: " + usage + "\n\ndata: [DONE]\n\n", 42},
-		{"application/json", `{"usage": {"total_tokens": 1}}` + "\n" + usage + "\n", 42},
-		{"application/json", "\ufeff" + usage, 42},
-		{"application/json", "{\n\n\"usage\": {\"total_tokens\": 42}}", 42},
-		{stream, "{\n \"usage\": {\n  \"total_tokens\": 42\n }\n}", 42},
+		{usage, 42},
+		{"\n" + usage, 42},
+		{`{"usage": {"total_tokens": 0}}`, 0},
+		{`{"usage": {"total_tokens": -3}}`, limiter.NoTokens},
+		{`{"usage": {"total_tokens": 1e30}}`, 1<<31 - 1},
+		{`{"usage": null, "choices": [` + usage + `]}`, limiter.NoTokens},
+		{"data: {\"usage\": null}\n\n: ping\n\nevent: end\ndata: " + usage + "\n\ndata: [DONE]\n\n", 42},
+		{"data:{\"usage\":{\"total_tokens\":1}}\r\n\r\ndata:" + usage, 42},
+		{"data: {\"usage\":\ndata: {\"total_tokens\": 42}}\n\n", 42},
+		{"data: \"" + strings.Repeat("x", 1<<20) + "\"\n\ndata: " + usage + "\n\n", 42},
+		{"data: {}\n\ndata: [DONE]\n\n", limiter.NoTokens},
+		{"{}\n" + usage + "\n", 42},
+		{"data: {}\ndata: " + usage + "\ndata: [DONE]\n", 42},
+		{"data: {}\n\ndata: " + usage + "\n\ndata: [DONE]\n\n", 42},
+		{`{"usage": {"total_tokens": 1}}` + "\n" + usage + "\n", 42},
+		{"\ufeff" + usage, 42},
+		{"{\n\n\"usage\": {\"total_tokens\": 42}}", 42},
+		{"{\n \"usage\": {\n  \"total_tokens\": 42\n }\n}", 42},
+		{`{"usage": {"details": {"total_tokens": 1}, "total_tokens": 42, "more": {"total_tokens": 2}}}`, 42},
+		{`{"usage": {}, "other": {"total_tokens": 1}}`, limiter.NoTokens},
+		{`{"usage": {"total_tokens": "42"}}`, limiter.NoTokens},
+		{`{"usage": {"total_tokens": null, "n": 1}}`, limiter.NoTokens},
+		{`{"usage": {"total_tokens": 4`, limiter.NoTokens},
+		{`{"text": "\\\"}{\\", "usage": {"total_tokens": 42}}`, 42},
+		{"data: " + usage + "\n\n: {\"usage\": {\"total_tokens\": 1}}\n\n", 42},
+		// One malformed event does not hide the next.
+		{"data: {\"cut\n\ndata: " + usage + "\n\n", 42},
+		{"data: {[\r\n\r\nid: \"{\r\ndata: " + usage + "\r\n\r\n", 42},
 	} {
-		if got := usageOf(c.kind, c.body); got != c.want {
-			t.Errorf("case %d: got %d, want %d", i, got, c.want)
+		for _, bufferSize := range []int{1, 7, 4096} {
+			if got := usageOf(c.body, bufferSize); got != c.want {
+				t.Errorf("case %d, read %d bytes at a time: got %d, want %d", i, bufferSize, got, c.want)
+			}
 		}
 	}
 }
@@ -50,11 +60,44 @@ func TestUsage(t *testing.T) {
 func FuzzUsage(f *testing.F) {
 	f.Add("data: {\"usage\":{\"total_tokens\":7}}\n\n")
 	f.Add(`{"usage":{"total_tokens":NaN}}`)
+	f.Add(`{"a":[{"usage":1}],"usage":{"b":"\"","total_tokens":2.5e1}}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, kind := range []string{"application/json", "text/event-stream"} {
-			if got := usageOf(kind, body); got < limiter.NoTokens || got >= 0 && !strings.Contains(body, "total_tokens") {
-				t.Errorf("%s: %d tokens", kind, got)
-			}
+		got := usageOf(body, 4096)
+		if piecemeal := usageOf(body, 1); piecemeal != got {
+			t.Errorf("%d tokens, but %d when read a byte at a time", got, piecemeal)
+		}
+		if got < limiter.NoTokens || got >= 0 && !strings.Contains(body, "total_tokens") {
+			t.Errorf("%d tokens", got)
+		}
+		// A library must agree on any valid document, once it has dropped repeated keys and needless escapes.
+		var document map[string]any
+		if json.Unmarshal([]byte(body), &document) != nil {
+			return
+		}
+		want := int32(limiter.NoTokens)
+		usage, _ := document["usage"].(map[string]any)
+		if total, isNumber := usage["total_tokens"].(float64); isNumber && total >= 0 {
+			want = int32(min(total, math.MaxInt32))
+		}
+		if got := usageOf(string(fixture.Must(json.MarshalIndent(document, "", ""))), 4096); got != want {
+			t.Errorf("%d tokens, and encoding/json finds %d", got, want)
 		}
 	})
+}
+
+func BenchmarkUsage(b *testing.B) {
+	const usage = `"usage":{"prompt_tokens":9,"completion_tokens":33,"total_tokens":42}}`
+	const chunk = `data: {"id":"chat-1","object":"chat.completion.chunk","choices":[{"delta":{"content":"word"}}]}` + "\n\n"
+	for name, body := range map[string]string{
+		"document": `{"choices":[{"message":{"content":"` + strings.Repeat("word ", 400) + `"}}],` + usage,
+		"stream":   strings.Repeat(chunk, 400) + "data: {" + usage + "\n\ndata: [DONE]\n\n",
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(body)))
+			buffer := make([]byte, 16<<10)
+			for b.Loop() {
+				fixture.Must(readUsage(strings.NewReader(body), buffer))
+			}
+		})
+	}
 }

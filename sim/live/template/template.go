@@ -103,7 +103,11 @@ func (t Template) Bind(traffic *sim.Traffic, senders iter.Seq[int32], escapeBetw
 	return append(bound, part{literal: literal}), nil
 }
 
-func (p part) lookup(traffic *sim.Traffic, senders iter.Seq[int32], escape func(string) string) (func(*limiter.Event) (string, bool), error) {
+func (p part) lookup(
+	traffic *sim.Traffic,
+	senders iter.Seq[int32],
+	escape func(string) string,
+) (func(*limiter.Event) (string, bool), error) {
 	if p.field == tokensField {
 		if p.fromEnv || !traffic.HasTokens {
 			return nil, fmt.Errorf("{{tokens}} needs traffic that has tokens, and cannot name a variable")
@@ -122,7 +126,8 @@ func (p part) lookup(traffic *sim.Traffic, senders iter.Seq[int32], escape func(
 		texts := make([]string, len(traffic.Streams))
 		for i, name := range traffic.Streams {
 			var err error
-			if texts[i], err = final(name); err != nil {
+			texts[i], err = final(name)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -136,7 +141,8 @@ func (p part) lookup(traffic *sim.Traffic, senders iter.Seq[int32], escape func(
 	for sender := range senders {
 		if id := column.IDs[sender]; id != limiter.Unset && escaped.Values[id] == "" {
 			var err error
-			if escaped.Values[id], err = final(column.Values[id]); err != nil {
+			escaped.Values[id], err = final(column.Values[id])
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -151,7 +157,8 @@ func (p part) lookup(traffic *sim.Traffic, senders iter.Seq[int32], escape func(
 
 func unknownAttribute(name string, senders *limiter.Senders) error {
 	fix := "set it under the streams' attributes, or write {{env.NAME}} for an environment variable"
-	if nearest, likely := limiter.Nearest(name, append(senders.Attributes(), senders.Recorded...)); likely && nearest != name {
+	nearest, likely := limiter.Nearest(name, append(senders.Attributes(), senders.Recorded...))
+	if likely && nearest != name {
 		fix = "did you mean {{" + limiter.Printable(nearest) + "}}?"
 	}
 	return fmt.Errorf("the traffic has no attribute %q\n  fix: %s", name, fix)

@@ -21,7 +21,8 @@ func FuzzTemplate(f *testing.F) {
 			return
 		}
 		text := strings.TrimSuffix(string(fixture.Must(json.Marshal(before))), `"`) + ` {{user}}"`
-		filled, _ := fixture.Must(template.Parse(text).Bind(s.Traffic, s.Senders, template.EscapeInJSON)).Fill(&limiter.Event{})
+		filled, _ := fixture.Must(template.Parse(text).Bind(s.Traffic, s.Senders, template.EscapeInJSON)).
+			Fill(&limiter.Event{})
 		var got string
 		if err := json.Unmarshal([]byte(filled), &got); err != nil || got != before+" "+value {
 			t.Errorf("%s became %s: %v", text, filled, err)

@@ -1,0 +1,79 @@
+package live
+
+import (
+	"context"
+	"net/http/httptrace"
+	"sync/atomic"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// work sends one record's request, and then those that it is handed, until the load ends.
+func (l *load) work(number int) {
+	buffer := make([]byte, bufferSize)
+	scope := l.newScope()
+	for more := true; more; number, more = <-l.due {
+		if !l.exchange(scope, number, buffer) {
+			scope.cancel(nil)
+			scope = l.newScope()
+		}
+	}
+	scope.cancel(nil)
+}
+
+// A requestScope is the context and the timer of a worker's current request.
+// The next request reuses them if all went well, which is cheaper than making new ones.
+type requestScope struct {
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	deadline *time.Timer // runs only during a request, or it would cancel the scope of an idle worker
+	attempts int
+	written  atomic.Int64 // when the request was written to its connection, or notWritten
+}
+
+const notWritten = -1
+
+// scopeKey finds the requestScope in a request's context.
+type scopeKey struct{}
+
+func (l *load) newScope() *requestScope {
+	scope := &requestScope{}
+	trace := &httptrace.ClientTrace{WroteHeaders: func() { scope.written.Store(int64(l.now())) }}
+	ctx := httptrace.WithClientTrace(context.WithValue(l.inFlight, scopeKey{}, scope), trace)
+	scope.ctx, scope.cancel = context.WithCancelCause(ctx)
+	scope.deadline = time.AfterFunc(limiter.Forever, func() { scope.cancel(context.DeadlineExceeded) })
+	scope.deadline.Stop()
+	return scope
+}
+
+// exchange sends one request and records its answer. It reports whether the scope can be used again.
+func (l *load) exchange(scope *requestScope, number int, buffer []byte) bool {
+	record := &l.recording.Records[number]
+	scope.attempts = 0
+	scope.written.Store(notWritten)
+	scope.deadline.Reset(l.Timeout)
+	record.At = l.now()
+
+	var answer Answer
+	response, err := l.target.Send(scope.ctx, &record.Event, number)
+	if err == nil {
+		answer, err = l.target.Judge(response, buffer)
+		response.Body.Close()
+	}
+	inTime := scope.deadline.Stop()
+	if err != nil {
+		answer = Failure(causeOf(scope.ctx, err))
+	}
+	// Time spent connecting comes before the server sees the request, so it counts as lag.
+	record.At = max(record.At, time.Duration(scope.written.Load()))
+	l.record(record, answer)
+	return inTime && err == nil
+}
+
+func (l *load) record(record *Record, answer Answer) {
+	record.Latency, record.Recorded, record.Tokens = l.now()-record.At, answer.Verdict, answer.Tokens
+	record.Refusal = l.recording.rejecters.number(answer.RejectedBy)
+	record.cause = l.recording.causes.number(answer.Cause)
+	l.ended[answer.Verdict].Add(1)
+}
