@@ -115,6 +115,9 @@ type Fault struct {
 	Lapse   *limiter.Lapse
 }
 
+// ConfigSource returns the value of config:, or nil, and the folder at which its paths start.
+func (s *Scenario) ConfigSource() (node *yaml.Node, folder string) { return s.config, s.dir }
+
 // Config loads the scenario's own config, which is nil if it has none.
 func (s *Scenario) Config() (*config.Config, error) {
 	switch {

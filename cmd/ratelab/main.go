@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/atomicfile"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim/job"
 )
@@ -62,7 +63,7 @@ func watchInterrupts(patient bool) context.Context {
 			}
 			<-signals
 		}
-		job.AbandonFiles()
+		atomicfile.Abandon()
 		cancel()
 		os.Exit(exitInterrupted)
 	}()

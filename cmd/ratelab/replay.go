@@ -1,9 +1,7 @@
 package main
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"hash"
 	"io"
 	"os"
 	"slices"
@@ -29,10 +27,9 @@ type replay struct {
 	plot, html string
 	chart      chart.Options
 
-	job       *job.Job
-	results   io.Writer // stdout, unless a file takes it
-	stdinHash hash.Hash
-	progress  *progress
+	job      *job.Job
+	results  io.Writer // stdout, unless a file takes it
+	progress *progress
 }
 
 // newReplay adds the shared flags to a verb, after its own.
@@ -76,16 +73,14 @@ func (r *replay) open(args []string, own ...job.Output) (err error) {
 	if err := chart.CheckPanels(r.chart.Panels); err != nil {
 		return fmt.Errorf("--panels: %w", err)
 	}
-	r.progress, r.stdinHash = newProgress(c.ErrOrStderr()), sha256.New()
+	r.progress = newProgress(c.ErrOrStderr())
 	r.options.Traffic, r.options.Stdin, r.options.Progress = args, c.InOrStdin(), r.progress.show
-	if r.html != "" {
-		r.options.Stdin = io.TeeReader(r.options.Stdin, r.stdinHash)
-	}
+	r.options.HashInputs = r.html != ""
 	if r.job, err = job.Open(r.options); err != nil {
 		return err
 	}
 	outputs := slices.Concat(own, []job.Output{{Flag: "--plot", Path: r.plot}, {Flag: "--html", Path: r.html}})
-	if err := job.CheckOutputs(r.job.Inputs, outputs...); err != nil {
+	if err := r.job.CheckOutputs(outputs...); err != nil {
 		return err
 	}
 	if r.results = c.OutOrStdout(); slices.ContainsFunc(outputs, func(o job.Output) bool { return job.WritesStdout(o.Path) }) {
@@ -142,7 +137,7 @@ func (r *replay) deliver(d delivery) (err error) {
 }
 
 func (r *replay) writePage(w io.Writer, d delivery, figure chart.Figure) error {
-	evidence, err := r.job.Evidence(d.configs, r.stdinHash.Sum(nil))
+	evidence, err := r.job.Evidence(d.configs)
 	if err != nil {
 		return err
 	}

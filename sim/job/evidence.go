@@ -3,8 +3,6 @@ package job
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"io"
-	"os"
 	"slices"
 
 	"github.com/ratelab/ratelab/limiter/config"
@@ -19,9 +17,9 @@ const (
 	kuadrantMetric   = "limited_calls"
 )
 
-// Evidence describes the limits that a report rests on, and hashes the job's
-// inputs. Standard input cannot be read twice, so the caller gives its hash.
-func (j *Job) Evidence(configs []*config.Config, stdinHash []byte) (report.Evidence, error) {
+// Evidence describes the limits that a report rests on, and the job's inputs.
+// Each hash is of the bytes that were read, whatever has become of the file since.
+func (j *Job) Evidence(configs []*config.Config) (report.Evidence, error) {
 	var e report.Evidence
 	for _, c := range configs {
 		e.Configs = append(e.Configs, report.ConfigEvidence{Name: c.Name, Limits: c.Policy.Settings(), Summary: c.Policy.Summary(), Warnings: c.Warnings})
@@ -31,40 +29,30 @@ func (j *Job) Evidence(configs []*config.Config, stdinHash []byte) (report.Evide
 			e.Metric = kuadrantMetric
 		}
 	}
+	add := func(name string, text []byte) {
+		sum := sha256.Sum256(text)
+		if input := hashedInput(name, sum[:]); !slices.Contains(e.Inputs, input) {
+			e.Inputs = append(e.Inputs, input)
+		}
+	}
 	if j.Builtin {
 		text, err := scenarios.Text(j.name())
 		if err != nil {
 			return e, err
 		}
-		sum := sha256.Sum256(text)
-		e.Inputs = append(e.Inputs, report.Input{Name: j.name() + " (built in)", SHA256: hex.EncodeToString(sum[:])})
+		add(j.name()+" (built in)", text)
+	} else if j.source != nil {
+		add(j.name(), j.sourceText)
 	}
-	for i, name := range j.Inputs {
-		if slices.Contains(j.Inputs[:i], name) {
-			continue
+	for _, c := range j.Configs {
+		for _, file := range c.Files {
+			add(file, c.Contents[file])
 		}
-		sum, err := stdinHash, error(nil)
-		if name != Stdio {
-			if sum, err = hashFile(name); err != nil {
-				return e, err
-			}
-		}
-		e.Inputs = append(e.Inputs, report.Input{Name: name, SHA256: hex.EncodeToString(sum)})
 	}
+	e.Inputs = append(e.Inputs, j.hashes...)
 	return e, nil
 }
 
-// hashFile returns nil for a pipe, whose bytes are gone.
-func hashFile(name string) ([]byte, error) {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return nil, err
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hash.Sum(nil), err
+func hashedInput(name string, sum []byte) report.Input {
+	return report.Input{Name: name, SHA256: hex.EncodeToString(sum)}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/trace"
 	"github.com/ratelab/ratelab/sim/traffic"
 )
@@ -41,6 +42,9 @@ type Options struct {
 	Reads func(attribute string) bool
 	// Readable keeps every attribute that the configs' kind of limiter could read.
 	Readable bool
+
+	// HashInputs hashes the traces as they are read, which Evidence needs.
+	HashInputs bool
 
 	Stdin    io.Reader
 	Progress func(task string, done, total int64) // may be nil
@@ -72,6 +76,8 @@ type Job struct {
 	sourceText []byte            // a scenario file's bytes, as they were read
 	given      []*config.Config  // by --config
 	recorded   *sim.Traffic
+	hashes     []report.Input // of the trace files that were replayed
+	outputs    []Output       // as CheckOutputs was given them
 }
 
 // Open reads the scenario and the configs, and finds the trace files. It is
@@ -106,10 +112,14 @@ func Open(o Options) (*Job, error) {
 // Load reads the traces, and makes the traffic.
 func (j *Job) Load(ctx context.Context) error {
 	if t := j.Scenario.Trace; t != nil {
-		recorded, err := trace.Read(ctx, t.Files, trace.Options{
+		options := trace.Options{
 			PerServer: t.PerServer, Columns: t.Columns, Reads: j.reads, Stdin: j.Options.Stdin,
 			Progress: func(done, total int64) { j.progress("reading", done, total) },
-		})
+		}
+		if j.Options.HashInputs {
+			options.Hashed = func(path string, sum []byte) { j.hashes = append(j.hashes, hashedInput(path, sum)) }
+		}
+		recorded, err := trace.Read(ctx, t.Files, options)
 		if err != nil {
 			return j.explainUnreadable(err)
 		}
@@ -128,6 +138,10 @@ func (j *Job) With(changes Changes) (*Job, error) {
 	}
 	if len(changes.Params) > 0 {
 		if err := changed.chooseConfigs(); err != nil {
+			return nil, err
+		}
+		// A param can be part of a config's name.
+		if err := checkNotInputs(j.outputs, changed.namedFiles); err != nil {
 			return nil, err
 		}
 	}

@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -99,7 +100,22 @@ func (c *collection) readFile(ctx context.Context, index int) error {
 		return err
 	}
 	defer raw.Close()
-	in, err := decoded(countingReader{raw, &c.bytesRead})
+	counted := countingReader{raw, &c.bytesRead}
+	if c.options.Hashed == nil {
+		return c.parseFile(ctx, counted, index)
+	}
+	hash := sha256.New()
+	if err := c.parseFile(ctx, io.TeeReader(counted, hash), index); err != nil {
+		return err
+	}
+	c.options.Hashed(f.path, hash.Sum(nil))
+	return nil
+}
+
+// parseFile reads to the end of the input, unless it returns an error.
+func (c *collection) parseFile(ctx context.Context, raw io.Reader, index int) error {
+	f := c.files[index]
+	in, err := decoded(raw)
 	if err != nil {
 		return err
 	}

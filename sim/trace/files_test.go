@@ -2,10 +2,12 @@ package trace
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -73,5 +75,21 @@ func TestReadStopsWhileInputIsBlocked(t *testing.T) {
 	_, err := Read(ctx, []string{"-"}, Options{Stdin: in, Progress: func(int64, int64) { cancel() }})
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestHashesAreOfTheBytesThatWereRead(t *testing.T) {
+	texts := map[string]string{"logs/a.gz": gzipped(t, steady("a", 0, 200)), "logs/notes": "no trace\n", "-": steady("b", 0, 1)}
+	inFolder(t, texts)
+	var hashed []string
+	check := func(path string, sum []byte) {
+		hashed = append(hashed, path)
+		if [sha256.Size]byte(sum) != sha256.Sum256([]byte(texts[filepath.ToSlash(path)])) {
+			t.Errorf("%s has the wrong hash", path)
+		}
+	}
+	mustReadFiles(t, Options{Stdin: strings.NewReader(texts["-"]), Hashed: check}, "logs", "-")
+	if !slices.Equal(hashed, []string{filepath.Join("logs", "a.gz"), "-"}) {
+		t.Errorf("hashed %v", hashed)
 	}
 }

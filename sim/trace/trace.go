@@ -27,6 +27,8 @@ type Options struct {
 	Reads func(attribute string) bool
 	// Stdin is what "-" reads.
 	Stdin io.Reader
+	// Hashed, if set, is given the SHA-256 of the bytes read from each file, except those that were skipped.
+	Hashed func(path string, sum []byte)
 	// Progress is told the bytes read so far, on Read's own goroutine. The total is 0 if unknown.
 	Progress func(done, total int64)
 }
