@@ -72,6 +72,29 @@ func (t Template) Append(buf []byte, sender int64) []byte {
 	return buf
 }
 
+// MaxLength returns a length that no sender's value passes.
+func (t Template) MaxLength(senders int64) (length int64) {
+	for _, part := range t {
+		length += int64(len(part.text))
+		if !part.numbered {
+			continue
+		}
+		largest := senders - 1
+		for _, s := range part.steps {
+			switch s.operator {
+			case '%':
+				largest = min(largest, s.operand-1)
+			case '/':
+				largest /= s.operand
+			default:
+				largest += s.operand
+			}
+		}
+		length += int64(len(strconv.FormatInt(largest, 10)))
+	}
+	return length
+}
+
 // Period returns after how many senders, at most all of them, the values repeat.
 func (t Template) Period(senders int64) int64 {
 	period := int64(1)

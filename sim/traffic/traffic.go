@@ -42,6 +42,9 @@ func New(s *scenarios.Scenario, o Options) (*sim.Traffic, error) {
 	}
 	if len(generators) > 0 {
 		reads := func(a string) bool { return o.Reads(a) || a == StickyAttribute && t.Replicas > 1 }
+		if err := checkAttributes(generators, reads); err != nil {
+			return nil, err
+		}
 		if t, err = addStreams(t, s, generators, reads); err != nil {
 			return nil, err
 		}
@@ -105,6 +108,40 @@ func checkLimits(s *scenarios.Scenario, t *sim.Traffic, generators []*generator)
 		}
 		if events += g.expected(); !(events <= sim.MaxGeneratedEvents) { // also catches NaN
 			return past(g.Place, "10^11 (100 billion) generated events", "lower the rate or the duration")
+		}
+	}
+	return nil
+}
+
+// The stated limits on the attributes of a scenario's senders. A value that senders
+// share counts for each of them, since keys and decisions spell it out for each.
+const (
+	maxAttributeBytes  = 500_000_000
+	maxAttributeValues = 50_000_000
+)
+
+// checkAttributes refuses attributes that would not fit in memory, before any is spelled out.
+func checkAttributes(generators []*generator, reads func(string) bool) error {
+	var senders, bytes int64
+	for _, g := range generators {
+		senders += g.Senders
+	}
+	columns := map[string]bool{}
+	for _, g := range generators {
+		for _, a := range g.Attributes {
+			if !reads(a.Name) {
+				continue
+			}
+			columns[a.Name] = true
+			bytes += g.Senders * a.Value.MaxLength(g.Senders)
+			switch {
+			case bytes > maxAttributeBytes:
+				return a.Error("past-limit", "this passes the limit of 500 MB for the attributes of all senders",
+					"shorten the value, or lower senders")
+			case senders*int64(len(columns)) > maxAttributeValues:
+				return a.Error("past-limit", "this passes the limit of 50 million for senders times attributes",
+					"set fewer attributes, or lower senders")
+			}
 		}
 	}
 	return nil
