@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/ratelab/ratelab/internal/secret"
 )
 
 // The attribute, and its value, that makes an event exempt from EventRateLimit.
@@ -17,16 +19,18 @@ const Unset = -1
 
 // A Column holds one attribute of every sender.
 type Column struct {
-	Values []string // may repeat
-	IDs    []int32  // by sender: an index into Values, or Unset
+	Values []string     // as they really are, credentials and all, so never for output; they may repeat
+	IDs    []int32      // by sender: an index into Values, or Unset
+	Field  secret.Field // how Value finds the credentials in them
 }
 
-// Value returns a sender's value and whether it is set. The zero Column is unset for all.
+// Value returns a sender's value, with pseudonyms for credentials, and whether it is set.
+// The zero Column is unset for all.
 func (c Column) Value(sender int32) (string, bool) {
 	if c.IDs == nil || c.IDs[sender] == Unset {
 		return "", false
 	}
-	return c.Values[c.IDs[sender]], true
+	return c.Field.Hide(c.Values[c.IDs[sender]]), true
 }
 
 // Senders holds the attributes behind events, by Event.Sender.
@@ -38,6 +42,8 @@ type Senders struct {
 	// absent attribute is simply unset.
 	FromTrace bool
 	Recorded  []string // every attribute that the recording has, read or not
+
+	Saved bool // they may be written to a decisions file, with their pseudonyms
 
 	mu   sync.Mutex
 	keys map[string]*Keys
@@ -71,7 +77,10 @@ func (s *Senders) Concat(more *Senders) *Senders {
 	all := &Senders{Count: s.Count + more.Count, Columns: map[string]Column{}, FromTrace: s.FromTrace, Recorded: s.Recorded}
 	for _, name := range slices.Concat(s.Attributes(), more.Attributes()) {
 		head, tail := s.Columns[name], more.Columns[name]
-		joined := Column{Values: slices.Concat(head.Values, tail.Values), IDs: slices.Repeat([]int32{Unset}, all.Count)}
+		joined := Column{
+			Values: slices.Concat(head.Values, tail.Values), IDs: slices.Repeat([]int32{Unset}, all.Count),
+			Field: max(head.Field, tail.Field),
+		}
 		copy(joined.IDs, head.IDs)
 		for sender, id := range tail.IDs {
 			if id != Unset {

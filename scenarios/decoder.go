@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/secret"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
@@ -203,6 +204,7 @@ func choice[T ~string](d *decoder, node *yaml.Node, choices ...T) T {
 // clip keeps a message from echoing more of a file than it needs.
 func clip(text string) string {
 	const most = 40
+	text = secret.Text.Hide(text)
 	if len(text) > most {
 		return strings.ToValidUTF8(text[:most], "") + "…"
 	}

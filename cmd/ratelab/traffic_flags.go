@@ -55,6 +55,7 @@ func bindTraffic(c *cobra.Command, o *job.Options) {
 	}}, "column", "read a trace's column under another name, such as tokens=total_tokens")
 	flags.StringVar(&o.From, "from", "", "count from this `time`, a timestamp or an offset; what came before warms the buckets")
 	flags.StringVar(&o.To, "to", "", "stop before this `time`")
+	flags.BoolVar(&o.ShowSecrets, "show-secrets", false, "write API keys and other credentials as they are, not as pseudonyms")
 	flags.SortFlags = false
 
 	c.ValidArgsFunction = completeTraffic

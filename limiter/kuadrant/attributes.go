@@ -194,6 +194,7 @@ func (t *table) column(name string) limiter.Column {
 	fill := func(sources []string, derive func(string) (string, bool)) {
 		for _, source := range sources {
 			from := t.senders.Columns[source]
+			column.Field = max(column.Field, from.Field)
 			values.reserve(len(from.Values))
 			ids := make([]int32, len(from.Values))
 			for i, value := range from.Values {

@@ -2,7 +2,6 @@ package kuadrant
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
-	"cel.dev/cel-go/interpreter"
 	"github.com/dustin/go-humanize/english"
 	"github.com/tidwall/gjson"
 
@@ -41,6 +39,8 @@ type evaluator struct {
 	verbatim bool            // its value is its one input's text
 	causes   *interner
 	err      error // why no answer can be trusted
+	secrets  secretUse
+	kept     *int // the bytes of text that all counters have made
 }
 
 // An input is one attribute of the traffic, and where the expression finds it.
@@ -51,8 +51,9 @@ type input struct {
 	use    use
 }
 
-func newEvaluator(e *expression, t *table, causes *interner) *evaluator {
-	v := &evaluator{expression: e, causes: causes}
+func newEvaluator(e *expression, t *table, causes *interner, kept *int) *evaluator {
+	v := &evaluator{expression: e, causes: causes, kept: kept}
+	v.secrets.saved = t.senders.Saved
 	var names []string
 	for _, name := range t.names {
 		in := input{name: name}
@@ -84,6 +85,14 @@ func newEvaluator(e *expression, t *table, causes *interner) *evaluator {
 	return v
 }
 
+// real returns a sender's value as the gateway sees it, credentials and all.
+func (in *input) real(sender int32) (text string, set bool) {
+	if id := in.column.IDs[sender]; id != limiter.Unset {
+		return in.column.Values[id], true
+	}
+	return "", false
+}
+
 // untyped reports whether the attribute may be of any type, as all that an AuthPolicy exports may.
 func (in *input) untyped() bool { return in.path[0] == "auth" }
 
@@ -106,20 +115,18 @@ func (v *evaluator) text(o outcome) string { return v.texts.texts[o-1] }
 func (v *evaluator) evaluate(sender int32) outcome {
 	if v.verbatim {
 		in := &v.inputs[0]
-		if text, set := in.column.Value(sender); set && !in.holdsJSON(text) {
+		if text, set := in.real(sender); set && !in.holdsJSON(text) {
 			return outcome(in.column.IDs[sender] + 1)
 		}
 	}
-	variables := v.variables(sender)
-	value, _, err := v.program.Eval(variables)
-	if _, tooCostly := errors.AsType[interpreter.EvalCancelledError](err); tooCostly {
-		v.err = fmt.Errorf("`%s` takes more than the limit of %s to evaluate once\n  fix: nest fewer loops in it", v, limiter.Count(maxCost, "step"))
-	}
+	variables := v.variables(sender, nil)
+	value, err := v.run(variables)
+	v.checkSecrets(sender, value)
 	if truth, ok := value.(types.Bool); ok && v.predicate {
 		return map[types.Bool]outcome{false: isFalse, true: isTrue}[truth]
 	}
 	if text, ok := counterText(value); ok && !v.predicate {
-		return outcome(v.texts.id(text) + 1)
+		return outcome(v.keep(text) + 1)
 	}
 	return failure(v.causes.id(v.explain(variables, err == nil)))
 }
@@ -134,11 +141,15 @@ func counterText(value ref.Val) (string, bool) {
 }
 
 // variables builds what the gateway would hand to CEL, which takes nested maps of anything.
-func (v *evaluator) variables(sender int32) map[string]any {
+// Each value passes through change first, unless that is nil.
+func (v *evaluator) variables(sender int32, change func(*input, string) string) map[string]any {
 	root := map[string]any{}
 	for i := range v.inputs {
 		in := &v.inputs[i]
-		if text, set := in.column.Value(sender); set {
+		if text, set := in.real(sender); set {
+			if change != nil {
+				text = change(in, text)
+			}
 			put(root, in.path, v.typed(in, text))
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/ext"
+
+	"github.com/ratelab/ratelab/internal/secret"
 )
 
 // roots are the names that the operator declares, with an AuthPolicy in place.
@@ -27,6 +29,7 @@ var (
 
 func newEnv(options ...cel.EnvOption) *cel.Env {
 	options = append(options, ext.Strings(ext.StringsVersion(0))) // the very functions that the gateway adds
+	options = append(options, boundedFunctions...)
 	for _, root := range roots {
 		options = append(options, cel.Variable(root, cel.DynType))
 	}
@@ -37,9 +40,6 @@ func newEnv(options ...cel.EnvOption) *cel.Env {
 	return env
 }
 
-// maxCost bounds one evaluation of an expression with loops in loops, in CEL's units.
-const maxCost = 1_000_000
-
 type expressionKey struct {
 	text      string
 	predicate bool // as opposed to a counter
@@ -48,15 +48,19 @@ type expressionKey struct {
 // An expression is a compiled predicate or counter.
 type expression struct {
 	expressionKey
-	program    cel.Program // nil if it does not parse
-	fault      string      // why it does not parse or type-check
-	unmodelled string      // what it uses that is not modelled
-	yields     types.Kind
-	references []reference
-	bare       bool // it is one attribute and nothing else
+	program     cel.Program // nil if it does not parse
+	fault       string      // why it does not parse or type-check
+	unmodelled  string      // what it uses that is not modelled
+	yields      types.Kind
+	references  []reference
+	bare        bool     // it is one attribute and nothing else
+	literals    []string // the texts that it may hold a credential against
+	patterns    []string // the regular expressions among them
+	credentials []string // the credentials that are written in it
 }
 
-func (e *expression) String() string { return strings.Join(strings.Fields(e.text), " ") }
+// String gives the expression on one line, with pseudonyms for the credentials in it.
+func (e *expression) String() string { return strings.Join(strings.Fields(e.hide(e.text)), " ") }
 
 // A reference is one place where an expression reads an attribute.
 type reference struct {
@@ -85,7 +89,8 @@ func compile(key expressionKey) *expression {
 	}
 	tree, issues := env().Parse(key.text)
 	if issues.Err() != nil {
-		e.fault = firstIssue(issues)
+		e.credentials = secret.Text.Credentials(key.text)
+		e.fault = e.hide(firstIssue(issues))
 		return e
 	}
 	s := scanner{expression: e}
@@ -93,8 +98,8 @@ func compile(key expressionKey) *expression {
 	s.scan(root, map[bool]use{true: asBool, false: asText}[key.predicate])
 	_, e.bare = s.reference(root)
 	var options []cel.ProgramOption
-	if s.nestedLoops {
-		options = append(options, cel.CostLimit(maxCost))
+	if s.canGrow || len(key.text) > longExpression {
+		options = evaluationLimits
 	}
 	// The gateway runs it unchecked, and so must this: the checker narrows int(request.headers['n']) to int of an int.
 	var err error
@@ -103,7 +108,7 @@ func compile(key expressionKey) *expression {
 	} else if checked, issues := env().Check(tree); issues.Err() == nil {
 		e.yields = checked.OutputType().Kind()
 	} else if fault := firstIssue(issues); key.predicate || strings.HasPrefix(fault, "undeclared") {
-		e.fault = fault
+		e.fault = e.hide(fault)
 	}
 	return e
 }
@@ -111,8 +116,8 @@ func compile(key expressionKey) *expression {
 // A scanner finds the attributes that an expression reads.
 type scanner struct {
 	*expression
-	locals      []string // the variables of the loops around the current node
-	nestedLoops bool
+	locals  []string // the variables of the loops around the current node
+	canGrow bool     // its work can outgrow its input
 }
 
 // reference returns the attribute that a chain of selections and constant indexes names.
@@ -172,6 +177,8 @@ func (s *scanner) scan(node ast.Expr, use use) {
 		return
 	}
 	switch node.Kind() {
+	case ast.LiteralKind:
+		s.scanLiteral(node, secret.Text)
 	case ast.SelectKind:
 		s.scanMember(node.AsSelect().Operand(), node.AsSelect().FieldName(), true)
 	case ast.CallKind:
@@ -180,7 +187,7 @@ func (s *scanner) scan(node ast.Expr, use use) {
 		loop := node.AsComprehension()
 		s.scan(loop.IterRange(), asList)
 		s.scan(loop.AccuInit(), asText)
-		s.nestedLoops = s.nestedLoops || len(s.locals) > 0
+		s.canGrow = s.canGrow || len(s.locals) > 0
 		s.locals = append(s.locals, loop.IterVar(), loop.AccuVar())
 		s.scan(loop.LoopStep(), asText)
 		s.scan(loop.Result(), asText)
@@ -209,6 +216,10 @@ func (s *scanner) scanMember(operand ast.Expr, key string, dotted bool) {
 func (s *scanner) scanCall(call ast.CallExpr, result use) {
 	args := call.Args()
 	uses := make([]use, len(args))
+	s.canGrow = s.canGrow || grows(call, len(s.locals) > 0)
+	if s.scanCompared(call) {
+		return
+	}
 	switch name := call.FunctionName(); name {
 	case "requestBodyJSON", "responseBodyJSON":
 		s.unmodelled = name + ", since traffic holds no bodies"

@@ -26,6 +26,7 @@ func (r *resolver) find() []limiter.Finding {
 			f.say(ruleCounterSpace, "The %s limit never applies, because of the white space around its counter; its requests pass uncounted.", l.name)
 		}
 	}
+	r.findSecrets(&f)
 	r.findAbsent(&f)
 	r.findPolicies(&f)
 	return f

@@ -2,8 +2,6 @@ package kuadrant
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,20 +51,12 @@ func (m *meter) assign(sender, route int32) {
 // finish names the keys: by their values, and by their route if there are several.
 func (m *meter) finish(routes []string) *limiter.Keys {
 	keys := &limiter.Keys{Of: m.of, Names: make([]string, len(m.examples))}
-	var secret []bool
-	for _, counter := range m.counters {
-		secret = append(secret, slices.ContainsFunc(counter.references, reference.isCredential))
-	}
 	severalRoutes := m.steps[0].count > 1
 	var parts []string
 	for key, e := range m.examples {
 		parts = parts[:0]
-		for i, counter := range m.counters {
-			text := counter.text(counter.outcome(e.sender))
-			if secret[i] {
-				text = mask(text)
-			}
-			parts = append(parts, text)
+		for _, counter := range m.counters {
+			parts = append(parts, counter.shownText(e.sender))
 		}
 		if severalRoutes {
 			parts = append(parts, "route "+cmp.Or(routes[e.route], "(unset)"))
@@ -79,24 +69,6 @@ func (m *meter) finish(routes []string) *limiter.Keys {
 		keys.Names[key] = strings.Join(parts, ", ")
 	}
 	return keys
-}
-
-func (r reference) isCredential() bool {
-	name := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(r.path[len(r.path)-1]))
-	return slices.ContainsFunc([]string{"authorization", "apikey", "token", "secret", "password", "cookie"}, func(word string) bool {
-		return strings.HasSuffix(name, word)
-	})
-}
-
-// mask keeps a credential out of reports, and leaves enough to tell which it is. A short value is a label.
-func mask(value string) string {
-	const shortestCredential, shown = 12, 4
-	runes := []rune(value)
-	if len(runes) < shortestCredential {
-		return value
-	}
-	digest := sha256.Sum256([]byte(value))
-	return fmt.Sprintf("%s… (sha256 %x)", string(runes[:shown]), digest[:8])
 }
 
 // A claim is one counter that a sender's requests go to.

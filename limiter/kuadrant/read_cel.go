@@ -58,7 +58,7 @@ func (r *reader) counter(node *yaml.Node, l *limit) {
 		l.breaksLimitador = true
 		r.warn(node, ruleCounterQuote,
 			"a double quote or a line break in a counter makes Limitador reject its whole limits file, for every route: it keeps its old limits, or fails to start",
-			"write it on one line, with single quotes: "+strings.ReplaceAll(e.String(), `"`, `'`))
+			"write it on one line, with single quotes"+strings.ReplaceAll(e.toPaste(": %s"), `"`, `'`))
 	case strings.Contains(trimmed, `\`):
 		r.refuse(node, ruleNotModelled, "ratelab does not model a backslash in a counter: the operator hands it to Limitador unescaped, so the limit is unlikely to work",
 			"write the counter without a backslash")
@@ -66,7 +66,7 @@ func (r *reader) counter(node *yaml.Node, l *limit) {
 	if trimmed != node.Value {
 		l.unmatched = true
 		r.warn(node, ruleCounterSpace, fmt.Sprintf("white space around this counter (a YAML | or > block ends in a newline) means that the limit %q never applies", l.key),
-			"write it with nothing around it: `expression: "+e.String()+"`")
+			"write it with nothing around it"+e.toPaste(": `expression: %s`"))
 	}
 }
 

@@ -1,6 +1,7 @@
 package kuadrant
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -28,6 +29,7 @@ type resolver struct {
 	table      *table
 	evaluators map[*expression]*evaluator
 	causes     interner
+	kept       int // the bytes of text that counters have made
 	routeNames interner
 	lanes      map[path]*lane
 	meters     []*meter // by limit; nil for one that is on no sender's path
@@ -46,11 +48,15 @@ type check struct {
 	when []*evaluator
 }
 
-func resolve(s *shape, senders *limiter.Senders) (*resolution, error) {
-	r := &resolver{
+func newResolver(s *shape, senders *limiter.Senders) *resolver {
+	return &resolver{
 		shape: s, table: newTable(senders), evaluators: map[*expression]*evaluator{}, lanes: map[path]*lane{},
 		meters: make([]*meter, len(s.limits)), outcomes: newOutcomes(), lacking: map[*limit][]string{}, unrecorded: map[string]bool{},
 	}
+}
+
+func resolve(s *shape, senders *limiter.Senders) (*resolution, error) {
+	r := newResolver(s, senders)
 	failures, err := r.placeSenders()
 	if err != nil {
 		return nil, err
@@ -91,7 +97,10 @@ func (r *resolver) placeSenders() (limiter.Column, error) {
 		}
 		causes = causes[:0]
 		for _, call := range w.calls {
-			causes = placeInCall(call, sender, w.route, causes)
+			var err error
+			if causes, err = placeInCall(call, sender, w.route, causes); err != nil {
+				return failures, err
+			}
 		}
 		if len(causes) == 0 {
 			continue
@@ -102,18 +111,7 @@ func (r *resolver) placeSenders() (limiter.Column, error) {
 		failures.IDs[sender] = r.joinCauses(causes)
 	}
 	failures.Values = r.causes.texts
-	return failures, r.firstError()
-}
-
-func (r *resolver) firstError() error {
-	for _, l := range r.limits {
-		for _, e := range slices.Concat(l.policy.when, l.when, l.counters) {
-			if v := r.evaluators[e]; v != nil && v.err != nil {
-				return v.err
-			}
-		}
-	}
-	return nil
+	return failures, nil
 }
 
 func (r *resolver) joinCauses(causes []int32) int32 {
@@ -227,7 +225,7 @@ func (r *resolver) evaluatorsOf(expressions []*expression) []*evaluator {
 	var all []*evaluator
 	for _, e := range expressions {
 		if r.evaluators[e] == nil {
-			r.evaluators[e] = newEvaluator(e, r.table, &r.causes)
+			r.evaluators[e] = newEvaluator(e, r.table, &r.causes, &r.kept)
 		}
 		all = append(all, r.evaluators[e])
 	}
@@ -235,15 +233,18 @@ func (r *resolver) evaluatorsOf(expressions []*expression) []*evaluator {
 }
 
 // placeInCall gives a sender its key under each limit of a call, and adds to causes why any expression failed.
-func placeInCall(call []check, sender, route int32, causes []int32) []int32 {
+func placeInCall(call []check, sender, route int32, causes []int32) ([]int32, error) {
 	skipped := false
 	for _, c := range call {
 		result := c.applies(sender)
+		if result == isTrue {
+			result = c.evaluateCounters(sender)
+		}
+		if err := cmp.Or(firstError(c.when), firstError(c.counters)); err != nil {
+			return nil, err
+		}
 		if result == isFalse {
 			continue
-		}
-		if !result.failed() {
-			result = c.evaluateCounters(sender)
 		}
 		c.of[sender] = limiter.Unmetered
 		if result.failed() {
@@ -258,7 +259,16 @@ func placeInCall(call []check, sender, route int32, causes []int32) []int32 {
 			c.assign(sender, route)
 		}
 	}
-	return causes
+	return causes, nil
+}
+
+func firstError(evaluators []*evaluator) error {
+	for _, v := range evaluators {
+		if v.err != nil {
+			return v.err
+		}
+	}
+	return nil
 }
 
 // applies joins the predicates with CEL's &&, in which false beats a failure.

@@ -25,6 +25,7 @@ func (j *Job) build() error {
 	if err != nil {
 		return err
 	}
+	j.hideSecrets(t.Senders)
 	if j.Faults, err = j.faults(t); err != nil {
 		return err
 	}
@@ -38,6 +39,7 @@ func (j *Job) build() error {
 			return fmt.Errorf("--noisy %w", err)
 		}
 	}
+	t.Streams = j.streamNames(t)
 	t.Findings = slices.Concat(j.unreadAttributes(), t.Findings)
 	j.Traffic = t
 	return j.chooseExpectations()
@@ -48,6 +50,7 @@ func (j *Job) recordedWindow() (*sim.Traffic, error) {
 	if j.recorded == nil {
 		return nil, nil
 	}
+	j.hideSecrets(j.recorded.Senders) // a stream's match may name a pseudonym
 	if j.source == nil {
 		t, err := window(j.recorded, j.Options.From, j.Options.To)
 		if err != nil {

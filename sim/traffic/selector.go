@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ratelab/ratelab/internal/secret"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -15,6 +16,7 @@ import (
 const streamKey = "stream"
 
 // A Selector picks the events that have all its attributes' values. A * in a value stands for any text.
+// A credential and its pseudonym pick the same events.
 type Selector map[string]string
 
 var nextTerm = regexp.MustCompile(`,\s*[\w.-]+\s*=`)
@@ -25,20 +27,21 @@ func ParseSelector(text string) (Selector, error) {
 	for _, next := range append(nextTerm.FindAllStringIndex(text, -1), []int{len(text)}) {
 		name, value, ok := strings.Cut(text[start:next[0]], "=")
 		if name = strings.TrimSpace(name); !ok || name == "" {
-			return nil, fmt.Errorf("%q is not attribute=value, such as namespace=ci", text)
+			return nil, fmt.Errorf("%q is not attribute=value, such as namespace=ci", secret.Text.Hide(text))
 		}
 		if _, twice := selector[name]; twice {
-			return nil, fmt.Errorf("%q names %s twice, and an event has only one; repeat the flag to select both", text, name)
+			return nil, fmt.Errorf("%q names %s twice, and an event has only one; repeat the flag to select both", secret.Text.Hide(text), name)
 		}
 		selector[name], start = strings.TrimSpace(value), next[0]+1
 	}
 	return selector, nil
 }
 
+// String has pseudonyms for credentials.
 func (s Selector) String() string {
 	var terms []string
 	for _, name := range slices.Sorted(maps.Keys(s)) {
-		terms = append(terms, name+"="+s[name])
+		terms = append(terms, name+"="+secret.FieldOf(name).Hide(s[name]))
 	}
 	return strings.Join(terms, ",")
 }
@@ -63,9 +66,14 @@ func (s Selector) bind(t *sim.Traffic) (*selection, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s is not text", s)
 		}
+		hasPseudonym := secret.HasPseudonym(s[name])
+		hidden := []string{secret.FieldOf(name).Hide(s[name]), secret.Pseudonym(s[name])}
+		matches := func(value string, field secret.Field) bool {
+			return pattern.MatchString(value) || slices.Contains(hidden, value) || hasPseudonym && pattern.MatchString(field.Hide(value))
+		}
 		if strings.EqualFold(name, streamKey) {
 			for i, stream := range t.Streams {
-				chosen.streams[i] = pattern.MatchString(stream)
+				chosen.streams[i] = matches(stream, secret.Password)
 			}
 			continue
 		}
@@ -75,12 +83,12 @@ func (s Selector) bind(t *sim.Traffic) (*selection, error) {
 			return nil, fmt.Errorf("%s matches no event: the traffic has no attribute %q; it has %s", s, name, strings.Join(known, ", "))
 		}
 		column := t.Senders.Columns[attributes[i]]
-		matches := []bool{pattern.MatchString("")} // by id, after the one for unset
+		matched := []bool{pattern.MatchString("")} // by id, after the one for unset
 		for _, value := range column.Values {
-			matches = append(matches, pattern.MatchString(value))
+			matched = append(matched, matches(value, column.Field))
 		}
 		for sender, id := range column.IDs {
-			chosen.senders[sender] = chosen.senders[sender] && matches[id+1]
+			chosen.senders[sender] = chosen.senders[sender] && matched[id+1]
 		}
 	}
 	return chosen, nil

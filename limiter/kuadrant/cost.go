@@ -1,0 +1,155 @@
+package kuadrant
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// The stated limits on expressions.
+const (
+	maxCost       = 1_000_000   // steps in one evaluation
+	maxValueBytes = 1_000_000   // of one text or list that an evaluation builds
+	maxKeyBytes   = 250_000_000 // of all the keys that counters compute
+)
+
+const (
+	maxElements = maxValueBytes / 10 // CEL sizes a value in elements, and counts 10 bytes of text as one
+	// longExpression is the length from which plain concatenation can multiply an input many times.
+	longExpression = 1000
+)
+
+// evaluationLimits slow an evaluation, so only the expressions that could pass them get them.
+var evaluationLimits = []cel.ProgramOption{
+	cel.CostTracking(costBySize{}), cel.CostLimit(maxCost), cel.MemoryLimit(maxElements),
+	// By default, a list that is a few levels deep or a few thousand long counts as too large to measure.
+	cel.MemoryTracking(types.MemoryTrackerSizeCalculator(types.NewSizeCalculator(
+		types.SizeCalculatorMaxDepth(maxElements), types.SizeCalculatorMaxTraversal(maxElements)))),
+}
+
+// grows reports whether a call can multiply the size of a value, or the work of the loop that it is in.
+func grows(call ast.CallExpr, inLoop bool) bool {
+	switch call.FunctionName() {
+	case "replace", "join":
+		return inLoop || call.IsMemberFunction() && call.Target().Kind() == ast.CallKind
+	case operators.Add, "split":
+		return inLoop
+	}
+	return false
+}
+
+// costBySize charges a call for the length of its arguments. CEL's own costs need a type-checked expression.
+type costBySize struct{}
+
+func (costBySize) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
+	const bytesPerStep = 100
+	cost := uint64(1)
+	for _, arg := range args {
+		switch arg := arg.(type) {
+		case types.String:
+			cost += uint64(len(arg)) / bytesPerStep
+		case types.Bytes:
+			cost += uint64(len(arg)) / bytesPerStep
+		case traits.Lister:
+			if function != operators.Add && function != overloads.Size { // these do not visit the elements
+				cost += uint64(arg.Size().(types.Int))
+			}
+		}
+	}
+	return &cost
+}
+
+// boundedFunctions replace the two functions whose result can be the product of
+// their arguments' sizes. A limit that is checked after such a call would come too late.
+var boundedFunctions = []cel.EnvOption{
+	cel.Function("replace",
+		cel.MemberOverload("string_replace_string_string",
+			[]*cel.Type{cel.StringType, cel.StringType, cel.StringType}, cel.StringType, cel.FunctionBinding(replace)),
+		cel.MemberOverload("string_replace_string_string_int",
+			[]*cel.Type{cel.StringType, cel.StringType, cel.StringType, cel.IntType}, cel.StringType, cel.FunctionBinding(replace))),
+	cel.Function("join",
+		cel.MemberOverload("list_join_string",
+			[]*cel.Type{cel.ListType(cel.StringType), cel.StringType}, cel.StringType, cel.BinaryBinding(join))),
+}
+
+func replace(args ...ref.Val) ref.Val {
+	text, old, with := string(args[0].(types.String)), string(args[1].(types.String)), string(args[2].(types.String))
+	times := strings.Count(text, old)
+	if len(args) > 3 && args[3].(types.Int) >= 0 {
+		times = int(min(types.Int(times), args[3].(types.Int)))
+	}
+	checkSize(len(text) + times*(len(with)-len(old)))
+	return types.String(strings.Replace(text, old, with, times))
+}
+
+func join(list, separator ref.Val) ref.Val {
+	between := string(separator.(types.String))
+	var parts []string
+	size := 0
+	for elements := list.(traits.Lister).Iterator(); elements.HasNext() == types.True; {
+		element := elements.Next()
+		part, ok := element.(types.String)
+		if !ok {
+			return types.MaybeNoSuchOverloadErr(element)
+		}
+		parts, size = append(parts, string(part)), size+len(part)+len(between)
+		checkSize(size)
+	}
+	return types.String(strings.Join(parts, between))
+}
+
+// checkSize ends an evaluation as CEL's own limits do: Eval turns the panic into an error, which || cannot absorb.
+func checkSize(bytes int) {
+	if bytes > maxValueBytes {
+		panic(interpreter.EvalCancelledError{Cause: interpreter.MemoryLimitExceeded})
+	}
+}
+
+// run evaluates the expression, and sets v.err if that passes a limit.
+func (v *evaluator) run(variables map[string]any) (ref.Val, error) {
+	value, _, err := v.program.Eval(variables)
+	switch stopped, past := errors.AsType[interpreter.EvalCancelledError](err); {
+	case past && stopped.Cause == interpreter.MemoryLimitExceeded:
+		v.err = fmt.Errorf("`%s` builds a value past the limit of %s\n  fix: make it join or repeat less",
+			v.brief(), limiter.Count(maxValueBytes, "byte"))
+	case past:
+		v.err = fmt.Errorf("`%s` takes more than the limit of %s to evaluate once\n  fix: nest fewer loops in it",
+			v.brief(), limiter.Count(maxCost, "step"))
+	}
+	return value, err
+}
+
+// keep numbers a counter's value, and sets v.err if the values come to too much.
+func (v *evaluator) keep(text string) int32 {
+	known := len(v.texts.texts)
+	id := v.texts.id(text)
+	if int(id) == known {
+		*v.kept += len(text)
+	}
+	if *v.kept > maxKeyBytes {
+		v.err = fmt.Errorf("the keys that `%s` and any other counters make pass the limit of %s in all\n  fix: count by something shorter",
+			v.brief(), limiter.Count(maxKeyBytes, "byte"))
+	}
+	return id
+}
+
+// brief gives enough of an expression to find it by.
+func (e *expression) brief() string {
+	const most = 200
+	text := e.String()
+	if len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	return text
+}
