@@ -1,6 +1,7 @@
 package limiter
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -73,4 +74,65 @@ func (l Lapse) Before(at time.Duration) time.Duration {
 		total += (from - l.Start) / l.Every * l.Length
 	}
 	return total
+}
+
+// A LapseQueue follows many lapses as time advances. It visits only those that
+// change, so that its cost does not grow with the square of their number.
+type LapseQueue struct {
+	heap []queuedLapse // the next to change is first
+}
+
+type queuedLapse struct {
+	lapse *Lapse
+	on    bool
+	until time.Duration
+}
+
+// NewLapseQueue starts before all of the lapses.
+func NewLapseQueue(lapses []Lapse) *LapseQueue {
+	heap := make([]queuedLapse, len(lapses))
+	for i := range lapses {
+		heap[i] = queuedLapse{lapse: &lapses[i], until: lapses[i].Start}
+	}
+	// A sorted slice is a heap.
+	slices.SortFunc(heap, func(a, b queuedLapse) int { return cmp.Compare(a.until, b.until) })
+	return &LapseQueue{heap}
+}
+
+// Next returns when a lapse next starts or ends, which may be Forever.
+func (q *LapseQueue) Next() time.Duration {
+	if len(q.heap) == 0 {
+		return Forever
+	}
+	return q.heap[0].until
+}
+
+// Advance moves forward to a time, and visits each lapse that has started or ended since the last call.
+// The change is 1 if the lapse is now on and was off, -1 for the reverse, and otherwise 0.
+func (q *LapseQueue) Advance(at time.Duration, visit func(lapse *Lapse, change int)) {
+	for q.Next() <= at && q.Next() != Forever {
+		first := &q.heap[0]
+		wasOn, change := first.on, 0
+		first.on, first.until = first.lapse.State(at)
+		if first.on && !wasOn {
+			change = 1
+		} else if wasOn && !first.on {
+			change = -1
+		}
+		visit(first.lapse, change)
+		q.sinkFirst()
+	}
+}
+
+// sinkFirst restores the heap's order after the first entry's time has grown.
+func (q *LapseQueue) sinkFirst() {
+	for parent, child := 0, 1; child < len(q.heap); parent, child = child, 2*child+1 {
+		if child+1 < len(q.heap) && q.heap[child+1].until < q.heap[child].until {
+			child++
+		}
+		if q.heap[parent].until <= q.heap[child].until {
+			return
+		}
+		q.heap[parent], q.heap[child] = q.heap[child], q.heap[parent]
+	}
 }

@@ -10,14 +10,16 @@ import (
 
 // faultClock follows the faults that affect some limits as time advances.
 type faultClock struct {
-	faults   limiter.Faults
+	restarts []limiter.Restart // those still to come, in time order
+	lapses   *limiter.LapseQueue
 	limits   []limiter.Limit
 	replicas int
 
-	now    time.Duration
-	next   time.Duration // nothing changes before this
-	lapsed []bool        // by limit
-	resets []reset       // those that the last advance passed, in time order
+	now      time.Duration
+	next     time.Duration // nothing changes before this
+	lapsesOn []int         // by limit: how many of the lapses that cover it are on
+	lapsed   []bool        // by limit
+	resets   []reset       // those that the last advance passed, in time order
 }
 
 type reset struct {
@@ -26,34 +28,41 @@ type reset struct {
 }
 
 func newFaultClock(faults limiter.Faults, limits []limiter.Limit, replicas int) *faultClock {
-	return &faultClock{faults: faults, limits: limits, replicas: replicas, now: -1, lapsed: make([]bool, len(limits))}
+	restarts := slices.Clone(faults.Restarts)
+	slices.SortFunc(restarts, func(a, b limiter.Restart) int { return cmp.Compare(a.At, b.At) })
+	return &faultClock{
+		restarts: restarts, lapses: limiter.NewLapseQueue(faults.Lapses), limits: limits, replicas: replicas,
+		now: -1, lapsesOn: make([]int, len(limits)), lapsed: make([]bool, len(limits)),
+	}
 }
 
-// advance jumps to a time, so its cost follows events and not faults.
+// advance jumps to a time, so a lapse that recurs many times between two events is visited once.
 func (c *faultClock) advance(at time.Duration) {
-	c.next, c.resets = limiter.Forever, c.resets[:0]
-	clear(c.lapsed)
-	for _, restart := range c.faults.Restarts {
-		if restart.At > at {
-			c.next = min(c.next, restart.At)
-		} else if restart.At > c.now && restart.Replica < c.replicas {
-			for limit := range c.limits {
-				c.resets = append(c.resets, reset{restart.At, limit, restart.Replica})
-			}
+	c.resets = c.resets[:0]
+	for len(c.restarts) > 0 && c.restarts[0].At <= at {
+		restart := c.restarts[0]
+		c.restarts = c.restarts[1:]
+		if restart.Replica >= c.replicas {
+			continue
+		}
+		for limit := range c.limits {
+			c.resets = append(c.resets, reset{restart.At, limit, restart.Replica})
 		}
 	}
-	for _, lapse := range c.faults.Lapses {
-		lapsed, until := lapse.State(at)
-		c.next = min(c.next, until)
+	c.lapses.Advance(at, func(lapse *limiter.Lapse, change int) {
 		for limit := range c.limits {
 			if lapse.Covers(c.limits[limit].Name) {
-				c.lapsed[limit] = c.lapsed[limit] || lapsed
-				c.addResets(lapse, limit, at)
+				c.lapsesOn[limit] += change
+				c.lapsed[limit] = c.lapsesOn[limit] > 0
+				c.addResets(*lapse, limit, at)
 			}
 		}
-	}
+	})
 	slices.SortStableFunc(c.resets, func(a, b reset) int { return cmp.Compare(a.at, b.at) })
-	c.now = at
+	c.now, c.next = at, c.lapses.Next()
+	if len(c.restarts) > 0 {
+		c.next = min(c.next, c.restarts[0].At)
+	}
 }
 
 // addResets lists a lapse's resets since the last event. The latest alone

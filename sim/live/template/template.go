@@ -137,19 +137,19 @@ func (p part) lookup(
 	if column.IDs == nil {
 		return nil, unknownAttribute(p.field, traffic.Senders)
 	}
-	escaped, absent := limiter.Column{IDs: column.IDs, Values: make([]string, len(column.Values))}, escape("")
+	escaped, absent := make([]string, len(column.Values)), escape("")
 	for sender := range senders {
-		if id := column.IDs[sender]; id != limiter.Unset && escaped.Values[id] == "" {
+		if id := column.IDs[sender]; id != limiter.Unset && escaped[id] == "" {
 			var err error
-			escaped.Values[id], err = final(column.Values[id])
+			escaped[id], err = final(column.Values[id])
 			if err != nil {
 				return nil, err
 			}
 		}
 	}
 	return func(e *limiter.Event) (string, bool) {
-		if text, set := escaped.Value(e.Sender); set {
-			return text, true
+		if id := column.IDs[e.Sender]; id != limiter.Unset {
+			return escaped[id], true
 		}
 		return absent, false
 	}, nil
