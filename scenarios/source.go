@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/filetype"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/yamlnode"
@@ -23,16 +24,11 @@ type Source struct {
 	root    *yaml.Node
 }
 
-// header matches only at the top level, since a trace may hold events about objects of any kind.
-var header = regexp.MustCompile(`(?im)^["']?(apiVersion\W+ratelab/|kind\W+Scenario\b|streams *:)|\bapiVersion"?: *["']?ratelab/v1\b`)
-
 // Recognize reports whether the start of a file is that of a scenario, and not of a trace.
 func Recognize(start []byte) bool {
 	// Without its zero bytes and its byte order mark, UTF-16 reads as ASCII does.
-	text := bytes.ToLower(bytes.TrimLeft(bytes.ReplaceAll(start, []byte{0}, nil), "\ufeff\xff"))
-	// The plain searches spare a trace the much slower pattern.
-	hinted := bytes.Contains(text, []byte("ratelab/")) || bytes.Contains(text, []byte("scenario")) || bytes.Contains(text, []byte("streams"))
-	return hinted && header.Match(text)
+	text := bytes.TrimLeft(bytes.ReplaceAll(start, []byte{0}, nil), "\ufeff\xff")
+	return filetype.Archive(start) == "" && filetype.Of(string(text)) == filetype.Scenario
 }
 
 // Parse reads a scenario's YAML. Paths in it start from the folder of name.

@@ -143,9 +143,10 @@ func TestAuditMayStartWithinAHugeLine(t *testing.T) {
 		if got := len(describe(traffic)); got != 1000 {
 			t.Errorf("%d events, want 1000", got)
 		}
-		wantNote(t, traffic, "cut off")
 		wantFindings(t, traffic)
 	}
+	afterZeros := mustRead(t, strings.Repeat("\x00", 3*chunkSize-100)+logged{}.String())
+	wantEvents(t, afterZeros, "0s namespace=ci user=alice admitted")
 }
 
 func TestAPatchIsItsOwnWriters(t *testing.T) {

@@ -88,13 +88,16 @@ func (c *collection) readFiles(ctx context.Context) error {
 		return firstOther
 	}
 	if others != nil {
-		c.say("file-skipped", "Skipped %s with no events or no time column: %s.", limiter.Count(int64(len(others)), "file"), fewOf(others))
+		c.say("file-skipped", "Skipped %s that could not be read as a trace: %s. Give one as an argument to see why.", limiter.Count(int64(len(others)), "file"), fewOf(others))
 	}
 	return nil
 }
 
 func (c *collection) readFile(ctx context.Context, index int) error {
 	f := c.files[index]
+	if f.inFolder && f.size < 0 {
+		return newFault(ruleNotTrace, "this is not a regular file")
+	}
 	raw, err := f.open(c.options.Stdin)
 	if err != nil {
 		return err
@@ -127,12 +130,19 @@ func (c *collection) parseFile(ctx context.Context, raw io.Reader, index int) er
 		head, in = strings.ReplaceAll(head, "\r", "\n"), carriageReturns{in}
 	}
 	var bad *fault
-	if f.format, bad = c.sniff(head); bad != nil {
+	if f.format, bad = c.formatOf(head); bad != nil {
 		return bad
 	}
 	skipped, rest := head[:f.format.skip], strings.NewReader(head[f.format.skip:])
-	chunks := chunker{in: io.MultiReader(rest, in), format: f.format, line: 1 + strings.Count(skipped, "\n")}
-	if err := chunks.parseAll(ctx, func(p *part) *fault { return c.merge(p, index) }); err != nil {
+	in = io.MultiReader(rest, in)
+	merge := func(p *part) *fault { return c.merge(p, index) }
+	if f.format.isYAML {
+		err = c.readYAML(ctx, in, merge)
+	} else {
+		chunks := chunker{in: in, format: f.format, line: 1 + strings.Count(skipped, "\n")}
+		err = chunks.parseAll(ctx, merge)
+	}
+	if err != nil {
 		return err
 	}
 	if bad := f.check(); bad != nil {
@@ -149,6 +159,9 @@ func (f *file) check() *fault {
 		return notJSON().at(line)
 	case f.unreadable > 0 && f.unreadable == f.records || within > 0 && 2*f.unreadable > f.records:
 		bad := newFault("unreadable", "the file is mostly unreadable: %d of its %s cannot be read as %s", f.unreadable, limiter.Count(f.records, "line"), f.format.name)
+		if f.format.kind == kindDump {
+			bad.Fix = dumpAgain
+		}
 		if f.format.kind == kindAudit {
 			bad.Fix = "each line must be one audit event, as kube-apiserver writes it; take off what a log collector added, as with jq -r .message"
 		}

@@ -45,18 +45,33 @@ func (c *collection) csvFormat(head string) (*format, *fault) {
 		commaIsDecimal := h.separator == ';'
 		return &format{
 			kind: kindRows, name: "CSV", skip: skip, cut: cutCSV, columns: columns, commaIsDecimal: commaIsDecimal,
-			newParser: func() parser { return (&csvParser{header: h, row: row{commaIsDecimal: commaIsDecimal}}).parse },
+			rowAboveHeader: h.firstRowIn(head[:skip]),
+			newParser:      func() parser { return (&csvParser{header: h, row: row{commaIsDecimal: commaIsDecimal}}).parse },
 		}, nil
 	}
 	return nil, notTrace(head, columns.timeName(), widest)
 }
 
+// firstRowIn returns the first line of a title that has the header's cells, with a time among them, or 0.
+func (h *header) firstRowIn(title string) int {
+	for i, text := range strings.Split(title, "\n") {
+		cells, _ := newCSVReader(text, h.separator).Read()
+		if len(cells) != len(h.names) {
+			continue
+		}
+		var r row
+		r.values[roleTime] = tidy(cells[h.time])
+		if _, f := r.time(new(part), i+1); f == nil {
+			return i + 1
+		}
+	}
+	return 0
+}
+
 func notTrace(head, timeName string, names []string) *fault {
 	switch {
-	case strings.HasPrefix(head, "PK\x03\x04"):
-		return newFault(ruleNotTrace, "this is a zip archive or a workbook").fix("unpack it, or save the sheet as CSV")
 	case strings.ContainsRune(head, 0):
-		return newFault(ruleNotTrace, "this is not text").fix("unpack it first; of archives, only a single gzipped file is read as it is")
+		return newFault(ruleNotTrace, "this is not text").fix("if it is an archive or is compressed, unpack it first; only a single gzipped file is read as it is")
 	case strings.Contains(head, "LAST SEEN"):
 		return newFault(ruleNotTrace, "this is kubectl's table of events, which has no exact times").fix("dump them with kubectl get events -A -o json")
 	}

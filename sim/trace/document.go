@@ -4,7 +4,11 @@ import "strings"
 
 // A documentCutter finds the records in JSON that is not one to a line:
 // objects one after another, arrays of them, or Kubernetes lists of them.
-type documentCutter struct{ place place }
+type documentCutter struct {
+	place place
+	// isTime, if set, knows the key that makes an object a row, even one with a member named items.
+	isTime func(key string) bool
+}
 
 type place uint8
 
@@ -60,9 +64,18 @@ func (d *documentCutter) step(text string, at int, c *chunk) int {
 	return at + 1
 }
 
+func (d *documentCutter) isRow(object string) bool {
+	for w := members(object); d.isTime != nil && w.next(); {
+		if d.isTime(w.key) {
+			return true
+		}
+	}
+	return false
+}
+
 func (d *documentCutter) object(text string, at int, c *chunk) int {
 	for w := members(text[at:]); d.place == atTop && w.nextKey(); {
-		if w.key == "items" && strings.HasPrefix(w.text[w.at:], "[") {
+		if w.key == "items" && strings.HasPrefix(w.text[w.at:], "[") && !d.isRow(text[at:]) {
 			d.place = inItems
 			return at + w.at + 1
 		}

@@ -84,17 +84,27 @@ func (c *collection) newJSONDumpParser() parser {
 	}
 }
 
-func (d *dumpParser) json(record string, line int, p *part, mayBeList bool) *fault {
+const dumpAgain = "make the dump again, with kubectl get events -A -o json"
+
+// json reads an Event. At the top of a file it may also be a list of them, or be wrapped by a watch.
+func (d *dumpParser) json(record string, line int, p *part, atTop bool) *fault {
 	var it item
+	var wrapped []string
+	isWrapper := false
 	w := members(record)
 	for w.next() {
-		if w.key == "items" && mayBeList {
-			for items := elements(w.value); items.next(); {
-				if f := d.json(items.value, line, p, false); f != nil {
-					return f
-				}
+		if w.key == "object" && atTop {
+			isWrapper, wrapped = true, append(wrapped, w.value)
+		}
+		if w.key == "items" && atTop {
+			isWrapper = true
+			items := elements(w.value)
+			for items.next() {
+				wrapped = append(wrapped, items.value)
 			}
-			return nil
+			if !items.whole() && w.value != "null" {
+				return notJSONDump()
+			}
 		}
 		if field := it.field("", w.key); field != nil {
 			*field = jsonText(w.value)
@@ -106,14 +116,33 @@ func (d *dumpParser) json(record string, line int, p *part, mayBeList bool) *fau
 		}
 	}
 	if !w.whole() {
-		return newFault("bad-json", "this object is not valid JSON").fix("make the dump again, with kubectl get events -A -o json")
+		return notJSONDump()
 	}
-	return d.add(&it, line, p)
+	if !isWrapper {
+		return d.add(&it, line, p)
+	}
+	for _, object := range wrapped {
+		if f := d.json(object, line, p, false); f != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+func notJSONDump() *fault {
+	return newFault("bad-json", "this object is not valid JSON").fix(dumpAgain)
 }
 
 func (d *dumpParser) add(it *item, line int, p *part) *fault {
+	// The items of the API's own EventList do not name their kind.
+	kind := strings.TrimSpace(it.kind)
+	isEvent := strings.EqualFold(kind, "Event") || kind == "" && slices.Contains(it.set[:], true)
+	if !isEvent && (kind == "" || kind == "List" || kind == "EventList") {
+		p.skipUnreadable(line, true)
+		return nil
+	}
 	p.record(line)
-	if !strings.EqualFold(strings.TrimSpace(it.kind), "Event") && !slices.Contains(it.set[:], true) {
+	if !isEvent {
 		p.leftOut[otherKind]++
 		return nil
 	}

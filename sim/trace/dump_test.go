@@ -65,7 +65,12 @@ func TestDumpsSpreadTheirRepeats(t *testing.T) {
 		"crlf":          "---\r\n" + strings.ReplaceAll(coreDump, "\n", "\r\n"),
 		"edited":        strings.NewReplacer("name: node-1", "name: 'node-1' # ours", "source:\n    component: kubelet", "source: {component: kubelet}").Replace(coreDump),
 		"indented YAML": strings.NewReplacer("\n-", "\n  -", "\n ", "\n   ").Replace(coreDump),
-		"other kinds":   strings.Replace(coreDump, "kind: List", "- kind: Pod\nkind: List", 1),
+		"anchors":       strings.NewReplacer("  eventTime: null", "  eventTime: &none null", "firstTimestamp: null", "firstTimestamp: *none").Replace(coreDump),
+		"merge keys":    strings.Replace(coreDump, "    kind: Pod", "    <<: {kind: Pod}", 1),
+		"appended":      strings.Replace(coreDump, "- eventTime", "kind: List\napiVersion: v1\nitems:\n- eventTime", 1),
+		"bare list":     strings.NewReplacer("apiVersion: v1\nitems:\n", "", "kind: List\n", "").Replace(coreDump),
+		"flow style":    "---\n" + strings.NewReplacer(`"involvedObject":`, "\n  involvedObject: ").Replace(asJSON(t, coreDump)),
+		"other kinds":   strings.Replace(coreDump, "kind: List", "- {kind: Pod, source: {host: a}}\nkind: List", 1),
 	} {
 		t.Run(name, func(t *testing.T) {
 			const node = " namespace=default source.component=kubelet object.kind=Node object.namespace= object.name=node-1"
@@ -102,4 +107,78 @@ func TestDumpErrors(t *testing.T) {
 	}
 	truncated, _, _ := strings.Cut(coreDump, "  series")
 	wantFindings(t, mustRead(t, truncated), "estimate", "dump-truncated")
+}
+
+// singleEvent is what kubectl prints for one Event.
+func singleEvent(i int) string {
+	return fmt.Sprintf("apiVersion: v1\nfirstTimestamp: 2026-03-14T12:00:00Z\ninvolvedObject:\n  kind: Pod\nkind: Event\n"+
+		"message: |\n  ---\n  - kind: x\nmetadata:\n  name: e%d\n  namespace: ci\n", i)
+}
+
+// longList has several batches of items, which all refer to an anchor in the first.
+func longList(items int, indent string) string {
+	var text strings.Builder
+	text.WriteString("apiVersion: v1\nitems:\n")
+	for i := range items {
+		source := "source: *first"
+		if i == 0 {
+			source = "source: &first {host: n1}"
+		}
+		text.WriteString(indent + "- " + strings.ReplaceAll(singleEvent(i)+source, "\n", "\n  "+indent) + "\n")
+	}
+	return text.String()
+}
+
+func TestYAMLDumpsLoseNoEvent(t *testing.T) {
+	const end = "kind: List\n"
+	for name, c := range map[string]struct {
+		text      string
+		events    int
+		truncated bool
+	}{
+		"appended Events":     {singleEvent(0) + singleEvent(1) + singleEvent(2), 3, false},
+		"an Event and lists":  {singleEvent(9) + longList(2, "") + end + singleEvent(8) + "---\n" + longList(3, "  ") + end, 5, false},
+		"long":                {longList(1000, "") + end, 1000, false},
+		"long and indented":   {longList(1000, "    ") + end, 1000, false},
+		"truncated":           {longList(1000, "  "), 1000, true},
+		"truncated, and more": {longList(2, "") + longList(3, "") + end, 3, true},
+		"a truncated Event":   {singleEvent(0) + strings.Split(singleEvent(1), "metadata")[0], 2, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			traffic := mustRead(t, c.text)
+			if got := len(describe(traffic)); got != c.events {
+				t.Errorf("%d events, want %d", got, c.events)
+			}
+			if c.truncated {
+				wantFindings(t, traffic, "estimate", "dump-truncated")
+			} else {
+				wantFindings(t, traffic, "estimate")
+			}
+		})
+	}
+}
+
+func TestALongYAMLListKeepsItsAnchorsAndItsLines(t *testing.T) {
+	text := longList(1000, "")
+	if last := describe(mustRead(t, text))[999]; !strings.Contains(last, "source.host=n1") {
+		t.Errorf("the last event is %s", last)
+	}
+	place := fmt.Sprintf("stdin:%d:", strings.Count(text, "\n")+1)
+	for _, bad := range []string{"- {kind: Event}\n", "- {kind: Event, kind: Event}\n", "- a: b: c\n", "- &a {<<: *a}\n"} {
+		_, err := read(t, text+bad, Options{})
+		wantError(t, err, place)
+	}
+	packed := gzipped(t, longList(5000, ""))
+	_, err := read(t, packed[:len(packed)-100], Options{})
+	wantError(t, err, "gzip data is truncated")
+}
+
+func TestJSONDumpsLoseNoEvent(t *testing.T) {
+	a, b := asJSON(t, singleEvent(0)), asJSON(t, singleEvent(1))
+	watched := mustRead(t, `{"type":"ADDED","object":`+a+"}\n"+`{"type":"ADDED","object":`+b+"}\n")
+	wantEvents(t, watched, describe(mustRead(t, a+b))...)
+	wantFindings(t, mustRead(t, `{"kind":"EventList","metadata":{"continue":"x"},"items":[`+a+"]}"), "estimate", "dump-truncated")
+	wantFindings(t, mustRead(t, a+"\n"+`{"wrapped":`+b+"}\n"), "estimate", "unreadable-lines")
+	_, err := read(t, a+"\n"+`{"items":[`+a+" "+b+"]}\n", Options{})
+	wantError(t, err, "stdin:2:", "not valid JSON")
 }

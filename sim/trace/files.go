@@ -2,18 +2,22 @@ package trace
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/ratelab/ratelab/internal/filetype"
 )
 
 const (
@@ -24,8 +28,9 @@ const (
 // A file is one input, and what reading it found.
 type file struct {
 	path     string
-	name     string // for messages
-	size     int64  // -1 for a pipe
+	name     string      // for messages
+	info     fs.FileInfo // nil for standard input
+	size     int64       // -1 for a pipe
 	argument int
 	inFolder bool // found, not named
 
@@ -51,27 +56,35 @@ func listFiles(args []string) ([]*file, error) {
 		return nil, errors.New("no trace was named")
 	}
 	var files []*file
-	listed := map[string]bool{}
+	var listed fileSet
 	for argument, arg := range args {
 		found, err := expand(arg)
 		if err != nil {
 			return nil, err
 		}
 		for _, f := range found {
-			if id := identity(f.path); !listed[id] {
-				listed[id], f.argument, files = true, argument, append(files, f)
+			if f.path == stdinPath && slices.Index(args, stdinPath) == argument || f.info != nil && listed.add(f.info) {
+				f.argument, files = argument, append(files, f)
 			}
 		}
 	}
 	return files, nil
 }
 
-func identity(path string) string {
-	absolute, _ := filepath.Abs(path)
-	if resolved, err := filepath.EvalSymlinks(absolute); err == nil && path != stdinPath {
-		return resolved
+// A fileSet knows a file by any of its paths. It groups files by size, since they can only be compared in pairs.
+type fileSet struct{ bySize map[int64][]fs.FileInfo }
+
+// add reports whether the file is new.
+func (s *fileSet) add(info fs.FileInfo) bool {
+	alike := s.bySize[info.Size()]
+	if slices.ContainsFunc(alike, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+		return false
 	}
-	return path
+	if s.bySize == nil {
+		s.bySize = map[int64][]fs.FileInfo{}
+	}
+	s.bySize[info.Size()] = append(alike, info)
+	return true
 }
 
 // expand returns the file that an argument names, or the files under it that are not hidden.
@@ -79,35 +92,42 @@ func expand(arg string) ([]*file, error) {
 	if arg == stdinPath {
 		return []*file{{path: arg, name: stdinName, size: -1}}, nil
 	}
-	info, err := os.Stat(arg)
-	switch {
-	case err != nil:
-		return nil, err
-	case info.Mode().IsRegular():
-		return []*file{{path: arg, name: arg, size: info.Size()}}, nil
-	case !info.IsDir():
-		return []*file{{path: arg, name: arg, size: -1}}, nil
-	}
-	var files []*file
-	root := arg + string(filepath.Separator) // so that a link to a folder is followed
-	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		hidden := path != root && strings.HasPrefix(filepath.Base(path), ".")
-		switch {
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case hidden || err != nil:
-			return err
-		}
-		info, err := os.Stat(path)
-		if err == nil && info.Mode().IsRegular() {
-			files = append(files, &file{path: path, name: path, size: info.Size(), inFolder: true})
-		}
-		return err
-	})
+	files, err := filesUnder(arg, false, new(fileSet))
 	if err == nil && len(files) == 0 {
 		err = fmt.Errorf("the folder %s holds no files", arg)
 	}
 	return files, err
+}
+
+// filesUnder follows links, and enters each folder once.
+func filesUnder(path string, inFolder bool, entered *fileSet) ([]*file, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.Mode().IsRegular():
+		return []*file{{path: path, name: path, info: info, size: info.Size(), inFolder: inFolder}}, nil
+	case !info.IsDir():
+		return []*file{{path: path, name: path, info: info, size: -1, inFolder: inFolder}}, nil
+	case !entered.add(info):
+		return nil, nil
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	var files []*file
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		found, err := filesUnder(filepath.Join(path, entry.Name()), true, entered)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, found...)
+	}
+	return files, nil
 }
 
 func totalSize(files []*file) (total int64) {
@@ -141,10 +161,38 @@ func decoded(raw io.Reader) (io.Reader, error) {
 		}
 		in = bufio.NewReaderSize(gzipReader{unzipped}, buffer)
 	}
+	start, _ := in.Peek(filetype.ArchiveStart)
+	if f := checkNotArchive(start); f != nil {
+		return nil, f
+	}
+	skipZeros(in)
 	if start, _ := in.Peek(1); len(start) == 1 && start[0] >= 0xef {
 		return transform.NewReader(in, unicode.BOMOverride(transform.Nop)), nil
 	}
 	return in, nil
+}
+
+// checkNotArchive refuses an archive even in a folder, since some of the events are likely to be in it.
+func checkNotArchive(start []byte) *fault {
+	switch format := filetype.Archive(start); {
+	case format == "":
+		return nil
+	case format == "zip" && filetype.IsWorkbook(start):
+		return newFault(ruleNotTrace, "this is a workbook or another office document").fix("save the sheet as CSV")
+	default:
+		return newFault("archive", "this file is packed with %s, and only plain or once-gzipped files are read", format).
+			fix("unpack it into a folder that does not hold the packed file, and give that folder or the files in it")
+	}
+}
+
+// skipZeros passes over the hole that logrotate's copytruncate leaves at the start of a log.
+func skipZeros(in *bufio.Reader) {
+	for {
+		start, _ := in.Peek(filetype.ArchiveStart) // the next read reports any error
+		if n, _ := in.Discard(len(start) - len(bytes.TrimLeft(start, "\x00"))); n == 0 {
+			return
+		}
+	}
 }
 
 // gzipReader keeps a truncated stream from looking like the end of a file.

@@ -1,14 +1,19 @@
 package trace
 
 import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 )
 
@@ -92,4 +97,34 @@ func TestHashesAreOfTheBytesThatWereRead(t *testing.T) {
 	if !slices.Equal(hashed, []string{filepath.Join("logs", "a.gz"), "-"}) {
 		t.Errorf("hashed %v", hashed)
 	}
+}
+
+func TestArchivesAreRefused(t *testing.T) {
+	log := steady("a", 0, 1)
+	var tarred, zipped bytes.Buffer
+	logs := fstest.MapFS{"audit.log": {Data: []byte(log)}}
+	tarWriter, zipWriter := tar.NewWriter(&tarred), zip.NewWriter(&zipped)
+	if err := errors.Join(tarWriter.AddFS(logs), tarWriter.Close(), zipWriter.AddFS(logs), zipWriter.Close()); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range [][2]string{
+		{"tar", tarred.String()}, {"tar", gzipped(t, tarred.String())}, {"zip", zipped.String()},
+		{"gzip", gzipped(t, gzipped(t, log))}, {"xz", "\xfd7zXZ\x00" + log}, {"zstd", "\x28\xb5\x2f\xfd" + log},
+		{"bzip2", "BZh91AY&SY" + log},
+	} {
+		inFolder(t, map[string]string{"logs/packed": c[1], "logs/audit.log": log})
+		for _, arg := range []string{"logs/packed", "logs"} {
+			_, err := Read(t.Context(), []string{arg}, Options{})
+			wantError(t, err, "packed with "+c[0], "unpack it")
+		}
+	}
+}
+
+func TestLinksInAFolderAreFollowedOnce(t *testing.T) {
+	inFolder(t, map[string]string{"logs/a.csv": "time\n0\n", "older/b.csv": "time\n1\n"})
+	err := errors.Join(os.Symlink("../older", "logs/older"), os.Symlink("../logs", "older/loop"), os.Link("logs/a.csv", "logs/same.csv"))
+	if err != nil {
+		t.Skip(err)
+	}
+	wantEvents(t, mustReadFiles(t, Options{}, "logs"), "0s", "1s")
 }

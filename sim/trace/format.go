@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"strings"
+
+	"github.com/ratelab/ratelab/internal/filetype"
 )
 
 // A kind is what a file's records are.
@@ -32,32 +34,43 @@ type format struct {
 	columns *columns
 	// commaIsDecimal is set when a comma in a number can be nothing else.
 	commaIsDecimal bool
-	// endsInKind is set for a YAML list, which is whole only if it names its kind.
-	endsInKind bool
+	// isYAML is set for a dump that readYAML reads, and not chunks.
+	isYAML bool
+	// paged is set for a dump that is one page of the API's answer.
+	paged bool
+	// rowAboveHeader is the first line above a CSV header that looks like an event, or 0.
+	rowAboveHeader int
 }
 
 type parser func(*chunk, *part) *fault
 
-// sniff tells a file's format from its start.
-func (c *collection) sniff(head string) (*format, *fault) {
-	switch {
-	case isAudit(head):
+// formatOf chooses how to read a file from its start.
+func (c *collection) formatOf(head string) (*format, *fault) {
+	switch filetype.Of(head) {
+	case filetype.Scenario:
+		return nil, newFault(ruleNotTrace, "this is a scenario, and not a trace").fix("give it, not gzipped, as the only traffic")
+	case filetype.AuditLog:
 		return jsonFormat(head, kindAudit, "audit log", c.newAuditParser), nil
-	case isJSON(head) && isJSONDump(head):
-		return jsonFormat(head, kindDump, "dump of events", c.newJSONDumpParser), nil
-	case isJSON(head):
+	case filetype.JSONDump:
+		f := jsonFormat(head, kindDump, "dump of events", c.newJSONDumpParser)
+		f.paged = jsonText(member(member(strings.TrimSpace(head), "metadata"), "continue")) != ""
+		return f, nil
+	case filetype.YAMLDump:
+		return &format{kind: kindDump, name: "dump of events", isYAML: true}, nil
+	case filetype.JSONRows:
 		columns := c.newColumns()
 		f := jsonFormat(head, kindRows, "JSON Lines", func() parser { return newJSONRowParser(columns) })
 		f.columns = columns
+		if isDocument(head, kindRows) {
+			f.cut = (&documentCutter{isTime: columns.isTime}).cut
+		}
 		return f, nil
-	case isYAMLDump(head):
-		return c.yamlFormat(head), nil
 	}
 	return c.csvFormat(head)
 }
 
-// readHead returns the start of a file. A log may start within a huge line, or with the
-// zeros that logrotate's copytruncate leaves: that line is shortened, to show what follows it.
+// readHead returns the start of a file. A log may start within a huge line,
+// which is then shortened to show what follows it.
 func (c *collection) readHead(in io.Reader) (string, error) {
 	const half = chunkSize / 2
 	head := make([]byte, chunkSize)
@@ -86,36 +99,6 @@ func containsAny(text string, parts ...string) bool {
 	return false
 }
 
-func isAudit(head string) bool {
-	return strings.Contains(head, `"audit.k8s.io/v1`) && containsAny(head, `"auditID`, `"stage"`) ||
-		strings.Contains(head, `"requestReceivedTimestamp":`) && strings.Contains(head, `"stage":`)
-}
-
-func isJSONDump(head string) bool {
-	return containsAny(head, `"involvedObject"`, `"regarding"`) && strings.Contains(head, `"metadata"`) ||
-		strings.Contains(head, `"items"`) && containsAny(head, `"List"`, `"EventList"`)
-}
-
-func isYAMLDump(head string) bool {
-	return containsAny("\n"+head, "\nitems:", "\ninvolvedObject:", "\nregarding:")
-}
-
-// isJSON allows for a first line that is cut off, or is a comment.
-func isJSON(head string) bool {
-	first, second := firstLines(head)
-	inArray, isArray := strings.CutPrefix(first, "[")
-	inArray = strings.TrimSpace(inArray)
-	return strings.HasPrefix(first, "{") || strings.HasPrefix(second, "{") || second == "[" ||
-		isArray && (inArray == "" || inArray[0] == '{' || inArray[0] == ']')
-}
-
-// firstLines returns the first two lines that are not blank, without the spaces around them.
-func firstLines(head string) (first, second string) {
-	first, rest, _ := strings.Cut(strings.TrimSpace(head), "\n")
-	second, _, _ = strings.Cut(strings.TrimSpace(rest), "\n")
-	return strings.TrimSpace(first), strings.TrimSpace(second)
-}
-
 func jsonFormat(head string, k kind, name string, newParser func() parser) *format {
 	f := &format{kind: k, name: name, cut: cutLines, newParser: newParser}
 	if isDocument(head, k) {
@@ -128,7 +111,7 @@ func jsonFormat(head string, k kind, name string, newParser func() parser) *form
 
 // isDocument reports whether records must be found by their brackets, and not by lines.
 func isDocument(head string, k kind) bool {
-	first, second := firstLines(head)
+	first, second := filetype.FirstLines(head)
 	switch {
 	case first == "[" || first == "{" || second == "[" || second == "{", strings.HasPrefix(first, "[") && strings.HasSuffix(first, ","):
 		return true

@@ -43,8 +43,17 @@ func (c *collection) findDamage(f *file) {
 		c.say("unreadable-lines", "%s has %s that could not be read, the first at line %d. Any events there are missing.",
 			f.name, limiter.Count(n, "line"), line)
 	}
-	if f.format.endsInKind && !f.namesKind {
-		c.say("dump-truncated", "%s lacks the line kind: List, with which kubectl ends a dump, so it may be truncated.", f.name)
+	if f.truncated {
+		c.say("dump-truncated", "%s may be truncated, because it lacks the keys with which kubectl ends a dump: "+
+			"kind after a list's items, or kind and metadata in an Event.", f.name)
+	}
+	if f.format.paged {
+		c.say("dump-truncated", "%s is one page of a longer list, because it has metadata.continue. "+
+			"Unless the other pages were given too, events are missing; kubectl get events -A -o json gets them all.", f.name)
+	}
+	if line := f.format.rowAboveHeader; line > 0 {
+		c.say("unreadable-lines", "%s has what looks like an event at line %d, above its header, where nothing is read. "+
+			"Move the header to the top.", f.name, line)
 	}
 }
 

@@ -105,7 +105,7 @@ type survey struct {
 	triedTwice int64
 
 	marks     decimalMarks
-	namesKind bool // a YAML list got as far as its kind
+	truncated bool // a YAML dump lacks its end
 }
 
 // record counts a record.
@@ -151,7 +151,7 @@ func (s *survey) join(next *survey) {
 	}
 	s.extent.join(next.extent)
 	s.clock.join(&next.clock)
-	s.dated, s.namesKind = s.dated || next.dated, s.namesKind || next.namesKind
+	s.dated, s.truncated = s.dated || next.dated, s.truncated || next.truncated
 	if s.records == 0 {
 		s.firstLine = next.firstLine
 	}

@@ -1,7 +1,8 @@
 package trace
 
 import (
-	"math/bits"
+	"cmp"
+	"slices"
 	"time"
 )
 
@@ -24,39 +25,31 @@ func (p *pile[T]) add(item T) {
 func (p *pile[T]) at(i int) *T { return &p.blocks[uint(i)/blockLength][uint(i)%blockLength] }
 
 // timeOrder returns the items' indexes by time, with ties as they were added.
-// It is a radix sort, which is stable, and as fast on shuffled rows as on any.
 func (p *pile[T]) timeOrder(timeOf func(*T) time.Duration) []int32 {
 	order, sorted := make([]int32, p.length), true
-	var all extent
 	for i := range order {
-		at := timeOf(p.at(i))
-		order[i], sorted = int32(i), sorted && (i == 0 || at >= all.last.at)
-		all.include(instant{at: at})
+		order[i] = int32(i)
+		sorted = sorted && (i == 0 || timeOf(p.at(i-1)) <= timeOf(p.at(i)))
 	}
 	if sorted {
 		return order
 	}
-	times := make([]uint64, p.length)
-	for i := range times {
-		times[i] = uint64(timeOf(p.at(i)) - all.first.at)
+	type entry struct {
+		at    time.Duration
+		index int32
 	}
-	const digitBits, digits = 12, 1 << 12
-	moved := make([]int32, p.length)
-	for shift := 0; shift < bits.Len64(uint64(all.length())); shift += digitBits {
-		var places [digits]int32
-		for _, t := range times {
-			places[t>>shift%digits]++
+	entries := make([]entry, p.length)
+	for i := range entries {
+		entries[i] = entry{timeOf(p.at(i)), int32(i)}
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		if a.at != b.at {
+			return cmp.Compare(a.at, b.at)
 		}
-		var place int32
-		for digit, count := range places {
-			places[digit], place = place, place+count
-		}
-		for _, i := range order {
-			place := &places[times[i]>>shift%digits]
-			moved[*place] = i
-			*place++
-		}
-		order, moved = moved, order
+		return cmp.Compare(a.index, b.index)
+	})
+	for i, e := range entries {
+		order[i] = e.index
 	}
 	return order
 }

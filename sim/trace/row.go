@@ -108,14 +108,13 @@ func (r *row) verdict(event *limiter.Event) *fault {
 	return nil
 }
 
-// noisy also reads the words into which spreadsheets translate true and false.
 func (r *row) noisy(event *limiter.Event) *fault {
 	switch strings.ToLower(r.values[roleNoisy]) {
-	case "", "false", "0", "no", "n", "f", "falsch", "faux", "falso", "onwaar":
-	case "true", "1", "yes", "y", "t", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar":
+	case "", "false", "0", "no", "n", "f":
+	case "true", "1", "yes", "y", "t":
 		event.Noisy = true
 	default:
-		return newFault("bad-noisy", "noisy is %s, which is neither true nor false", excerpt(r.values[roleNoisy])).fix("write true or false, or leave it empty")
+		return newFault("bad-noisy", "noisy is %s, which is neither true nor false", excerpt(r.values[roleNoisy])).fix("write true or false, or 1 or 0, which no spreadsheet translates; or leave it empty")
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func TestRowsAsPeopleSaveThem(t *testing.T) {
 		"code fence":       "```csv\n" + cleanCSV + "```\n",
 		"cut off":          cleanCSV + "1300,we",
 		"cut off in quote": cleanCSV + `1300,"we`,
-		"German":           "\ufeffsep=;\r\nExport, März;;\r\n;;\r\nTime;Namespace;TOKENS;Latency;Noisy;\r\n1.200,5;web;0;;FALSCH;\r\n;;;;;\r\n0,25;cafe\u0301;1.200;0,5;WAHR;\r\n",
+		"German":           "\ufeffsep=;\r\nExport, März;;\r\n;;\r\nTime;Namespace;TOKENS;Latency;Noisy;\r\n1.200,5;web;0;;0;\r\n;;;;;\r\n0,25;cafe\u0301;1.200;0,5;1;\r\n",
 		"quoted":           "\"time\", \"namespace\",tokens,latency,noisy\n\"1,200.5\",\" web \",0.0,,no\n\n2.5E-01,\"café\",\"1,200\",500ms,TRUE",
 		"joined":           "time,namespace,tokens,latency,noisy\n0.25,café,1200,0.5,1\ntime,namespace,tokens,latency,noisy\n1200.5,web,0,,0\n",
 		"JSON Lines":       first + "\n\n" + second,
@@ -81,7 +81,7 @@ func TestRowErrors(t *testing.T) {
 		"time,user\n":            {"no rows"},
 		"timestamp,user\n1,a\n":  {"--column time=timestamp"},
 		`{"ts":1,"user":"a"}`:    {"--column time=ts"},
-		"PK\x03\x04":             {"workbook"},
+		"PK\x03\x04xl/":          {"workbook"},
 		"time,User,user\n1,a,b":  {"stdin:1:", "two columns"},
 		"time,user\n1,a\n2\n3,a": {"stdin:3:", "1 cells"},
 		"time,user\n0,5,a\n":     {"stdin:2:", "3 cells"},
@@ -171,4 +171,12 @@ func TestRowsAcrossChunks(t *testing.T) {
 	wantEvents(t, mustRead(t, text.String()), want...)
 	_, err := read(t, text.String()+"x,y\n", Options{})
 	wantError(t, err, fmt.Sprintf("stdin:%d:", 2*rows+2))
+}
+
+func TestNoRowVanishes(t *testing.T) {
+	wantFindings(t, mustRead(t, "0,a\ntime,user\n1,b\n"), "unreadable-lines")
+	wantFindings(t, mustRead(t, "{\"time\":0}\n{\"time\":1}{\"time\":2}\n"), "unreadable-lines")
+	wantFindings(t, mustRead(t, "# exported\n{\"time\":0}\n"))
+	rows := mustRead(t, "{\n\"time\": 0}\n{\n\"items\": [],\n\"time\": 1}\n")
+	wantEvents(t, rows, "0s", "1s items=[]")
 }

@@ -1,9 +1,10 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
+	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/ratelab/ratelab/sim"
@@ -28,30 +29,50 @@ type layout struct {
 	swappable bool // the day and the month are numbers before the year
 }
 
-// layouts lists the spellings that are read. Any of them takes a fraction after the seconds.
-var layouts = sync.OnceValue(func() (all []layout) {
-	dates := []layout{
-		{"2006-1-2", false}, {"2006/1/2", false}, {"2006.1.2", false},
-		{"2/1/2006", true}, {"1/2/2006", true}, {"2.1.2006", true}, {"2-1-2006", true}, {"1-2-2006", true},
-		{"2 Jan 2006", false}, {"2-Jan-2006", false}, {"2 January 2006", false}, {"Mon, 2 Jan 2006", false},
-		{"Jan 2, 2006", false}, {"Jan 2 2006", false}, {"January 2, 2006", false}, {"2/Jan/2006", false},
+// A timestamp is a date, and then perhaps a time of day and a zone. Each has its own spellings.
+var (
+	timestampParts = regexp.MustCompile(`^(.*?\d)(?:( |T|, | @ |:)(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: [AP]M)?)(.*))?$`)
+
+	yearLastDates = []string{"2/1/2006", "1/2/2006", "2.1.2006", "2-1-2006", "1-2-2006"}
+	otherDates    = []string{
+		"2006-1-2", "2006/1/2", "2006.1.2", "2 Jan 2006", "2-Jan-2006", "2/Jan/2006", "2 January 2006",
+		"Mon, 2 Jan 2006", "Jan 2, 2006", "Jan 2 2006", "January 2, 2006",
 	}
-	zones := []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", " UTC", " GMT", " -0700 MST"}
-	for _, date := range dates {
-		all = append(all, date)
-		for _, joint := range []string{" ", "T", ", ", " @ ", ":"} {
-			for _, clock := range []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM"} {
-				for _, zone := range zones {
-					all = append(all, layout{date.text + joint + clock + zone, date.swappable})
-				}
-			}
+	timesOfDay = []string{"", "15:04:05", "15:04", "3:04:05 PM", "3:04 PM"} // seconds may have a fraction
+	zones      = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", " UTC", " GMT", " -0700 MST"}
+
+	// wholeLayouts do not divide into those parts.
+	wholeLayouts = []string{
+		time.RFC3339, "20060102T150405Z0700", "20060102T150405", time.ANSIC, "Mon Jan _2 15:04:05 UTC 2006",
+	}
+)
+
+// layoutOf returns the layout to try on a timestamp in upper case. It is empty if there is none.
+func layoutOf(text string) layout {
+	if whole := firstThatFits(wholeLayouts, text); whole != "" {
+		return layout{text: whole}
+	}
+	parts := timestampParts.FindStringSubmatch(text)
+	if parts == nil {
+		return layout{}
+	}
+	date, joint, timeOfDay, zone := parts[1], parts[2], parts[3], parts[4]
+	yearLast := firstThatFits(yearLastDates, date)
+	return layout{
+		text: cmp.Or(yearLast, firstThatFits(otherDates, date)) + joint +
+			firstThatFits(timesOfDay, timeOfDay) + firstThatFits(zones, zone),
+		swappable: yearLast != "",
+	}
+}
+
+func firstThatFits(layouts []string, text string) string {
+	for _, layout := range layouts {
+		if _, err := time.Parse(layout, text); err == nil {
+			return layout
 		}
 	}
-	for _, text := range []string{"20060102T150405Z0700", "20060102T150405", time.ANSIC, "Mon Jan _2 15:04:05 UTC 2006"} {
-		all = append(all, layout{text: text})
-	}
-	return all
-})
+	return ""
+}
 
 // A timeParser remembers the last timestamp, which the next mostly resembles.
 type timeParser struct {
@@ -92,7 +113,7 @@ func (p *timeParser) parse(text string) (time.Duration, *fault) {
 	t, err := time.Parse(p.last.text, text)
 	if err != nil {
 		var found bool
-		if t, found = p.search(text); !found {
+		if t, found = p.parseAnySpelling(text); !found {
 			return 0, notTime(text)
 		}
 	}
@@ -109,27 +130,22 @@ func (p *timeParser) parse(text string) (time.Duration, *fault) {
 // lastSecond is in the year 2200, and leaves a time.Duration room for sums.
 const lastSecond = 7_258_118_400
 
-func (p *timeParser) search(text string) (time.Time, bool) {
+func (p *timeParser) parseAnySpelling(text string) (time.Time, bool) {
 	if len(text) < len("1/1/2006") || len(text) > 64 {
 		return time.Time{}, false
 	}
 	// Spreadsheets put a narrow space before AM, and RFC 3339 allows t and z.
 	text = strings.ToUpper(strings.Join(strings.Fields(text), " "))
-	try := func(l layout) (time.Time, bool) {
-		t, err := time.Parse(l.text, text)
-		if err == nil {
-			p.last = l
-		}
-		return t, err == nil
+	if t, err := time.Parse(p.last.text, text); err == nil {
+		return t, true
 	}
-	for _, known := range [][]layout{{p.last, {text: time.RFC3339}}, layouts()} {
-		for _, l := range known {
-			if t, parsed := try(l); parsed {
-				return t, true
-			}
-		}
+	l := layoutOf(text)
+	t, err := time.Parse(l.text, text)
+	if err != nil || l.text == "" {
+		return time.Time{}, false
 	}
-	return time.Time{}, false
+	p.last = l
+	return t, true
 }
 
 func notTime(text string) *fault {

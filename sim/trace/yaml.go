@@ -1,177 +1,131 @@
 package trace
 
 import (
+	"context"
+	"errors"
+	"io"
 	"regexp"
 	"strconv"
-	"strings"
 
-	"sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
-// yamlFormat cuts a dump between its documents, and between items that start at the margin, as kubectl's do.
-func (c *collection) yamlFormat(head string) *format {
-	byItem := containsAny("\n"+head, "\nitems:\n- ", "\nitems:\r\n- ")
-	return &format{
-		kind: kindDump, name: "dump of events", endsInKind: byItem,
-		cut: func(text string, last bool, _ *chunk) (int, *fault) {
-			switch {
-			case last:
-				return len(text), nil
-			case byItem:
-				return strings.LastIndex(text, "\n- ") + 1, nil
-			}
-			return strings.LastIndex(text, "\n---") + 1, nil
-		},
-		newParser: func() parser {
-			d := &dumpParser{attributes: c.attributes}
-			if byItem {
-				return d.yamlItems
-			}
-			return d.yamlDocuments
-		},
-	}
+// A yamlParser reads a dump in YAML. It runs on one goroutine, since an alias may refer to any earlier item.
+type yamlParser struct {
+	dumpParser
+	input *yamlSplitter
+	part  part
 }
 
-func (d *dumpParser) yamlDocuments(c *chunk, p *part) *fault {
-	for line, rest := c.line, c.text; rest != ""; {
-		document := rest
-		if end := strings.Index(rest, "\n---"); end >= 0 {
-			document = rest[:end+1]
+// readYAML merges one part for each document.
+func (c *collection) readYAML(ctx context.Context, in io.Reader, merge func(*part) *fault) error {
+	y := &yamlParser{dumpParser: dumpParser{attributes: c.attributes}, input: newYAMLSplitter(in)}
+	for decoder := yaml.NewDecoder(y.input); ctx.Err() == nil; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil && y.input.err != nil && !errors.Is(y.input.err, io.EOF):
+			return y.input.err // the library keeps only its text
+		case err != nil:
+			return y.notYAML(err, &document)
 		}
-		if f := d.yaml(document, line, p); f != nil {
+		y.part.reset()
+		y.part.truncated = y.input.truncated
+		if f := y.object(document.Content[0], true); f != nil {
 			return f
 		}
-		line, rest = line+strings.Count(document, "\n"), rest[len(document):]
+		if f := merge(&y.part); f != nil {
+			return f
+		}
 	}
-	return nil
+	return ctx.Err()
 }
 
-// yaml reads an Event, a list, or one entry of a list's items, in any layout.
-func (d *dumpParser) yaml(text string, line int, p *part) *fault {
-	converted, err := yaml.YAMLToJSON([]byte(text))
-	if err != nil {
-		return yamlFault(err, line)
+// object reads an Event or, at the top of a document, a list of them.
+func (y *yamlParser) object(node *yaml.Node, atTop bool) *fault {
+	line := y.input.inputLine(node.Line)
+	members, f := y.members(node)
+	if f != nil || yamlnode.IsNull(node) {
+		return f
 	}
-	record := string(converted)
-	if w := elements(record); w.next() {
-		record = w.value
+	if items, isList := members["items"]; isList && atTop {
+		if yamlnode.IsNull(&items) {
+			return nil
+		}
+		node = yamlnode.Unalias(&items)
 	}
-	if record == "null" {
+	if node.Kind == yaml.SequenceNode && atTop {
+		for _, item := range node.Content {
+			if f := y.object(item, false); f != nil {
+				return f
+			}
+		}
 		return nil
 	}
-	if f := d.json(record, line, p, true); f != nil {
+	if watched, isWatchEvent := members["object"]; isWatchEvent {
+		if members, f = y.members(&watched); f != nil {
+			return f
+		}
+	}
+	var it item
+	if f := y.setFields(&it, "", members); f != nil {
+		return f
+	}
+	if f := y.add(&it, line, &y.part); f != nil {
 		return f.at(line)
 	}
 	return nil
 }
 
-func yamlFault(err error, line int) *fault {
-	cause := "it holds something that JSON cannot"
-	if found := regexp.MustCompile(`^yaml: (?:line (\d+): )?([^\n:]*)`).FindStringSubmatch(err.Error()); found != nil {
-		within, _ := strconv.Atoi(found[1])
-		line, cause = line+max(0, within-1), found[2]
-	}
-	return newFault("bad-yaml", "this is not valid YAML: %s", cause).at(line).fix("make the dump again, with kubectl get events -A -o json")
-}
-
-func (d *dumpParser) yamlItems(c *chunk, p *part) *fault {
-	start, startLine, at, line := -1, 0, 0, c.line
-	finish := func() *fault {
-		if start < 0 {
-			return nil
+// setFields takes the members of an Event, or of the member of it that parent names.
+func (y *yamlParser) setFields(it *item, parent string, members map[string]yaml.Node) *fault {
+	for name, node := range members {
+		value := yamlnode.Unalias(&node)
+		if field := it.field(parent, name); field != nil && !yamlnode.IsNull(value) {
+			*field = value.Value
 		}
-		var it item
-		if !it.setPlainYAML(c.text[start:at]) {
-			return d.yaml(c.text[start:at], startLine, p)
-		}
-		if f := d.add(&it, startLine, p); f != nil {
-			return f.at(startLine)
-		}
-		return nil
-	}
-	for text := range strings.Lines(c.text) {
-		if text[0] > ' ' && text[0] != '#' {
-			if f := finish(); f != nil {
-				return f
-			}
-			if start = -1; strings.HasPrefix(text, "- ") {
-				start, startLine = at, line
-			} else if !isListLine(text) {
-				return newFault("bad-yaml", "this line is no part of a list of events").at(line).
-					fix("keep only what kubectl get events -A -o yaml prints")
-			}
-			p.namesKind = p.namesKind || strings.HasPrefix(text, "kind:")
-		}
-		at, line = at+len(text), line+1
-	}
-	return finish()
-}
-
-func isListLine(text string) bool {
-	name, _, _ := strings.Cut(text, ":")
-	return name == "apiVersion" || name == "items" || name == "kind" || name == "metadata" || strings.HasPrefix(text, "---")
-}
-
-// setPlainYAML reads an item that is laid out as kubectl does it, many times
-// faster than a YAML parser. It reports false for anything it is not sure of.
-func (it *item) setPlainYAML(text string) bool {
-	var parent string
-	unwanted := 0 // deeper lines belong to a field that does not matter
-	for line := range strings.Lines(text) {
-		indent := skipSpace(line, 0)
-		if line[0] == '-' { // the first line
-			indent = skipSpace(line, 1)
-		}
-		if indent == len(line) || unwanted > 0 && indent > unwanted {
+		if parent != "" || !holdsFields(name) {
 			continue
 		}
-		if indent == unwanted && strings.HasPrefix(line[indent:], "- ") {
-			continue
+		inner, f := y.members(value)
+		if f != nil {
+			return f
 		}
-		name, value, isField := strings.Cut(line[indent:], ":")
-		if !isField || !isWord(name) || value != "" && value[0] > ' ' || strings.Contains(line[:indent], "\t") {
-			return false
-		}
-		value = strings.TrimSpace(value)
-		switch unwanted = 0; {
-		case indent == 2 && holdsFields(name):
-			if parent = name; value != "" && value != "{}" && value != "null" {
-				return false
-			}
-			continue
-		case indent == 2:
-			parent = ""
-		case indent != 4 || parent == "":
-			return false
-		}
-		if field := it.field(parent, name); field == nil {
-			unwanted = indent
-		} else if *field, isField = plainScalar(value); !isField {
-			return false
+		if f := y.setFields(it, name, inner); f != nil {
+			return f
 		}
 	}
-	return true
+	return nil
 }
 
-// plainScalar reads a value that is on one line and needs no decoding.
-func plainScalar(value string) (text string, plain bool) {
-	if quoted, isQuoted := strings.CutPrefix(value, `"`); isQuoted {
-		text, closed := strings.CutSuffix(quoted, `"`)
-		return text, closed && !strings.ContainsAny(text, `"\`)
+// members returns nothing for a node that is no mapping. The library applies merge keys, and refuses repeated ones.
+func (y *yamlParser) members(node *yaml.Node) (members map[string]yaml.Node, f *fault) {
+	if yamlnode.Unalias(node).Kind != yaml.MappingNode {
+		return nil, nil
 	}
-	if value == "null" {
-		return "", true
+	if err := node.Decode(&members); err != nil {
+		return nil, y.notYAML(err, node)
 	}
-	return value, isWord(value) && value[len(value)-1] != ':'
+	return members, nil
 }
 
-func isWord(text string) bool {
-	for i := range len(text) {
-		b := text[i]
-		alphanumeric := b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '0' && b <= '9'
-		if !alphanumeric && (i == 0 || strings.IndexByte("-./:_", b) < 0) {
-			return false
+// yamlError matches the library's line and cause, and stops before any text that it quotes from the file.
+var yamlError = regexp.MustCompile("^yaml: (?:unmarshal errors:\\s*)?(?:line (\\d+): )?(mapping key|[^\n:`\"]*)")
+
+func (y *yamlParser) notYAML(err error, near *yaml.Node) *fault {
+	line, cause := near.Line, "it cannot be parsed"
+	if found := yamlError.FindStringSubmatch(err.Error()); found != nil {
+		cause = found[2]
+		if n, err := strconv.Atoi(found[1]); err == nil {
+			line = n
 		}
 	}
-	return text != ""
+	if cause == "mapping key" {
+		cause = "a key is repeated"
+	}
+	return newFault("bad-yaml", "this is not valid YAML: %s", cause).at(y.input.inputLine(line)).fix(dumpAgain)
 }
