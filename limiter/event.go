@@ -23,10 +23,14 @@ type Event struct {
 // Reaches reports whether a limiter gets to decide the event.
 func (e *Event) Reaches() bool { return e.Recorded < Exempt }
 
+// Observed reports whether a real server's limiter admitted or rejected the event.
+func (e *Event) Observed() bool { return e.Recorded == Admitted || e.Recorded == Rejected }
+
 // A Verdict is what became of an event.
 type Verdict uint8
 
-// The verdicts. Exempt and Failed events are counted, but no limiter sees them.
+// The verdicts. Exempt and Failed events are counted, but no Group decides them.
+// The engine clears Exempt for a limiter that has no exemptions: see Binding.SkipsExempt.
 const (
 	Unknown Verdict = iota
 	Admitted

@@ -49,6 +49,8 @@ type Binding struct {
 	Groups   []GroupSpec // together they cover Limits, in order
 	LeftOut  []LeftOut
 	Findings []Finding
+	// SkipsExempt is set if the limiter never sees a write through events.k8s.io.
+	SkipsExempt bool
 	// Failures gives, by sender, why an expression failed for it, such as
 	// "auth.identity.tier is missing". It is unset for the others.
 	Failures Column

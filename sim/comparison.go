@@ -1,124 +1,136 @@
 package sim
 
 import (
-	"time"
+	"strings"
 
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// Jitter hands a token to a neighbouring request, so single verdicts cannot be
-// compared. Counts part when, over the run or any window, they differ by more
-// than partingShare of the events and by more than partingCount.
-const (
-	partingWindow = 2 * time.Second
-	partingShare  = 0.05
-	partingCount  = 10
-	partingTick   = 50 * time.Millisecond // how far the window slides at a time
-)
-
-// verdictCounts counts the events that have a recorded verdict.
-type verdictCounts struct{ events, recorded, predicted int64 }
-
-func (c verdictCounts) minus(earlier verdictCounts) verdictCounts {
-	return verdictCounts{c.events - earlier.events, c.recorded - earlier.recorded, c.predicted - earlier.predicted}
-}
-
-func (c verdictCounts) gap() int64 { return max(c.recorded-c.predicted, c.predicted-c.recorded) }
-
-// surplus is by how much the gap passes the share that jitter may explain.
-func (c verdictCounts) surplus() float64 { return float64(c.gap()) - partingShare*float64(c.events) }
-
-func (c verdictCounts) part() bool { return c.gap() > partingCount && c.surplus() > 0 }
-
-// A tick is a short stretch that holds events, with the running counts on each side.
-type tick struct {
-	start         time.Duration
-	before, after verdictCounts
-}
-
-// A comparison is the part of a tally that holds recorded verdicts against predicted ones.
+// A comparison is the part of a tally that holds observed verdicts against
+// predicted ones. Jitter hands a token to a neighbouring request, so it
+// compares counts, never single verdicts.
 type comparison struct {
-	line     *Timeline
-	total    verdictCounts
-	agreed   int64
-	window   []tick // the last is still open
-	partings []Parting
-	opening  verdictCounts // the running counts where the last parting began
+	traffic *Traffic
+	binding *limiter.Binding
+	line    *Timeline
+
+	all       *count
+	named     []*count   // the config's limits, and then those that only the server names
+	ofLimit   []*count   // by the binding's limit
+	ofRefusal [][]*count // by Event.Refusal
+
+	compared, agreed int64
+	unnamed          int64   // observed rejections that name no limit
+	replayed         int64   // events, in all the jittered replays so far
+	latencies        [2]span // of admitted and of rejected requests, in nanoseconds
+
+	observed, scratch, once, twice limiter.Bitset // in the current batch
 }
 
-func newComparison(line *Timeline) *comparison {
+// A count follows the rejections of one limit, or of all of them.
+type count struct {
+	name                string
+	limits              []int // in the binding; a server does not tell Server from Server#2
+	leftOut             bool
+	observed, predicted history
+	alone               int64 // predicted rejections by no other limit
+
+	// How far jittered replays strayed from the prediction.
+	jitterInAll, jitterInWindow span
+
+	inBatch limiter.Bitset // the observed rejections that name it
+}
+
+func newComparison(t *Traffic, binding *limiter.Binding, line *Timeline) *comparison {
 	line.Recorded = line.newSeries()
-	return &comparison{line: line}
+	none := span{int64(MaxDuration), 0}
+	c := &comparison{
+		traffic: t, binding: binding, line: line, all: &count{}, latencies: [2]span{none, none},
+		observed: limiter.NewBitset(BatchSize), scratch: limiter.NewBitset(BatchSize),
+		once: limiter.NewBitset(BatchSize), twice: limiter.NewBitset(BatchSize),
+	}
+	byName := map[string]*count{}
+	countOf := func(limit string) *count {
+		name, _, _ := strings.Cut(limit, "#")
+		if byName[name] == nil {
+			byName[name] = &count{name: name}
+			c.named = append(c.named, byName[name])
+		}
+		return byName[name]
+	}
+	for i, l := range binding.Limits {
+		n := countOf(l.Name)
+		n.limits, c.all.limits, c.ofLimit = append(n.limits, i), append(c.all.limits, i), append(c.ofLimit, n)
+	}
+	for _, out := range binding.LeftOut {
+		countOf(out.Name).leftOut, c.all.leftOut = true, true
+	}
+	c.ofRefusal = make([][]*count, max(1, len(t.Refusals)))
+	for refusal, names := range t.Refusals {
+		for _, name := range names {
+			c.ofRefusal[refusal] = append(c.ofRefusal[refusal], countOf(name))
+		}
+	}
+	return c
 }
 
-func (c *comparison) add(m moment, events []limiter.Event, rejected limiter.Bitset, from, to int) {
-	before := c.total.recorded
-	for i := from; i < to; i++ {
+func (c *comparison) counts() []*count { return append([]*count{c.all}, c.named...) }
+
+// add takes a batch, with its predicted rejections by limit and in all.
+func (c *comparison) add(events []limiter.Event, refused []limiter.Bitset, rejected limiter.Bitset) {
+	c.observe(events, rejected)
+	c.all.observed.add(events, c.observed)
+	c.all.predicted.add(events, rejected)
+	clear(c.once)
+	clear(c.twice)
+	for _, n := range c.named {
+		n.observed.add(events, n.inBatch)
+		clear(n.inBatch)
+		own := c.union(refused, n.limits)
+		n.predicted.add(events, own)
+		for i, word := range own {
+			c.twice[i] |= c.once[i] & word
+			c.once[i] |= word
+		}
+	}
+	for _, n := range c.named {
+		own, shared := c.union(refused, n.limits).CountWithin(c.twice)
+		n.alone += own - shared
+	}
+}
+
+func (c *comparison) observe(events []limiter.Event, predicted limiter.Bitset) {
+	clear(c.observed)
+	for i := range events {
 		event := &events[i]
-		if event.Recorded != limiter.Admitted && event.Recorded != limiter.Rejected {
+		if !event.Observed() {
 			continue
 		}
-		if len(c.window) == 0 || event.At >= c.window[len(c.window)-1].start+partingTick {
-			c.slide(event.At.Truncate(partingTick))
-			c.window = append(c.window, tick{start: event.At.Truncate(partingTick), before: c.total})
+		rejected := event.Recorded == limiter.Rejected
+		c.compared++
+		c.agreed += bit(rejected == predicted.Has(i))
+		if event.Tokens <= 0 && event.Latency > 0 { // making tokens takes any time at all
+			c.latencies[bit(rejected)] = c.latencies[bit(rejected)].with(int64(event.Latency))
 		}
-		recorded, predicted := event.Recorded == limiter.Rejected, rejected.Has(i)
-		c.total.events++
-		c.total.recorded += bit(recorded)
-		c.total.predicted += bit(predicted)
-		c.agreed += bit(recorded == predicted)
-	}
-	c.line.Recorded.add(m, c.total.recorded-before)
-}
-
-// slide closes the open tick, and judges each window on the way to the one that ends with the tick at next.
-func (c *comparison) slide(next time.Duration) {
-	if len(c.window) == 0 {
-		return
-	}
-	c.window[len(c.window)-1].after = c.total
-	c.judge()
-	for len(c.window) > 0 && next-c.window[0].start >= partingWindow {
-		leaves := c.window[0].start + partingWindow
-		if c.window = c.window[1:]; len(c.window) > 0 && leaves < next {
-			c.judge()
+		if !rejected {
+			continue
+		}
+		c.observed.Set(i)
+		c.unnamed += bit(event.Refusal == 0)
+		for _, n := range c.ofRefusal[event.Refusal] {
+			if n.inBatch == nil {
+				n.inBatch = limiter.NewBitset(BatchSize)
+			}
+			n.inBatch.Set(i)
 		}
 	}
 }
 
-// judge records the window if its counts part, trimmed to the ticks that made them.
-func (c *comparison) judge() {
-	whole := c.total.minus(c.window[0].before)
-	if !whole.part() {
-		return
+// union returns the events that any of some limits rejected. It is valid until the next call.
+func (c *comparison) union(refused []limiter.Bitset, limits []int) limiter.Bitset {
+	clear(c.scratch)
+	for _, limit := range limits {
+		c.scratch.Or(refused[limit])
 	}
-	first, last := c.window[0], c.window[len(c.window)-1]
-	for _, t := range c.window {
-		if c.total.minus(t.before).surplus() > c.total.minus(first.before).surplus() {
-			first = t
-		}
-	}
-	for _, t := range c.window {
-		if t.start >= first.start && t.after.minus(first.before).surplus() > last.after.minus(first.before).surplus() {
-			last = t
-		}
-	}
-	if n := len(c.partings); n == 0 || first.start > time.Duration(c.partings[n-1].To)+partingWindow/2 {
-		c.partings, c.opening = append(c.partings, Parting{From: max(Seconds(first.start), c.line.Start)}), first.before
-	}
-	if p, end := &c.partings[len(c.partings)-1], min(Seconds(last.start+partingTick), c.line.End); end >= p.To {
-		counts := last.after.minus(c.opening)
-		p.To, p.Recorded, p.Predicted = end, counts.recorded, counts.predicted
-	}
-}
-
-func (c *comparison) finish() *Recorded {
-	c.slide(time.Duration(c.line.End) + partingTick)
-	if len(c.partings) == 0 && c.total.part() {
-		c.partings = []Parting{{From: c.line.Start, To: c.line.End, Recorded: c.total.recorded, Predicted: c.total.predicted}}
-	}
-	return &Recorded{
-		Rejected: c.total.recorded, Predicted: c.total.predicted, Compared: c.total.events, Agreed: c.agreed,
-		Agreement: float64(c.agreed) / float64(max(1, c.total.events)), Partings: c.partings,
-	}
+	return c.scratch
 }

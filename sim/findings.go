@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -15,6 +14,7 @@ import (
 
 // find says what a user would otherwise miss, gravest first, and only when it is so.
 func (y *tally) find(stats []limiter.Stats) {
+	y.findFairness()
 	y.findLeftOut()
 	y.result.Findings = slices.Concat(y.result.Findings, y.traffic.Findings, y.binding.Findings)
 	if !y.result.Profile() {
@@ -41,32 +41,17 @@ func (y *tally) say(rule, format string, args ...any) {
 	y.result.Findings = append(y.result.Findings, limiter.Finding{Rule: rule, Message: strings.TrimSpace(fmt.Sprintf(format, args...))})
 }
 
+func (y *tally) findFairness() {
+	if n := y.result.RejectedByFairness; n > 0 {
+		y.say(FairnessRule, "Observed: API Priority and Fairness rejected %s with a 429, over the whole log. "+
+			"They never reached EventRateLimit, so no other count includes them.", limiter.Count(n, "event write"))
+	}
+}
+
 func (y *tally) findLeftOut() {
 	for _, out := range y.binding.LeftOut {
 		y.result.Findings = append(y.result.Findings, y.traffic.LeftOut(out))
 	}
-}
-
-func (y *tally) findPartings() {
-	recorded := y.result.Recorded
-	if recorded == nil || len(recorded.Partings) == 0 {
-		return
-	}
-	const named = 5
-	var stretches []string
-	for _, p := range recorded.Partings[:min(named, len(recorded.Partings))] {
-		stretches = append(stretches, fmt.Sprintf("from %s to %s (%s recorded, %s predicted)", p.From, p.To, humanize.Comma(p.Recorded), humanize.Comma(p.Predicted)))
-	}
-	if more := len(recorded.Partings) - named; more > 0 {
-		stretches = append(stretches, "in "+limiter.Count(int64(more), "more stretch"))
-	}
-	cause := "the limits in force were not these, or enforcement lapsed"
-	if recorded.Rejected == 0 {
-		cause = "the server refused nothing, so these limits were not in force, and the prediction is what they would have done"
-	} else if len(y.binding.LeftOut) > 0 && recorded.Rejected > recorded.Predicted {
-		cause = "a limit that was left out refused them, " + cause
-	}
-	y.say("recorded-parts", "Recorded and predicted rejections part %s: %s.", english.WordSeries(stretches, "and"), cause)
 }
 
 func (y *tally) findFailures() {
@@ -93,7 +78,7 @@ func (y *tally) findStarving() {
 		if s.explained*20 < s.total.victims*19 { // it is not the whole story
 			lost = "about " + limiter.Count(s.explained, "event")
 		}
-		y.say("flood-drains-server", "Quiet senders lost %s to the %s limit because a flood drained its bucket: %s spent its tokens though another limit refused them. "+
+		y.say("flood-drains-server", "Quiet senders lost %s to the %s limit because a flood drained its bucket: %s spent its tokens though another limit rejected them. "+
 			"A narrower limit does not protect it; its qps must cover the flood too.", lost, y.result.Limits[s.limit].Name, limiter.Count(s.total.wasted, "event"))
 	}
 }
@@ -101,7 +86,7 @@ func (y *tally) findStarving() {
 func (y *tally) findEvictions(stats []limiter.Stats) {
 	for i, l := range y.result.Limits {
 		if stats[i].Unearned > 0 && l.Evictions > 0 {
-			y.say("evictions", "Evictions handed out fresh bursts: %s has %s but a cacheSize of %d, and let through at least %s that it would otherwise have refused. Raise its cacheSize.",
+			y.say("evictions", "Evictions handed out fresh bursts: %s has %s but a cacheSize of %d, and let through at least %s that it would otherwise have rejected. Raise its cacheSize.",
 				l.Name, limiter.Count(int64(l.Keys), "key"), l.Limit.CacheSize, limiter.Count(stats[i].Unearned, "event"))
 		}
 	}
@@ -126,7 +111,7 @@ func (y *tally) findUncharged() {
 		return
 	}
 	if n := y.meter.refusedOnRecord; n > 0 {
-		y.say("replayed-free", "Recorded refusals have no cost on record: these limits admit %s that the real server refused, replayed as free, so token use is understated.",
+		y.say("replayed-free", "Observed rejections have no known cost: these limits admit %s that the real server rejected, replayed as free, so token use is understated.",
 			limiter.Count(n, "request"))
 	}
 	if y.traffic.Senders.FromTrace && limitsTokens(y.binding.Limits) && !y.meter.hasLatency && y.result.Admitted > 0 {

@@ -49,7 +49,7 @@ func AddFocus(ctx context.Context, t *Traffic, c Candidate, r *Result) error {
 	spec.New = func(int) limiter.Group { return gauge }
 
 	var now moment
-	_, err := Replay(ctx, t, r.Faults, []limiter.GroupSpec{spec}, func(b *Batch) error {
+	_, err := Replay(ctx, t.SeenBy(c.Binding), r.Faults, []limiter.GroupSpec{spec}, func(b *Batch) error {
 		for i := range b.Events {
 			event := &b.Events[i]
 			if keyOf[event.Sender] != key.id || !event.Reaches() {

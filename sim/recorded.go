@@ -7,8 +7,8 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// unnamed stands for the limit behind a recorded refusal that names none.
-const unnamed = "unnamed"
+// Unnamed stands for the limit behind an observed rejection that names none.
+const Unnamed = "unnamed"
 
 // AsRecorded returns a binding whose verdicts are the traffic's own, so that
 // one tally serves for a profile too. The views are limits of which only the
@@ -30,10 +30,10 @@ func AsRecorded(t *Traffic, views []limiter.Limit) *limiter.Binding {
 		}
 	}
 	if t.HasVerdicts && hasUnnamedRefusal(t) {
-		group[0] = []int{indexOf(unnamed)}
+		group[0] = []int{indexOf(Unnamed)}
 	}
 	spec := limiter.GroupSpec{Limits: limits, New: func(int) limiter.Group { return &recordedGroup{group, len(limits)} }}
-	return &limiter.Binding{Limits: limits, Groups: []limiter.GroupSpec{spec}}
+	return &limiter.Binding{Limits: limits, Groups: []limiter.GroupSpec{spec}, SkipsExempt: true}
 }
 
 func hasUnnamedRefusal(t *Traffic) bool {

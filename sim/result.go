@@ -10,8 +10,12 @@ import (
 
 // A Result is what one config did to one traffic. Its JSON is the product's contract.
 type Result struct {
-	Config  string `json:"config"` // empty when the counts are the recorded ones
+	Config  string `json:"config"` // empty when the counts are the observed ones
 	Traffic string `json:"traffic"`
+	Basis   Basis  `json:"basis,omitempty"`
+
+	// RejectedByFairness is Traffic's. These rejections are in none of the other counts.
+	RejectedByFairness int64 `json:"rejectedByFairness,omitempty"`
 
 	Events     int64 `json:"events"` // admitted and rejected: those that reach the limiter
 	Admitted   int64 `json:"admitted"`
@@ -32,11 +36,27 @@ type Result struct {
 	Notes        []string          `json:"notes,omitempty"` // how the input was read
 	Findings     []limiter.Finding `json:"findings"`
 	Expectations []Expectation     `json:"expectations"`
+	Skipped      []string          `json:"skippedExpectations,omitempty"` // what the scenario wants, and was not checked
 	Timeline     Timeline          `json:"timeline"`
 
 	Faults limiter.Faults `json:"-"`
 	Focus  *Focus         `json:"-"` // set only on request, as it costs another pass
 }
+
+// A Basis says where a result's verdicts come from. It is empty if there are none.
+type Basis string
+
+// The bases.
+const (
+	Observed  Basis = "observed"
+	Predicted Basis = "predicted"
+)
+
+// The rules of the findings that change how all the rest is to be read, so that a report leads with them.
+const (
+	FairnessRule = "rejected-by-fairness"
+	SkippedRule  = "expectations-skipped"
+)
 
 // Profile reports whether the result describes the traffic alone, with no config.
 func (r *Result) Profile() bool { return r.Config == "" }
@@ -66,6 +86,7 @@ type LimitResult struct {
 	Worst      *Worst   `json:"worstWindow,omitempty"`
 	Top        []Key    `json:"top"` // most rejected first, then busiest
 	Busiest    []Key    `json:"busiest"`
+	MostLost   []Key    `json:"mostLost"` // the keys that lost the most, to any limit
 
 	Limit limiter.Limit `json:"-"`
 }
@@ -74,7 +95,8 @@ type LimitResult struct {
 type Key struct {
 	Key      string `json:"key"`
 	Events   int64  `json:"events"`
-	Rejected int64  `json:"rejected"`
+	Rejected int64  `json:"rejected"` // by this limit
+	Lost     int64  `json:"lost"`     // rejected by any limit
 
 	id int32
 }
@@ -108,28 +130,6 @@ type StreamResult struct {
 	Exempt     int64   `json:"exempt"`
 	Tokens     *Tokens `json:"tokens,omitempty"`
 	DutyCycle  float64 `json:"dutyCycle,omitempty"`
-}
-
-// Recorded holds a real server's verdicts against the predicted ones.
-type Recorded struct {
-	Rejected  int64     `json:"rejected"`
-	Failed    int64     `json:"failed"`
-	Agreement float64   `json:"agreement"` // the share of single verdicts that are the same
-	Partings  []Parting `json:"partings,omitempty"`
-
-	Altered bool `json:"altered,omitempty"` // the traffic was scaled or added to, so no parting is looked for
-
-	Compared  int64 `json:"compared"`  // the events that have a recorded verdict
-	Predicted int64 `json:"predicted"` // the rejections predicted among them
-	Agreed    int64 `json:"-"`
-}
-
-// A Parting is a stretch of time over which recorded and predicted rejections differ by more than jitter explains.
-type Parting struct {
-	From      Seconds `json:"from"`
-	To        Seconds `json:"to"`
-	Recorded  int64   `json:"recorded"`
-	Predicted int64   `json:"predicted"`
 }
 
 // An Expectation is the outcome of one of a scenario's checks.

@@ -3,11 +3,12 @@ package sim
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// A Candidate is a config bound to the traffic's senders. One with no name holds recorded verdicts.
+// A Candidate is a config bound to the traffic's senders. One with no name holds observed verdicts.
 type Candidate struct {
 	Name    string
 	Binding *limiter.Binding
@@ -21,7 +22,7 @@ func Bind(t *Traffic, name string, policy limiter.Policy) (Candidate, error) {
 	}
 	for _, l := range binding.Limits {
 		if l.Tokens && !t.HasTokens {
-			return Candidate{}, fmt.Errorf("%s: the limit %q counts tokens, but %s has no tokens at all, so it could never refuse anything\n"+
+			return Candidate{}, fmt.Errorf("%s: the limit %q counts tokens, but %s has no tokens at all, so it could never reject anything\n"+
 				"  fix: give the streams a `tokens` value, or the trace a tokens column (--column tokens=NAME maps one)", name, l.Name, t.Name)
 		}
 	}
@@ -36,18 +37,28 @@ func Run(ctx context.Context, t *Traffic, faults limiter.Faults, candidates []Ca
 	var tallies []*tally
 	var stages []Sink
 	limits := 0
+	seen, hasExemptions := t, slices.ContainsFunc(candidates, skipsExempt)
+	if !hasExemptions {
+		seen = t.WithoutExemptions()
+	}
 	for _, c := range candidates {
 		y := newTally(t, faults, c.Name, c.Binding, limits)
-		tallies, stages, groups = append(tallies, y), append(stages, afterWarmup(y.add)), append(groups, c.Binding.Groups...)
+		stage, own := y.add, c.Binding.Groups
+		if hasExemptions && !skipsExempt(c) {
+			stage, own = withoutExemptions(stage), groupsWithoutExemptions(own)
+		}
+		tallies, stages, groups = append(tallies, y), append(stages, afterWarmup(stage)), append(groups, own...)
 		limits += len(c.Binding.Limits)
 	}
-	stats, err := replay(ctx, t, faults, groups, append(stages, sinks...))
+	stats, err := replay(ctx, seen, faults, groups, append(stages, sinks...))
 	if err != nil {
 		return nil, err
 	}
 	var steady []*Result
 	if t.HasTokens && len(faults.Lapses) > 0 {
-		if steady, err = Run(ctx, t, limiter.Faults{Restarts: faults.Restarts}, candidates); err != nil {
+		uncompared := *t
+		uncompared.HasVerdicts = false
+		if steady, err = Run(ctx, &uncompared, limiter.Faults{Restarts: faults.Restarts}, candidates); err != nil {
 			return nil, err
 		}
 	}
@@ -56,6 +67,12 @@ func Run(ctx context.Context, t *Traffic, faults limiter.Faults, candidates []Ca
 		results[i] = y.finish(stats)
 		if steady != nil {
 			setExcess(results[i], steady[i])
+		}
+		if y.compare != nil && !y.result.Profile() {
+			if err := y.compare.measureJitter(ctx, faults); err != nil {
+				return nil, err
+			}
+			y.compare.judge(y.result.Recorded)
 		}
 		y.find(stats[y.firstLimit:])
 	}

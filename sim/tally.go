@@ -6,7 +6,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// A tally makes a Result from events and verdicts, whether predicted or recorded.
+// A tally makes a Result from events and verdicts, whether predicted or observed.
 type tally struct {
 	result     *Result
 	traffic    *Traffic
@@ -15,7 +15,7 @@ type tally struct {
 
 	bySender []int64       // events
 	byStream [][2][2]int64 // events, by whether noisy and whether rejected
-	// Rejections by sender. Only limits that pass over some senders need them.
+	// Rejections by sender. Only a limit that passes over some senders, or has keys and is not alone, needs them.
 	rejectedBySender []int64
 	byKey            [][]int64 // rejections, by limit and key
 	failed           int64
@@ -29,7 +29,8 @@ type tally struct {
 
 func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter.Binding, firstLimit int) *tally {
 	result := &Result{
-		Config: config, Traffic: t.Name, Replicas: t.Replicas, Estimate: t.Estimate, Notes: t.Notes, Faults: faults,
+		RejectedByFairness: t.RejectedByFairness,
+		Config:             config, Traffic: t.Name, Replicas: t.Replicas, Estimate: t.Estimate, Notes: t.Notes, Faults: faults,
 		Limits: []LimitResult{}, Findings: []limiter.Finding{}, Expectations: []Expectation{},
 		Timeline: newTimeline(t, len(binding.Limits)),
 	}
@@ -49,7 +50,8 @@ func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter
 		}
 		result.Limits = append(result.Limits, LimitResult{Name: l.Name, Terms: l.Terms, Limit: l})
 		y.byKey = append(y.byKey, make([]int64, len(l.Keys.Names)))
-		if y.rejectedBySender == nil && slices.ContainsFunc(l.Keys.Of, func(key int32) bool { return key < 0 }) {
+		keyedAmongOthers := len(l.Keys.Names) > 1 && len(binding.Limits) > 1
+		if y.rejectedBySender == nil && (keyedAmongOthers || slices.ContainsFunc(l.Keys.Of, func(key int32) bool { return key < 0 })) {
 			y.rejectedBySender = make([]int64, t.Senders.Count)
 		}
 	}
@@ -57,7 +59,10 @@ func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter
 		y.meter = newMeter(t, faults, result)
 	}
 	if t.HasVerdicts {
-		y.compare = newComparison(&result.Timeline)
+		result.Basis, y.compare = Observed, newComparison(t, binding, &result.Timeline)
+	}
+	if !result.Profile() {
+		result.Basis = Predicted
 	}
 	return y
 }
@@ -76,6 +81,9 @@ func (y *tally) add(b *Batch) error {
 	}
 	for limit, set := range refused {
 		y.countRefusals(events, limit, set)
+	}
+	if y.compare != nil {
+		y.compare.add(events, refused, y.rejected)
 	}
 	for from := 0; from < len(events); {
 		m := y.result.Timeline.momentOf(events[from].At)
@@ -170,6 +178,6 @@ func (y *tally) countSecond(m moment, events []limiter.Event, refused []limiter.
 		}
 	}
 	if y.compare != nil {
-		y.compare.add(m, events, y.rejected, from, to)
+		line.Recorded.add(m, y.compare.observed.Count(from, to))
 	}
 }

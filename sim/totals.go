@@ -34,10 +34,8 @@ func (y *tally) finish(stats []limiter.Stats) *Result {
 		y.meter.finish()
 	}
 	if y.compare != nil {
-		r.Recorded = y.compare.finish()
-		if r.Recorded.Failed = y.failed; y.traffic.Altered {
-			r.Recorded.Altered, r.Recorded.Partings = true, nil
-		}
+		r.Recorded = y.compare.totals()
+		r.Recorded.Failed = y.failed
 	}
 	return r
 }
@@ -58,12 +56,16 @@ func (y *tally) finishLimit(limit int, stats limiter.Stats) {
 			events[key] += n
 		}
 	}
-	r.Top, r.Busiest = []Key{}, []Key{}
+	r.Top, r.Busiest, r.MostLost = []Key{}, []Key{}, []Key{}
+	lost := y.lostByKey(limit)
 	for key, n := range events {
 		if n > 0 {
 			r.Keys++
-			k := Key{Key: keys.Names[key], Events: n, Rejected: y.byKey[limit][key], id: int32(key)}
+			k := Key{Key: keys.Names[key], Events: n, Rejected: y.byKey[limit][key], Lost: lost[key], id: int32(key)}
 			r.Top, r.Busiest = rank(r.Top, k, mostRejected), rank(r.Busiest, k, busiest)
+			if k.Lost > 0 {
+				r.MostLost = rank(r.MostLost, k, mostLost)
+			}
 		}
 	}
 	r.Evictions = stats.Evictions
@@ -73,6 +75,23 @@ func (y *tally) finishLimit(limit int, stats limiter.Stats) {
 			Multiple: float64(w.Spent) / float64(max(1, w.Rate.Limit)), id: w.Key,
 		}
 	}
+}
+
+// lostByKey counts the events of each of a limit's keys that any limit rejected.
+func (y *tally) lostByKey(limit int) []int64 {
+	switch {
+	case len(y.byKey) == 1:
+		return y.byKey[limit]
+	case y.rejectedBySender == nil: // every limit has one key
+		return []int64{y.result.Rejected}
+	}
+	lost := make([]int64, len(y.byKey[limit]))
+	for sender, key := range y.result.Limits[limit].Limit.Keys.Of {
+		if key >= 0 {
+			lost[key] += y.rejectedBySender[sender]
+		}
+	}
+	return lost
 }
 
 // rank keeps the top keys in order.
@@ -88,6 +107,13 @@ func rank(top []Key, key Key, order func(a, b Key) int) []Key {
 func mostRejected(a, b Key) int {
 	if a.Rejected != b.Rejected {
 		return cmp.Compare(b.Rejected, a.Rejected)
+	}
+	return busiest(a, b)
+}
+
+func mostLost(a, b Key) int {
+	if a.Lost != b.Lost {
+		return cmp.Compare(b.Lost, a.Lost)
 	}
 	return busiest(a, b)
 }

@@ -36,7 +36,8 @@ never used unasked), or any HTTP endpoint (--url). In the URL, headers and body,
 {{user}} is the sender's attribute of that name, and {{env.NAME}} a variable.
 
 It exits 1 when the schedule was not held, over 1% of requests failed, an
-expectation fails, or observed and predicted rejections part.`,
+expectation fails, or observed and predicted rejections differ. Given limits and
+no expectations, it also exits 1 when the traffic reached none of the limits.`,
 		Example: `  ratelab load traffic.yaml --context staging --config admission.yaml
   ratelab load traffic.yaml --url http://localhost:8080/ -H 'X-User: {{user}}' --decisions seen.csv
   ratelab load --cleanup --context staging`,

@@ -14,8 +14,8 @@ import (
 func newRunCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "run [TRAFFIC...]",
-		Short: "Replay traffic through limits, and show what they refuse",
-		Long: `Replay traffic through limits, and show what they refuse.
+		Short: "Replay traffic through limits, and show what they reject",
+		Long: `Replay traffic through limits, and show what they reject.
 
 TRAFFIC is a built-in scenario's name, a scenario file, or trace files and
 folders: audit logs, kubectl dumps of events, CSV or JSON Lines, gzipped or not.

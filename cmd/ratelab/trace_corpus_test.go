@@ -18,7 +18,10 @@ type replayedTrace struct {
 	Recorded                 struct {
 		Rejected  int
 		Agreement float64
+		Result    string
+		Confirmed []string
 	}
+	Limits   []struct{ Rejected int }
 	Findings []limiter.Finding
 }
 
@@ -55,21 +58,51 @@ func TestAuditCorpus(t *testing.T) {
 			if again := replayTrace(t, decisions, "--config", config); again.Recorded.Agreement != 1 || again.Events != got.Events || again.Exempt != got.Exempt {
 				t.Errorf("its decisions replay as %+v", again)
 			}
-			for _, factor := range []float64{0.5, 2} {
-				if wrong := replayTrace(t, append(scaledLimits(t, config, factor), log)...); !wrong.found("recorded-parts") {
-					t.Errorf("at %v times the qps it does not part: %+v", factor, wrong)
-				}
-			}
+			wantOnlyTheseLimits(t, log, decodeOutput[struct {
+				Files []struct{ Limits []limiter.Setting }
+			}](t, "lint", config).Files[0].Limits)
 		})
 	}
 }
 
-// scaledLimits returns a config's limits as flags, with each qps multiplied.
-func scaledLimits(t *testing.T, config string, factor float64) (flags []string) {
-	for _, l := range decodeOutput[struct {
-		Files []struct{ Limits []limiter.Setting }
-	}](t, "lint", config).Files[0].Limits {
-		flag := fmt.Sprintf("--limit=%s=%d/%d", l.Type, max(1, int(float64(l.QPS)*factor)), l.Burst)
+// The incident's totals are also those of Server=7/90 alone.
+func TestARealIncidentMatchesOnlyItsOwnLimits(t *testing.T) {
+	const log = "testdata/incident.log.gz"
+	wantOnlyTheseLimits(t, log, []limiter.Setting{{Type: "Server", QPS: 40, Burst: 80}, {Type: "Namespace", QPS: 15, Burst: 60}})
+	if got := replayTrace(t, log, "--limit=Server=7/90"); got.Recorded.Result != "differ" {
+		t.Errorf("with no Namespace limit, got %+v", got)
+	}
+}
+
+// wantOnlyTheseLimits checks that a log matches its limits, and differs once any that rejected something is changed.
+func wantOnlyTheseLimits(t *testing.T, log string, limits []limiter.Setting) {
+	t.Helper()
+	own := replayTrace(t, append(limitFlags(limits), log)...)
+	if own.Recorded.Result != "match" {
+		t.Errorf("under its own limits, got %+v", own)
+	}
+	for i, l := range limits {
+		reached := own.Limits[i].Rejected > 0
+		if reached != slices.Contains(own.Recorded.Confirmed, l.Type) {
+			t.Errorf("%s rejected %d, and these were confirmed: %v", l.Type, own.Limits[i].Rejected, own.Recorded.Confirmed)
+		}
+		for _, other := range [][2]int32{{2 * l.QPS, l.Burst}, {l.QPS / 2, l.Burst}, {l.QPS, 2 * l.Burst}} {
+			if !reached || other[0] == 0 {
+				continue
+			}
+			changed := slices.Clone(limits)
+			changed[i].QPS, changed[i].Burst = other[0], other[1]
+			got := replayTrace(t, append(limitFlags(changed), log)...)
+			if got.Recorded.Result != "differ" || slices.Contains(got.Recorded.Confirmed, l.Type) || !got.found("recorded-parts") {
+				t.Errorf("with %s at %v, got %+v", l.Type, other, got.Recorded)
+			}
+		}
+	}
+}
+
+func limitFlags(limits []limiter.Setting) (flags []string) {
+	for _, l := range limits {
+		flag := fmt.Sprintf("--limit=%s=%d/%d", l.Type, l.QPS, l.Burst)
 		if l.CacheSize > 0 {
 			flag += fmt.Sprint("/", l.CacheSize)
 		}

@@ -91,7 +91,7 @@ func (p Policy) With(path string, value int64) (limiter.Policy, error) {
 // Bind implements limiter.Policy. Each limit is a group of its own, since it
 // spends its token whatever the others say.
 func (p Policy) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
-	binding := &limiter.Binding{}
+	binding := &limiter.Binding{SkipsExempt: true}
 	for i, setting := range p.Settings() {
 		l := p[i]
 		if err := l.Validate(); err != nil {
@@ -108,7 +108,7 @@ func (p Policy) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 		bound := limiter.Limit{Setting: setting, Keys: l.Type.Keys(senders), Total: l.Type == Server, PerSecond: l.Rate(), Capacity: float64(l.Burst)}
 		binding.Limits = append(binding.Limits, bound)
 		binding.Groups = append(binding.Groups, limiter.GroupSpec{
-			ID:     fmt.Sprint(setting.Name, l.QPS, l.Burst, l.Buckets()),
+			ID:     fmt.Sprintf("%s %d/%d/%d", setting.Name, l.QPS, l.Burst, l.Buckets()),
 			Limits: []limiter.Limit{bound},
 			New:    func(replicas int) limiter.Group { return newGroup(l, bound.Keys, replicas) },
 		})

@@ -32,6 +32,27 @@ func (j *Job) chooseExpectations() error {
 	return nil
 }
 
+// noteSkipped says in a result that the scenario's expectations were not checked, if that is so.
+func (j *Job) noteSkipped(r *sim.Result, why string) {
+	if len(j.Expect) > 0 || len(j.Scenario.Expect) == 0 {
+		return
+	}
+	for _, e := range j.Scenario.Expect {
+		r.Skipped = append(r.Skipped, e.String())
+	}
+	r.Findings = slices.Insert(r.Findings, 0, limiter.Finding{Rule: sim.SkippedRule, Message: j.skipMessage(why)})
+}
+
+func (j *Job) skipMessage(why string) string {
+	return fmt.Sprintf("Skipped %s: %s", limiter.Count(int64(len(j.Scenario.Expect)), "expectation"), why)
+}
+
+// builtinChanged explains why a built-in is not held to its expectations.
+func (j *Job) builtinChanged(how string) string {
+	return fmt.Sprintf("a built-in scenario is checked only as it ships, and %s. "+
+		"To check your own, start from `ratelab scenarios %s > mine.yaml`.", how, j.name())
+}
+
 // Check holds the job's expectations against a result's counts.
 func (j *Job) Check(r *sim.Result) []sim.Expectation {
 	outcomes := make([]sim.Expectation, len(j.Expect))

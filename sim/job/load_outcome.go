@@ -9,7 +9,6 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/trace"
@@ -31,11 +30,11 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 	t, figures := *recording.Traffic, recording.Figures()
 	j := *l.job
 	j.Traffic, j.Faults = &t, limiter.Faults{}
+	var whySkipped string
 	if l.options.Shard.Partial() {
-		j.Configs, j.Expect = nil, nil
-	}
-	if j.Builtin && len(l.Caveats) > 0 { // it is no longer the traffic that they were written for
-		j.Expect = nil
+		j.Configs, j.Expect, whySkipped = nil, nil, "one shard sees only a part of the traffic."
+	} else if j.Builtin && len(l.Caveats) > 0 {
+		j.Expect, whySkipped = nil, j.builtinChanged("a load cannot stage all of it")
 	}
 	o := &Outcome{Figures: figures, doubts: recording.Doubts(figures)}
 	o.Configs = o.predictable(&j)
@@ -48,11 +47,12 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 	ctx = context.WithoutCancel(ctx) // an interrupted load is still reported
 	j.Configs = nil
 	var err error
-	if o.Runs, err = j.Run(ctx, RunOptions{Focus: focus && len(o.Configs) == 0}); err != nil {
+	observing := RunOptions{Focus: focus && len(o.Configs) == 0, whySkipped: whySkipped, keyedBy: l.Reads}
+	if o.Runs, err = j.Run(ctx, observing); err != nil {
 		return nil, err
 	}
 	if o.Observed, j.Configs = o.Runs[0], o.Configs; len(j.Configs) > 0 {
-		if o.Runs, err = j.Run(ctx, RunOptions{Focus: focus}); err != nil {
+		if o.Runs, err = j.Run(ctx, RunOptions{Focus: focus, whySkipped: whySkipped}); err != nil {
 			return nil, err
 		}
 	}
@@ -60,25 +60,8 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 		observed := *o.Observed
 		observed.LeftOut = r.LeftOut // the load did not try those limits either
 		r.Expectations = j.Check(&observed)
-		if l.Cluster != nil && len(r.Recorded.Partings) == 0 {
-			o.compareLimits(r)
-		}
 	}
 	return o, nil
-}
-
-// compareLimits finds a limit that is not as written, though others refuse the same events.
-func (o *Outcome) compareLimits(r *sim.Result) {
-	var names []string
-	for _, t := range eventlimit.Types {
-		names = append(names, string(t))
-	}
-	for _, p := range r.LimitPartings(o.Observed, names) {
-		doubt := limiter.Finding{Rule: "limit-not-as-written", Message: fmt.Sprintf(
-			"The totals agree, but the server's %s limit is not that of %s: %s observed, %s predicted.",
-			p.Name, r.Config, limiter.Count(p.Recorded, "rejection"), limiter.Decimal(float64(p.Predicted), 0))}
-		o.doubts, r.Findings = append(o.doubts, doubt), slices.Concat([]limiter.Finding{doubt}, r.Findings)
-	}
 }
 
 // predictable leaves out, with a doubt, each config that the recording cannot answer for.
@@ -104,10 +87,8 @@ func (o *Outcome) Failure() error {
 		reasons = append(reasons, Failure(limiter.Printable(doubt.Message)))
 	}
 	for _, r := range o.Runs {
-		if len(r.Recorded.Partings) > 0 {
-			p := r.Recorded.Partings[0]
-			reasons = append(reasons, Failure(fmt.Sprintf("Observed and predicted rejections part under %s, first from %s to %s: %d observed, %d predicted.",
-				limiter.Printable(r.Config), p.From, p.To, p.Recorded, p.Predicted)))
+		if failsComparison(r) {
+			reasons = append(reasons, Failure(limiter.Printable(r.Config+": "+r.Recorded.Conclusion())))
 		}
 	}
 	// The observed verdicts are the same under every config.
@@ -117,6 +98,11 @@ func (o *Outcome) Failure() error {
 		}
 	}
 	return errors.Join(reasons...)
+}
+
+// failsComparison lets an inconclusive comparison pass only where expectations check something in its place.
+func failsComparison(r *sim.Result) bool {
+	return r.Recorded.Result == sim.Differs || r.Recorded.Result == sim.Inconclusive && len(r.Expectations) == 0
 }
 
 // WriteTrace writes a row for each event, with the server's answer.

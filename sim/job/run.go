@@ -1,9 +1,13 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"slices"
+	"strings"
 
+	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/trace"
 )
@@ -12,12 +16,15 @@ import (
 type RunOptions struct {
 	Decisions io.Writer // gets a row for each event
 	Focus     bool      // for a plot
+
+	whySkipped string                      // the expectations, if it is not that flags changed a built-in
+	keyedBy    func(attribute string) bool // more attributes to count observed rejections by; may be nil
 }
 
 // Run replays the loaded traffic under each config, or profiles it if there is none.
 func (j *Job) Run(ctx context.Context, o RunOptions) ([]*sim.Result, error) {
 	t := j.Traffic
-	candidates, err := j.candidates()
+	candidates, err := j.candidates(o.keyedBy)
 	if err != nil {
 		return nil, err
 	}
@@ -35,6 +42,7 @@ func (j *Job) Run(ctx context.Context, o RunOptions) ([]*sim.Result, error) {
 		err = decisions.Close()
 	}
 	for i := 0; i < len(results) && err == nil; i++ {
+		j.noteSkipped(results[i], cmp.Or(o.whySkipped, j.builtinChanged("flags have changed it")))
 		if results[i].Expectations = j.Check(results[i]); o.Focus {
 			err = sim.AddFocus(ctx, t, candidates[i], results[i])
 		}
@@ -42,9 +50,17 @@ func (j *Job) Run(ctx context.Context, o RunOptions) ([]*sim.Result, error) {
 	return results, err
 }
 
-func (j *Job) candidates() ([]sim.Candidate, error) {
+func (j *Job) candidates(keyedBy func(string) bool) ([]sim.Candidate, error) {
 	if len(j.Configs) == 0 {
-		return []sim.Candidate{{Binding: sim.AsRecorded(j.Traffic, views(j.Traffic.Senders))}}, nil
+		senders := j.Traffic.Senders
+		limits := views(senders)
+		for _, attribute := range senders.Attributes() {
+			viewed := func(l limiter.Limit) bool { return strings.EqualFold(l.Name, attribute) }
+			if keyedBy != nil && keyedBy(attribute) && !slices.ContainsFunc(limits, viewed) {
+				limits = append(limits, limiter.Limit{Setting: limiter.Setting{Name: attribute}, Keys: senders.KeysBy(attribute)})
+			}
+		}
+		return []sim.Candidate{{Binding: sim.AsRecorded(j.Traffic, limits)}}, nil
 	}
 	candidates := make([]sim.Candidate, len(j.Configs))
 	for i, c := range j.Configs {

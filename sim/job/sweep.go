@@ -37,9 +37,8 @@ func (j *Job) Sweep(ctx context.Context, axes []plan.Axis) (*plan.Sweep, error) 
 		}
 		return changed.setup(), nil
 	})
-	if err == nil && j.Builtin {
-		s.Notes = append(slices.Clip(s.Notes), fmt.Sprintf("A built-in's expectations describe it as it ships, so no point is held to them. "+
-			"To check your own, start from `ratelab scenarios %s > mine.yaml`.", j.name()))
+	if err == nil && j.Builtin && len(j.Scenario.Expect) > 0 {
+		s.Skipped = j.skipMessage(j.builtinChanged("a sweep changes it"))
 	}
 	return s, err
 }

@@ -36,6 +36,7 @@ type Sweep struct {
 	Findings []limiter.Finding `json:"findings"`
 	LeftOut  []string          `json:"leftOut,omitempty"`
 	Estimate bool              `json:"estimate,omitempty"`
+	Skipped  string            `json:"skipped,omitempty"` // says which expectations were not checked, and why
 }
 
 // A Point has the counts of the single run with its values.
@@ -92,7 +93,7 @@ func (s *Sweep) replay(ctx context.Context, setup Setup, base int, offsets []int
 	if err := s.checkLimits(setup.Policy); err != nil {
 		return err
 	}
-	r := newRound(setup)
+	var r *round
 	for i, offset := range offsets {
 		point := &s.Points[base+offset]
 		binding, err := s.bind(setup, point)
@@ -103,6 +104,8 @@ func (s *Sweep) replay(ctx context.Context, setup Setup, base int, offsets []int
 			if err := s.describe(setup, binding); err != nil {
 				return err
 			}
+			setup.Traffic = setup.Traffic.SeenBy(binding)
+			r = newRound(setup)
 		}
 		if r.add(point, binding); r.full() || i == len(offsets)-1 {
 			if err := r.replay(ctx); err != nil {

@@ -14,6 +14,7 @@ import (
 type Document struct {
 	Title    string   // what was asked
 	Answer   []string // the result in a sentence or two
+	Leads    int      // so many lines of the answer matter equally; 0 means 1
 	Sections []Section
 }
 

@@ -25,7 +25,6 @@ var (
 
 type page struct {
 	Document
-	Leads      int // so many lines of the answer matter equally
 	Plots      []pagePlot
 	Moments    []chart.Moments // by run
 	Evidence   Evidence
@@ -47,8 +46,9 @@ type pagePlot struct {
 // runs, pass them too, and pointing at it shows their figures for that moment.
 func HTML(w io.Writer, doc Document, figure chart.Figure, runs []*sim.Result, evidence Evidence) error {
 	hash := sha256.Sum256([]byte(pageScript))
+	doc.Leads = max(1, doc.Leads)
 	p := page{
-		Document: doc, Leads: max(1, len(runs)), Evidence: evidence,
+		Document: doc, Evidence: evidence,
 		Style: template.CSS(pageStyle), Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	if figure != nil {

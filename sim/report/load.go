@@ -18,6 +18,14 @@ type loadJSON struct {
 	live.Figures
 	Streams []sim.StreamResult `json:"streams"` // as observed
 	Limits  []observedLimit    `json:"limits"`  // those that the server named
+	Keys    []observedKey      `json:"keys"`
+}
+
+type observedKey struct {
+	By       string `json:"by"`
+	Key      string `json:"key"`
+	Events   int64  `json:"events"`
+	Rejected int64  `json:"rejected"`
 }
 
 type observedLimit struct {
@@ -28,34 +36,53 @@ type observedLimit struct {
 // Load shows what a real server did. It is Run's report on the recorded
 // traffic, with the observed counts and the load's own figures.
 func Load(title, server string, figures live.Figures, observed *sim.Result, runs []*sim.Result) Output {
-	answer := []string{outcome(observed)}
-	var sections []Section
+	answer := slices.Concat([]string{outcome(observed)}, failures(observed, topCauses(figures)),
+		predictions(runs), upFront(observed, sim.SkippedRule))
+	sections := []Section{
+		{Heading: "Timing (observed)", Lines: []string{pace(server, figures)}, Table: timingTable(figures)},
+		{Heading: "Failures (observed)", Table: causeTable(figures)},
+	}
 	if !runs[0].Profile() {
-		for _, r := range runs {
-			answer = append(answer, fmt.Sprintf("Predicted under %s: %s.", r.Config, limiter.Count(r.Rejected, "rejection")))
-		}
-		sections = []Section{{Table: besideTable(observed, runs)}}
+		sections = slices.Insert(sections, 0, Section{Table: besideTable(observed, runs)}, keySection([]*sim.Result{observed}))
 	}
-	sections = append(sections, Section{Lines: []string{pace(server, figures)}, Table: timingTable(figures)})
-	if len(figures.Causes) > 0 {
-		sections = append(sections, Section{Table: causeTable(figures)})
+	replayed := runSections(runs, observed)
+	if !runs[0].Profile() { // the comparison comes first
+		sections, replayed = slices.Insert(sections, 0, replayed[0]), replayed[1:]
 	}
-	replayed := runSections(runs)
-	if !runs[0].Profile() {
-		replayed[0].Heading = "The prediction, from the requests as they were sent"
-	}
+	sections = filled(append(sections, replayed...))
 	return Output{
-		Document: Document{Title: title, Answer: append(answer, shape(observed)), Sections: append(sections, replayed...)},
+		Document: Document{Title: title, Answer: append(answer, shape(observed)), Leads: len(answer), Sections: sections},
 		CSV:      loadCSV(figures, runs),
 		JSON: asJSON(struct {
 			Version int           `json:"version"`
 			Runs    []*sim.Result `json:"runs"`
 			Load    loadJSON      `json:"load"`
-		}{jsonVersion, runs, loadJSON{server, figures, observed.Streams, namedLimits(observed)}}),
+		}{jsonVersion, runs, loadJSON{server, figures, observed.Streams, namedLimits(observed), observedKeys(observed)}}),
 	}
 }
 
-// namedLimits leaves out the refusals of a server that gives no names.
+// topCauses names the commonest causes of failure.
+func topCauses(f live.Figures) (causes []string) {
+	const named = 3
+	for _, c := range f.Causes[:min(named, len(f.Causes))] {
+		causes = append(causes, fmt.Sprintf("%s (%s)", c.Cause, Int(c.Requests).Text))
+	}
+	if len(f.Causes) > named {
+		causes = append(causes, limiter.Count(int64(len(f.Causes)-named), "other cause"))
+	}
+	return causes
+}
+
+// observedKeys lists the keys that lost the most.
+func observedKeys(observed *sim.Result) []observedKey {
+	keys := []observedKey{}
+	for _, k := range keysByLoss(observed) {
+		keys = append(keys, observedKey{k.limit, k.Key.Key, k.Events, k.Lost})
+	}
+	return keys
+}
+
+// namedLimits leaves out the rejections of a server that gives no names.
 func namedLimits(observed *sim.Result) []observedLimit {
 	limits := []observedLimit{}
 	for _, l := range observed.Limits {
@@ -66,25 +93,14 @@ func namedLimits(observed *sim.Result) []observedLimit {
 	return limits
 }
 
-// besideTable has the observed rejections of each stream and limit, and each config's beside them.
+// besideTable has the observed rejections of each stream, and each config's beside them.
 func besideTable(observed *sim.Result, runs []*sim.Result) *Table {
 	table := &Table{Columns: []string{"rejections", "observed"}, Screen: screenRows}
 	for _, r := range runs {
-		table.Columns = append(table.Columns, r.Config)
+		table.Columns = append(table.Columns, r.Config+": predicted")
 	}
 	if len(runs) == 1 {
 		table.Columns[2] = "predicted"
-	}
-	for _, named := range namedLimits(observed) {
-		row := []Cell{Text("by " + named.Name), Int(named.Rejected)}
-		for _, r := range runs {
-			cell := dash
-			if i := slices.IndexFunc(r.Limits, func(l sim.LimitResult) bool { return l.Name == named.Name }); i >= 0 {
-				cell = Int(r.Limits[i].Rejected)
-			}
-			row = append(row, cell)
-		}
-		table.Add(row...)
 	}
 	for _, i := range streamOrder(observed) {
 		row := []Cell{Text("of " + observed.Streams[i].Name), Int(observed.Streams[i].Rejected)}
@@ -135,7 +151,9 @@ func loadCSV(f live.Figures, runs []*sim.Result) *Table {
 	table := runCSV(runs)
 	add := func(scope string, name, events Cell, note string) {
 		row := make([]Cell, len(table.Columns))
-		for column, cell := range map[string]Cell{"scope": Text(scope), "name": name, "events": events, "note": Text(note)} {
+		for column, cell := range map[string]Cell{
+			"scope": Text(scope), "basis": Text(string(sim.Observed)), "name": name, "events": events, "note": Text(note),
+		} {
 			row[slices.Index(table.Columns, column)] = cell
 		}
 		table.Add(row...)

@@ -7,15 +7,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
 
 // Run shows what one or several configs did to the same traffic.
 func Run(title string, runs []*sim.Result) Output {
+	answer := runAnswer(runs)
 	return Output{
-		Document: Document{Title: title, Answer: runAnswer(runs), Sections: runSections(runs)},
-		CSV:      runCSV(runs),
+		Document: Document{
+			Title: title, Answer: append(answer, shape(runs[0])), Leads: len(answer), Sections: runSections(runs, runs[0]),
+		},
+		CSV: runCSV(runs),
 		JSON: asJSON(struct {
 			Version int           `json:"version"`
 			Runs    []*sim.Result `json:"runs"`
@@ -24,30 +29,81 @@ func Run(title string, runs []*sim.Result) Output {
 }
 
 func runAnswer(runs []*sim.Result) []string {
-	var lines []string
-	for _, r := range runs {
-		if line := outcome(r); len(runs) == 1 {
-			lines = append(lines, line)
-		} else {
-			lines = append(lines, r.Config+": "+line)
+	first := runs[0]
+	lines := upFront(first, sim.FairnessRule)
+	if c := first.Recorded; c != nil && !first.Profile() {
+		lines = append(lines, "Observed: the server rejected "+partOf(c.Rejected, c.Compared, first.Noun())+".")
+	}
+	if first.Profile() {
+		lines = append(lines, outcome(first))
+	}
+	return slices.Concat(lines, failures(first, nil), predictions(runs), upFront(first, sim.SkippedRule))
+}
+
+// upFront returns the findings of a rule that the answer has in place of the list of findings.
+func upFront(r *sim.Result, rule string) (lines []string) {
+	for _, f := range r.Findings {
+		if f.Rule == rule {
+			lines = append(lines, f.Message)
 		}
 	}
-	return append(lines, shape(runs[0]))
+	return lines
+}
+
+// failures counts the requests that got no verdict. Some may have been rejected, though not by these limits.
+func failures(r *sim.Result, causes []string) []string {
+	if r.Recorded == nil || r.Recorded.Failed == 0 {
+		return nil
+	}
+	line := "Not counted in that: " + limiter.Count(r.Recorded.Failed, "more "+r.Noun()) + " failed"
+	if len(causes) > 0 {
+		line += ", with " + english.WordSeries(causes, "and")
+	}
+	return []string{line + "."}
+}
+
+// predictions has each config's outcome, and how it compares with what a server did.
+func predictions(runs []*sim.Result) (lines []string) {
+	for _, r := range runs {
+		if r.Profile() {
+			continue
+		}
+		config := ""
+		if len(runs) > 1 {
+			config = r.Config + ": "
+		}
+		if lines = append(lines, config+outcome(r)); r.Recorded != nil {
+			lines = append(lines, config+r.Recorded.Conclusion())
+		}
+	}
+	return lines
+}
+
+func partOf(rejected, events int64, noun string) string {
+	return fmt.Sprintf("%s of %s (%s)", Int(rejected).Text, limiter.Count(events, noun), limiter.Share(rejected, events))
+}
+
+// heading says whether the rejections in a table are observed or predicted.
+func heading(text string, r *sim.Result) string {
+	if r.Basis == "" {
+		return text
+	}
+	return text + " (" + string(r.Basis) + ")"
 }
 
 func outcome(r *sim.Result) string {
 	all := limiter.Count(r.Events, r.Noun())
-	part := fmt.Sprintf("%s of %s (%s)", Int(r.Rejected).Text, all, limiter.Share(r.Rejected, r.Events))
+	part := partOf(r.Rejected, r.Events, r.Noun())
 	var line string
 	switch {
 	case r.Profile() && r.Recorded == nil:
-		return all + ". No limits were given: add --config or --limit to see what they would refuse."
+		return all + ". No limits were given: add --config or --limit to see what they would reject."
 	case r.Profile():
-		line = "The server refused " + part
+		line = "Observed: the server rejected " + part
 	case r.Rejected == 0:
-		line = "Rejected none of " + all
+		line = "Rejected none of " + all + " in this prediction"
 	default:
-		line = "Rejected " + part
+		line = "Rejected " + part + " in this prediction"
 	}
 	if r.Noisy > 0 && r.Noisy < r.Events && r.Rejected > 0 {
 		line += fmt.Sprintf("; collateral: %s of the %s quiet ones", cmp.Or(strings.TrimPrefix(Int(r.Collateral).Text, "0"), "none"), Int(r.Events-r.Noisy).Text)
@@ -75,9 +131,6 @@ func shape(r *sim.Result) string {
 	if r.Exempt > 0 {
 		line += fmt.Sprintf("; %s more were exempt", Int(r.Exempt).Text)
 	}
-	if r.Recorded != nil && r.Recorded.Failed > 0 {
-		line += fmt.Sprintf("; %s more failed", Int(r.Recorded.Failed).Text)
-	}
 	return line + "."
 }
 
@@ -90,20 +143,24 @@ func meanRate(r *sim.Result, events int64) Cell {
 	return Number(rate, limiter.Decimal(rate, places))
 }
 
-// runSections is all of a replay's report but its answer.
-func runSections(runs []*sim.Result) []Section {
+// runSections is all of a replay's report but its answer. The expectations were held against checked.
+func runSections(runs []*sim.Result, checked *sim.Result) []Section {
 	first := runs[0]
+	limits := "Limits"
+	if first.Profile() {
+		limits = "Kinds of key"
+	}
 	sections := []Section{
-		{Label: "Recorded and predicted", Table: recordedTable(runs)},
-		{Label: "Limits", Table: limitTable(runs)},
-		{Label: "What got through", Table: tokenTable(runs)},
-		{Label: "Streams", Table: streamTable(runs)},
-		{Heading: "Top keys", Table: keyTable(runs), Detail: true},
+		{Label: "Observed and predicted", Table: comparisonTable(runs)},
+		{Heading: heading(limits, first), Table: limitTable(runs)},
+		{Heading: heading("What got through", first), Table: tokenTable(runs)},
+		{Heading: heading("Streams", first), Table: streamTable(runs)},
+		keySection(runs),
 		{Heading: "Findings", Bullets: findings(runs)},
-		{Heading: "Expectations", Table: expectationTable(runs)},
+		{Heading: heading("Expectations", checked), Table: expectationTable(runs)},
 		{Heading: "Notes", Bullets: first.Notes},
 	}
-	return slices.DeleteFunc(sections, func(s Section) bool { return len(s.Bullets) == 0 && (s.Table == nil || len(s.Table.Rows) == 0) })
+	return filled(sections)
 }
 
 // findings names a finding's config unless all the configs share it.
@@ -111,6 +168,9 @@ func findings(runs []*sim.Result) []string {
 	var lines []string
 	for i, r := range runs {
 		for _, f := range r.Findings {
+			if f.Rule == sim.FairnessRule || f.Rule == sim.SkippedRule {
+				continue // the answer has them
+			}
 			if slices.ContainsFunc(runs, func(other *sim.Result) bool { return !slices.Contains(other.Findings, f) }) {
 				lines = append(lines, r.Config+": "+f.Message)
 			} else if i == 0 {

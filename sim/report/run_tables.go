@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -55,15 +54,28 @@ func when(shown bool, cell Cell) Cell {
 	return dash
 }
 
+// profileTable has a row for each kind of key, and for each limit that the server named.
+func profileTable(r *sim.Result) *Table {
+	table := &Table{Columns: []string{"by", "keys", "rejected by this limit", "busiest keys"}, Screen: screenRows}
+	for _, l := range r.Limits {
+		busiest := keyList(l.Busiest, func(k sim.Key) int64 { return k.Events })
+		if l.Name == sim.Unnamed {
+			table.Add(Text("(the server named no limit)"), dash, Int(l.Rejected), dash)
+		} else {
+			table.Add(Text(l.Name), Int(l.Keys), when(namesLimits(r), Int(l.Rejected)), busiest)
+		}
+	}
+	if !namesLimits(r) && r.Rejected > 0 {
+		table.Rows = table.Rows[:len(table.Rows)-1] // the unnamed rejections, which are all of them
+	}
+	return table.without("rejected by this limit")
+}
+
 func limitTable(runs []*sim.Result) *Table {
 	if r := runs[0]; r.Profile() {
-		return byConfig(runs, []string{"by", "keys", "refused", "busiest keys"}, func(r *sim.Result, add func(...Cell)) {
-			for _, l := range r.Limits {
-				add(Text(l.Name), Int(l.Keys), when(r.Recorded != nil, Int(l.Rejected)), keyList(l.Busiest, func(k sim.Key) int64 { return k.Events }))
-			}
-		}).without("refused")
+		return profileTable(r)
 	}
-	columns := []string{"limit", "allows", "admitted", "rejected", "first", "keys", "evictions", "most rejected keys"}
+	columns := []string{"limit", "allows", "admitted", "rejected", "first", "keys", "evictions", "keys that it rejected most"}
 	return byConfig(runs, columns, func(r *sim.Result, add func(...Cell)) {
 		for _, l := range r.Limits {
 			first, windowed := dash, len(l.Limit.Rates) > 0
@@ -76,38 +88,7 @@ func limitTable(runs []*sim.Result) *Table {
 		for _, name := range r.LeftOut {
 			add(Text(name), Text("left out"), dash, dash, dash, dash, dash, dash)
 		}
-	}).without("admitted", "evictions", "most rejected keys")
-}
-
-// keyList names as many of the top keys as fit a cell.
-func keyList(keys []sim.Key, count func(sim.Key) int64) Cell {
-	const width = 44
-	var parts []string
-	for _, k := range keys {
-		if count(k) == 0 || len(keys) == 1 && k.Key == "" {
-			break
-		}
-		part := fmt.Sprintf("%s (%s)", shorten(keyName(k.Key), width-10), Int(count(k)).Text)
-		if len(parts) > 0 && len(strings.Join(parts, ", ")+part) > width {
-			break
-		}
-		parts = append(parts, part)
-	}
-	return when(len(parts) > 0, Text(strings.Join(parts, ", ")))
-}
-
-func keyName(key string) string { return cmp.Or(key, `""`) }
-
-func keyTable(runs []*sim.Result) *Table {
-	return byConfig(runs, []string{"limit", "key", runs[0].Noun() + "s", "rejected", "share"}, func(r *sim.Result, add func(...Cell)) {
-		for _, l := range r.Limits {
-			for _, k := range l.Top {
-				if l.Keys > 1 || k.Key != "" {
-					add(Text(l.Name), Text(keyName(k.Key)), Int(k.Events), Int(k.Rejected), Share(k.Rejected, k.Events))
-				}
-			}
-		}
-	})
+	}).without("admitted", "evictions", "keys that it rejected most")
 }
 
 // tokenTable shows what limits with windows let through, and what any limit missed.
@@ -179,24 +160,6 @@ func streamOrder(r *sim.Result) []int {
 		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(r.Streams[b].Rejected, r.Streams[a].Rejected) })
 	}
 	return order
-}
-
-func recordedTable(runs []*sim.Result) *Table {
-	return byConfig(runs, []string{"rejections", "recorded", "predicted", "same verdict", "counts"}, func(r *sim.Result, add func(...Cell)) {
-		if r.Recorded == nil || r.Profile() {
-			return
-		}
-		verdict := "agree"
-		if len(r.Recorded.Partings) > 0 {
-			verdict = "part"
-		} else if r.Recorded.Altered {
-			verdict = "not compared: the traffic was changed"
-		}
-		add(Text("whole run"), Int(r.Recorded.Rejected), Int(r.Recorded.Predicted), Share(r.Recorded.Agreed, r.Recorded.Compared), Text(verdict))
-		for _, p := range r.Recorded.Partings {
-			add(Text(fmt.Sprintf("%s to %s", p.From, p.To)), Int(p.Recorded), Int(p.Predicted), dash, Text(verdict))
-		}
-	})
 }
 
 func expectationTable(runs []*sim.Result) *Table {

@@ -22,10 +22,13 @@ func Sweep(title string, s *plan.Sweep) Output {
 	if met := countPoints(s, func(p *plan.Point) bool { return p.Met != nil && *p.Met }); s.Points[0].Met != nil {
 		answer = append(answer, fmt.Sprintf("The expectations are met at %s of %s.", Int(met).Text, limiter.Count(int64(len(s.Points)), "point")))
 	}
+	if s.Skipped != "" {
+		answer = append(answer, s.Skipped)
+	}
 	return Output{
 		Document: Document{Title: title, Answer: answer, Sections: filled([]Section{
-			{Table: pointTable(s)},
-			{Heading: "Where " + lossName(s) + " begin", Table: edgeTable(s)},
+			{Heading: "Each point (predicted)", Table: pointTable(s)},
+			{Heading: "Where " + lossName(s) + " begin (predicted)", Table: edgeTable(s)},
 			{Heading: "Expectations", Bullets: missed(s)},
 			{Heading: "Findings", Bullets: messages(s.Findings)},
 			{Heading: "Notes", Bullets: s.Notes},
@@ -104,6 +107,9 @@ func sweepOutcome(s *plan.Sweep) string {
 		line = "These limits hold at every point, with no " + loss
 	default:
 		line = fmt.Sprintf("These limits hold at %s of %s, and there are %s at %s", Int(holding).Text, limiter.Count(int64(len(s.Points)), "point"), loss, Int(losing).Text)
+	}
+	if losing+holding > 0 {
+		line += " in this prediction"
 	}
 	if len(s.LeftOut) > 0 {
 		line += ", with " + strings.Join(s.LeftOut, " and ") + " left out"

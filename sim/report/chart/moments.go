@@ -48,8 +48,9 @@ func MomentsOf(r *sim.Result) Moments {
 	}
 	add(t.noun+"s", line.Events, false)
 	if t.hasVerdicts() {
-		add("admitted", line.Admitted, false)
-		add("rejected", line.Rejected, false)
+		basis := " (" + string(r.Basis) + ")"
+		add("admitted"+basis, line.Admitted, false)
+		add("rejected"+basis, line.Rejected, false)
 	}
 	if r.Noisy > 0 {
 		add("quiet, yet rejected", line.Collateral, false)
@@ -58,7 +59,7 @@ func MomentsOf(r *sim.Result) Moments {
 		add("rejected by "+brief(limit.Name), line.Limits[i], true)
 	}
 	if !r.Profile() {
-		add("rejected on record", line.Recorded, false)
+		add("rejected (observed)", line.Recorded, false)
 	}
 	add("tokens admitted", line.Tokens, false)
 	if r.Focus != nil {

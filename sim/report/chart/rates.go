@@ -173,26 +173,26 @@ func (t timeline) rejections() *panel {
 	return p
 }
 
-// recorded draws a real server's rejections over the predicted ones, and shades where they part.
+// recorded draws a real server's rejections over the predicted ones, and shades where they differ.
 func (t timeline) recorded() *panel {
-	const heading = "Rejections, predicted and recorded"
+	const heading = "Rejections, predicted and observed"
 	if t.Recorded == nil || t.Profile() {
 		return t.blank(heading, "This needs a config, and traffic with a real server's verdicts")
 	}
 	if t.Rejected+t.Recorded.Rejected == 0 {
-		return t.blank(heading, "None was predicted, and none recorded")
+		return t.blank(heading, "None was predicted, and none observed")
 	}
 	p := t.perSecond(heading, t.noun)
 	predicted, recorded := t.steps(t.peaks(t.Timeline.Rejected)), t.steps(t.peaks(t.Timeline.Recorded))
 	predicted.stroke, recorded.stroke = solid(orange, 4), solid(ink, 1)
 	p.add(predicted, "predicted", humanize.Comma(t.Rejected))
-	p.add(recorded, "recorded", humanize.Comma(t.Recorded.Rejected))
+	p.add(recorded, "observed", humanize.Comma(t.Recorded.Rejected))
 	if partings := t.Recorded.Partings; len(partings) > 0 {
 		b := band{color: partingShade}
 		for _, parting := range partings {
 			b.stretches = append(b.stretches, stretch{inSeconds(parting.From), inSeconds(parting.To)})
 		}
-		p.shade(b, "they part", limiter.Count(int64(len(partings)), "stretch"))
+		p.shade(b, "they differ", limiter.Count(int64(len(partings)), "stretch"))
 	}
 	return p
 }

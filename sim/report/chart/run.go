@@ -20,6 +20,7 @@ type panelKind struct {
 	build  func(timeline) *panel
 	// The key in focus may differ from one config to the next, and some have none.
 	allOrNone bool
+	compares  bool // it shows both observed and predicted counts
 }
 
 var panelKinds = []panelKind{
@@ -28,7 +29,7 @@ var panelKinds = []panelKind{
 	{name: "key", height: 105, build: timeline.key, allOrNone: true},
 	{name: "usage", height: 105, build: timeline.usage},
 	{name: "rejections", height: 105, build: timeline.rejections},
-	{name: "recorded", height: 105, build: timeline.recorded},
+	{name: "recorded", height: 105, build: timeline.recorded, compares: true},
 	{name: "bucket", height: 105, build: timeline.bucket},
 }
 
@@ -108,6 +109,9 @@ func Run(results []*sim.Result, o Options) (Figure, error) {
 func (k panelKind) row(timelines []timeline) (row []*panel, blanks int) {
 	for _, t := range timelines {
 		p := k.build(t)
+		if t.Basis != "" && !k.compares {
+			p.heading += " (" + string(t.Basis) + ")"
+		}
 		if row = append(row, p); p.blank != "" || p.redundant {
 			blanks++
 		}

@@ -27,11 +27,11 @@ func limitLines(p *panel) (heights []float64) {
 func TestFiguresSayWhatTheyFound(t *testing.T) {
 	all := figures(Options{})
 	for name, wants := range map[string][]string{
-		"contained":    {"The Namespace limit rejects 68.6% of the noisy events and none of the quiet ones\n", "Traffic of Namespace “ci”", "events per second\n"},
-		"one event":    {"The only event is admitted\n", "1,000/s, far above"},
+		"contained":    {"Predicted: the Namespace limit rejects 68.6% of the noisy events and none of the quiet ones\n", "Traffic of Namespace “ci”", "events per second\n"},
+		"one event":    {"Predicted: the only event is admitted\n", "1,000/s, far above"},
 		"no event":     {"No event reaches a limit\n"},
-		"no rejection": {"All 59,820 events are admitted\n"},
-		"all rejected": {"The Server limit rejects all 100 events\n"},
+		"no rejection": {"Predicted: all 59,820 events are admitted\n"},
+		"all rejected": {"Predicted: the Server limit rejects all 100 events\n"},
 		"week":         {"events per second, peak of each 20m", "tokens left, least of each 20m", "\n7d\n"},
 		"fifty":        {"40 other limits"},
 		"two configs":  {"b.yaml rejects none of the quiet events; a.yaml rejects 19.1%\n"},
@@ -40,8 +40,8 @@ func TestFiguresSayWhatTheyFound(t *testing.T) {
 		"starved":      {"Quiet traffic alone", " (19.1%)\n"},
 		"faults":       {"3 replicas × 60/s", "replica 1 at 2m", "unenforced\n16.7% of the time"},
 		"64 replicas":  {"most used of 64", "unenforced for 25%"},
-		"recorded":     {"the real server rejected 14.4%", "they part", "Time since Mon 2026-03-02 09:30:00 UTC"},
-		"profile":      {"The server rejected 14.4% of 59,820 events"},
+		"recorded":     {"8,605 observed, 16,286 predicted. They differ", "they differ", "Time since Mon 2026-03-02 09:30:00 UTC"},
+		"profile":      {"Observed: the server rejected 14.4% of 59,820 events"},
 		"bare profile": {"59,820 events, with a peak of 489/s"},
 		"caveats":      {"Left out, as the trace lacks its keys: User.", "An estimate"},
 		"heat 20x20":   {"\n<1%\n", "\n0%\n", "\n100%\n", "expectations met"},
@@ -153,7 +153,7 @@ func TestPanelsAreChosenByName(t *testing.T) {
 	for _, p := range stacksOf("no rejection", "Rejections", " traffic", "traffic")[0].panels {
 		headings = append(headings, p.heading)
 	}
-	if want := []string{"Rejections by limit", "All traffic"}; !slices.Equal(headings, want) {
+	if want := []string{"Rejections by limit (predicted)", "All traffic (predicted)"}; !slices.Equal(headings, want) {
 		t.Errorf("got %q, want %q", headings, want)
 	}
 	if err := CheckPanels([]string{"buckets"}); err == nil || !strings.Contains(err.Error(), "traffic, ") {

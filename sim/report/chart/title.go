@@ -32,6 +32,13 @@ func Caveats(results ...*sim.Result) (caveats []string) {
 	if slices.ContainsFunc(results, func(r *sim.Result) bool { return r.Estimate }) {
 		caveats = append(caveats, "An estimate: arrival times were inferred, so real bursts may be sharper.")
 	}
+	if len(results) > 0 && results[0].RejectedByFairness > 0 {
+		caveats = append(caveats, fmt.Sprintf("Not drawn: API Priority and Fairness also rejected %s, before any limit.",
+			limiter.Count(results[0].RejectedByFairness, "event write")))
+	}
+	if len(results) > 0 && len(results[0].Skipped) > 0 {
+		caveats = append(caveats, "The scenario's expectations were skipped.")
+	}
 	return caveats
 }
 
@@ -43,7 +50,7 @@ func configName(r *sim.Result, all []*sim.Result) string {
 			return r.Config[end:]
 		}
 	}
-	return cmp.Or(r.Config, "as recorded")
+	return cmp.Or(r.Config, "as observed")
 }
 
 func runSubtitle(results []*sim.Result) string {
@@ -71,8 +78,10 @@ func setting(results []*sim.Result) string {
 	switch {
 	case len(results) > 1:
 		return fmt.Sprintf("%s: the same %s under each config", text, limiter.Count(r.Events, r.Noun()))
+	case r.Basis == sim.Observed:
+		return text + ", as observed"
 	case r.Profile():
-		return text + ", as recorded"
+		return text + ", with no limits"
 	case len(r.Limits) == 0 || len(r.Limits) > 4:
 		return fmt.Sprintf("%s, under %s of %s", text, limiter.Count(int64(len(r.Limits)), "limit"), brief(r.Config))
 	}
@@ -87,6 +96,11 @@ func runTitle(results []*sim.Result) string {
 	if len(results) == 1 {
 		return finding(results[0])
 	}
+	return "Predicted: " + contrast(results)
+}
+
+// contrast says how several configs differ.
+func contrast(results []*sim.Result) string {
 	// With nothing marked noisy, every rejection is collateral.
 	byLoss := func(a, b *sim.Result) int { return cmp.Compare(a.Collateral, b.Collateral) }
 	best, worst := slices.MinFunc(results, byLoss), slices.MaxFunc(results, byLoss)
@@ -99,7 +113,7 @@ func runTitle(results []*sim.Result) string {
 			brief(configName(worst, results)), shareInWords(worst.Collateral, quiet))
 	}
 	byRejected := func(a, b *sim.Result) int { return cmp.Compare(a.Rejected, b.Rejected) }
-	title := fmt.Sprintf("Each config rejects %s of the %s", shareInWords(best.Collateral, quiet), things)
+	title := fmt.Sprintf("each config rejects %s of the %s", shareInWords(best.Collateral, quiet), things)
 	if most := slices.MaxFunc(results, byRejected); most.Rejected > slices.MinFunc(results, byRejected).Rejected {
 		title += fmt.Sprintf("; %s rejects the most noisy ones, %s", brief(configName(most, results)), limiter.Share(most.Rejected-most.Collateral, most.Noisy))
 	}
@@ -121,29 +135,41 @@ const grossOvershoot = 1.5
 
 // finding says in a line the most telling thing about a result.
 func finding(r *sim.Result) string {
-	noun, peak := r.Noun(), humanize.Comma(r.Timeline.Events.Highest())
+	peak, c := humanize.Comma(r.Timeline.Events.Highest()), r.Recorded
+	switch {
+	case r.Events == 0:
+		return "No " + r.Noun() + " reaches a limit"
+	case r.Basis == sim.Observed:
+		return fmt.Sprintf("Observed: the server rejected %s, with a peak of %s/s offered", rejectedOfAll(r), peak)
+	case r.Profile():
+		return fmt.Sprintf("%s, with a peak of %s/s", limiter.Count(r.Events, r.Noun()), peak)
+	case c != nil && !c.Altered:
+		return fmt.Sprintf("Rejections of %s: %s observed, %s predicted. %s", limiter.Count(c.Compared, r.Noun()),
+			humanize.Comma(c.Rejected), humanize.Comma(c.Predicted), matchInWords[c.Result])
+	}
+	return "Predicted: " + prediction(r)
+}
+
+var matchInWords = map[sim.Match]string{
+	sim.Matches: "They match", sim.Differs: "They differ", sim.Inconclusive: "This is inconclusive",
+}
+
+func prediction(r *sim.Result) string {
+	noun := r.Noun()
 	rejected := rejectedOfAll(r)
 	switch worst := worstWindow(r); {
-	case r.Events == 0:
-		return "No " + noun + " reaches a limit"
-	case r.Profile() && r.Recorded != nil:
-		return fmt.Sprintf("The server rejected %s, with a peak of %s/s offered", rejected, peak)
-	case r.Profile():
-		return fmt.Sprintf("%s, with a peak of %s/s", limiter.Count(r.Events, noun), peak)
 	case r.Tokens != nil && r.Tokens.Excess > 0:
-		return fmt.Sprintf("Lapses let %s through, %s of all that is admitted",
+		return fmt.Sprintf("lapses let %s through, %s of all that is admitted",
 			limiter.Count(r.Tokens.Excess, "extra token"), limiter.Share(r.Tokens.Excess, r.Tokens.Admitted))
-	case r.Recorded != nil && r.Recorded.Rejected > 0:
-		return fmt.Sprintf("%s %s; the real server rejected %s", whoRejects(r), rejected, shareInWords(r.Recorded.Rejected, r.Events))
 	case worst != nil && worst.Worst.Multiple >= grossOvershoot:
-		return fmt.Sprintf("One window spends %s times the %s limit; %s rejected",
+		return fmt.Sprintf("one window spends %s times the %s limit; %s rejected",
 			limiter.Decimal(worst.Worst.Multiple, 1), brief(worst.Name), rejected)
 	case r.Rejected == 0 && slices.ContainsFunc(r.Findings, func(f limiter.Finding) bool { return f.Rule == "evictions" }):
-		return fmt.Sprintf("All %s are admitted, but only because evictions hand out fresh bursts", limiter.Count(r.Events, noun))
+		return fmt.Sprintf("all %s are admitted, but only because evictions hand out fresh bursts", limiter.Count(r.Events, noun))
 	case r.Rejected == 0 && r.Events > 1:
-		return fmt.Sprintf("All %s are admitted", limiter.Count(r.Events, noun))
+		return fmt.Sprintf("all %s are admitted", limiter.Count(r.Events, noun))
 	case r.Rejected == 0:
-		return "The only " + noun + " is admitted"
+		return "the only " + noun + " is admitted"
 	case r.Noisy > 0 && r.Noisy < r.Events:
 		return fmt.Sprintf("%s %s of the noisy %ss and %s of the quiet ones",
 			whoRejects(r), shareInWords(r.Rejected-r.Collateral, r.Noisy), noun, shareInWords(r.Collateral, r.Events-r.Noisy))
@@ -165,9 +191,9 @@ func rejectedOfAll(r *sim.Result) string {
 func whoRejects(r *sim.Result) string {
 	fired := slices.DeleteFunc(slices.Clone(r.Limits), func(l sim.LimitResult) bool { return l.Rejected == 0 })
 	if len(fired) == 1 {
-		return "The " + brief(fired[0].Name) + " limit rejects"
+		return "the " + brief(fired[0].Name) + " limit rejects"
 	}
-	return "The limits reject"
+	return "the limits reject"
 }
 
 func worstWindow(r *sim.Result) (worst *sim.LimitResult) {

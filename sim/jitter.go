@@ -1,0 +1,144 @@
+package sim
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// A server decides a request a little after the time that a trace gives it. To
+// learn what that can do to the counts, the traffic is replayed with delays of
+// two kinds: every request is late by a random few milliseconds, and now and
+// then the server stalls. Each replay has its stalls at other times, so that
+// between them they stall every moment of the traffic.
+const (
+	stallPeriod  = 8                      // a stall begins once in so many times its length
+	usualStall   = 100 * time.Millisecond // about the longest wait in the log of a saturated kube-apiserver
+	longestStall = 500 * time.Millisecond // a longer spread of latencies is put down to the work, not to a wait
+
+	usualReplays = 16
+	mostReplays  = 64
+	// Past so many events in all, the replays would slow a run noticeably.
+	jitterBudget = 500_000
+)
+
+// jitterDelays are the most that a request is late by, outside a stall. The replays take them in turn.
+var jitterDelays = [...]time.Duration{16 * time.Millisecond, time.Millisecond, 50 * time.Millisecond, 4 * time.Millisecond}
+
+// jitter delays and reorders the events of one replay.
+type jitter struct {
+	random              *rand.Rand
+	delay, stall, phase time.Duration
+	failedSpend         bool          // a request that failed may have reached the limiter first
+	latest              time.Duration // times never move back
+}
+
+func newJitter(replay int, stall time.Duration) *jitter {
+	_, turn := math.Modf(float64(replay) * math.Phi) // the golden ratio spreads any number of phases evenly
+	return &jitter{
+		random: rand.New(rand.NewPCG(uint64(replay), 0)), delay: jitterDelays[replay%len(jitterDelays)],
+		stall: stall, phase: time.Duration(turn * float64(stallPeriod*stall)), failedSpend: replay%2 == 1,
+	}
+}
+
+// reorder shuffles the events that are within one delay of each other. The times stay in their places.
+func (j *jitter) reorder(events []limiter.Event) {
+	first := 0
+	for i := range events {
+		if events[i].At >= events[first].At+j.delay {
+			first = i
+		}
+		if i > first {
+			a, b := &events[i], &events[first+j.random.IntN(i-first+1)]
+			*a, *b = *b, *a
+			a.At, b.At = b.At, a.At
+		}
+	}
+}
+
+func (j *jitter) postpone(events []limiter.Event) {
+	period := stallPeriod * j.stall
+	for i := range events {
+		event := &events[i]
+		stalled := max(0, j.stall-(event.At+j.phase)%period)
+		j.latest = max(j.latest, event.At+stalled+time.Duration(j.random.Int64N(int64(j.delay))))
+		event.At = j.latest
+		if j.failedSpend && event.Recorded == limiter.Failed {
+			event.Recorded = limiter.Unknown
+		}
+	}
+}
+
+// measureJitter finds how far jitter can move each of the comparison's counts.
+func (c *comparison) measureJitter(ctx context.Context, faults limiter.Faults) error {
+	if c.traffic.Altered || c.all.observed.total+c.all.predicted.total == 0 {
+		return nil
+	}
+	t := c.traffic.SeenBy(c.binding)
+	for i := 0; c.wantsReplay(i); i++ {
+		if err := c.replayWith(ctx, t, faults, newJitter(i, c.stall())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wantsReplay makes fewer replays of long traffic if the result is clear, and more of short traffic if it is not.
+func (c *comparison) wantsReplay(done int) bool {
+	usual, cheap := done < usualReplays, c.replayed < jitterBudget
+	return usual && cheap || (usual || cheap) && done < mostReplays && c.inDoubt()
+}
+
+func (c *comparison) replayWith(ctx context.Context, t *Traffic, faults limiter.Faults, j *jitter) error {
+	var stages []Sink
+	limits := 0
+	for _, spec := range c.binding.Groups {
+		if c.needsReplay(limits, len(spec.Limits)) {
+			stages = append(stages, decideStage(spec.New(t.Replicas), newFaultClock(faults, spec.Limits, t.Replicas), limits))
+		}
+		limits += len(spec.Limits)
+	}
+	counts := c.counts()
+	histories, late := make([]history, len(counts)), newBatch(limits)
+	err := pipeline(ctx, t, 0, []Sink{func(b *Batch) error {
+		c.replayed += int64(len(b.Events))
+		j.reorder(b.Events)
+		late.Events = append(late.Events[:0], b.Events...)
+		j.postpone(late.Events)
+		for _, decide := range stages {
+			if err := decide(late); err != nil {
+				return err
+			}
+		}
+		for i := 0; i < len(counts) && !b.warmup; i++ {
+			histories[i].add(b.Events, c.union(late.Refused, counts[i].limits))
+		}
+		return nil
+	}})
+	for i, count := range counts {
+		count.jitterInAll = count.jitterInAll.with(histories[i].total - count.predicted.total)
+		gaps := windowGaps(pair(&histories[i], &count.predicted))
+		count.jitterInWindow = count.jitterInWindow.with(gaps.least).with(gaps.most)
+	}
+	return err
+}
+
+// needsReplay is false for a group whose limits rejected nothing, on the server or in the prediction.
+func (c *comparison) needsReplay(firstLimit, limits int) bool {
+	return c.unnamed > 0 || slices.ContainsFunc(c.ofLimit[firstLimit:][:limits], func(n *count) bool {
+		return n.observed.total+n.predicted.total > 0
+	})
+}
+
+// stall is longer than usual if the latencies show that some requests were kept waiting.
+func (c *comparison) stall() time.Duration {
+	stall := usualStall
+	for _, latencies := range c.latencies {
+		stall = max(stall, time.Duration(latencies.width()))
+	}
+	return min(stall, longestStall)
+}

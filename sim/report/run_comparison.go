@@ -1,0 +1,53 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/ratelab/ratelab/sim"
+)
+
+// comparisonTable has a row for all the rejections, for each limit's, and for each stretch in which they differ.
+func comparisonTable(runs []*sim.Result) *Table {
+	columns := []string{"rejections", "observed", "predicted", "with jitter", "result"}
+	return byConfig(runs, columns, func(r *sim.Result, add func(...Cell)) {
+		c := r.Recorded
+		if c == nil || r.Profile() {
+			return
+		}
+		add(Text("whole run"), Int(c.Rejected), Int(c.Predicted), rangeCell(c.Range), Text(string(c.Result)))
+		for _, l := range c.Limits {
+			observed := dash
+			if l.Observed != nil {
+				observed = Int(*l.Observed)
+			}
+			add(Text("by "+l.Name), observed, when(!l.LeftOut, Int(l.Predicted)), rangeCell(l.Range), Text(limitResult(l)))
+		}
+		for _, p := range c.Partings {
+			stretch := fmt.Sprintf("%s to %s", p.From, p.To)
+			if p.Limit != "" {
+				stretch += ", by " + p.Limit
+			}
+			add(Text(stretch), Int(p.Recorded), Int(p.Predicted), dash, Text(string(sim.Differs)))
+		}
+	}).without("with jitter")
+}
+
+func rangeCell(counts *[2]int64) Cell {
+	switch {
+	case counts == nil:
+		return dash
+	case counts[0] == counts[1]:
+		return Int(counts[0])
+	}
+	return Number(float64(counts[0]), Int(counts[0]).Text+" to "+Int(counts[1]).Text)
+}
+
+func limitResult(l sim.ComparedLimit) string {
+	switch {
+	case l.Missing:
+		return string(l.Result) + ": not in the config"
+	case l.Result == sim.Inconclusive:
+		return string(l.Result) + ": " + l.WhyInconclusive()
+	}
+	return string(l.Result)
+}

@@ -1,0 +1,84 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ratelab/ratelab/sim"
+)
+
+// keyList names as many of the top keys as fit a cell.
+func keyList(keys []sim.Key, count func(sim.Key) int64) Cell {
+	const width = 44
+	var parts []string
+	for _, k := range keys {
+		if count(k) == 0 || len(keys) == 1 && k.Key == "" {
+			break
+		}
+		part := fmt.Sprintf("%s (%s)", shorten(keyName(k.Key), width-10), Int(count(k)).Text)
+		if len(parts) > 0 && len(strings.Join(parts, ", ")+part) > width {
+			break
+		}
+		parts = append(parts, part)
+	}
+	return when(len(parts) > 0, Text(strings.Join(parts, ", ")))
+}
+
+func keyName(key string) string { return cmp.Or(key, `""`) }
+
+// A limitKey is one key of one limit.
+type limitKey struct {
+	limit string
+	sim.Key
+}
+
+// keysByLoss lists each limit's top keys, with those that lost the most first.
+func keysByLoss(r *sim.Result) (keys []limitKey) {
+	for _, l := range r.Limits {
+		own := slices.Concat(l.MostLost, l.Top)
+		for i, k := range own {
+			if (l.Keys > 1 || k.Key != "") && !slices.Contains(own[:i], k) {
+				keys = append(keys, limitKey{l.Name, k})
+			}
+		}
+	}
+	slices.SortStableFunc(keys, func(a, b limitKey) int { return cmp.Compare(b.Lost, a.Lost) })
+	return keys
+}
+
+// namesLimits is false for observed rejections that do not say which limit made them.
+func namesLimits(r *sim.Result) bool {
+	return !r.Profile() || r.Recorded != nil && r.Recorded.Unnamed < r.Rejected
+}
+
+// keySection belongs on a screen if the table of limits does not say what the keys lost in all.
+func keySection(runs []*sim.Result) Section {
+	onScreen := slices.ContainsFunc(runs, func(r *sim.Result) bool {
+		return slices.ContainsFunc(keysByLoss(r), func(k limitKey) bool {
+			return k.Lost > k.Rejected || r.Profile() && k.Lost > 0
+		})
+	})
+	return Section{Heading: heading("Top keys", runs[0]), Table: keyTable(runs), Detail: !onScreen}
+}
+
+// keyTable says what each top key lost to any limit, and how much of that to the limit whose key it is.
+func keyTable(runs []*sim.Result) *Table {
+	const screenKeys, inAll, byOwn = 8, "rejected in all", "by its own limit"
+	columns := []string{"key", "of limit", runs[0].Noun() + "s", inAll, "share", byOwn}
+	table := byConfig(runs, columns, func(r *sim.Result, add func(...Cell)) {
+		decided := r.Basis != ""
+		for _, k := range keysByLoss(r) {
+			add(Text(keyName(k.Key.Key)), Text(k.limit), Int(k.Events), when(decided, Int(k.Lost)),
+				when(decided, Share(k.Lost, k.Events)), when(namesLimits(r), Int(k.Rejected)))
+		}
+	})
+	// A screen should show each config's worst losses, and not only the first's.
+	lost := slices.Index(table.Columns, inAll)
+	slices.SortStableFunc(table.Rows, func(a, b []Cell) int { return cmp.Compare(b[lost].Value, a[lost].Value) })
+	if table.Screen = screenKeys * len(runs); runs[0].Profile() {
+		table.Columns[1] = "kind of key"
+	}
+	return table.without(inAll, "share", byOwn)
+}
