@@ -1,8 +1,10 @@
-# Source: 3,759 events in one second on 4,000 nodes
-# (github.com/kubernetes/kubernetes/issues/47899). A crash loop then gives one
-# event per 12 s (issues/47366), until the kubelet's spam filter, after 25, lets
-# through one per 5 minutes. The limits are RKE's default and the Kubernetes
-# documentation's example.
+# Source: a DaemonSet crashed on 4,000 nodes within about a second
+# (github.com/kubernetes/kubernetes/issues/47899). By the kubelet's source, each
+# restart makes three Normal events, and a BackOff warning follows about every 12
+# seconds. Its spam filter counts Normal events and warnings apart, and lets
+# through 25 of each and then one per 5 minutes. Restarts come ever further
+# apart: five more in the first 5 minutes, and then one per 5 minutes. The limits
+# are RKE's default and the Kubernetes documentation's example.
 apiVersion: ratelab/v1
 kind: Scenario
 description: A DaemonSet crashes on every node. Who else in kube-system loses events?
@@ -18,8 +20,8 @@ streams:
 - name: first-crash
   noisy: true
   start: 1m
-  rate: ${nodes*0.94}/s
-  count: ${nodes}
+  rate: [{at: 61s, rate: "${nodes*3}/s"}, {at: 61s, rate: "${nodes}/s"}]
+  count: ${nodes*4}
   senders: ${nodes}
   pick: round-robin
   attributes: &agent
@@ -35,6 +37,17 @@ streams:
   rate:
   - {at: 350s, rate: "${nodes}/12s"}
   - {at: 350s, rate: "${nodes}/5m"}
+  senders: ${nodes}
+  pick: round-robin
+  attributes: *agent
+- name: restarts
+  noisy: true
+  start: 70s
+  rate:
+  - {at: 370s, rate: "${nodes*15}/5m"}
+  - {at: 370s, rate: "${nodes*3}/5m"}
+  - {at: 25m, rate: "${nodes*3}/5m"}
+  - {at: 25m, rate: "${nodes}/5m"} # the spam filter cuts in
   senders: ${nodes}
   pick: round-robin
   attributes: *agent

@@ -1,10 +1,12 @@
 # Source: 484 events a second for five minutes, from many kubelets in few
 # namespaces (github.com/kubernetes/kubernetes/issues/141022), under the limits
-# of kubespray's hardening guide. The numbers of nodes and namespaces, and the
-# scheduler's rate, are assumptions.
+# of kubespray's hardening guide. That is about 120 pods a second, six times what
+# one controller makes at its default QPS, so it takes several controllers or a
+# raised QPS. The numbers of nodes and namespaces, and the scheduler's rate, are
+# assumptions.
 apiVersion: ratelab/v1
 kind: Scenario
-description: Do a hardening guide's limits let ordinary pod churn through?
+description: Do a hardening guide's limits let heavy pod churn through?
 duration: 5m
 params: {nodes: 500, namespaces: 4}
 config:
