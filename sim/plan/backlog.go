@@ -16,12 +16,12 @@ const token = 1_000_000_000
 type demand struct {
 	keys   *limiter.Keys
 	start  time.Duration // earlier events only warm the buckets
-	floods *floodMap     // nil to leave out every noisy event
+	floods *Sharing      // nil to leave out every noisy event
 }
 
 // includes reports whether the event must find a token.
 func (d *demand) includes(e *limiter.Event) bool {
-	return e.Reaches() && (!e.Noisy || d.floods != nil && d.floods.shares(e))
+	return e.Reaches() && (!e.Noisy || d.floods != nil && d.floods.Shared(e.Sender))
 }
 
 // A period is a stretch over which one bucket was never full.
@@ -41,11 +41,6 @@ func (p period) backlog(refill uint64) uint64 {
 	return missing & (borrow - 1)
 }
 
-// fits reports whether a burst of qps x horizon covers the period.
-func (p period) fits(qps int64, horizon time.Duration) bool {
-	return burstFor(p.backlog(refillAt(qps)), qps) <= burstCap(qps, horizon)
-}
-
 func refillAt(qps int64) uint64 { return uint64(eventlimit.Limit{QPS: int32(qps)}.Rate()) }
 
 // burstFor returns the least burst that covers a backlog. x/time/rate forgives
@@ -63,48 +58,59 @@ func burstCap(qps int64, horizon time.Duration) int64 {
 	return int64(min(low/token, maxSetting))
 }
 
-// A gauge finds the largest backlog of any key, and raises qps whenever a period
-// proves it too low for the horizon. That blurs the backlogs in progress, so the
-// answer is that of the first pass to raise nothing.
-type gauge struct {
+// A backlogSearch finds the largest backlog of any key, and raises qps whenever
+// a period needs more burst than is allowed. Raising it spoils the backlogs in
+// progress, so the answer is that of the first pass that raises nothing.
+type backlogSearch struct {
 	demand
-	horizon time.Duration
-	warm    bool // carry the warm-up's whole backlog past the start, as if none of it was refused
-	qps     int64
-	busy    []busy // by key
+	horizon  time.Duration
+	maxBurst func(qps int64) int64
+	warm     bool // carry the warm-up's whole backlog past the start, as if none of it was rejected
+	qps      int64
+	busy     []busy // by key
 
-	peak       uint64
+	peak       uint64 // the largest backlog
 	warmupPeak uint64
 	worst      period // has that backlog
 	tooMuch    period // is more than qps-1 can take
-	wasShort   bool   // qps rose in this pass
+	raised     bool   // qps rose in this pass
 }
 
+// busy is a bucket's period so far.
 type busy struct {
 	from   time.Duration
 	events uint64
 }
 
-func newGauge(d demand, qps int64, horizon time.Duration) *gauge {
-	lowest := least(1, func(qps int64) bool { return burstCap(qps, horizon) > 0 })
-	return &gauge{demand: d, horizon: horizon, qps: max(qps, lowest), busy: make([]busy, len(d.keys.Names))}
-}
-
-func (g *gauge) read(events []limiter.Event) {
-	if !g.warm {
-		events = since(events, g.start)
-	}
-	for len(events) > 0 && g.qps <= maxSetting {
-		events = g.readUntilShort(events)
+// newBacklogSearch starts from a qps, and allows a burst of qps x horizon.
+func newBacklogSearch(d demand, qps int64, horizon time.Duration) *backlogSearch {
+	maxBurst := func(qps int64) int64 { return burstCap(qps, horizon) }
+	lowest := least(1, func(qps int64) bool { return maxBurst(qps) > 0 })
+	return &backlogSearch{
+		demand: d, horizon: horizon, maxBurst: maxBurst, qps: max(qps, lowest), busy: make([]busy, len(d.keys.Names)),
 	}
 }
 
-// readUntilShort returns the events that are left once it has had to raise qps.
-func (g *gauge) readUntilShort(events []limiter.Event) []limiter.Event {
-	keyOf, state, refill := g.keys.Of, g.busy, refillAt(g.qps)
+// fits reports whether the burst that is allowed at a qps covers a period.
+func (s *backlogSearch) fits(p period, qps int64) bool {
+	return burstFor(p.backlog(refillAt(qps)), qps) <= s.maxBurst(qps)
+}
+
+func (s *backlogSearch) Read(events []limiter.Event) {
+	if !s.warm {
+		events = Since(events, s.start)
+	}
+	for len(events) > 0 && s.qps <= maxSetting {
+		events = s.readUntilRaised(events)
+	}
+}
+
+// readUntilRaised returns the events that are left once it has had to raise qps.
+func (s *backlogSearch) readUntilRaised(events []limiter.Event) []limiter.Event {
+	keyOf, state, refill := s.keys.Of, s.busy, refillAt(s.qps)
 	for i := range events {
 		e := &events[i]
-		if !e.Reaches() || e.Noisy && !g.includes(e) {
+		if !e.Reaches() || e.Noisy && !s.includes(e) {
 			continue
 		}
 		key := keyOf[e.Sender]
@@ -114,7 +120,7 @@ func (g *gauge) readUntilShort(events []limiter.Event) []limiter.Event {
 		// A full bucket starts a new period. A mask does it, as a branch would be mispredicted.
 		keep := uint64(int64(backlog|-backlog) >> 63)
 		b.from, b.events = e.At-(e.At-from)&time.Duration(keep), count&keep+1
-		if backlog+token > g.peak && g.newPeak(backlog+token, period{key, b.from, e.At, b.events}) {
+		if backlog+token > s.peak && s.newPeak(backlog+token, period{key, b.from, e.At, b.events}) {
 			return events[i+1:]
 		}
 	}
@@ -122,49 +128,50 @@ func (g *gauge) readUntilShort(events []limiter.Event) []limiter.Event {
 }
 
 // newPeak reports whether the period made qps rise.
-func (g *gauge) newPeak(backlog uint64, p period) bool {
-	if p.to < g.start {
-		g.warmupPeak = max(g.warmupPeak, backlog)
+func (s *backlogSearch) newPeak(backlog uint64, p period) bool {
+	if p.to < s.start {
+		s.warmupPeak = max(s.warmupPeak, backlog)
 		return false
 	}
-	g.peak, g.worst = backlog, p
-	if g.burst() <= burstCap(g.qps, g.horizon) {
+	s.peak, s.worst = backlog, p
+	if s.burst() <= s.maxBurst(s.qps) {
 		return false
 	}
-	g.qps = least(g.qps+1, func(qps int64) bool { return p.fits(qps, g.horizon) })
-	g.peak, g.tooMuch, g.wasShort = 0, p, true
+	s.qps = least(s.qps+1, func(qps int64) bool { return s.fits(p, qps) })
+	s.peak, s.tooMuch, s.raised = 0, p, true
 	return true
 }
 
-func (g *gauge) again() bool {
-	if !g.wasShort || g.qps > maxSetting {
-		g.busy = nil
+func (s *backlogSearch) Again() bool {
+	if !s.raised || s.qps > maxSetting {
+		s.busy = nil
 		return false
 	}
-	clear(g.busy)
-	g.peak, g.warmupPeak, g.wasShort = 0, 0, false
+	clear(s.busy)
+	s.peak, s.warmupPeak, s.raised = 0, 0, false
 	return true
 }
 
-func (g *gauge) burst() int64 { return burstFor(g.peak, g.qps) }
+func (s *backlogSearch) burst() int64 { return burstFor(s.peak, s.qps) }
 
-// mayRefuseWarmup reports whether one token or one qps less might refuse an event
-// of the warm-up. That event would spend nothing, whereas the gauge has counted it.
-func (g *gauge) mayRefuseWarmup() bool {
-	need := burstFor(g.warmupPeak, g.qps) + 1
-	unrefilled := int64(refillAt(g.qps)-refillAt(g.qps-1)) * int64(g.start/time.Second+1)
-	return g.warm && (need >= g.burst() || need+unrefilled > burstCap(g.qps-1, g.horizon))
+// mayRejectWarmup reports whether one token or one qps less might reject an event
+// of the warm-up. That event would spend nothing, whereas the search has counted it.
+func (s *backlogSearch) mayRejectWarmup() bool {
+	need := burstFor(s.warmupPeak, s.qps) + 1
+	unrefilled := int64(refillAt(s.qps)-refillAt(s.qps-1)) * int64(s.start/time.Second+1)
+	return s.warm && (need >= s.burst() || need+unrefilled > s.maxBurst(s.qps-1))
 }
 
-// doubts reports which numbers are so close a call that x/time/rate's floats,
-// which may drift by a rounding or two for each event, or a refusal in the warm-up could make it the other way.
-func (g *gauge) doubts(events int64) (qps, burst bool) {
-	drift := 1 + uint64(math.Min(token, float64(events)*float64(g.burst()+1)*token*0x1p-51))
-	lowest, highest := burstFor(g.peak-min(g.peak, drift), g.qps), burstFor(g.peak+drift, g.qps)
-	qps = highest > burstCap(g.qps, g.horizon)
-	if below := g.qps - 1; g.tooMuch.events > 0 {
-		backlog := g.tooMuch.backlog(refillAt(below))
-		qps = qps || burstFor(backlog-min(backlog, drift), below) <= burstCap(below, g.horizon)
+// closeCalls reports which numbers a replay must confirm. x/time/rate's floats
+// may drift by a rounding or two for each event, and an event that is rejected
+// in the warm-up spends nothing. Either could tip a close call the other way.
+func (s *backlogSearch) closeCalls(events int64) (qps, burst bool) {
+	drift := 1 + uint64(math.Min(token, float64(events)*float64(s.burst()+1)*token*0x1p-51))
+	lowest, highest := burstFor(s.peak-min(s.peak, drift), s.qps), burstFor(s.peak+drift, s.qps)
+	qps = highest > s.maxBurst(s.qps)
+	if below := s.qps - 1; s.tooMuch.events > 0 {
+		backlog := s.tooMuch.backlog(refillAt(below))
+		qps = qps || burstFor(backlog-min(backlog, drift), below) <= s.maxBurst(below)
 	}
-	return qps || g.mayRefuseWarmup(), lowest != highest || g.mayRefuseWarmup()
+	return qps || s.mayRejectWarmup(), lowest != highest || s.mayRejectWarmup()
 }

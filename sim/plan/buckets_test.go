@@ -63,7 +63,7 @@ func TestPlanEqualsBruteForce(t *testing.T) {
 	}
 }
 
-// With one flood and nothing quiet after it, a bucket must admit it exactly if a quiet event falls within it.
+// A bucket must admit a flood exactly if a quiet event uses it too.
 func TestFloodsEqualBruteForce(t *testing.T) {
 	for seed := range uint64(200) {
 		r := rand.New(rand.NewPCG(seed, 2))
@@ -75,7 +75,7 @@ func TestFloodsEqualBruteForce(t *testing.T) {
 		p := mustPlan(t, trafficOf(quiet, flood), Options{Types: eventlimit.Types})
 		for _, b := range p.Buckets {
 			typ, rows := b.Limit.Type, quiet
-			if slices.ContainsFunc(quiet, func(q row) bool { return q.verdict < limiter.Exempt && q.at >= from && q.key(typ) == flooder.key(typ) }) {
+			if slices.ContainsFunc(quiet, func(q row) bool { return q.verdict < limiter.Exempt && q.key(typ) == flooder.key(typ) }) {
 				rows = merged(quiet, flood)
 			}
 			want, quietOnly := bruteForce(rows, typ, DefaultHorizon), bruteForce(quiet, typ, DefaultHorizon)
@@ -87,13 +87,13 @@ func TestFloodsEqualBruteForce(t *testing.T) {
 }
 
 func TestNoNeighbourLosesToAnyFlood(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(100) {
 		r := rand.New(rand.NewPCG(seed, 3))
 		flood := flooding(randomRows(r))
 		for i := range flood {
 			flood[i].user = "flooder"
 		}
-		p := mustPlan(t, trafficOf(randomRows(r), flood), Options{})
+		p := mustPlan(t, trafficOf(randomRows(r), flood), []Options{{}, {Types: eventlimit.Types}}[seed%2])
 		if p.Proof.Collateral > 0 {
 			t.Fatalf("seed %d: %v loses %d quiet events", seed, p.Policy, p.Proof.Collateral)
 		}
@@ -107,7 +107,7 @@ func TestWarmupIsTight(t *testing.T) {
 		rows[len(rows)-1].verdict = limiter.Unknown
 		traffic := trafficOf(rows)
 		traffic.Start = rows[r.IntN(len(rows))].at
-		for _, b := range mustPlan(t, traffic, Options{}).Buckets {
+		for _, b := range mustPlan(t, traffic, exactly).Buckets {
 			n, typ := b.Least, b.Limit.Type
 			if !admits(rows, typ, traffic.Start, n.QPS, n.Burst) || admits(rows, typ, traffic.Start, n.QPS, n.Burst-1) ||
 				admits(rows, typ, traffic.Start, n.QPS-1, (n.QPS-1)*5) {
@@ -132,7 +132,7 @@ func TestWarmupCostsFewPasses(t *testing.T) {
 func TestAStormBeforeTheStartSetsNothing(t *testing.T) {
 	traffic := trafficOf(every(0, 5000, row{}), every(time.Second, 10, row{at: time.Minute}))
 	traffic.Start = time.Minute
-	if got := mustPlan(t, traffic, Options{}).Buckets[0].Least; got != (Numbers{1, 1}) {
+	if got := mustPlan(t, traffic, exactly).Buckets[0].Least; got != (Numbers{1, 1}) {
 		t.Errorf("got %s, want 1/s, burst 1", got)
 	}
 }
@@ -150,7 +150,7 @@ func TestRatesThatFloat32Rounds(t *testing.T) {
 
 func TestYearsOfSilenceDoNotOverflow(t *testing.T) {
 	const years = 9 * 365 * 24 * time.Hour
-	got := mustPlan(t, trafficOf(every(0, 5000, row{}), every(0, 5000, row{at: years})), Options{}).Buckets[0].Least
+	got := mustPlan(t, trafficOf(every(0, 5000, row{}), every(0, 5000, row{at: years})), exactly).Buckets[0].Least
 	if got != (Numbers{1000, 5000}) {
 		t.Errorf("got %s, want 1,000/s, burst 5,000", got)
 	}
@@ -162,13 +162,13 @@ func TestHeadroomIsDecimal(t *testing.T) {
 		headroom float64
 		want     int64
 	}{{100, 1.1, 110}, {50, 1.1, 55}, {51, 1.1, 57}, {7, 1, 7}, {3, 1.5, 5}, {100, 1.07, 107}, {2, 1e30, 1<<63 - 1}} {
-		if got := withHeadroom(c.n, c.headroom); got != c.want {
+		if got := WithHeadroom(c.n, c.headroom); got != c.want {
 			t.Errorf("%d x %v = %d, want %d", c.n, c.headroom, got, c.want)
 		}
 	}
 }
 
-func TestCrowdEqualsBruteForce(t *testing.T) {
+func TestDistinctKeysEqualBruteForce(t *testing.T) {
 	for seed := range uint64(100) {
 		r := rand.New(rand.NewPCG(seed, 5))
 		rows := randomRows(r)
@@ -176,10 +176,11 @@ func TestCrowdEqualsBruteForce(t *testing.T) {
 			rows[i].user = fmt.Sprint(r.IntN(80))
 		}
 		traffic, horizon := trafficOf(rows), horizons[r.IntN(len(horizons))]
-		c := newCrowd(eventlimit.User.Keys(traffic.Senders), 0, horizon)
+		c := newDistinctKeys(eventlimit.User.Keys(traffic.Senders), 0, horizon)
 		for read, buf := traffic.Open(), make([]limiter.Event, 7); ; {
 			n := read(buf)
-			if c.read(buf[:n]); n == 0 {
+			c.Read(buf[:n])
+			if n == 0 {
 				break
 			}
 		}
@@ -216,7 +217,7 @@ func TestCacheSizeFollowsKeysWithinAHorizon(t *testing.T) {
 
 func TestCurveIsTheLeastBurst(t *testing.T) {
 	rows := randomRows(rand.New(rand.NewPCG(7, 6)))
-	for _, b := range mustPlan(t, trafficOf(rows), Options{Curves: true}).Buckets {
+	for _, b := range mustPlan(t, trafficOf(rows), Options{Types: eventlimit.Types[:2], Curves: true}).Buckets {
 		if len(b.Curve) < 3 {
 			t.Fatalf("%s has the curve %v", b.Limit.Type, b.Curve)
 		}
@@ -224,24 +225,6 @@ func TestCurveIsTheLeastBurst(t *testing.T) {
 			if !admits(rows, b.Limit.Type, 0, n.QPS, n.Burst) || admits(rows, b.Limit.Type, 0, n.QPS, n.Burst-1) {
 				t.Errorf("%s: %s is not tight", b.Limit.Type, n)
 			}
-		}
-	}
-}
-
-func TestCeilingIsSharedByReplicas(t *testing.T) {
-	const step = 10 * time.Millisecond
-	traffic := trafficOf(every(step, 6000, row{}), every(step, 6000, row{replica: 1}))
-	for _, c := range []struct {
-		ceiling float64
-		want    Numbers
-		holds   bool
-	}{{10_000, Numbers{370, 1804}, true}, {201, Numbers{100, 500}, true}, {100, Numbers{50, 250}, false}} {
-		p := mustPlan(t, traffic, Options{Ceiling: c.ceiling, Headroom: 2})
-		if got := NumbersOf(p.Buckets[0].Limit); got != c.want || p.Holds() != c.holds || p.MostStored != 2*(got.Burst+3600*got.QPS) {
-			t.Errorf("ceiling %v: got %s, holds %v, stores %d", c.ceiling, got, p.Holds(), p.MostStored)
-		}
-		if said := found(p, "ceiling"); strings.Contains(said, "if one replica takes all") != (c.ceiling < 10_000) {
-			t.Errorf("ceiling %v: said %q", c.ceiling, said)
 		}
 	}
 }

@@ -11,30 +11,36 @@ import (
 )
 
 // drawCurves finds the least burst at rates around each limit's planned and current ones.
-func (p *bucketPlanner) drawCurves(ctx context.Context, d *draft) error {
+func (p *bucketPlanner) drawCurves(ctx context.Context, plan *Plan) error {
 	const backlogsAtOnce = 8 << 20 // bounds the memory of a pass
-	var tracers []reader
+	var finders []Reader
 	held := 0
-	for i, s := range d.sizings {
-		b, keys := &d.Buckets[i], len(s.keys.Names)
+	for i := range plan.Buckets {
+		b := &plan.Buckets[i]
+		if b.Least.QPS == 0 { // it was not measured
+			continue
+		}
+		s := p.sizings[b.Limit.Type]
+		keys := len(s.keys.Names)
 		for _, qps := range curveRates(b) {
 			b.Curve = append(b.Curve, Numbers{QPS: qps})
 		}
 		for part := range slices.Chunk(b.Curve, max(1, backlogsAtOnce/keys)) {
-			if held += keys * len(part); held > backlogsAtOnce {
-				if err := readAll(ctx, p.traffic, tracers); err != nil {
+			if held+keys*len(part) > backlogsAtOnce {
+				if err := ReadAll(ctx, p.traffic, finders...); err != nil {
 					return err
 				}
-				tracers, held = nil, keys*len(part)
+				finders, held = nil, 0
 			}
-			tracers = append(tracers, newTracer(s.full.demand, part))
+			held += keys * len(part)
+			finders = append(finders, newCurveFinder(s.full.demand, part))
 		}
 	}
-	return readAll(ctx, p.traffic, tracers)
+	return ReadAll(ctx, p.traffic, finders...)
 }
 
-// A tracer fills in the least burst at several rates, in one pass.
-type tracer struct {
+// A curveFinder fills in the least burst at several rates, in one pass.
+type curveFinder struct {
 	demand
 	curve          []Numbers
 	refills, peaks []uint64        // by rate
@@ -42,17 +48,20 @@ type tracer struct {
 	backlogs       []uint64        // by key, then rate
 }
 
-func newTracer(d demand, curve []Numbers) *tracer {
+func newCurveFinder(d demand, curve []Numbers) *curveFinder {
 	keys := len(d.keys.Names)
-	t := &tracer{demand: d, curve: curve, peaks: make([]uint64, len(curve)), last: make([]time.Duration, keys), backlogs: make([]uint64, keys*len(curve))}
+	t := &curveFinder{
+		demand: d, curve: curve, peaks: make([]uint64, len(curve)),
+		last: make([]time.Duration, keys), backlogs: make([]uint64, keys*len(curve)),
+	}
 	for _, n := range curve {
 		t.refills = append(t.refills, refillAt(n.QPS))
 	}
 	return t
 }
 
-func (t *tracer) read(events []limiter.Event) {
-	events = since(events, t.start)
+func (t *curveFinder) Read(events []limiter.Event) {
+	events = Since(events, t.start)
 	refills, peaks := t.refills, t.peaks[:len(t.refills)]
 	for i := range events {
 		e := &events[i]
@@ -66,14 +75,15 @@ func (t *tracer) read(events []limiter.Event) {
 			high, regained := bits.Mul64(refill, gap)
 			missing, borrow := bits.Sub64(backlogs[rate], regained, 0)
 			_, borrow = bits.Sub64(0, high, borrow)
-			if backlogs[rate] = missing&(borrow-1) + token; backlogs[rate] > peaks[rate] {
+			backlogs[rate] = missing&(borrow-1) + token
+			if backlogs[rate] > peaks[rate] {
 				peaks[rate] = backlogs[rate]
 			}
 		}
 	}
 }
 
-func (t *tracer) again() bool {
+func (t *curveFinder) Again() bool {
 	for i := range t.curve {
 		t.curve[i].Burst = burstFor(t.peaks[i], t.curve[i].QPS)
 	}

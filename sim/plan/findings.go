@@ -16,161 +16,206 @@ import (
 	"github.com/ratelab/ratelab/sim"
 )
 
-func (n Numbers) String() string {
-	return humanize.Comma(n.QPS) + "/s, burst " + humanize.Comma(n.Burst)
+// sayFindings says what a user must know before trusting the numbers, gravest first.
+func (p *bucketPlanner) sayFindings(ctx context.Context, plan *Plan) error {
+	for i := range plan.Buckets {
+		if err := p.sayCeiling(ctx, plan, i); err != nil {
+			return err
+		}
+		p.sayCurrent(plan, i)
+	}
+	p.sayFloods(plan)
+	p.sayDominantKey(plan)
+	p.saySkippedTypes(plan)
+	p.sayShortTraffic(plan)
+	p.sayServer(plan)
+	plan.SayWarnings(p.counts)
+	return nil
 }
 
-// NumbersOf returns a limit's qps and burst.
-func NumbersOf(l eventlimit.Limit) Numbers { return Numbers{int64(l.QPS), int64(l.Burst)} }
-
-// find says what a user must know before trusting the numbers, gravest first.
-func (p *bucketPlanner) find(ctx context.Context, d *draft) error {
-	if err := p.findCeiling(ctx, d); err != nil {
-		return err
+// lossTo says in words what one limit rejects of the quiet traffic and of routine work, or "" if nothing.
+func lossTo(plan *Plan, bucket int) string {
+	var losses []string
+	if lost := plan.Replayed(bucket).Collateral; lost > 0 {
+		losses = append(losses, quietLoss(lost, plan.Proof))
 	}
-	for _, stream := range d.Uncontained {
+	if r := plan.Routine; r != nil {
+		if lost := rejectedBy(plan, bucket, r.result).Rejected; lost > 0 {
+			losses = append(losses, limiter.Share(lost, r.Events)+" of routine work")
+		}
+	}
+	return strings.Join(losses, " and ")
+}
+
+func quietLoss(lost int64, r *sim.Result) string {
+	return fmt.Sprintf("%s (%s)", limiter.Count(lost, "quiet event"), limiter.Share(lost, r.Events-r.Noisy))
+}
+
+// lowestCeiling is a ceiling that admits all that it must, even after a failover.
+func (p *bucketPlanner) lowestCeiling() string {
+	most, _, _ := p.sizings[eventlimit.Server].needs.most()
+	return humanize.Comma(most.QPS*int64(p.traffic.Replicas)) + "/s"
+}
+
+func (p *bucketPlanner) sayCeiling(ctx context.Context, plan *Plan, bucket int) error {
+	b := plan.Buckets[bucket]
+	if most, _, _ := b.most(); b.QPSFrom != FromCeiling || int64(b.Limit.QPS) >= most.QPS {
+		return nil
+	}
+	var costs []string
+	if loss := lossTo(plan, bucket); loss != "" {
+		costs = append(costs, "It rejects "+loss+".")
+	}
+	if p.traffic.Replicas > 1 {
+		r, err := plan.Replay(ctx, OnOneReplica(p.traffic))
+		if err != nil {
+			return err
+		}
+		if lost := rejectedBy(plan, bucket, r).Collateral; lost > 0 {
+			costs = append(costs, "If one replica takes all the traffic, it rejects "+quietLoss(lost, r)+".")
+		}
+	}
+	costs = append(costs, "A ceiling of "+p.lowestCeiling()+" or more would be enough, even for one replica on its own.")
+	plan.Say("ceiling", "The ceiling of %s/s over %s gives Server %s, which is too low. %s",
+		limiter.Decimal(p.Ceiling, 2), limiter.Count(int64(p.traffic.Replicas), "replica"), NumbersOf(b.Limit), strings.Join(costs, " "))
+	return nil
+}
+
+// sayCurrent says what became of a limit that the user has, where the table does not show it.
+func (p *bucketPlanner) sayCurrent(plan *Plan, bucket int) {
+	b := plan.Buckets[bucket]
+	typ, current := b.Limit.Type, p.currentOf(b.Limit.Type)
+	switch {
+	case b.Current == nil:
+	case b.Kept():
+		if loss := lossTo(plan, bucket); loss != "" {
+			plan.Say("kept-limit-rejects", "Your %s limit (%s) is kept as it is, and rejects %s. %s",
+				typ, NumbersOf(b.Limit), loss, p.howToSize(typ))
+		}
+	case typ == eventlimit.Server && len(p.Types) == 0 && p.Ceiling == 0:
+		plan.Say("server-raised", "Your Server limit (%s) is too low, so the plan raises it to %s. You could remove it instead: "+
+			"then no flood could take other tenants' events, but nothing would bound the total. To do that, delete it from your config and plan again.",
+			NumbersOf(*b.Current), NumbersOf(b.Limit))
+	case len(current) > 1:
+		plan.Say("limits-merged", "Your config has %d %s limits, and the plan has one in their place. To keep them as they are, leave %[2]s out of --types.",
+			len(current), typ)
+	}
+}
+
+func (p *bucketPlanner) howToSize(typ eventlimit.Type) string {
+	if p.traffic.Senders.Lacks(typ.Attributes()...) {
+		return "To size it, plan on traffic that has its attributes, such as the built-in cluster."
+	}
+	return "To size it, add it to --types."
+}
+
+func (p *bucketPlanner) sayFloods(plan *Plan) {
+	for _, stream := range plan.Uncontained {
 		why := "it shares every bucket with quiet events, so no limit can tell them apart"
-		if slices.ContainsFunc(d.sizings, func(s *sizing) bool { return p.separates(s, stream) }) {
+		separates := func(s *sizing) bool { return p.separates(s, stream) }
+		if slices.ContainsFunc(p.available(eventlimit.Types), separates) {
 			why = "where it has a bucket to itself, it stays within what other buckets need"
 		}
 		if len(p.Types) > 0 && len(p.Types) < len(eventlimit.Types) {
 			why += ". Without --types, narrower limits are tried"
 		}
-		d.Say("flood-not-contained", "The plan refuses none of the flood in %s: %s.", stream, why)
+		plan.Say("flood-not-contained", "The plan rejects none of the flood in %s: %s.", stream, why)
 	}
-	d.findWake(d.wake)
-	for _, b := range d.Buckets {
-		if b.QuietOnly != nil {
-			d.Say("flood-sets-limit", "A flood sets %s: %s, where the quiet events alone need %s. It shares a bucket with them, and spends its tokens even when another limit refuses it.",
-				b.Limit.Type, b.Least.times(p.Headroom), b.QuietOnly)
+	for _, stream := range plan.SmallFloods {
+		plan.Say("flood-below-routine", "The plan rejects none of the flood in %s, because it is smaller than routine work with the headroom: "+
+			"a limit that stopped it could also reject an ordinary rollout.", stream)
+	}
+	for _, b := range plan.Buckets {
+		if b.QuietOnly != nil && (b.QPSFrom == FromTraffic || b.BurstFrom == FromTraffic) {
+			plan.Say("flood-sets-limit", "A flood sets %s: %s, where the quiet events alone need %s. "+
+				"It shares a bucket with them, and spends its tokens even when another limit rejects it.",
+				b.Limit.Type, NumbersOf(b.Limit), b.QuietOnly.Times(p.Headroom))
 		}
 	}
-	p.findDominant(d)
-	p.findLeftOut(d)
-	p.findShort(d)
-	d.findEvidence(p.census)
-	return nil
 }
 
-func (p *bucketPlanner) findCeiling(ctx context.Context, d *draft) error {
-	i := slices.IndexFunc(d.Buckets, func(b Bucket) bool { return b.Uncapped != nil })
-	if i < 0 {
-		return nil
-	}
-	cost := func(r *sim.Result) string {
-		lost := r.Limits[i].Collateral
-		return fmt.Sprintf("%s (%s)", limiter.Count(lost, "quiet event"), limiter.Share(lost, r.Events-r.Noisy))
-	}
-	b, failover := d.Buckets[i], ""
-	if p.traffic.Replicas > 1 {
-		r, err := d.Replay(ctx, onOneReplica(p.traffic))
-		if err != nil {
-			return err
-		}
-		failover = ", and " + cost(r) + " if one replica takes all the traffic"
-	}
-	d.Say("ceiling", "The ceiling of %s/s over %s caps Server at %s, down from %s. That costs %s%s.",
-		limiter.Decimal(p.Ceiling, 2), limiter.Count(int64(p.traffic.Replicas), "replica"), NumbersOf(b.Limit), b.Uncapped, cost(d.Proof), failover)
-	return nil
-}
-
-func (p *Plan) findWake(w *wake) {
-	if w.own == 0 {
+// sayDominantKey looks for an unmarked flood in the whole trace, and failing that at its peak.
+func (p *bucketPlanner) sayDominantKey(plan *Plan) {
+	if !p.traffic.Senders.FromTrace || p.counts.Noisy > 0 {
 		return
 	}
-	// Twice the least qps outruns any stretch of the quiet events that is longer than a horizon.
-	advice := ""
-	if p.Horizon > 0 && w.longest > time.Duration(p.Horizon) && p.Headroom < DefaultHeadroom {
-		advice = fmt.Sprintf("With so little headroom that is slow; --headroom %d ends it within the %s horizon.", DefaultHeadroom, p.Horizon)
+	tops := dominant(topSenders(p.traffic.Senders, p.counts.Quiet, "namespace", "user", "object.name"), plan.Proof.Events)
+	events, where := plan.Proof.Events, "the trace"
+	if len(tops) == 0 {
+		peak := p.sizings[eventlimit.Server].needs.BurstSetBy
+		tops = dominant(peak.Senders, peak.Events)
+		events, where = peak.Events, fmt.Sprintf("the peak from %s to %s", peak.From, peak.To)
 	}
-	p.Say("flood-wake", "Flooding senders lose %s of their own, within %s of their flood's end, while what it drained recovers. %s",
-		limiter.Count(w.own, "quiet event"), limiter.Clock(w.longest), advice)
-}
-
-// findDominant looks for an unmarked flood in the whole trace, and failing that in the moments that set the numbers.
-func (p *bucketPlanner) findDominant(d *draft) {
-	if !p.traffic.Senders.FromTrace || p.census.noisy > 0 {
+	if len(tops) == 0 {
 		return
-	}
-	overall := leaders(p.traffic.Senders, p.census.quiet, "namespace", "user", "object.name")
-	if d.sayDominant(overall, d.Proof.Events, "the trace") {
-		return
-	}
-	m := d.Buckets[0].BurstSetBy
-	d.sayDominant(m.Senders, m.Events, fmt.Sprintf("the peak from %s to %s", m.From, m.To))
-}
-
-func (p *Plan) sayDominant(leaders []Leader, events int64, of string) bool {
-	const fewest = 20
-	leaders = slices.DeleteFunc(slices.Clone(leaders), func(l Leader) bool {
-		return l.Attribute == "stream" || l.Events < fewest || 2*l.Events <= events || l.runnerUp == 0 || l.Events < 2*l.runnerUp
-	})
-	if len(leaders) == 0 {
-		return false
 	}
 	var flags []string
-	for _, l := range leaders {
-		flags = append(flags, noisyFlag(l.Attribute, l.Value))
+	for _, top := range tops {
+		flags = append(flags, NoisyFlag(top.Attribute, top.Value))
 	}
-	l := leaders[0]
-	p.Say("dominant-key", "One %s, %s, has %s of the events in %s, and the plan is sized to admit them. If that is a flood, mark it: %s",
-		l.Attribute, l.Value, limiter.Share(l.Events, events), of, strings.Join(flags, " or "))
-	return true
+	plan.Say("dominant-key", "One %s, %s, has %s of the events in %s, and the plan is sized to admit them. If that is a flood, mark it: %s",
+		tops[0].Attribute, tops[0].Value, limiter.Share(tops[0].Events, events), where, strings.Join(flags, " or "))
 }
 
-func noisyFlag(attribute, value string) string {
+// dominant keeps the top senders that have most of the events, and twice as many as the next.
+func dominant(tops []TopSender, events int64) []TopSender {
+	const fewest = 20
+	return slices.DeleteFunc(slices.Clone(tops), func(top TopSender) bool {
+		most := top.Events >= fewest && 2*top.Events > events
+		return top.Attribute == "stream" || !most || top.runnerUp == 0 || top.Events < 2*top.runnerUp
+	})
+}
+
+// NoisyFlag returns the flag that marks a sender as a flood, ready for a shell.
+func NoisyFlag(attribute, value string) string {
 	return "--noisy " + shellescape.Quote(attribute+"="+value)
 }
 
-func (p *bucketPlanner) findLeftOut(d *draft) {
-	wanted := p.askedTypes()
-	if len(d.Uncontained) > 0 {
-		wanted = p.candidateTypes()
-	}
-	for _, typ := range wanted {
-		if p.sizings[typ] == nil {
-			d.Say("limit-left-out", "The %s limit was left out of the plan: the trace has no %s. %s", typ, english.WordSeries(typ.Attributes(), "or"), p.traffic.HowToRecord)
+// saySkippedTypes names the types that the plan would have sized, had the trace had their attributes.
+func (p *bucketPlanner) saySkippedTypes(plan *Plan) {
+	for _, typ := range eventlimit.Types {
+		wanted := slices.Contains(p.Types, typ) || len(p.Types) == 0 && (typ == eventlimit.Namespace || len(plan.Uncontained) > 0)
+		lacking := english.WordSeries(typ.Attributes(), "or")
+		switch {
+		case !p.traffic.Senders.Lacks(typ.Attributes()...):
+		case len(p.currentOf(typ)) > 0:
+			plan.Say("limit-left-out", "Your %s limit is kept as it is, and the replay could not try it: the trace has no %s. %s",
+				typ, lacking, p.traffic.HowToRecord)
+		case wanted:
+			plan.Say("limit-left-out", "The %s limit was left out of the plan: the trace has no %s. %s", typ, lacking, p.traffic.HowToRecord)
 		}
 	}
 }
 
-// findShort names the limits that admit a key only because its burst outlasts the traffic.
-func (p *bucketPlanner) findShort(d *draft) {
+// sayShortTraffic names the limits that admit a key only because its burst outlasts the traffic.
+func (p *bucketPlanner) sayShortTraffic(plan *Plan) {
 	span := p.traffic.End - p.traffic.Start
-	for i, s := range d.sizings {
-		counts := p.census.quietByKey(s.keys)
-		for key, t := range s.floods.byKey {
-			_, shared := t.count()
-			counts[key.id] += shared
-		}
-		most, b := slices.Max(counts), d.Buckets[i]
-		if b.Uncapped != nil && d.Proof.Limits[i].Rejected > 0 || float64(most) <= b.Limit.Rate()*span.Seconds() {
+	if span < time.Second {
+		plan.Say("short-traffic", "All of the traffic comes within a second, which says nothing of its mean rate. Plan on longer traffic.")
+		return
+	}
+	for _, b := range plan.Buckets {
+		if b.QPSFrom != FromTraffic {
 			continue
 		}
-		who := "the traffic"
-		if key := s.keys.Names[slices.Index(counts, most)]; key != "" {
-			who = key
-		}
-		if span < time.Millisecond {
-			d.Say("short-traffic", "%s holds only for traffic this short: all of it comes in an instant, which says nothing of its mean rate. Plan on longer traffic.", s.typ)
+		mean := p.meanRate(p.sizings[b.Limit.Type])
+		if mean.PerSecond <= b.Limit.Rate() {
 			continue
 		}
-		d.Say("short-traffic", "%s holds only for traffic this short (%s): its qps of %s is below the mean rate of %s, %s/s, so the burst would run out. Plan on longer traffic, or with more headroom.",
-			s.typ, limiter.Clock(span), humanize.Comma(int64(b.Limit.QPS)), who, limiter.Decimal(float64(most)/span.Seconds(), 2))
+		who := mean.Key
+		if who == "" {
+			who = "the traffic"
+		}
+		plan.Say("short-traffic", "%s holds only for traffic this short (%s): its qps of %s is below the mean rate of %s, %s/s, "+
+			"so the burst would run out. Plan on longer traffic, or with more headroom.",
+			b.Limit.Type, limiter.Clock(span), humanize.Comma(int64(b.Limit.QPS)), who, limiter.Decimal(mean.PerSecond, 2))
 	}
 }
 
-// findEvidence says what skews the traffic itself.
-func (p *Plan) findEvidence(c *census) {
-	if c.refused > 0 {
-		p.Say("taken-under-limit", "The trace was taken under a limit, which refused %s, so it understates demand: clients that are refused send differently. Record again with higher limits, or add headroom.",
-			limiter.Count(c.refused, "event"))
-	}
-	// The plan says these in its own terms, or has made them so on purpose.
-	beside := []string{"never-fired", "replicas", "flood-drains-server", "exempt"}
-	for _, f := range p.Proof.Findings {
-		if !slices.Contains(beside, f.Rule) {
-			p.Findings = append(p.Findings, f)
-		}
+func (p *bucketPlanner) sayServer(plan *Plan) {
+	if plan.FloodThreshold == nil {
+		plan.Say("no-server-limit", "Nothing bounds the total, because there is no Server limit. To protect etcd with one, give the most "+
+			"events a second that it can store, as in --ceiling 1500/s. This plan needs a ceiling of at least %s. "+
+			"The higher it is, the larger a flood must be before other tenants lose events.", p.lowestCeiling())
 	}
 }

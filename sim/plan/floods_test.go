@@ -16,75 +16,65 @@ func tenant(namespace, user, object string) []row {
 	return every(500*ms, 600, row{namespace: namespace, user: user, object: object})
 }
 
-// storm sends 100 events a second for 20 seconds.
+// storm sends 200 events a second for 20 seconds, which is more than routine work.
 func storm(at time.Duration, namespace, user, object string) []row {
-	return flooding(every(10*ms, 2000, row{at: at + 3*ms, namespace: namespace, user: user, object: object}))
+	return flooding(every(5*ms, 4000, row{at: at + 3*ms, namespace: namespace, user: user, object: object}))
 }
 
 // admitting lists a plan's types, with a + on each that a flood has set.
 func admitting(p *Plan) string {
 	var types []string
 	for _, b := range p.Buckets {
-		if types = append(types, string(b.Limit.Type)); b.QuietOnly != nil {
-			types[len(types)-1] += "+"
+		name := string(b.Limit.Type)
+		if b.QuietOnly != nil {
+			name += "+"
 		}
+		types = append(types, name)
 	}
 	return strings.Join(types, " ")
 }
 
 func TestFloods(t *testing.T) {
-	own := func(from time.Duration, n int) []row {
-		return every(500*ms, n, row{at: from, namespace: "ci", user: "bot"})
-	}
 	spread := storm(time.Minute, "", "bot", "")
 	for i := range spread {
 		spread[i].namespace = fmt.Sprint("ci-", i)
 	}
+	const uncontained, small = "flood-not-contained", "flood-below-routine"
+	trickle := func(namespace, user string) []row {
+		return flooding(every(100*ms, 1000, row{namespace: namespace, user: user}))
+	}
 	for name, c := range map[string]struct {
-		more           [][]row
-		want           string
-		holds, ownLost bool
+		more          []row
+		want, finding string
 	}{
-		"in a namespace of its own":    {[][]row{storm(time.Minute, "ci", "bot", "")}, "Server+ Namespace", true, false},
-		"beside a neighbour":           {[][]row{storm(time.Minute, "a", "bot", "")}, "Server+ Namespace+ User", true, false},
-		"on one object of a user":      {[][]row{storm(time.Minute, "a", "ann", "stuck")}, "Server+ Namespace+ SourceAndObject", true, false},
-		"on the very same object":      {[][]row{storm(time.Minute, "a", "ann", "pod")}, "Server+ Namespace+", false, false},
-		"after all else":               {[][]row{storm(time.Hour, "a", "ann", "pod")}, "Server Namespace", true, false},
-		"between its own quiet events": {[][]row{own(0, 120), storm(time.Minute, "ci", "bot", ""), own(80*time.Second, 120)}, "Server+ Namespace", true, true},
-		"twice, quiet in between": {
-			[][]row{storm(time.Minute, "ci", "bot", ""), own(100*time.Second, 20), storm(2*time.Minute, "ci", "bot", "")}, "Server+ Namespace", true, false,
-		},
-		"shared at first": {
-			[][]row{every(500*ms, 125, row{namespace: "ci", user: "cy"}), storm(time.Minute, "ci", "bot", "")}, "Server+ Namespace+ User", true, false,
-		},
-		"just before a neighbour": {
-			[][]row{storm(time.Minute, "ci", "bot", ""), every(0, 2, row{at: 80 * time.Second, namespace: "ci", user: "cy"})}, "Server+ Namespace+ User", true, false,
-		},
-		"in batches, among its own quiet events": {
-			[][]row{own(0, 600), flooding(every(0, 90, row{at: 1, namespace: "ci", user: "bot"})), flooding(every(0, 90, row{at: time.Minute + 1, namespace: "ci", user: "bot"}))},
-			"Server+ Namespace+", false, false,
-		},
-		"spread thin over namespaces": {[][]row{spread}, "Server+ Namespace User", true, false},
+		"in a namespace of its own":   {storm(time.Minute, "ci", "bot", ""), "Namespace", ""},
+		"beside a neighbour":          {storm(time.Minute, "a", "bot", ""), "Namespace+ User", ""},
+		"long after a neighbour":      {storm(time.Hour, "a", "bot", ""), "Namespace+ User", ""},
+		"on one object of a user":     {storm(time.Minute, "a", "ann", "stuck"), "Namespace+ SourceAndObject", ""},
+		"on the very same object":     {storm(time.Minute, "a", "ann", "pod"), "Namespace+", uncontained},
+		"spread thin over namespaces": {spread, "Namespace User", ""},
+		"smaller than routine work":   {trickle("ci", "bot"), "Namespace", small},
+		"small, beside a neighbour":   {trickle("a", "ann"), "Namespace+ SourceAndObject", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := mustPlan(t, trafficOf(append(c.more, tenant("a", "ann", "pod"))...), Options{})
-			if got := admitting(p); got != c.want || p.Holds() != c.holds || p.Lost > 0 || (p.OwnLost > 0) != c.ownLost {
-				t.Errorf("got %s, want %s; holds %v, lost %d and %d of its own", got, c.want, p.Holds(), p.Lost, p.OwnLost)
+			p := mustPlan(t, trafficOf(c.more, tenant("a", "ann", "pod")), Options{})
+			if got := admitting(p); got != c.want || p.Holds() != (c.finding != uncontained) || p.Lost > 0 {
+				t.Errorf("got %s, want %s; holds %v, lost %d", got, c.want, p.Holds(), p.Lost)
 			}
-			if (found(p, "flood-not-contained") == "") != c.holds || (found(p, "flood-wake") != "") != c.ownLost {
-				t.Errorf("found %v", p.Findings)
+			for _, rule := range []string{uncontained, small} {
+				if (found(p, rule) != "") != (c.finding == rule) {
+					t.Errorf("found %v, want %q", p.Findings, c.finding)
+				}
 			}
 		})
 	}
 }
 
-func TestAWakeOutlastsTheHorizonOnlyWithLittleHeadroom(t *testing.T) {
-	traffic := trafficOf(storm(0, "ci", "bot", ""), every(10*ms, 2000, row{at: 20 * time.Second, namespace: "ci", user: "bot"}))
-	if said := found(mustPlan(t, traffic, Options{}), "flood-wake"); !strings.Contains(said, "--headroom 2 ends it within the 5s horizon") {
-		t.Errorf("with no headroom, said %q", said)
-	}
-	if p := mustPlan(t, traffic, Options{Headroom: 2}); p.Proof.Collateral > 0 {
-		t.Errorf("with headroom, lost %d", p.Proof.Collateral)
+func TestAFloodInTheWarmupCostsNoQuietEvent(t *testing.T) {
+	traffic := trafficOf(storm(0, "a", "bot", ""), every(0, 50, row{at: 20100 * ms, namespace: "a"}))
+	traffic.Start = 20050 * ms
+	if p := mustPlan(t, traffic, exactly); p.Lost > 0 {
+		t.Errorf("%v loses %d", p.Policy, p.Lost)
 	}
 }
 
@@ -95,8 +85,8 @@ func TestWhatIsMarkedWithinStreamsIsOneFlood(t *testing.T) {
 	}
 }
 
-func TestMomentNamesItsSenders(t *testing.T) {
-	p := mustPlan(t, trafficOf(tenant("a", "ann", ""), every(ms, 500, row{at: time.Minute + 100*ms, namespace: "b", user: "bob"})), Options{})
+func TestAPeakIntervalNamesItsSenders(t *testing.T) {
+	p := mustPlan(t, trafficOf(tenant("a", "ann", ""), every(ms, 500, row{at: time.Minute + 100*ms, namespace: "b", user: "bob"})), exactly)
 	m := p.Buckets[0].BurstSetBy
 	if got, want := fmt.Sprint(m.From, m.To, m.Events, m.Senders), "1m0.1s 1m0.6s 501 [{stream quiet 501 0} {namespace b 500 1} {user bob 500 1}]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -105,7 +95,7 @@ func TestMomentNamesItsSenders(t *testing.T) {
 
 func TestThinEvidence(t *testing.T) {
 	steady := trafficOf(every(10*ms, 1000, row{namespace: "a"}))
-	if said := found(mustPlan(t, steady, Options{}), "short-traffic"); !strings.Contains(said, "qps of 67 is below the mean rate") {
+	if said := found(mustPlan(t, steady, exactly), "short-traffic"); !strings.Contains(said, "qps of 67 is below the mean rate") {
 		t.Errorf("with no headroom, said %q", said)
 	}
 	if said := found(mustPlan(t, steady, Options{Headroom: 2}), "short-traffic"); said != "" {

@@ -2,37 +2,47 @@ package plan
 
 import (
 	"math"
-	"math/big"
 	"sort"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/dustin/go-humanize"
+
+	"github.com/ratelab/ratelab/limiter/eventlimit"
 )
 
 // maxSetting is the highest qps, burst or cacheSize that kube-apiserver takes.
 const maxSetting = math.MaxInt32
 
+// asSetting returns the nearest number that kube-apiserver takes.
+func asSetting(n int64) int32 { return int32(min(max(1, n), maxSetting)) }
+
+// Numbers are a token bucket's.
+type Numbers struct {
+	QPS   int64 `json:"qps"`
+	Burst int64 `json:"burst"`
+}
+
+// NumbersOf returns a limit's qps and burst.
+func NumbersOf(l eventlimit.Limit) Numbers { return Numbers{int64(l.QPS), int64(l.Burst)} }
+
+func (n Numbers) String() string {
+	return humanize.Comma(n.QPS) + "/s, burst " + humanize.Comma(n.Burst)
+}
+
+// Times adds headroom to both numbers.
+func (n Numbers) Times(headroom float64) Numbers {
+	return Numbers{WithHeadroom(n.QPS, headroom), WithHeadroom(n.Burst, headroom)}
+}
+
 // least returns the least number from 1 on that is enough, or maxSetting+1 if
 // none is. It asks the fewer questions the better the guess.
 func least(guess int64, enough func(int64) bool) int64 {
-	short, ample := int64(0), int64(maxSetting+1)
-	for next, step := guess, int64(1); short < next && next < ample; step *= 2 {
+	low, high := int64(0), int64(maxSetting+1) // low is not enough, and high is
+	for next, step := guess, int64(1); low < next && next < high; step *= 2 {
 		if enough(next) {
-			ample, next = next, next-step
+			high, next = next, next-step
 		} else {
-			short, next = next, next+step
+			low, next = next, next+step
 		}
 	}
-	return short + 1 + int64(sort.Search(int(ample-short-1), func(i int) bool { return enough(short + 1 + int64(i)) }))
-}
-
-// withHeadroom multiplies by the decimal that the user typed, and rounds up:
-// in floats, 100 x 1.1 would come to 111.
-func withHeadroom(n int64, headroom float64) int64 {
-	product := limiter.Exact(headroom)
-	product.Mul(product, big.NewRat(n, 1))
-	whole, rest := new(big.Int).QuoRem(product.Num(), product.Denom(), new(big.Int))
-	if whole.Add(whole, big.NewInt(int64(rest.Sign()))); !whole.IsInt64() {
-		return math.MaxInt64
-	}
-	return whole.Int64()
+	return low + 1 + int64(sort.Search(int(high-low-1), func(i int) bool { return enough(low + 1 + int64(i)) }))
 }

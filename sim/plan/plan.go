@@ -34,41 +34,59 @@ type Options struct {
 	Curves   bool              // also find what a plot needs, at the cost of more passes
 }
 
+// exact reports whether the user asked for the minimum that admits the given traffic alone.
+func (o Options) exact() bool { return len(o.Types) > 0 && o.Headroom == 1 }
+
 // A Plan is a set of limits with the reasons for each number and the replay that proves them.
 type Plan struct {
 	Policy   limiter.Policy `json:"-"`
 	Proof    *sim.Result    `json:"-"`
 	Headroom float64        `json:"headroom"`
 	Horizon  sim.Seconds    `json:"horizon,omitempty"`
+	Model    *Model         `json:"model,omitempty"`
 
 	Buckets []Bucket `json:"buckets,omitempty"` // for EventRateLimit
 	Quotas  []Quota  `json:"quotas,omitempty"`  // for Kuadrant
 
-	Lost        int64    `json:"lost"`                  // quiet events, OwnLost aside
-	OwnLost     int64    `json:"ownLost"`               // a flooding sender's quiet events, refused in the wake of its flood
-	Uncontained []string `json:"uncontained,omitempty"` // the streams of floods that it refuses none of
+	Lost        int64    `json:"lost"`                  // quiet events
+	Uncontained []string `json:"uncontained,omitempty"` // the streams of floods that it rejects none of
+	SmallFloods []string `json:"smallFloods,omitempty"` // likewise, but these are no larger than routine work
 
-	MostStored int64             `json:"mostStored,omitempty"` // events in etcd; 0 when nothing bounds them
-	Findings   []limiter.Finding `json:"findings"`
+	Routine *Routine `json:"routine,omitempty"` // unset for the exact minimum
+	// FloodThreshold is the flood from one new namespace, in events a second, at
+	// which others begin to lose events. It is unset with no Server limit.
+	FloodThreshold *int64 `json:"floodThreshold"`
+	MostStored     int64  `json:"mostStored,omitempty"` // events in etcd; 0 when nothing bounds them
+
+	Findings []limiter.Finding `json:"findings"`
 }
 
-// Holds reports whether the replay loses no quiet event and checks every flood.
-func (p *Plan) Holds() bool { return p.Lost == 0 && len(p.Uncontained) == 0 }
+// A Model is a built-in scenario that stands in for the user's own traffic.
+type Model struct {
+	Name   string             `json:"name"`
+	Params map[string]float64 `json:"params"`
+}
+
+// Holds reports whether the plan loses nothing that it must admit, and checks every flood.
+func (p *Plan) Holds() bool {
+	return p.Lost == 0 && len(p.Uncontained) == 0 && (p.Routine == nil || p.Routine.RejectedByCeiling == 0)
+}
 
 // Say adds a finding.
 func (p *Plan) Say(rule, format string, args ...any) {
-	p.Findings = append(p.Findings, limiter.Finding{Rule: rule, Message: strings.TrimSpace(fmt.Sprintf(format, args...))})
+	message := strings.TrimSpace(fmt.Sprintf(format, args...))
+	p.Findings = append(p.Findings, limiter.Finding{Rule: rule, Message: message})
 }
 
 // Make sizes limits for the traffic. The current policy, which may be nil, says
-// which kind: a Kuadrant policy keeps all but its numbers, whereas
-// EventRateLimit limits are there only to be compared with.
+// which kind. Every limit that it has is in the plan too.
 func Make(ctx context.Context, t *sim.Traffic, current limiter.Policy, o Options) (*Plan, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
 	if t.Estimate {
-		return nil, fmt.Errorf("%s comes from a dump of stored events, which has lost their arrival times and so their bursts: limits sized on it would be too low\n"+
+		return nil, fmt.Errorf("%s comes from a dump of stored events, which has lost their arrival times and so their bursts: "+
+			"limits sized on it would be too low\n"+
 			"  fix: plan on an audit log, or on a model: ratelab plan cluster --set nodes=100", t.Name)
 	}
 	limits, isEventLimit := current.(eventlimit.Policy)
@@ -91,7 +109,7 @@ func (o Options) Validate() error {
 	case o.Horizon < 0:
 		return fmt.Errorf("--horizon must be above 0, not %s", o.Horizon)
 	case o.Ceiling > 0 && len(o.Types) > 0 && !slices.Contains(o.Types, eventlimit.Server):
-		return errors.New("--ceiling caps the Server limit, which --types leaves out\n  fix: add Server to --types")
+		return errors.New("--ceiling sets the Server limit, which --types leaves out\n  fix: add Server to --types")
 	}
 	return nil
 }
@@ -112,37 +130,18 @@ func ParseTypes(names []string) ([]eventlimit.Type, error) {
 	return types, nil
 }
 
-// prove replays the traffic under the plan's policy, with no faults to flatter it.
-func (p *Plan) prove(ctx context.Context, t *sim.Traffic, w *wake, sinks ...sim.Sink) error {
-	var err error
-	if p.Proof, err = p.Replay(ctx, t, append(sinks, w.add)...); err != nil {
+// Prove replays the traffic under the plan's policy, and keeps the result.
+func (p *Plan) Prove(ctx context.Context, t *sim.Traffic, sinks ...sim.Sink) (err error) {
+	p.Proof, err = p.Replay(ctx, t, sinks...)
+	if err != nil {
 		return err
 	}
-	p.Lost, p.OwnLost, p.Uncontained = p.Proof.Collateral-w.own, w.own, uncontained(p.Proof.Streams)
+	p.Lost = p.Proof.Collateral
+	p.Uncontained = uncontained(p.Proof.Streams)
 	return nil
 }
 
-// uncontained names the streams of the floods that lose nothing. A noisy stream is
-// a flood of its own, and what is marked noisy within the others makes one more.
-func uncontained(streams []sim.StreamResult) []string {
-	var whole, marked []string
-	markedRefused := false
-	for _, s := range streams {
-		switch refused := s.Rejected > s.Collateral; {
-		case s.Noisy == 0:
-		case s.Noisy < s.Events:
-			marked, markedRefused = append(marked, s.Name), markedRefused || refused
-		case !refused:
-			whole = append(whole, s.Name)
-		}
-	}
-	if markedRefused {
-		return whole
-	}
-	return append(whole, marked...)
-}
-
-// Replay runs any traffic under the planned limits.
+// Replay runs any traffic under the planned limits, with no faults to flatter them.
 func (p *Plan) Replay(ctx context.Context, t *sim.Traffic, sinks ...sim.Sink) (*sim.Result, error) {
 	candidate, err := sim.Bind(t, planName, p.Policy)
 	if err != nil {
@@ -156,4 +155,20 @@ func (p *Plan) Replay(ctx context.Context, t *sim.Traffic, sinks ...sim.Sink) (*
 		return nil, err
 	}
 	return results[0], nil
+}
+
+// SayWarnings adds what makes the traffic itself a poor guide.
+func (p *Plan) SayWarnings(c *Counts) {
+	if c.Rejected > 0 {
+		p.Say("taken-under-limit", "The trace was taken under a limit, which rejected %s, so it understates demand: "+
+			"clients that are rejected send differently. Record again with higher limits, or add headroom.",
+			limiter.Count(c.Rejected, p.Proof.Noun()))
+	}
+	// The plan says these in its own terms, or has made them so on purpose.
+	covered := []string{"never-fired", "replicas", "flood-drains-server", "exempt", "limit-left-out"}
+	for _, f := range p.Proof.Findings {
+		if !slices.Contains(covered, f.Rule) {
+			p.Findings = append(p.Findings, f)
+		}
+	}
 }

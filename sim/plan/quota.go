@@ -30,6 +30,8 @@ type Quota struct {
 	keys        *limiter.Keys
 	length      time.Duration
 	admits      []int64 // the least limit of each quiet counter, sorted
+
+	outlastsTraffic bool // no whole window was seen, so the current limit stays
 }
 
 // A Spend is one window of one counter.
@@ -46,11 +48,13 @@ type Candidate struct {
 	Refused int    `json:"refused"`
 }
 
-func newQuota(l limiter.Limit, limit, rate int, quiet []kuadrant.Need, headroom float64) Quota {
+// newQuota sizes one rate for the quiet requests of traffic that lasts for span.
+func newQuota(l limiter.Limit, limit, rate int, quiet []kuadrant.Need, headroom float64, span time.Duration) Quota {
 	r := l.Rates[rate]
 	q := Quota{
 		Name: l.Name, Window: r.Window, Tokens: l.Tokens, Limit: r.Limit, Current: r.Limit,
 		limit: limit, rate: rate, keys: l.Keys, length: r.Length, Candidates: []Candidate{},
+		outlastsTraffic: r.Length > span,
 	}
 	for _, need := range quiet {
 		if need.Admits > 0 {
@@ -65,6 +69,9 @@ func newQuota(l limiter.Limit, limit, rate int, quiet []kuadrant.Need, headroom 
 
 // raise makes the quota cover every counter's spend, and reports whether that changed it.
 func (q *Quota) raise(needs []kuadrant.Need, headroom float64) bool {
+	if q.outlastsTraffic {
+		return false
+	}
 	before, limitBefore := q.Least, q.Limit
 	for key, need := range needs {
 		// A request is refused once the spend has reached the limit, so one that comes last may need 1 more.
@@ -75,7 +82,8 @@ func (q *Quota) raise(needs []kuadrant.Need, headroom float64) bool {
 	if q.Least == before {
 		return false
 	}
-	if q.Limit = withHeadroom(q.Least, headroom); before > 0 {
+	q.Limit = WithHeadroom(q.Least, headroom)
+	if before > 0 {
 		q.QuietOnly = cmp.Or(q.QuietOnly, limitBefore)
 	}
 	return true

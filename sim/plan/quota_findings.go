@@ -22,11 +22,10 @@ func (q *Quota) Unit() string {
 // Title names the limit and the rate.
 func (q *Quota) Title() string { return q.Name + " (" + q.Window + ")" }
 
-func (p *quotaPlanner) find(w *wake) {
+func (p *quotaPlanner) sayFindings(binding *limiter.Binding) {
 	for _, stream := range p.Uncontained {
-		p.Say("flood-not-contained", "The plan refuses none of the flood in %s: no limit counts it apart from quiet requests, or it stays within what they need.", stream)
+		p.Say("flood-not-contained", "The plan rejects none of the flood in %s: no limit counts it apart from quiet requests, or it stays within what they need.", stream)
 	}
-	p.findWake(w)
 	span := p.traffic.End - p.traffic.Start
 	for _, l := range p.limits {
 		if denies(l) {
@@ -38,40 +37,45 @@ func (p *quotaPlanner) find(w *wake) {
 		switch {
 		case denies(p.limits[q.limit]):
 			continue
+		case q.outlastsTraffic:
+			short = append(short, q.Title())
+			continue
 		case q.Least == 0:
 			kept = append(kept, q.Title())
 			continue
-		case q.length > span:
-			short = append(short, q.Title())
 		}
 		if q.QuietOnly > 0 {
 			p.Say("flood-sets-limit", "A flood sets %s: %s, where the quiet requests alone need %s. It shares a counter with them.",
 				q.Title(), limiter.Count(q.Limit, q.Unit()), humanize.Comma(q.QuietOnly))
 		}
-		p.findOutlier(&q)
+		p.sayOutlier(&q)
 	}
 	if len(kept) > 0 {
 		p.Say("not-sized", "No quiet request was counted in a window of %s, so the plan leaves that as it is.", english.WordSeries(kept, "or"))
 	}
 	if len(short) > 0 {
-		p.Say("short-traffic", "The traffic (%s) is shorter than the window of %s, so a whole window would spend more: that number holds only for traffic this short.",
+		p.Say("short-traffic", "The traffic (%s) is shorter than the window of %s, so it cannot show what a whole window spends. "+
+			"The plan leaves that as it is, with whatever it rejects today. To size it, plan on traffic that lasts at least one window.",
 			limiter.Clock(span), english.WordSeries(short, "and"))
 	}
-	p.findEvidence(p.census)
+	for _, out := range binding.LeftOut {
+		p.Findings = append(p.Findings, p.traffic.LeftOut(out))
+	}
+	p.SayWarnings(p.counts)
 }
 
-// findOutlier points out one counter that sets a quota far above what the others need.
-func (p *quotaPlanner) findOutlier(q *Quota) {
+// sayOutlier points out one counter that sets a quota far above what the others need.
+func (p *quotaPlanner) sayOutlier(q *Quota) {
 	const far = 5
 	senders, n := p.traffic.Senders, len(q.admits)
-	if !senders.FromTrace || p.census.noisy > 0 || n < 2 || q.admits[n-1] < far*q.admits[n-2] {
+	if !senders.FromTrace || p.counts.Noisy > 0 || n < 2 || q.admits[n-1] < far*q.admits[n-2] {
 		return
 	}
 	flag := "--noisy ATTRIBUTE=VALUE"
 	sender := int32(slices.Index(q.keys.Of, int32(slices.Index(q.keys.Names, q.SetBy.Key))))
 	for _, name := range senders.Attributes() {
 		if value, set := senders.Columns[name].Value(sender); set && value == q.SetBy.Key {
-			flag = noisyFlag(name, value)
+			flag = NoisyFlag(name, value)
 		}
 	}
 	p.Say("dominant-key", "One counter, %s, sets %s; the others need at most %s. If that is a flood, mark it: %s",
@@ -98,7 +102,7 @@ func (p *quotaPlanner) nothingToSize(binding *limiter.Binding) error {
 		}
 	}
 	if len(causes) == 0 {
-		if err := p.census.check(p.traffic); err != nil {
+		if err := p.counts.CheckQuiet(p.traffic); err != nil {
 			return err
 		}
 		causes = []string{"fix: check that its attributes match the limits' predicates, and that it reports usage; `ratelab run` shows what each limit covers"}

@@ -18,40 +18,46 @@ const mostRounds = 12
 type quotaPlanner struct {
 	*Plan
 	traffic *sim.Traffic
-	census  *census
+	counts  *Counts
 	limits  []limiter.Limit
-	floods  []*floodMap // by limit
+	sharing []*Sharing // by limit
 }
 
 func planQuotas(ctx context.Context, t *sim.Traffic, current limiter.Policy, o Options) (*Plan, error) {
+	if err := CheckNotSamples(t, current.CanRead); err != nil {
+		return nil, err
+	}
 	candidate, err := sim.Bind(t, "the policy", current)
 	if err != nil {
 		return nil, err
 	}
 	t = withDeniedNoisy(t, candidate.Binding.Limits)
-	p := &quotaPlanner{Plan: &Plan{Policy: current, Headroom: o.Headroom}, traffic: t, census: newCensus(t), limits: candidate.Binding.Limits}
+	p := &quotaPlanner{
+		Plan:    &Plan{Policy: current, Headroom: o.Headroom},
+		traffic: t, counts: NewCounts(t), limits: candidate.Binding.Limits,
+	}
 	if err := p.sizeForQuiet(ctx); err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(p.Quotas, func(q Quota) bool { return q.Least > 0 }) {
+	if !slices.ContainsFunc(p.Quotas, func(q Quota) bool { return q.Counters > 0 && q.Current > 0 && q.length > 0 }) {
 		return nil, p.nothingToSize(candidate.Binding)
 	}
 	for again, round := true, 0; again && round < mostRounds; round++ {
-		if again, err = p.raiseForFloods(ctx); err != nil {
+		again, err = p.raiseForFloods(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if err := p.setPolicy(func(int) bool { return false }); err != nil {
 		return nil, err
 	}
-	w := p.newWake()
-	if err := p.prove(ctx, t, w); err != nil {
+	if err := p.Prove(ctx, t); err != nil {
 		return nil, err
 	}
 	for i := range p.Quotas {
 		p.Quotas[i].weigh(o.Curves)
 	}
-	p.find(w)
+	p.sayFindings(candidate.Binding)
 	return p.Plan, nil
 }
 
@@ -66,35 +72,28 @@ func withDeniedNoisy(t *sim.Traffic, limits []limiter.Limit) *sim.Traffic {
 		if !denies(l) {
 			continue
 		}
-		t = t.Edited(func() func([]limiter.Event) {
-			return func(events []limiter.Event) {
-				for i := range events {
-					events[i].Noisy = events[i].Noisy || l.Keys.Of[events[i].Sender] >= 0
-				}
-			}
-		})
+		t = EditEach(t, func(e *limiter.Event) { e.Noisy = e.Noisy || l.Keys.Of[e.Sender] >= 0 })
 	}
 	return t
 }
 
-// sizeForQuiet is the first pass. It finds the floods, and what the quiet requests need without them.
+// sizeForQuiet is the first pass. It finds what the quiet requests need without the floods.
 func (p *quotaPlanner) sizeForQuiet(ctx context.Context) error {
-	readers := []reader{p.census}
-	var meters []*meter
+	readers := []Reader{p.counts}
+	var spends []*spendCounter
 	for _, l := range p.limits {
-		pause := DefaultHorizon
-		for _, rate := range l.Rates {
-			pause = max(pause, rate.Length)
-		}
-		floods, m := newFloodMap(l.Keys, p.traffic.Start, pause), p.newMeter(l)
-		p.floods, meters, readers = append(p.floods, floods), append(meters, m), append(readers, floods, m)
+		spend := p.newSpendCounter(l)
+		spends = append(spends, spend)
+		readers = append(readers, spend)
 	}
-	if err := readAll(ctx, p.traffic, readers); err != nil {
+	if err := ReadAll(ctx, p.traffic, readers...); err != nil {
 		return err
 	}
+	span := p.traffic.End - p.traffic.Start
 	for i, l := range p.limits {
+		p.sharing = append(p.sharing, p.counts.Sharing(l.Keys))
 		for rate := range l.Rates {
-			p.Quotas = append(p.Quotas, newQuota(l, i, rate, meters[i].Needs(rate), p.Headroom))
+			p.Quotas = append(p.Quotas, newQuota(l, i, rate, spends[i].Needs(rate), p.Headroom, span))
 		}
 	}
 	return nil
@@ -106,44 +105,43 @@ func (p *quotaPlanner) setPolicy(lifted func(limit int) bool) (err error) {
 		if lifted(q.limit) {
 			q.Limit = math.MaxInt64
 		}
-		if p.Policy, err = p.Policy.With(q.Name+"."+q.Window+".limit", q.Limit); err != nil {
+		p.Policy, err = p.Policy.With(q.Name+"."+q.Window+".limit", q.Limit)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *quotaPlanner) newWake() *wake {
-	return newWake(p.traffic, p.traffic.Senders.Attributes(), p.floods)
-}
-
 // raiseForFloods makes room in each shared counter for as much of a flood as the
 // other limits let through, and reports whether another round is needed.
 func (p *quotaPlanner) raiseForFloods(ctx context.Context) (again bool, err error) {
-	w, meters := p.newWake(), make([]*meter, len(p.limits))
-	sinks := []sim.Sink{w.add}
+	spends := make([]*spendCounter, len(p.limits))
+	var sinks []sim.Sink
 	for i, l := range p.limits {
-		if p.floods[i].has(isShared) {
-			meters[i] = p.newMeter(l)
-			sinks = append(sinks, func(b *sim.Batch) error {
-				meters[i].admit(b.Events, func(event int) bool { return p.spends(b, event, i) })
-				return nil
-			})
+		if !p.sharing[i].AnyShared(p.counts.Flooders) {
+			continue
 		}
+		spends[i] = p.newSpendCounter(l)
+		sinks = append(sinks, func(b *sim.Batch) error {
+			spends[i].admit(b.Events, func(event int) bool { return p.spends(b, event, i) })
+			return nil
+		})
 	}
-	if len(sinks) == 1 && !w.possible() {
+	if len(sinks) == 0 {
 		return false, nil
 	}
-	// A refused request spends nothing, so a limit that is yet to be raised would keep the others from filling.
-	if err := p.setPolicy(func(limit int) bool { return meters[limit] != nil && !p.floods[limit].has(isIgnored) }); err != nil {
+	// A rejected request spends nothing, so a limit that is yet to be raised would keep the others from filling.
+	lifted := func(limit int) bool { return spends[limit] != nil && !p.sharing[limit].AnyAlone(p.counts.Flooders) }
+	if err := p.setPolicy(lifted); err != nil {
 		return false, err
 	}
-	if _, err := p.Replay(ctx, withWarmup(onOneReplica(p.traffic)), sinks...); err != nil {
+	if _, err := p.Replay(ctx, WithWarmup(OnOneReplica(p.traffic)), sinks...); err != nil {
 		return false, err
 	}
-	again = w.shareHarmful()
 	for i := range p.Quotas {
-		if q := &p.Quotas[i]; meters[q.limit] != nil && q.raise(meters[q.limit].Needs(q.rate), p.Headroom) {
+		q := &p.Quotas[i]
+		if spends[q.limit] != nil && q.raise(spends[q.limit].Needs(q.rate), p.Headroom) {
 			again = true
 		}
 	}
@@ -152,40 +150,42 @@ func (p *quotaPlanner) raiseForFloods(ctx context.Context) (again bool, err erro
 
 // spends reports whether a noisy request spends from a counter that a limit must leave room in.
 func (p *quotaPlanner) spends(b *sim.Batch, event, limit int) bool {
-	e := &b.Events[event]
-	if !p.floods[limit].shares(e) {
+	sender := b.Events[event].Sender
+	if !p.sharing[limit].Shared(sender) {
 		return false
 	}
-	for other, refused := range b.Refused {
-		// A request that is refused for tokens still counts as a request.
+	for other, rejected := range b.Refused {
+		// A request that is rejected for tokens still counts as a request.
 		spares := p.limits[limit].Tokens || !p.limits[other].Tokens
-		if spares && refused.Has(event) && !p.floods[other].shares(e) {
+		if spares && rejected.Has(event) && !p.sharing[other].Shared(sender) {
 			return false
 		}
 	}
 	return true
 }
 
-// A meter feeds a limit's gauge.
-type meter struct {
+// A spendCounter finds the most that each of a limit's counters spends in a window.
+type spendCounter struct {
 	*kuadrant.Gauge
 	keyOf []int32
 }
 
-func (p *quotaPlanner) newMeter(l limiter.Limit) *meter {
-	return &meter{kuadrant.NewGauge(l, p.traffic.Start), l.Keys.Of}
+func (p *quotaPlanner) newSpendCounter(l limiter.Limit) *spendCounter {
+	return &spendCounter{kuadrant.NewGauge(l, p.traffic.Start), l.Keys.Of}
 }
 
 // admit counts the quiet requests, and those of the noisy ones that are chosen by their index.
-func (m *meter) admit(events []limiter.Event, chosen func(int) bool) {
+func (c *spendCounter) admit(events []limiter.Event, chosen func(int) bool) {
 	for i := range events {
 		e := &events[i]
-		if key := m.keyOf[e.Sender]; key >= 0 && e.Reaches() && (!e.Noisy || chosen(i)) {
-			m.Admit(e, key)
+		if key := c.keyOf[e.Sender]; key >= 0 && e.Reaches() && (!e.Noisy || chosen(i)) {
+			c.Admit(e, key)
 		}
 	}
 }
 
-func (m *meter) read(events []limiter.Event) { m.admit(events, func(int) bool { return false }) }
+// Read implements Reader, for the quiet requests alone.
+func (c *spendCounter) Read(events []limiter.Event) { c.admit(events, func(int) bool { return false }) }
 
-func (*meter) again() bool { return false }
+// Again implements Reader.
+func (*spendCounter) Again() bool { return false }

@@ -32,7 +32,7 @@ func policyOf(t *testing.T, kind, limits string) limiter.Policy {
 func requestsOf(parts ...[]row) *sim.Traffic {
 	t := trafficOf(parts...)
 	t.Senders.Columns, t.HasTokens = map[string]limiter.Column{"auth.identity.userid": t.Senders.Columns["user"]}, true
-	return onOneReplica(t).Edited(func() func([]limiter.Event) {
+	return OnOneReplica(t).Edited(func() func([]limiter.Event) {
 		r := rand.New(rand.NewPCG(1, 1))
 		return func(events []limiter.Event) {
 			for i := range events {
@@ -54,7 +54,7 @@ func mustPlanQuotas(t *testing.T, traffic *sim.Traffic, policy limiter.Policy) *
 func TestQuotasAgreeWithReplays(t *testing.T) {
 	for seed := range uint64(40) {
 		kind := []string{requestPolicy, tokenPolicy}[seed%2]
-		traffic := requestsOf(randomRows(rand.New(rand.NewPCG(seed, 8))), every(ms, 5, row{user: "u0"}))
+		traffic := requestsOf(randomRows(rand.New(rand.NewPCG(seed, 8))), every(time.Second, 5, row{user: "u0"}))
 		p := mustPlanQuotas(t, traffic, policyOf(t, kind, "each: {rates: [{limit: 7, window: 2s}], "+perUser+"}"))
 		q := p.Quotas[0]
 		if spent := p.Proof.Limits[0].Worst.Spent; p.Proof.Rejected > 0 || q.Limit < spent || q.Limit > spent+1 || kind == requestPolicy && q.Limit != spent {
@@ -86,7 +86,7 @@ func TestQuotasLoseNoQuietRequestToAFlood(t *testing.T) {
 		}
 		kind := []string{requestPolicy, tokenPolicy}[seed%2]
 		policy := policyOf(t, kind, "each: {rates: [{limit: 7, window: 1s}, {limit: 9, window: 5s}], "+perUser+"}, all: {rates: [{limit: 7, window: 2s}]}")
-		if p := mustPlanQuotas(t, requestsOf(randomRows(r), every(ms, 5, row{user: "u0"}), flood), policy); p.Proof.Collateral > 0 {
+		if p := mustPlanQuotas(t, requestsOf(randomRows(r), every(2*time.Second, 5, row{user: "u0"}), flood), policy); p.Proof.Collateral > 0 {
 			t.Fatalf("seed %d: %v loses %d quiet requests", seed, p.Policy.Settings(), p.Proof.Collateral)
 		}
 	}
@@ -95,7 +95,7 @@ func TestQuotasLoseNoQuietRequestToAFlood(t *testing.T) {
 func TestWhatAQuotaLeavesRoomFor(t *testing.T) {
 	policy := policyOf(t, requestPolicy, "each: {rates: [{limit: 1, window: 1m}], "+perUser+"}, all: {rates: [{limit: 1, window: 1m}]}, "+
 		`banned: {rates: [{limit: 0, window: 1m}], when: [{predicate: "auth.identity.userid == 'eve'"}]}, `+
-		`unused: {rates: [{limit: 33, window: 1h}], when: [{predicate: "auth.identity.userid == 'nobody'"}]}`)
+		`unused: {rates: [{limit: 33, window: 2m}], when: [{predicate: "auth.identity.userid == 'nobody'"}]}`)
 	p := mustPlanQuotas(t, requestsOf(tenant("", "ann", ""), tenant("", "eve", ""), storm(time.Minute, "", "bot", "")), policy)
 	var got []string
 	for _, q := range p.Quotas {
@@ -105,7 +105,7 @@ func TestWhatAQuotaLeavesRoomFor(t *testing.T) {
 	if want := "[each 120 0 all 240 120 banned 0 0 unused 33 0]"; fmt.Sprint(got) != want || !p.Holds() {
 		t.Errorf("got %v, want %s; holds %v", got, want, p.Holds())
 	}
-	if found(p, "deny-kept") == "" || !strings.Contains(found(p, "not-sized"), "unused (1h)") {
+	if found(p, "deny-kept") == "" || !strings.Contains(found(p, "not-sized"), "unused (2m)") {
 		t.Errorf("found %v", p.Findings)
 	}
 }
@@ -121,5 +121,16 @@ func TestNothingToSizeNamesTheCause(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestARateThatOutlastsTheTrafficStays(t *testing.T) {
+	policy := policyOf(t, requestPolicy, "all: {rates: [{limit: 9, window: 1m}, {limit: 3000, window: 24h}]}")
+	p := mustPlanQuotas(t, requestsOf(tenant("", "ann", "")), policy)
+	if minute, day := p.Quotas[0].Limit, p.Quotas[1].Limit; minute != 120 || day != 3000 {
+		t.Errorf("got %d a minute and %d a day, want 120 and 3,000", minute, day)
+	}
+	if said := found(p, "short-traffic"); !strings.Contains(said, "all (24h)") {
+		t.Errorf("said %q", said)
 	}
 }

@@ -92,10 +92,14 @@ func randomRows(r *rand.Rand) []row {
 	return rows
 }
 
-func mustPlan(t *testing.T, traffic *sim.Traffic, o Options) *Plan {
+// exactly asks for the minimum of the two broadest types.
+var exactly = Options{Types: eventlimit.Types[:2]}
+
+// mustPlan plans with no headroom, unless the options have some.
+func mustPlan(t *testing.T, traffic *sim.Traffic, o Options, current ...eventlimit.Limit) *Plan {
 	t.Helper()
 	o.Headroom = cmp.Or(o.Headroom, 1)
-	p, err := Make(t.Context(), traffic, nil, o)
+	p, err := Make(t.Context(), traffic, eventlimit.Policy(current), o)
 	if err != nil {
 		t.Fatal(err)
 	}

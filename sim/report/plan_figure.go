@@ -14,7 +14,7 @@ import (
 func PlanFigure(p *plan.Plan, o chart.Options) chart.Figure {
 	figure := chart.Curves{Title: strings.TrimSuffix(planOutcome(p), "."), Subtitle: planTitle(p) + "."}
 	if len(p.Buckets) > 0 {
-		figure.Subtitle += " A limit on or above its curve admits all that it must."
+		figure.Subtitle += " A limit on or above its curve admits this traffic."
 	}
 	for _, f := range p.Findings {
 		if f.Rule == "limit-left-out" {
@@ -22,8 +22,13 @@ func PlanFigure(p *plan.Plan, o chart.Options) chart.Figure {
 			figure.Caveats = append(figure.Caveats, sentence+".")
 		}
 	}
+	if p.Model != nil {
+		figure.Caveats = append(figure.Caveats, modelSentence(p.Model))
+	}
 	for _, b := range p.Buckets {
-		figure.Panels = append(figure.Panels, bucketPanel(b, time.Duration(p.Horizon)))
+		if len(b.Curve) > 0 {
+			figure.Panels = append(figure.Panels, bucketPanel(b, time.Duration(p.Horizon)))
+		}
 	}
 	for _, q := range p.Quotas {
 		if len(q.Curve) > 0 {
@@ -46,7 +51,10 @@ func bucketPanel(b plan.Bucket, horizon time.Duration) chart.CurvePanel {
 		Heading: string(b.Limit.Type), X: chart.Axis{Label: "qps, in events/s", Log: true}, Y: chart.Axis{Label: "burst, in events", Log: true},
 		Lines: []chart.Line{curve, bound}, Marks: []chart.Mark{mark("plan", plan.NumbersOf(b.Limit))},
 	}
-	if b.Current != nil {
+	if b.QPSFrom == plan.FromRoutine || b.BurstFrom == plan.FromRoutine {
+		panel.Marks = append(panel.Marks, mark("routine work", *b.Routine))
+	}
+	if b.Current != nil && !b.Kept() {
 		panel.Marks = append(panel.Marks, mark("current", plan.NumbersOf(*b.Current)))
 	}
 	return panel
@@ -62,7 +70,7 @@ func quotaPanel(q plan.Quota) chart.CurvePanel {
 	}
 	panel := chart.CurvePanel{
 		Heading: q.Name, Lines: []chart.Line{curve},
-		X: chart.Axis{Label: fmt.Sprintf("%ss per %s", q.Unit(), q.Window), Log: true}, Y: chart.Axis{Label: "quiet users refused at least once", Share: true},
+		X: chart.Axis{Label: fmt.Sprintf("%ss per %s", q.Unit(), q.Window), Log: true}, Y: chart.Axis{Label: "quiet users rejected at least once", Share: true},
 	}
 	for _, c := range []plan.Candidate{q.Candidates[len(q.Candidates)-1], q.Candidates[0]} {
 		panel.Marks = append(panel.Marks, chart.Mark{Name: c.Name + ": " + Int(c.Limit).Text, X: float64(c.Limit), Y: share(c)})

@@ -34,7 +34,7 @@ func quotaSections(p *plan.Plan) []Section {
 	return []Section{
 		{Table: limits.without("with no headroom", "quiet only")},
 		{Heading: "What set the numbers", Bullets: reasons},
-		{Heading: "Candidates, and the share of quiet users (counters) that each would refuse at least once", Table: candidates},
+		{Heading: "Candidates, and the share of quiet users (counters) that each would reject at least once", Table: candidates},
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// A crowd finds the most distinct keys seen within any horizon. A cache of that
+// distinctKeys finds the most distinct keys seen within any horizon. A cache of that
 // size evicts only buckets that have had the time to fill.
-type crowd struct {
+type distinctKeys struct {
 	keyOf          []int32
 	start, horizon time.Duration
 
@@ -30,15 +30,15 @@ type sighting struct {
 	key    int32
 }
 
-func newCrowd(keys *limiter.Keys, start, horizon time.Duration) *crowd {
-	return &crowd{keyOf: keys.Of, start: start, horizon: horizon, seen: make([]int64, len(keys.Names))}
+func newDistinctKeys(keys *limiter.Keys, start, horizon time.Duration) *distinctKeys {
+	return &distinctKeys{keyOf: keys.Of, start: start, horizon: horizon, seen: make([]int64, len(keys.Names))}
 }
 
-func (c *crowd) read(events []limiter.Event) {
+func (c *distinctKeys) Read(events []limiter.Event) {
 	if c.most == int64(len(c.seen)) {
 		return
 	}
-	events = since(events, c.start)
+	events = Since(events, c.start)
 	c.makeRoom(len(events))
 	queue, head, seen, present := c.queue, c.head, c.seen, c.present
 	for i := range events {
@@ -47,7 +47,8 @@ func (c *crowd) read(events []limiter.Event) {
 			continue
 		}
 		for ; head < len(queue) && e.At-queue[head].at >= c.horizon; head++ {
-			if c.expired = queue[head].number; seen[queue[head].key] == c.expired {
+			c.expired = queue[head].number
+			if seen[queue[head].key] == c.expired {
 				present--
 			}
 		}
@@ -65,7 +66,7 @@ func (c *crowd) read(events []limiter.Event) {
 }
 
 // makeRoom drops expired and superseded sightings, so that memory follows keys and not events.
-func (c *crowd) makeRoom(n int) {
+func (c *distinctKeys) makeRoom(n int) {
 	if len(c.queue)+n <= cap(c.queue) {
 		return
 	}
@@ -74,4 +75,4 @@ func (c *crowd) makeRoom(n int) {
 	c.queue = slices.Grow(c.queue, 2*len(c.queue)+n)
 }
 
-func (*crowd) again() bool { return false }
+func (*distinctKeys) Again() bool { return false }

@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim"
+)
+
+// exactNumbers returns a finished search's numbers. The enforcer itself settles
+// what arithmetic cannot: a close call, or buckets that a warm-up left part empty.
+func exactNumbers(ctx context.Context, t *sim.Traffic, counts *Counts, typ eventlimit.Type, search *backlogSearch) (Numbers, error) {
+	var err error
+	admits := func(qps, burst int64) (all bool) {
+		if err == nil && burst > 0 && qps <= maxSetting {
+			limit := eventlimit.Limit{Type: typ, QPS: int32(qps), Burst: int32(burst), CacheSize: maxSetting}
+			all, err = admitsDemand(ctx, t, search.demand, limit)
+		}
+		return all
+	}
+	// A warm-up can only raise the numbers, and seldom does.
+	if counts.HasWarmup && !admits(search.qps, search.burst()) && err == nil {
+		warm := newBacklogSearch(search.demand, search.qps, search.horizon)
+		warm.warm, warm.tooMuch = true, search.tooMuch
+		search = warm
+		err = ReadAll(ctx, t, warm)
+	}
+	n := Numbers{search.qps, search.burst()}
+	qpsIsClose, burstIsClose := search.closeCalls(counts.Events)
+	if qpsIsClose && (n.QPS <= maxSetting || search.warm) {
+		n.QPS = least(min(n.QPS, maxSetting), func(qps int64) bool { return admits(qps, search.maxBurst(qps)) })
+	}
+	if n.QPS > maxSetting && err == nil {
+		return n, fmt.Errorf("%s would need a qps above %d, the most that kube-apiserver takes\n"+
+			"  fix: use a longer --horizon than %s", typ, maxSetting, search.horizon)
+	}
+	if burstIsClose || n.QPS != search.qps {
+		most := search.maxBurst(n.QPS)
+		n.Burst = least(min(n.Burst, most), func(burst int64) bool { return burst >= most || admits(n.QPS, burst) })
+	}
+	return n, err
+}
+
+// admitsDemand reports whether one limit on one replica admits a demand, when nothing else is sent.
+func admitsDemand(ctx context.Context, t *sim.Traffic, d demand, limit eventlimit.Limit) (bool, error) {
+	return admitsQuiet(ctx, EditEach(OnOneReplica(t), func(e *limiter.Event) {
+		if !d.includes(e) {
+			e.Recorded = limiter.Exempt
+		}
+		e.Noisy = false
+	}), limit)
+}
+
+var errRejected = errors.New("a quiet event was rejected")
+
+// admitsQuiet replays traffic under one limit, as far as the first quiet event that it rejects.
+func admitsQuiet(ctx context.Context, t *sim.Traffic, limit eventlimit.Limit) (bool, error) {
+	binding, err := eventlimit.Policy{limit}.Bind(t.Senders)
+	if err != nil {
+		return false, err
+	}
+	_, err = sim.Replay(ctx, t, limiter.Faults{}, binding.Groups, func(b *sim.Batch) error {
+		for i := range b.Refused[0].All {
+			if !b.Events[i].Noisy {
+				return errRejected
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, errRejected) {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -1,0 +1,93 @@
+package plan
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter/eventlimit"
+)
+
+func TestEveryTypeAdmitsRoutineWork(t *testing.T) {
+	var current eventlimit.Policy
+	for _, typ := range eventlimit.Types {
+		current = append(current, eventlimit.Limit{Type: typ, QPS: 1, Burst: 1})
+	}
+	for _, horizon := range horizons {
+		p := mustPlan(t, trafficOf(every(time.Minute, 5, row{namespace: "a"})), Options{Horizon: horizon}, current...)
+		if len(p.Buckets) != len(current) || p.Routine.Events == 0 || p.Routine.Rejected > 0 {
+			t.Fatalf("horizon %s: %v rejects %d of routine work", horizon, p.Policy, p.Routine.Rejected)
+		}
+		for _, b := range p.Buckets {
+			if b.BurstFrom != FromRoutine {
+				t.Errorf("horizon %s: the burst of %s is set by %s", horizon, b.Limit.Type, b.BurstFrom)
+			}
+		}
+	}
+}
+
+func TestOnlyTypesWithNoHeadroomGiveTheExactMinimum(t *testing.T) {
+	traffic, namespace := trafficOf(tenant("a", "ann", "")), eventlimit.Types[1:2]
+	for _, o := range []Options{{}, {Types: namespace, Headroom: 1.01}} {
+		if b := mustPlan(t, traffic, o).Buckets[0]; b.QPSFrom != FromRoutine {
+			t.Errorf("%+v: %v is set by %s", o, b.Limit, b.QPSFrom)
+		}
+	}
+	if got := NumbersOf(mustPlan(t, traffic, Options{Types: namespace}).Buckets[0].Limit); got != (Numbers{2, 1}) {
+		t.Errorf("got %s, want 2/s, burst 1", got)
+	}
+}
+
+func TestNoQPSIsBelowAKeysMeanRate(t *testing.T) {
+	// A burst of 715 would carry these two seconds at 143/s.
+	traffic := trafficOf(every(2*ms, 1000, row{namespace: "a"}))
+	traffic.End = 2 * time.Second
+	if b := mustPlan(t, traffic, Options{}).Buckets[0]; b.Least.QPS != 143 || b.Limit.QPS != 500 || b.QPSFrom != FromMeanRate {
+		t.Errorf("got %v, set by %s, where the traffic needs %s", b.Limit, b.QPSFrom, b.Least)
+	}
+}
+
+func TestNoCurrentLimitIsLost(t *testing.T) {
+	user := eventlimit.Limit{Type: eventlimit.User, QPS: 1, Burst: 1, CacheSize: 50_000}
+	current := []eventlimit.Limit{user, server(900, 9000), {Type: eventlimit.User, QPS: 70, Burst: 70}}
+	traffic := trafficOf(tenant("a", "ann", ""))
+
+	p := mustPlan(t, traffic, Options{}, current...)
+	if got := admitting(p); got != "User Server Namespace" || !p.Holds() || p.Buckets[0].Limit.CacheSize != 50_000 || found(p, "limits-merged") == "" {
+		t.Errorf("by default, got %v and %v", p.Policy, p.Findings)
+	}
+
+	p = mustPlan(t, traffic, Options{Types: eventlimit.Types[1:2]}, current...)
+	limits := p.Policy.(eventlimit.Policy)
+	if !slices.Equal(limits[:3], eventlimit.Policy{user, current[2], current[1]}) || p.Holds() || found(p, "kept-limit-rejects") == "" {
+		t.Errorf("with --types, got %v and %v", limits, p.Findings)
+	}
+
+	traffic.Senders.FromTrace, traffic.Senders.Recorded = true, []string{"namespace"}
+	p = mustPlan(t, traffic, Options{}, user)
+	if p.Buckets[0].Limit != user || !strings.Contains(found(p, "limit-left-out"), "Your User limit is kept") {
+		t.Errorf("with no user in the trace, got %v and %v", p.Policy, p.Findings)
+	}
+}
+
+func TestSamplesAreNoEvidence(t *testing.T) {
+	regular, events := every(30*time.Second, 30, row{}), randomRows(rand.New(rand.NewPCG(1, 11)))
+	withGap := slices.Delete(slices.Clone(regular), 4, 6)
+	for _, c := range []struct {
+		rows    []row
+		column  string
+		samples bool
+	}{
+		{regular, "events/s", true}, {events, "sum(rate(x[5m]))", true}, {withGap, "Value #A", true}, {regular[:3], "count", true},
+		{regular, "apiserver_writes", true}, {regular[:9], "reason", false}, {events, "count", false}, {regular, "user", false},
+		{events, "request.path/sub", false},
+	} {
+		traffic := trafficOf(c.rows)
+		traffic.Senders.FromTrace, traffic.Senders.Recorded = true, []string{"namespace", c.column}
+		if err := CheckNotSamples(traffic, eventlimit.Policy{}.CanRead); (err != nil) != c.samples {
+			t.Errorf("%d rows with the column %q: got %v", len(c.rows), c.column, err)
+		}
+	}
+}
