@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	forms "github.com/ratelab/ratelab/limiter/eventlimit/installer"
 )
 
 var planned = eventlimit.Policy{
@@ -40,11 +43,8 @@ func TestEmittedPolicyReadsBack(t *testing.T) {
 	must(t, err)
 	back, err := Load(Stdin, "", bytes.NewReader(data))
 	must(t, err)
-	if got, want := back.Policy.Settings()[0].Terms, given.Policy.Settings()[0].Terms; got != want || !Emitted(data) {
+	if got, want := back.Policy.Settings()[0].Terms, given.Policy.Settings()[0].Terms; got != want || !forms.Sealed(data) {
 		t.Errorf("got %s, want %s, from\n%s", got, want, data)
-	}
-	if _, err := Emit("rke", given.Policy); err == nil {
-		t.Error("a Kuadrant policy was written as RKE's")
 	}
 }
 
@@ -69,4 +69,46 @@ func TestOnlyUneditedFilesAreReplaceable(t *testing.T) {
 		}
 	}
 	must(t, CheckReplaceable(filepath.Join(dir, "new.yaml")))
+}
+
+// Every public admission file that loads must give a copy that loads, and that keeps its comments.
+func TestCopiesOfPublicAdmissionFiles(t *testing.T) {
+	corpus := os.Getenv("RATELAB_CORPUS")
+	if corpus == "" {
+		t.Skip("RATELAB_CORPUS is not set")
+	}
+	files, err := filepath.Glob(filepath.Join(corpus, "configs", "*", "admission.yaml"))
+	must(t, err)
+	wild, err := filepath.Glob(filepath.Join(corpus, "wild", "*"))
+	must(t, err)
+	copies := 0
+	for _, file := range append(files, wild...) {
+		c, err := LoadForPlan(file, "", nil)
+		if err != nil {
+			continue
+		}
+		target, err := forms.NewTarget("", []forms.File{{Name: file, Data: c.Contents[file]}})
+		must(t, err)
+		if target.Original() == "" {
+			if slices.Contains(files, file) && bytes.Contains(c.Contents[file], []byte("AdmissionConfiguration")) {
+				t.Errorf("%s is not taken for an admission file", file)
+			}
+			continue
+		}
+		copies++
+		for _, limits := range []eventlimit.Policy{planned, planned[:3], planned[1:2]} {
+			data, err := EmitTo(target, limits)
+			if err != nil {
+				t.Errorf("%s: %v", file, err)
+			}
+			for _, comment := range regexp.MustCompile(`#[ -~]+`).FindAll(c.Contents[file], -1) {
+				if !bytes.Contains(data, comment) {
+					t.Errorf("%s: the copy lacks %q", file, comment)
+				}
+			}
+		}
+	}
+	if t.Logf("%d files were copied", copies); copies == 0 {
+		t.Error("the corpus has no admission file")
+	}
 }

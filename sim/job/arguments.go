@@ -12,8 +12,11 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 )
 
@@ -148,9 +151,13 @@ func (j *Job) resolve() (err error) {
 }
 
 func (j *Job) openConfigs() error {
+	load := config.Load
+	if j.Options.Planning {
+		load = config.LoadForPlan
+	}
 	times := map[string]int{}
 	for _, arg := range j.Options.Configs {
-		c, err := config.Load(arg, "", j.Options.Stdin)
+		c, err := load(arg, "", j.Options.Stdin)
 		if err != nil {
 			return err
 		}
@@ -158,6 +165,13 @@ func (j *Job) openConfigs() error {
 			c.Name = fmt.Sprintf("%s#%d", c.Name, times[arg])
 		}
 		j.given = append(j.given, c)
+	}
+	// A plan treats a file that the scenario names as it does one from --config.
+	own, folder := j.Scenario.ConfigSource()
+	if j.Options.Planning && len(j.given) == 0 && own != nil && own.Kind == yaml.ScalarNode {
+		if c, err := load(own.Value, folder, nil); err == nil { // chooseConfigs reports an error, with its place
+			j.given = append(j.given, c)
+		}
 	}
 	return nil
 }
@@ -168,18 +182,29 @@ func (j *Job) chooseConfigs() error {
 	if err != nil {
 		return err
 	}
-	if j.Configs = slices.Clone(j.given); len(j.Configs) == 0 {
+	chosen := j.given
+	if len(chosen) == 0 {
 		own, err := j.Scenario.Config()
 		if err != nil {
 			return err
 		}
-		if own != nil || len(limits) > 0 {
-			j.Configs = []*config.Config{own}
-		}
+		chosen = []*config.Config{own}
 	}
-	for i := 0; i < len(j.Configs) && len(limits) > 0; i++ {
-		if j.Configs[i], err = j.Configs[i].Override(limits); err != nil {
+	j.Configs = nil
+	for _, c := range chosen {
+		if c != nil && c.Policy == nil { // an admission file with no limits yet
+			j.Inputs = append(j.Inputs, c.Files...)
+			if len(limits) == 0 {
+				continue
+			}
+			blank := *c
+			blank.Policy = eventlimit.Policy{}
+			c = &blank
+		}
+		if c, err = c.Override(limits); err != nil {
 			return err
+		} else if c != nil {
+			j.Configs = append(j.Configs, c)
 		}
 	}
 	return nil
