@@ -101,17 +101,26 @@ func (r *chunker) next(buffer []byte, c *chunk) ([]byte, error) {
 }
 
 // dropRestOfLine keeps the start of the line in the buffer, closed so as not to look cut off.
+// If the line was cut short and runs on into another audit event, it keeps that too.
 func (r *chunker) dropRestOfLine(buffer []byte) ([]byte, error) {
-	start, scratch := buffer[:chunkSize+1], buffer[chunkSize+1:][:chunkSize]
-	start[chunkSize] = '}'
+	tail := make([]byte, 2*chunkSize) // the last two reads
+	copy(tail[chunkSize:], buffer[len(buffer)-chunkSize:])
+	start := append(buffer[:chunkSize], '}')
 	for {
-		n, err := fill(r.in, scratch)
-		if end := bytes.IndexByte(scratch[:n], '\n'); end >= 0 {
-			return append(start, scratch[end:n]...), err
+		copy(tail, tail[chunkSize:])
+		n, err := fill(r.in, tail[chunkSize:])
+		read := tail[:chunkSize+n]
+		end := bytes.IndexByte(read, '\n')
+		if end < 0 && err == nil && n == chunkSize {
+			continue
 		}
-		if err != nil || n < len(scratch) {
-			return start, err
+		if end < 0 {
+			end = len(read)
 		}
+		if next := bytes.Index(read[:end], []byte(auditStart)); next >= 0 {
+			end = next
+		}
+		return append(start, read[end:]...), err
 	}
 }
 

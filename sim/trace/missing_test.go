@@ -80,6 +80,10 @@ func TestACutLineDoesNotSwallowTheNext(t *testing.T) {
 			wantFindings(t, traffic, "unreadable-lines")
 		}
 	}
+	huge := logged{resource: "pods", more: `,"requestObject":"` + strings.Repeat("x", 2*longLine+99)}.String()
+	if got := describe(mustRead(t, logged{}.String()+huge[:len(huge)-200]+next)); len(got) != 2 {
+		t.Errorf("after a huge line, the events are %v", got)
+	}
 	joined := mustRead(t, logged{}.String()+strings.TrimSpace(logged{verb: "get"}.String())+next)
 	wantEvents(t, joined, describe(mustRead(t, logged{}.String()+next))...)
 	wantFindings(t, joined)
