@@ -72,6 +72,15 @@ func (s *Senders) Keys(name string, build func() *Keys) *Keys {
 	return s.keys[name]
 }
 
+// WithField returns the same senders, with one attribute's credentials found as in the given field at least.
+func (s *Senders) WithField(attribute string, field secret.Field) *Senders {
+	changed := &Senders{Count: s.Count, Columns: maps.Clone(s.Columns), FromTrace: s.FromTrace, Recorded: s.Recorded, Saved: s.Saved}
+	column := s.Columns[attribute]
+	column.Field = max(column.Field, field)
+	changed.Columns[attribute] = column
+	return changed
+}
+
 // Concat returns the senders of s followed by those of more.
 func (s *Senders) Concat(more *Senders) *Senders {
 	all := &Senders{Count: s.Count + more.Count, Columns: map[string]Column{}, FromTrace: s.FromTrace, Recorded: s.Recorded}

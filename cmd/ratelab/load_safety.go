@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,9 +15,11 @@ import (
 	"github.com/ratelab/ratelab/sim/live"
 )
 
-// approve lets a load on a kube-apiserver go on only with the permissions and the user's word.
+// approve comes last before a load is sent. It lets one on a kube-apiserver
+// go on only with the permissions and the user's word.
 func (l *loadCommand) approve(load *job.Load) error {
 	if load.Cluster == nil {
+		l.guardSentKeys(load)
 		return nil
 	}
 	c := l.command
@@ -64,31 +65,4 @@ func cleanUp(c *cobra.Command, cluster *live.Cluster) error {
 	}
 	_, unwritten := fmt.Fprint(c.OutOrStdout(), lines)
 	return errors.Join(err, unwritten)
-}
-
-// withoutSecrets gives the command line as a report may show it. It goes by
-// the shape of the flags, so that a value which a later one replaced is hidden too.
-func withoutSecrets(args []string) []string {
-	redact := map[string]func(string) string{"--url": live.RedactURL, "--header": live.RedactHeader, "-H": live.RedactHeader, "-yH": live.RedactHeader, "--body": redactBody}
-	shown := slices.Clone(args)
-	for i := 0; i < len(args); i++ {
-		for flag, hide := range redact {
-			value, matches := strings.CutPrefix(args[i], flag)
-			if matches && value == "" && i+1 < len(args) {
-				i++
-				shown[i] = hide(args[i])
-				break
-			} else if matches {
-				shown[i] = flag + "=" + hide(strings.TrimPrefix(value, "="))
-			}
-		}
-	}
-	return shown
-}
-
-func redactBody(body string) string {
-	if strings.HasPrefix(body, "@") {
-		return body
-	}
-	return live.Redacted
 }

@@ -57,6 +57,7 @@ func bindTraffic(c *cobra.Command, o *job.Options) {
 	flags.StringVar(&o.To, "to", "", "stop before this `time`")
 	flags.BoolVar(&o.ShowSecrets, "show-secrets", false, "write API keys and other credentials as they are, not as pseudonyms")
 	flags.SortFlags = false
+	hideInFlagErrors(c)
 
 	c.ValidArgsFunction = completeTraffic
 	completeWith(c, "limit", suffixed(eventlimit.Types, "=")...)

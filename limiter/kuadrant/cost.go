@@ -31,11 +31,16 @@ const (
 )
 
 // evaluationLimits slow an evaluation, so only the expressions that could pass them get them.
-var evaluationLimits = []cel.ProgramOption{
-	cel.CostTracking(costBySize{}), cel.CostLimit(maxCost), cel.MemoryLimit(maxElements),
+func evaluationLimits(loopDepth int) []cel.ProgramOption {
+	// CEL's search for a name doubles with each loop around it, and is not counted. So deep in loops, a step counts as many.
+	const freeDepth = 6
+	steps := uint64(maxCost) >> max(0, loopDepth-freeDepth)
 	// By default, a list that is a few levels deep or a few thousand long counts as too large to measure.
-	cel.MemoryTracking(types.MemoryTrackerSizeCalculator(types.NewSizeCalculator(
-		types.SizeCalculatorMaxDepth(maxElements), types.SizeCalculatorMaxTraversal(maxElements)))),
+	sizes := types.NewSizeCalculator(types.SizeCalculatorMaxDepth(maxElements), types.SizeCalculatorMaxTraversal(maxElements))
+	return []cel.ProgramOption{
+		cel.CostTracking(costBySize{}), cel.CostLimit(steps),
+		cel.MemoryTracking(types.MemoryTrackerSizeCalculator(sizes)), cel.MemoryLimit(maxElements),
+	}
 }
 
 // grows reports whether a call can multiply the size of a value, or the work of the loop that it is in.

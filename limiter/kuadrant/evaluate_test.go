@@ -115,6 +115,7 @@ func TestBindRefusesWhatItCannotAnswer(t *testing.T) {
 	for _, c := range []struct{ predicate, attributes, want string }{
 		{"request.size > 5", "request.size=big", "request.size that is not a number"},
 		{strings.Repeat(ten+".all(x, ", 9) + "true" + strings.Repeat(")", 9), "", "limit of 1,000,000 steps"},
+		{strings.Repeat("[0].all(x, ", 40) + "auth.identity.a == ''" + strings.Repeat(")", 40), "auth.identity.a=a", "limit of 1,000,000 steps"},
 	} {
 		p := mustRead(t, withPredicate(c.predicate))
 		if _, err := p.Bind(sendersOf(p, c.attributes)); err == nil || !strings.Contains(err.Error(), c.want) {

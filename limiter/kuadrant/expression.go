@@ -98,8 +98,8 @@ func compile(key expressionKey) *expression {
 	s.scan(root, map[bool]use{true: asBool, false: asText}[key.predicate])
 	_, e.bare = s.reference(root)
 	var options []cel.ProgramOption
-	if s.canGrow || len(key.text) > longExpression {
-		options = evaluationLimits
+	if s.loopDepth > 1 || s.canGrow || len(key.text) > longExpression {
+		options = evaluationLimits(s.loopDepth)
 	}
 	// The gateway runs it unchecked, and so must this: the checker narrows int(request.headers['n']) to int of an int.
 	var err error
@@ -116,8 +116,9 @@ func compile(key expressionKey) *expression {
 // A scanner finds the attributes that an expression reads.
 type scanner struct {
 	*expression
-	locals  []string // the variables of the loops around the current node
-	canGrow bool     // its work can outgrow its input
+	locals    []string // the variables of the loops around the current node
+	loopDepth int      // of the deepest loop
+	canGrow   bool     // its work can outgrow its input
 }
 
 // reference returns the attribute that a chain of selections and constant indexes names.
@@ -187,8 +188,8 @@ func (s *scanner) scan(node ast.Expr, use use) {
 		loop := node.AsComprehension()
 		s.scan(loop.IterRange(), asList)
 		s.scan(loop.AccuInit(), asText)
-		s.canGrow = s.canGrow || len(s.locals) > 0
 		s.locals = append(s.locals, loop.IterVar(), loop.AccuVar())
+		s.loopDepth = max(s.loopDepth, len(s.locals)/2)
 		s.scan(loop.LoopStep(), asText)
 		s.scan(loop.Result(), asText)
 		s.locals = s.locals[:len(s.locals)-2]

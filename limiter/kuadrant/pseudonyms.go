@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strconv"
 	"strings"
 
 	"cel.dev/cel-go/common/types"
@@ -15,20 +16,20 @@ import (
 
 // A secretUse is what an evaluator has found out about whether pseudonyms can stand in for its inputs.
 type secretUse struct {
-	saved  bool            // the inputs may go to a decisions file
-	needs  string          // an attribute whose real value the expression needs, so that such a file would not replay
-	probed map[string]bool // the inputs that have been probed, less their pseudonyms
-	probes int
+	saved             bool            // the inputs may go to a decisions file
+	needs             string          // an attribute whose real value the expression needs, so that such a file would not replay
+	probed            map[string]bool // the inputs that have been probed, less their pseudonyms
+	probes, rehearsed int
 }
 
-// These bound the probes of one expression, since every request may have a path of its own, with any number of keys in it.
+// These bound the extra evaluations of one expression, since every request may have a path of its own, with any number of keys in it.
 const (
-	mostProbes  = 100_000
-	mostTargets = 8
+	mostProbes    = 100_000
+	mostTargets   = 8
+	mostRehearsed = 5000
 )
 
 // checkSecrets sets v.err if the result rests on what a pseudonym in the traffic has replaced.
-// It also finds out whether that will be so of a decisions file.
 func (v *evaluator) checkSecrets(sender int32, result ref.Val) {
 	if v.err != nil {
 		return
@@ -37,10 +38,13 @@ func (v *evaluator) checkSecrets(sender int32, result ref.Val) {
 	if name := v.withPseudonym(sender); name != "" && v.probe(sender, asRead, result) {
 		v.err = fmt.Errorf("`%s` needs the real value of %s, and the traffic has a pseudonym in its place\n"+
 			"  fix: replay the original traffic, or write the decisions file again with --show-secrets", v.brief(), name)
+	} else if v.secrets.saved && v.secrets.needs == "" && v.secrets.rehearsed < mostRehearsed {
+		v.rehearse(sender, result)
 	}
-	if v.err != nil || !v.secrets.saved || v.secrets.needs != "" {
-		return
-	}
+}
+
+// rehearse evaluates a sender as a decisions file would hold it, to tell the user now if that file will not replay.
+func (v *evaluator) rehearse(sender int32, result ref.Val) {
 	var name string
 	var pairs []string // each pseudonym, and then its credential
 	hidden := map[*input]string{}
@@ -56,6 +60,7 @@ func (v *evaluator) checkSecrets(sender int32, result ref.Val) {
 	if name == "" {
 		return
 	}
+	v.secrets.rehearsed++
 	asSaved := func(in *input, _ string) string { return hidden[in] }
 	restore := func(pseudonym string) string {
 		if i := slices.Index(pairs, pseudonym); i >= 0 {
@@ -87,27 +92,17 @@ func (v *evaluator) try(sender int32, change func(*input, string) string) ref.Va
 
 // probe reports whether the result changes when made-up credentials take the places of the pseudonyms.
 func (v *evaluator) probe(sender int32, change func(*input, string) string, result ref.Val) bool {
+	rest, found, whole := v.splitPseudonyms(sender, change)
 	// Inputs that differ only in their pseudonyms give the same answer.
-	var rest []byte
-	var found []string
-	for i := range v.inputs {
-		if text, set := v.inputs[i].real(sender); set {
-			rest = append(rest, secret.ReplacePseudonyms(change(&v.inputs[i], text), func(pseudonym string) string {
-				found = append(found, pseudonym)
-				return fmt.Sprint("\x01", slices.Index(found, pseudonym))
-			})...)
-		}
-		rest = append(rest, 0)
-	}
-	if v.secrets.probed[string(rest)] || v.secrets.probes > mostProbes {
+	if v.secrets.probed[rest] || v.secrets.probes > mostProbes {
 		return false
 	}
 	if v.secrets.probed == nil {
 		v.secrets.probed = map[string]bool{}
 	}
-	v.secrets.probed[string(rest)] = true
-	for _, madeUp := range v.madeUpCredentials() {
-		for _, target := range found[:min(len(found), mostTargets)] {
+	v.secrets.probed[rest] = true
+	for _, target := range found[:min(len(found), mostTargets)] {
+		for _, madeUp := range v.madeUpCredentials(slices.Contains(whole, target)) {
 			v.secrets.probes++
 			swap := func(pseudonym string) string {
 				if pseudonym == target {
@@ -124,14 +119,38 @@ func (v *evaluator) probe(sender int32, change func(*input, string) string, resu
 	return false
 }
 
+// splitPseudonyms returns a sender's inputs with a number for each pseudonym, the pseudonyms,
+// and those of them that are all of a value, or all that follows a scheme such as "Bearer".
+func (v *evaluator) splitPseudonyms(sender int32, change func(*input, string) string) (rest string, found, whole []string) {
+	for i := range v.inputs {
+		if text, set := v.inputs[i].real(sender); set {
+			text = change(&v.inputs[i], text)
+			_, afterScheme, _ := strings.Cut(text, " ")
+			rest += secret.ReplacePseudonyms(text, func(pseudonym string) string {
+				found = append(found, pseudonym)
+				if pseudonym == text || pseudonym == afterScheme {
+					whole = append(whole, pseudonym)
+				}
+				return "\x01" + strconv.Itoa(slices.Index(found, pseudonym))
+			})
+		}
+		rest += "\x00"
+	}
+	return rest, found, whole
+}
+
 // literalWord finds what could be the start or the end of a credential: "sk-free-" in "Bearer sk-free-".
 var literalWord = regexp.MustCompile(`(?:^|[ =^])([\w.-]+)`)
 
 // madeUpCredentials gives keys of several lengths and forms, and keys made from the expression's own literals.
-func (e *expression) madeUpCredentials() []string {
+// One that is all of a value may hold any separator, as "tenant:key" does.
+func (e *expression) madeUpCredentials(whole bool) []string {
 	const filler = "7c0e5a1f9b3d8246"
 	all := append([]string{filler, filler + filler, strings.Repeat(filler+"-_.", 8) + filler}, e.credentials...)
 	for _, literal := range e.literals {
+		if whole && !strings.Contains(literal, " ") {
+			all = append(all, filler+literal+filler)
+		}
 		for _, match := range literalWord.FindAllStringSubmatch(literal, -1) {
 			all = append(all, match[1]+filler, filler+match[1])
 		}

@@ -18,6 +18,7 @@ func keyedSenders() (real, saved *limiter.Senders) {
 	saved = &limiter.Senders{Count: len(apiKeys), Columns: map[string]limiter.Column{}, Saved: true}
 	for name, value := range map[string]string{
 		"request.headers.k": "KEY", "request.headers.authorization": "Bearer KEY", "request.headers.cookie": "a=1; sid=KEY",
+		"request.headers.x-api-key": "acme:KEY", "request.headers.x-caller": "acme:KEY",
 		"request.path": "/v1/completions?api_key=KEY&n=1", "auth.identity": `{"user": "al", "key": "KEY"}`,
 	} {
 		column := limiter.Column{IDs: []int32{0, 1}, Field: secret.FieldOf(name)}
@@ -55,7 +56,9 @@ func TestPseudonymsReplayTheSameOrAreRefused(t *testing.T) {
 		{withPredicate("size(request.headers['k']) > 0"), same},
 		{withPredicate("request.headers['authorization'].matches('^Bearer .+')"), same},
 		{withPredicate("request.path.matches('^/v[0-9]/(chat|completions)')"), same},
+		{withCounter("request.headers['x-caller'].split(':')[1]"), same},
 
+		{withCounter("request.headers['x-api-key'].split(':')[0]"), refused},
 		{withCounter("request.headers['k'].substring(0, 20)"), refused},
 		{withCounter("request.headers['k'].split('-')[2]"), refused},
 		{withCounter("request.headers['authorization'].split('-')[1]"), refused},
