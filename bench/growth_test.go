@@ -8,7 +8,9 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/traffic"
 )
 
 var growthLimits = eventlimit.Policy{
@@ -21,7 +23,7 @@ func oneEventEach(namespaces int) *sim.Traffic {
 	var column limiter.Column
 	var events []limiter.Event
 	for i := range int32(namespaces) {
-		column.Values, column.IDs = append(column.Values, fmt.Sprint("n", i)), append(column.IDs, i)
+		column.Values, column.IDs = append(column.Values, fmt.Sprintf("n%06d", i)), append(column.IDs, i)
 		events = append(events, limiter.Event{At: time.Duration(i) * gap, Sender: i, Tokens: limiter.NoTokens})
 	}
 	return &sim.Traffic{
@@ -65,4 +67,41 @@ func BenchmarkManyFaults(b *testing.B) {
 			}
 		}
 	})
+}
+
+// BenchmarkManyMatches shares a trace out among streams, with ten namespaces for each stream.
+func BenchmarkManyMatches(b *testing.B) {
+	for name, stream := range map[string]func(i int) string{
+		"exact":    func(i int) string { return fmt.Sprintf("match: {namespace: n%06d}", i) },
+		"wildcard": func(i int) string { return fmt.Sprintf(`match: {namespace: "*n%05d*"}`, i) },
+		"by time":  func(i int) string { return fmt.Sprintf(`match: {namespace: "*"}, stop: %dms`, 100*(i+1)) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			forEachSize(b, []int{200, 2_000}, func(b *testing.B, size int) {
+				options := traffic.Options{Recorded: oneEventEach(10 * size), Reads: func(string) bool { return true }}
+				scenario := scenarioOfStreams(b, size, stream)
+				for b.Loop() {
+					if _, err := traffic.New(scenario, options); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		})
+	}
+}
+
+func scenarioOfStreams(b *testing.B, count int, stream func(i int) string) *scenarios.Scenario {
+	text := []byte("apiVersion: ratelab/v1\nkind: Scenario\ntrace: {files: [unread.csv]}\nstreams:\n")
+	for i := range count {
+		text = fmt.Appendf(text, "- {name: s%d, %s}\n", i, stream(i))
+	}
+	source, err := scenarios.Parse("growth.yaml", text)
+	if err != nil {
+		b.Fatal(err)
+	}
+	scenario, err := source.Resolve(nil)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return scenario
 }
