@@ -79,7 +79,8 @@ func checkNotInputs(outputs []Output, inputs func() []string) error {
 			continue
 		}
 		if isOpenAs(os.Stdin, output) {
-			return fmt.Errorf("%s %s would replace an input, the file on standard input; choose another name", o.Flag, o.Path)
+			return fmt.Errorf("%s %s would replace an input, the file on standard input; choose another name",
+				o.Flag, o.Path)
 		}
 		for _, input := range inputs() {
 			if info, err := os.Stat(input); input != Stdio && err == nil && os.SameFile(info, output) {

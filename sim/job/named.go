@@ -35,7 +35,8 @@ func (j *Job) namedFiles() []string {
 // fileKeys are the keys whose values name files, in admission configs and in kubeconfigs.
 var fileKeys = []string{
 	"path", "kubeConfigFile",
-	"certificate-authority", "client-certificate", "client-key", "tokenFile", "idp-certificate-authority", "command", "args",
+	"certificate-authority", "client-certificate", "client-key", "tokenFile",
+	"idp-certificate-authority", "command", "args",
 }
 
 // A fileSet gathers files, and the files that they name in turn. It takes no notice of faults

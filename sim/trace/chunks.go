@@ -105,7 +105,8 @@ func (r *chunker) next(buffer []byte, c *chunk) ([]byte, error) {
 func (r *chunker) dropRestOfLine(buffer []byte) ([]byte, error) {
 	tail := make([]byte, 2*chunkSize) // the last two reads
 	copy(tail[chunkSize:], buffer[len(buffer)-chunkSize:])
-	start := append(buffer[:chunkSize], '}')
+	start := buffer[:chunkSize+1]
+	start[chunkSize] = '}'
 	for {
 		copy(tail, tail[chunkSize:])
 		n, err := fill(r.in, tail[chunkSize:])

@@ -180,7 +180,7 @@ func checkNotArchive(start []byte) *fault {
 	case format == "zip" && filetype.IsWorkbook(start):
 		return newFault(ruleNotTrace, "this is a workbook or another office document").fix("save the sheet as CSV")
 	default:
-		return newFault("archive", "this file is packed with %s, and only plain or once-gzipped files are read", format).
+		return newFault("archive", "this file is packed with %s, which ratelab does not unpack", format).
 			fix("unpack it into a folder that does not hold the packed file, and give that folder or the files in it")
 	}
 }

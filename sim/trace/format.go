@@ -48,7 +48,8 @@ type parser func(*chunk, *part) *fault
 func (c *collection) formatOf(head string) (*format, *fault) {
 	switch filetype.Of(head) {
 	case filetype.Scenario:
-		return nil, newFault(ruleNotTrace, "this is a scenario, and not a trace").fix("give it, not gzipped, as the only traffic")
+		return nil, newFault(ruleNotTrace, "this is a scenario, and not a trace").
+			fix("give it, not gzipped, as the only traffic")
 	case filetype.AuditLog:
 		return jsonFormat(head, kindAudit, "audit log", c.newAuditParser), nil
 	case filetype.JSONDump:

@@ -18,7 +18,8 @@ func (c *collection) findMissing() {
 			"Keep that field when you filter or export the log.", limiter.Count(n, "write"))
 	}
 	if n := audited.guesses[guessSpent]; n > 0 {
-		c.say("server-errors", "%s to events ended in a server error or a timeout, and the log does not show at which step. "+
+		c.say("server-errors", "%s to events ended in a server error or a timeout, "+
+			"and the log does not show at which step. "+
 			"The replay assumes that each passed the limiter and spent a token, as a write that fails in etcd does.",
 			limiter.Count(n, "write"))
 	}
@@ -40,8 +41,8 @@ func (c *collection) findDamage(f *file) {
 		line = f.firstLost
 	}
 	if n := max(within, f.lost); n > 0 {
-		c.say("unreadable-lines", "%s has %s that could not be read, the first at line %d. Any events there are missing.",
-			f.name, limiter.Count(n, "line"), line)
+		c.say("unreadable-lines", "%s has %s that could not be read, the first at line %d. "+
+			"Any events there are missing.", f.name, limiter.Count(n, "line"), line)
 	}
 	if f.truncated {
 		c.say("dump-truncated", "%s may be truncated, because it lacks the keys with which kubectl ends a dump: "+
@@ -49,11 +50,12 @@ func (c *collection) findDamage(f *file) {
 	}
 	if f.format.paged {
 		c.say("dump-truncated", "%s is one page of a longer list, because it has metadata.continue. "+
-			"Unless the other pages were given too, events are missing; kubectl get events -A -o json gets them all.", f.name)
+			"Unless the other pages were given too, events are missing; "+
+			"kubectl get events -A -o json gets them all.", f.name)
 	}
 	if line := f.format.rowAboveHeader; line > 0 {
-		c.say("unreadable-lines", "%s has what looks like an event at line %d, above its header, where nothing is read. "+
-			"Move the header to the top.", f.name, line)
+		c.say("unreadable-lines", "%s has what looks like an event at line %d, above its header, "+
+			"where nothing is read. Move the header to the top.", f.name, line)
 	}
 }
 

@@ -9,7 +9,10 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-const rejectionWords = "limit reached on type "
+const (
+	rejectionWords = "limit reached on type "
+	fairnessWords  = "Too many requests, please try again later"
+)
 
 // An outcome is what EventRateLimit did with a completed write to events.
 type outcome struct {
@@ -74,7 +77,7 @@ func (e *auditEvent) outcome() outcome {
 		return outcome{verdict: limiter.Rejected, rejectedBy: rejectingLimits(s.message)}
 	case s.code == 429 && s.isObject && s.message == "":
 		return outcome{verdict: limiter.Rejected, guess: guessRejected}
-	case s.code == 429 && (s.message == "" || strings.HasPrefix(s.message, "Too many requests, please try again later")):
+	case s.code == 429 && (s.message == "" || strings.HasPrefix(s.message, fairnessWords)):
 		return outcome{skip: fairness} // API Priority and Fairness answers in plain text
 	}
 	return e.failure(s)
@@ -147,7 +150,8 @@ func (e *auditEvent) calledMutatingWebhook(name string) bool {
 // rejectingLimits returns the types that a 429's message names, as in a rejected_by cell.
 func rejectingLimits(message string) string {
 	types := make([]string, 0, 4)
-	for _, rest, found := strings.Cut(message, rejectionWords); found; _, rest, found = strings.Cut(rest, rejectionWords) {
+	_, message, _ = strings.Cut(message, rejectionWords)
+	for rest := range strings.SplitSeq(message, rejectionWords) {
 		if name, _, _ := strings.Cut(rest, " "); name != "" && !slices.Contains(types, name) {
 			types = append(types, name)
 		}

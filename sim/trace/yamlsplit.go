@@ -52,8 +52,8 @@ func (s *yamlSplitter) Read(p []byte) (int, error) {
 		s.take(s.lines.Bytes())
 	}
 	if s.size > maxYAMLDocument || errors.Is(s.err, bufio.ErrTooLong) {
-		s.err = newFault("past-limit", "a YAML record is longer than %s, which is the limit", humanize.IBytes(maxYAMLDocument)).
-			at(s.line).fix(dumpAgain)
+		s.err = newFault("past-limit", "a YAML record is longer than %s, which is the limit",
+			humanize.IBytes(maxYAMLDocument)).at(s.line).fix(dumpAgain)
 		return 0, s.err
 	}
 	if s.ready.Len() == 0 {
