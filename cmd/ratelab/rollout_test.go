@@ -72,8 +72,9 @@ func TestRealServerOnACopyKeepsPodSecurity(t *testing.T) {
 	}
 
 	const pod = `{"metadata": {"name": "root"}, "spec": {"hostPID": true, "containers": [{"name": "c", "image": "c"}]}}`
+	pods := server.URL + "/api/v1/namespaces/default/pods"
 	//nolint:bodyclose // bodyOf closes it
-	answer := bodyOf(client.Post(server.URL+"/api/v1/namespaces/default/pods", "application/json", strings.NewReader(pod)))
+	answer := bodyOf(client.Post(pods, "application/json", strings.NewReader(pod)))
 	if !bytes.Contains(answer, []byte("violates PodSecurity")) || !bytes.Contains(answer, []byte("hostPID=true")) {
 		t.Errorf("a privileged pod got %s", answer)
 	}
@@ -149,7 +150,8 @@ kubernetesVersion: `+string(version)+steps[2].Code), 0o600))
 	const folder, file = "/etc/kubernetes/admission", "/etc/kubernetes/admission/admission.yaml"
 	server := pod.Spec.Containers[0]
 	for what, holds := range map[string]bool{
-		"keep NodeRestriction": slices.Contains(server.Command, "--enable-admission-plugins=NodeRestriction,EventRateLimit"),
+		"keep NodeRestriction": slices.Contains(server.Command,
+			"--enable-admission-plugins=NodeRestriction,EventRateLimit"),
 		"name the saved file": slices.Contains(server.Command, "--admission-control-config-file="+file) &&
 			strings.Contains(steps[1].Text, file),
 		"mount its folder": slices.Contains(server.VolumeMounts, mount{"admission-files", folder, true}) &&

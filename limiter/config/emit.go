@@ -48,7 +48,7 @@ func checkLoadsBack(data []byte, want eventlimit.Policy) error {
 			return nil
 		}
 	}
-	return errors.New("the copy of the admission file would not give a server the planned limits, so nothing was written\n" +
+	return errors.New("the copy would not give a server the planned limits, so nothing was written\n" +
 		"  fix: run this without --emit, and paste the entry that the report shows into the file")
 }
 

@@ -1,10 +1,10 @@
 package report
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
 )
@@ -33,14 +33,14 @@ func WithRollout(o Output, rollout *installer.Rollout, shown string) Output {
 // joinObjects writes the fields of two objects from asJSON as one object. Neither may be empty.
 func joinObjects(first, second func(io.Writer) error) func(io.Writer) error {
 	return func(w io.Writer) error {
-		var a, b bytes.Buffer
+		var a, b strings.Builder
 		if err := first(&a); err != nil {
 			return err
 		}
 		if err := second(&b); err != nil {
 			return err
 		}
-		_, err := fmt.Fprintf(w, "%s,%s", bytes.TrimSuffix(a.Bytes(), []byte("\n}\n")), bytes.TrimPrefix(b.Bytes(), []byte("{")))
+		_, err := io.WriteString(w, strings.TrimSuffix(a.String(), "\n}\n")+","+strings.TrimPrefix(b.String(), "{"))
 		return err
 	}
 }

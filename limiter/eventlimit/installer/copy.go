@@ -135,6 +135,9 @@ func setNumber(e *editor, limit *yaml.Node, key string, n int32) (string, error)
 // replaceConfiguration writes the entry's configuration anew, in place of the old one or of a path.
 func (a *admissionFile) replaceConfiguration(e *editor, limits eventlimit.Policy) (string, error) {
 	entry := a.entryIn(e)
+	if keyIndex(entry, "configuration") >= 0 && keyIndex(entry, "path") >= 0 {
+		return "", errLayout // replacing one would leave a path that is never read
+	}
 	for _, key := range []string{"configuration", "path"} {
 		if i := keyIndex(entry, key); i >= 0 {
 			return e.replacePair(entry, i, mappingOf(word("configuration"), configurationNode(limits))), nil

@@ -118,6 +118,7 @@ another: document
 	"a flow list":                  "HEADER\nplugins: [ {name: A}«¦, {name: EventRateLimit, FLOW}» ]\n",
 	"a path":                       "HEADER\nplugins:\n- name: EventRateLimit\n  «path: e.yaml ¦»# ours«¦\n  CONFIGURATION»\n-\n  name: A\n",
 	"a path first":                 "HEADER\nplugins:\n- «path: e.yaml¦CONFIGURATION»\n  name: EventRateLimit\n",
+	"a path and a null":            "HEADER\nplugins:\n- name: EventRateLimit\n  «path: e.yaml\n  configuration:¦CONFIGURATION»\n",
 	"a path in flow":               "HEADER\nplugins:\n- {«path: e.yaml¦FLOW», name: EventRateLimit}\n",
 	"another's configuration": `HEADER
 plugins:

@@ -59,8 +59,8 @@ kind: AdmissionConfiguration
 plugins:
 `
 
-const pluginLayout = `# These are the limits alone, for the EventRateLimit entry's configuration: or the file that its path: names.
-# This is not an admission file, and kube-apiserver will not start on it as one.
+const pluginLayout = `# These are the limits alone, for the EventRateLimit entry's configuration:
+# or the file that its path: names. kube-apiserver does not start on this as its admission file.
 `
 
 const rkeLayout = `# Merge this into cluster.yml. It needs RKE v1.4.4 or later.
@@ -71,7 +71,8 @@ services:
       configuration:
 `
 
-const kubesprayLayout = `# Merge this into the inventory's variables. The list replaces the server's, so add every plugin that is on now.
+const kubesprayLayout = `# Merge this into the inventory's variables.
+# The list replaces the server's, so add every plugin that is on now.
 kube_apiserver_admission_control_config_file: true
 kube_apiserver_enable_admission_plugins: [%s]
 kube_apiserver_admission_event_rate_limits:
@@ -81,7 +82,7 @@ const talosWarning = `# The list of plugins replaces the one in extraArgs, so ad
 # A patch adds to old limits. If there are some, replace them with talosctl edit machineconfig.
 `
 
-const talosLayout = `# A patch for a control plane's machine config that has cluster.apiServer.
+const talosLayout = `# A patch for a machine config that has cluster.apiServer.
 ` + talosWarning + `cluster:
   apiServer:
     extraArgs:
@@ -89,7 +90,7 @@ const talosLayout = `# A patch for a control plane's machine config that has clu
     admissionControl:
 `
 
-const talosDocumentsLayout = `# A patch for a control plane's machine config that has a KubeAPIServerConfig document.
+const talosDocumentsLayout = `# A patch for a machine config that has a KubeAPIServerConfig document.
 ` + talosWarning + `apiVersion: v1alpha1
 kind: KubeAPIServerConfig
 extraArgs:

@@ -37,7 +37,8 @@ kubeadm init phase upload-config kubeadm --config kubeadm.yaml   # once, so that
 func (t Target) kubeadmSteps(output string) []Step {
 	const manifest = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 	file := t.fileStep(output, kubeadmFolder,
-		"Back up "+manifest+" too, outside its folder. Then fetch kubeadm's config, and keep a backup of that.")
+		"Back up "+manifest+" too, outside its folder. "+
+			"Then, in an empty folder, fetch kubeadm's config, and keep a backup of that.")
 	file.Code = "kubectl -n kube-system get cm kubeadm-config -o jsonpath='{.data.ClusterConfiguration}' > kubeadm.yaml"
 	return []Step{
 		t.flagsStep(onNode, processFlags),
@@ -96,8 +97,8 @@ func (t Target) rke2Steps(output string) []Step {
 		t.fileStep(output, rke2Folder, sentences(mounts, "Leave "+path.Base(rke2File)+" alone, as RKE2 rewrites it. "+
 			"From now on, changes to Pod Security's settings are yours to make in the new file.")),
 	}, dropIn(rke2Folder, "rke2-server",
-		"An admission-control-config-file in kube-apiserver-arg wins over this, so point any such argument at the "+
-			"new file. If Rancher manages the cluster, see docs/rollout.md first.",
+		"An admission-control-config-file in kube-apiserver-arg wins over this, so point any such argument "+
+			"at the new file. If Rancher manages the cluster, see docs/rollout.md first.",
 		fmt.Sprintf("pod-security-admission-config-file: %s\nkube-apiserver-arg+:\n- %s=%s",
 			path.Join(rke2Folder, admissionName), enableFlag, t.pluginList(",")))...)
 }
@@ -117,7 +118,8 @@ func (t Target) rkeSteps(output string) []Step {
 			"If admission_configuration has an EventRateLimit entry, that wins, so put the limits there instead.",
 			t.notCarried("RKE"))},
 		{Title: titleEnable, Text: "enabled: true adds the plugin to RKE's own list, which keeps NodeRestriction. " +
-			"If extra_args has " + enableFlag + ", that replaces the list: add EventRateLimit to it, and remove nothing."},
+			"If extra_args has " + enableFlag + ", that replaces the list: " +
+			"add EventRateLimit to it, and remove nothing."},
 		{titleRestart, "RKE replaces each server's container.", "rke up"},
 		checkStep(),
 		{Title: titleBack, Text: "Restore cluster.yml, and run rke up."},
@@ -156,18 +158,19 @@ func (t Target) talosSteps(output string) []Step {
 		install = fmt.Sprintf("Back up each node's machine config. Do not apply %s as a patch, "+
 			"which would keep the old limits beside the new ones. %s", output, fits)
 		apply = Step{titleRestart, sentences("Replace the old limits with the new ones, and change nothing else. "+
-			"Talos restarts the server. Make the same change in the files that you generate the config from.", awaitReady),
+			"Talos restarts the server. Make the same change in the files that you generate the config from.",
+			awaitReady),
 			"talosctl -n NODE edit machineconfig"}
 	}
 	return []Step{
-		{titleFlags, "Talos builds the admission file that they name from the machine config, and keeps its " +
-			"PodSecurity entry, so never set that flag. Keep every plugin that the flags list.",
+		{titleFlags, "Talos builds the admission file from the machine config, PodSecurity entry included, " +
+			"so never set --admission-control-config-file yourself. Keep every plugin that the flags list.",
 			"kubectl -n kube-system get pods -l k8s-app=kube-apiserver -o yaml |\n  " + pickFlags},
 		{Title: titleFile, Text: sentences(install, t.notCarried("Talos"))},
 		{titleEnable, sentences("This replaces the list in the API server's extraArgs.", keepPlugins),
 			fmt.Sprintf("%s: %s", enableFlag, t.pluginList(","))},
 		apply,
 		checkStep(),
-		{Title: titleBack, Text: "With talosctl edit machineconfig, restore the list of plugins and the limits in one edit."},
+		{Title: titleBack, Text: "Restore the plugins and the limits together, with talosctl edit machineconfig."},
 	}
 }

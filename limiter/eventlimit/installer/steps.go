@@ -173,7 +173,8 @@ func (t Target) pluginSteps(output string) []Step {
 		stop = fmt.Sprintf("If they name a file that does not come from %s, stop, "+
 			"and plan again with that file as --config.", name)
 		install = fmt.Sprintf("Back up %s. Replace the limits that it holds or points to with those in %s, "+
-			"written the way that the old ones are. Change nothing else, and deploy it as you usually do.", name, output)
+			"written the way that the old ones are. Change nothing else, and deploy it as you usually do.",
+			name, output)
 	}
 	return []Step{
 		{titleFlags, sentences(onNode, stop), processFlags},

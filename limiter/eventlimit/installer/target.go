@@ -34,7 +34,7 @@ func NewTarget(form Form, files []File) (Target, error) {
 	for _, f := range files {
 		if a := readAdmission(f); a != nil {
 			if t.admission != nil {
-				return t, fmt.Errorf("%s and %s are both admission files, and a server reads only one; pass the one in use",
+				return t, fmt.Errorf("%s and %s are both admission files, so pass only the one in use",
 					limiter.Printable(t.admission.Name), limiter.Printable(f.Name))
 			}
 			t.admission = a
@@ -57,13 +57,13 @@ func NewTarget(form Form, files []File) (Target, error) {
 	case form == Talos && own == TalosDocuments:
 		t.Form = own
 	case form == TalosDocuments && own == Talos:
-		return t, errors.New("this Talos config has cluster.apiServer, and Talos does not mix the two forms; use --as talos")
+		return t, errors.New("this config has cluster.apiServer, and Talos does not mix its two forms; use --as talos")
 	case form == RKE2 && t.admission == nil:
-		return t, errors.New("--as rke2 needs the admission file in use, or RKE2's Pod Security settings would be lost\n" +
+		return t, errors.New("--as rke2 needs the admission file in use, or its Pod Security settings are lost\n" +
 			"  fix: copy " + rke2File + " from a server node, and pass it as --config;\n" +
 			"       if kube-apiserver's --admission-control-config-file names another file, pass that one")
 	case form.isAdmissionFile() && t.container != "":
-		return t, fmt.Errorf("--as %s writes a whole admission file, which would lack any other plugin's settings in %s\n"+
+		return t, fmt.Errorf("--as %s writes a whole admission file, without the other plugins' settings in %s\n"+
 			"  fix: leave out --as, to get limits to put in that file; or pass the server's admission file as --config",
 			form, displayName(t.container))
 	}
