@@ -74,7 +74,9 @@ func (s *Senders) Keys(name string, build func() *Keys) *Keys {
 
 // WithField returns the same senders, with one attribute's credentials found as in the given field at least.
 func (s *Senders) WithField(attribute string, field secret.Field) *Senders {
-	changed := &Senders{Count: s.Count, Columns: maps.Clone(s.Columns), FromTrace: s.FromTrace, Recorded: s.Recorded, Saved: s.Saved}
+	changed := &Senders{
+		Count: s.Count, Columns: maps.Clone(s.Columns), FromTrace: s.FromTrace, Recorded: s.Recorded, Saved: s.Saved,
+	}
 	column := s.Columns[attribute]
 	column.Field = max(column.Field, field)
 	changed.Columns[attribute] = column

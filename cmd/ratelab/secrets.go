@@ -79,8 +79,9 @@ func (l *loadCommand) guardSentKeys(load *job.Load) {
 			t.Senders = t.Senders.WithField(name, secret.Key)
 		}
 		if slices.ContainsFunc(t.Senders.Columns[name].Values, secret.HasPseudonym) {
-			l.command.PrintErrf("Warning: %s holds pseudonyms, which a server that checks keys will not know. To send the real keys, "+
-				"use the original traffic, or a decisions file that was written with --show-secrets.\n", limiter.Printable(name))
+			l.command.PrintErrf("Warning: %s holds pseudonyms, which a server that checks keys will not know. "+
+				"To send the real keys, use the original traffic, or a decisions file written with --show-secrets.\n",
+				limiter.Printable(name))
 		}
 	}
 }
@@ -98,7 +99,10 @@ func sendsAsCredential(o job.LoadOptions, attribute string) bool {
 		})
 		return strings.Count(field.Hide(filled), standIn) < strings.Count(filled, standIn)
 	}
-	return hides(secret.URL, o.URL) || hides(secret.Text, o.Body) || slices.ContainsFunc(o.Headers, func(header string) bool {
+	if hides(secret.URL, o.URL) || hides(secret.Text, o.Body) {
+		return true
+	}
+	return slices.ContainsFunc(o.Headers, func(header string) bool {
 		name, value, _ := strings.Cut(header, ":")
 		return hides(secret.FieldOf("request.headers."+strings.TrimSpace(name)), value)
 	})

@@ -50,8 +50,8 @@ func (r replacer) nested(f Field, value string, depth int) string {
 	switch {
 	case f == Public, value == "", f < Cookies && len(value) < shortestKey:
 		return value
-	case f <= Text && strings.HasPrefix(value, "system:") && !strings.ContainsAny(value, " ,=|"): // one of Kubernetes' own users
-		return value
+	case f <= Text && strings.HasPrefix(value, "system:") && !strings.ContainsAny(value, " ,=|"):
+		return value // one of Kubernetes' own users
 	case depth > deepestNested:
 		return r.whole(value)
 	case (value[0] == '{' || value[0] == '[') && json.Valid([]byte(value)):
@@ -190,5 +190,6 @@ func (r replacer) word(word, previous string) string {
 
 func isUserAndPassword(word string) bool {
 	decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(word, "="))
-	return err == nil && slices.Contains(decoded, ':') && !slices.ContainsFunc(decoded, func(b byte) bool { return b < ' ' })
+	isControl := func(b byte) bool { return b < ' ' }
+	return err == nil && slices.Contains(decoded, ':') && !slices.ContainsFunc(decoded, isControl)
 }

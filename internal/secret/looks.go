@@ -46,7 +46,8 @@ var classes = func() (table [256]class) {
 
 // keyPrefixes are how well-known issuers start their keys. Every JWT starts with eyJ.
 var keyPrefixes = []string{
-	"sk-", "sk_", "rk_", "eyJ", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "hf_", "gsk_", "AKIA", "AIza", "sha256~",
+	"sk-", "sk_", "rk_", "eyJ", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-",
+	"xoxb-", "xoxp-", "hf_", "gsk_", "AKIA", "AIza", "sha256~",
 }
 
 // podName matches the two hashes that end the name of a Deployment's pod.

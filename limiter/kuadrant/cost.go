@@ -22,6 +22,7 @@ const (
 	maxCost       = 1_000_000   // steps in one evaluation
 	maxValueBytes = 1_000_000   // of one text or list that an evaluation builds
 	maxKeyBytes   = 250_000_000 // of all the keys that counters compute
+	maxPairs      = 200_000_000 // of a limit in effect and a sender, each of which holds a key's number
 )
 
 const (
@@ -32,11 +33,13 @@ const (
 
 // evaluationLimits slow an evaluation, so only the expressions that could pass them get them.
 func evaluationLimits(loopDepth int) []cel.ProgramOption {
-	// CEL's search for a name doubles with each loop around it, and is not counted. So deep in loops, a step counts as many.
+	// CEL's search for a name doubles with each loop around it, and is not counted.
+	// So deep in loops, a step counts as many.
 	const freeDepth = 6
 	steps := uint64(maxCost) >> max(0, loopDepth-freeDepth)
 	// By default, a list that is a few levels deep or a few thousand long counts as too large to measure.
-	sizes := types.NewSizeCalculator(types.SizeCalculatorMaxDepth(maxElements), types.SizeCalculatorMaxTraversal(maxElements))
+	sizes := types.NewSizeCalculator(
+		types.SizeCalculatorMaxDepth(maxElements), types.SizeCalculatorMaxTraversal(maxElements))
 	return []cel.ProgramOption{
 		cel.CostTracking(costBySize{}), cel.CostLimit(steps),
 		cel.MemoryTracking(types.MemoryTrackerSizeCalculator(sizes)), cel.MemoryLimit(maxElements),
@@ -82,7 +85,8 @@ var boundedFunctions = []cel.EnvOption{
 		cel.MemberOverload("string_replace_string_string",
 			[]*cel.Type{cel.StringType, cel.StringType, cel.StringType}, cel.StringType, cel.FunctionBinding(replace)),
 		cel.MemberOverload("string_replace_string_string_int",
-			[]*cel.Type{cel.StringType, cel.StringType, cel.StringType, cel.IntType}, cel.StringType, cel.FunctionBinding(replace))),
+			[]*cel.Type{cel.StringType, cel.StringType, cel.StringType, cel.IntType}, cel.StringType,
+			cel.FunctionBinding(replace))),
 	cel.Function("join",
 		cel.MemberOverload("list_join_string",
 			[]*cel.Type{cel.ListType(cel.StringType), cel.StringType}, cel.StringType, cel.BinaryBinding(join))),
@@ -143,10 +147,21 @@ func (v *evaluator) keep(text string) int32 {
 		*v.kept += len(text)
 	}
 	if *v.kept > maxKeyBytes {
-		v.err = fmt.Errorf("the keys that `%s` and any other counters make pass the limit of %s in all\n  fix: count by something shorter",
-			v.brief(), limiter.Count(maxKeyBytes, "byte"))
+		v.err = fmt.Errorf("the keys that `%s` and any other counters make pass the limit of %s in all\n"+
+			"  fix: count by something shorter", v.brief(), limiter.Count(maxKeyBytes, "byte"))
 	}
 	return id
+}
+
+// checkRoomFor refuses a limit whose table of keys would be one too many.
+func (r *resolver) checkRoomFor(l *limit) error {
+	senders := int64(r.table.senders.Count)
+	if r.meters[l.index] != nil || int64(r.metered+1)*senders <= maxPairs {
+		return nil
+	}
+	return fmt.Errorf("more than %s on %s pass the limit of 200 million for limits times senders\n"+
+		"  fix: replay fewer policies or senders at a time",
+		limiter.Count(int64(r.metered), "limit"), limiter.Count(senders, "sender"))
 }
 
 // brief gives enough of an expression to find it by.

@@ -3,6 +3,8 @@ package kuadrant
 import (
 	"strings"
 	"testing"
+
+	"github.com/ratelab/ratelab/limiter"
 )
 
 func TestGrowingValuesAreRefused(t *testing.T) {
@@ -39,6 +41,13 @@ func TestLargeInputsAreNotRefused(t *testing.T) {
 	groups := "[" + strings.Repeat(`{"a":[[[[[[[[1]]]]]]]]},`, 3000) + `{"a":2}]`
 	if got := outcomeOf(t, withPredicate("auth.identity.groups.map(g, g.a).exists(a, a == 2)"), "auth.identity.groups="+groups); got != "a" {
 		t.Error(got)
+	}
+}
+
+func TestLimitsTimesSendersIsBounded(t *testing.T) {
+	p := mustRead(t, withPredicate("true"))
+	if _, err := newResolver(p.shape, &limiter.Senders{Count: maxPairs + 1}).lane(path{route: p.policies[0].target}); err == nil {
+		t.Error("got no error")
 	}
 }
 

@@ -17,12 +17,12 @@ import (
 // A secretUse is what an evaluator has found out about whether pseudonyms can stand in for its inputs.
 type secretUse struct {
 	saved             bool            // the inputs may go to a decisions file
-	needs             string          // an attribute whose real value the expression needs, so that such a file would not replay
+	needs             string          // an attribute whose pseudonym would not do in such a file
 	probed            map[string]bool // the inputs that have been probed, less their pseudonyms
 	probes, rehearsed int
 }
 
-// These bound the extra evaluations of one expression, since every request may have a path of its own, with any number of keys in it.
+// These bound the extra evaluations of one expression, since every request may have a path of its own.
 const (
 	mostProbes    = 100_000
 	mostTargets   = 8
@@ -208,8 +208,9 @@ func (r *resolver) findSecrets(f *findings) {
 	var sentences []string
 	for _, v := range r.evaluators {
 		if v.secrets.needs != "" {
-			sentences = append(sentences, fmt.Sprintf("`%s` needs the real value of %s. A --decisions file has a pseudonym "+
-				"in its place, so to replay that file under this policy, write it with --show-secrets.", v.brief(), v.secrets.needs))
+			sentences = append(sentences, fmt.Sprintf("`%s` needs the real value of %s. "+
+				"A --decisions file has a pseudonym in its place, so to replay that file under this policy, "+
+				"write it with --show-secrets.", v.brief(), v.secrets.needs))
 		}
 	}
 	if len(sentences) > 0 {

@@ -33,6 +33,7 @@ type resolver struct {
 	routeNames interner
 	lanes      map[path]*lane
 	meters     []*meter // by limit; nil for one that is on no sender's path
+	metered    int      // how many of those are not nil
 	outcomes   *outcomes
 	lacking    map[*limit][]string // what the trace would need to replay each
 	unrecorded map[string]bool     // by reference, once asked
@@ -93,12 +94,17 @@ func (r *resolver) placeSenders() (limiter.Column, error) {
 			if err != nil {
 				return failures, err
 			}
-			*w = way{r.lane(p), r.routeNames.id(route)}
+			calls, err := r.lane(p)
+			if err != nil {
+				return failures, err
+			}
+			*w = way{calls, r.routeNames.id(route)}
 		}
 		causes = causes[:0]
 		for _, call := range w.calls {
 			var err error
-			if causes, err = placeInCall(call, sender, w.route, causes); err != nil {
+			causes, err = placeInCall(call, sender, w.route, causes)
+			if err != nil {
 				return failures, err
 			}
 		}
@@ -141,9 +147,9 @@ func (r *resolver) pathOf(sender int32) (p path, route string, err error) {
 }
 
 // lane puts all request limits in one call and each token limit in its own, as the operator does.
-func (r *resolver) lane(p path) *lane {
+func (r *resolver) lane(p path) (*lane, error) {
 	if known := r.lanes[p]; known != nil {
-		return known
+		return known, nil
 	}
 	made := &lane{calls: [][]check{nil}}
 	for _, kind := range kinds {
@@ -157,6 +163,9 @@ func (r *resolver) lane(p path) *lane {
 			if !r.replayable(l, slices.Concat(when, l.counters)) {
 				continue
 			}
+			if err := r.checkRoomFor(l); err != nil {
+				return nil, err
+			}
 			c := check{r.meter(l), r.evaluatorsOf(when)}
 			if l.countsTokens() {
 				made.calls = append(made.calls, []check{c})
@@ -166,7 +175,7 @@ func (r *resolver) lane(p path) *lane {
 		}
 	}
 	r.lanes[p] = made
-	return made
+	return made, nil
 }
 
 // replayable is false when a trace has none of the attributes that a limit
@@ -208,6 +217,7 @@ func (r *resolver) neverSet(ref reference) bool {
 
 func (r *resolver) meter(l *limit) *meter {
 	if r.meters[l.index] == nil {
+		r.metered++
 		r.meters[l.index] = newMeter(r.table.senders.Count, r.evaluatorsOf(l.counters), l.unmatched || r.brokenBy() != nil)
 	}
 	return r.meters[l.index]

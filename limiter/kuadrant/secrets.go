@@ -63,7 +63,8 @@ func (e *expression) hide(text string) string {
 	}
 	// One pass, with the longest first, since one credential may hold another.
 	var pairs []string
-	for _, credential := range slices.SortedFunc(slices.Values(e.credentials), func(a, b string) int { return len(b) - len(a) }) {
+	longestFirst := func(a, b string) int { return len(b) - len(a) }
+	for _, credential := range slices.SortedFunc(slices.Values(e.credentials), longestFirst) {
 		pairs = append(pairs, credential, secret.Pseudonym(credential))
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
@@ -79,9 +80,14 @@ func (e *expression) toPaste(format string) string {
 
 // HoldsCredentials reports whether a credential is written in one of the policies' expressions.
 func (p *Policies) HoldsCredentials() bool {
-	return slices.ContainsFunc(p.limits, func(l *limit) bool {
-		return slices.ContainsFunc(slices.Concat(l.policy.when, l.when, l.counters), func(e *expression) bool { return len(e.credentials) > 0 })
-	})
+	for _, l := range p.limits {
+		for _, e := range slices.Concat(l.policy.when, l.when, l.counters) {
+			if len(e.credentials) > 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // shownText returns a counter's value for a sender, as a report may show it.

@@ -13,8 +13,8 @@ import (
 var apiKeys = []string{"sk-free-9f86d081884c7d659a2feaa0c55ad015", "sk-paid-b5bb9d8014a0f9b1d61e21e796d78dcc"}
 
 // keyedSenders has a sender for each key, who sends it in several ways, and then the same as a decisions file holds them.
-func keyedSenders() (real, saved *limiter.Senders) {
-	real = &limiter.Senders{Count: len(apiKeys), Columns: map[string]limiter.Column{}, Saved: true}
+func keyedSenders() (original, saved *limiter.Senders) {
+	original = &limiter.Senders{Count: len(apiKeys), Columns: map[string]limiter.Column{}, Saved: true}
 	saved = &limiter.Senders{Count: len(apiKeys), Columns: map[string]limiter.Column{}, Saved: true}
 	for name, value := range map[string]string{
 		"request.headers.k": "KEY", "request.headers.authorization": "Bearer KEY", "request.headers.cookie": "a=1; sid=KEY",
@@ -28,9 +28,9 @@ func keyedSenders() (real, saved *limiter.Senders) {
 			shown, _ := column.Value(int32(sender))
 			hidden.Values = append(hidden.Values, shown)
 		}
-		real.Columns[name], saved.Columns[name] = column, hidden
+		original.Columns[name], saved.Columns[name] = column, hidden
 	}
-	return real, saved
+	return original, saved
 }
 
 func TestPseudonymsReplayTheSameOrAreRefused(t *testing.T) {
@@ -72,8 +72,8 @@ func TestPseudonymsReplayTheSameOrAreRefused(t *testing.T) {
 		{withPredicate("size(request.headers['k']) > 30"), refused},
 	} {
 		p := mustRead(t, c.policy)
-		real, saved := keyedSenders()
-		first := mustBind(t, p, real)
+		original, saved := keyedSenders()
+		first := mustBind(t, p, original)
 		warned := slices.ContainsFunc(first.Findings, func(f limiter.Finding) bool { return f.Rule == "needs-secrets" })
 		second, err := p.Bind(saved)
 		said := strings.ToLower(fmt.Sprint(first.Limits[0].Keys.Names, first.Findings, err))

@@ -30,7 +30,8 @@ func ParseSelector(text string) (Selector, error) {
 			return nil, fmt.Errorf("%q is not attribute=value, such as namespace=ci", secret.Text.Hide(text))
 		}
 		if _, twice := selector[name]; twice {
-			return nil, fmt.Errorf("%q names %s twice, and an event has only one; repeat the flag to select both", secret.Text.Hide(text), name)
+			return nil, fmt.Errorf("%q names %s twice, and an event has only one; repeat the flag to select both",
+				secret.Text.Hide(text), name)
 		}
 		selector[name], start = strings.TrimSpace(value), next[0]+1
 	}
@@ -69,7 +70,8 @@ func (s Selector) bind(t *sim.Traffic) (*selection, error) {
 		hasPseudonym := secret.HasPseudonym(s[name])
 		hidden := []string{secret.FieldOf(name).Hide(s[name]), secret.Pseudonym(s[name])}
 		matches := func(value string, field secret.Field) bool {
-			return pattern.MatchString(value) || slices.Contains(hidden, value) || hasPseudonym && pattern.MatchString(field.Hide(value))
+			return pattern.MatchString(value) || slices.Contains(hidden, value) ||
+				hasPseudonym && pattern.MatchString(field.Hide(value))
 		}
 		if strings.EqualFold(name, streamKey) {
 			for i, stream := range t.Streams {
