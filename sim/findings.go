@@ -44,7 +44,7 @@ func (y *tally) say(rule, format string, args ...any) {
 func (y *tally) findFairness() {
 	if n := y.result.RejectedByFairness; n > 0 {
 		y.say(FairnessRule, "Observed: API Priority and Fairness rejected %s with a 429, over the whole log. "+
-			"They never reached EventRateLimit, so no other count includes them.", limiter.Count(n, "event write"))
+			"Such writes never reach EventRateLimit, so no other count includes them.", limiter.Count(n, "event write"))
 	}
 }
 

@@ -39,8 +39,9 @@ type Result struct {
 	Skipped      []string          `json:"skippedExpectations,omitempty"` // what the scenario wants, and was not checked
 	Timeline     Timeline          `json:"timeline"`
 
-	Faults limiter.Faults `json:"-"`
-	Focus  *Focus         `json:"-"` // set only on request, as it costs another pass
+	Requests bool           `json:"-"` // the events were sent as plain HTTP requests
+	Faults   limiter.Faults `json:"-"`
+	Focus    *Focus         `json:"-"` // set only on request, as it costs another pass
 }
 
 // A Basis says where a result's verdicts come from. It is empty if there are none.
@@ -63,7 +64,7 @@ func (r *Result) Profile() bool { return r.Config == "" }
 
 // Noun is what the result's kind of limiter calls an event.
 func (r *Result) Noun() string {
-	if r.Tokens != nil || slices.ContainsFunc(r.Limits, func(l LimitResult) bool { return len(l.Limit.Rates) > 0 }) {
+	if r.Requests || r.Tokens != nil || slices.ContainsFunc(r.Limits, func(l LimitResult) bool { return len(l.Limit.Rates) > 0 }) {
 		return "request"
 	}
 	return "event"

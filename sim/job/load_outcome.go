@@ -56,7 +56,9 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 			return nil, err
 		}
 	}
+	o.Observed.Requests = l.Cluster == nil
 	for _, r := range o.Runs {
+		r.Requests = o.Observed.Requests
 		observed := *o.Observed
 		observed.LeftOut = r.LeftOut // the load did not try those limits either
 		r.Expectations = j.Check(&observed)

@@ -32,7 +32,7 @@ func runAnswer(runs []*sim.Result) []string {
 	first := runs[0]
 	lines := upFront(first, sim.FairnessRule)
 	if c := first.Recorded; c != nil && !first.Profile() {
-		lines = append(lines, "Observed: the server rejected "+partOf(c.Rejected, c.Compared, first.Noun())+".")
+		lines = append(lines, observedLead(first)+partOf(c.Rejected, c.Compared, first.Noun())+".")
 	}
 	if first.Profile() {
 		lines = append(lines, outcome(first))
@@ -79,6 +79,13 @@ func predictions(runs []*sim.Result) (lines []string) {
 	return lines
 }
 
+func observedLead(r *sim.Result) string {
+	if r.RejectedByFairness > 0 {
+		return "Observed: of the rest, EventRateLimit rejected "
+	}
+	return "Observed: the server rejected "
+}
+
 func partOf(rejected, events int64, noun string) string {
 	return fmt.Sprintf("%s of %s (%s)", Int(rejected).Text, limiter.Count(events, noun), limiter.Share(rejected, events))
 }
@@ -99,7 +106,7 @@ func outcome(r *sim.Result) string {
 	case r.Profile() && r.Recorded == nil:
 		return all + ". No limits were given: add --config or --limit to see what they would reject."
 	case r.Profile():
-		line = "Observed: the server rejected " + part
+		line = observedLead(r) + part
 	case r.Rejected == 0:
 		line = "Rejected none of " + all + " in this prediction"
 	default:

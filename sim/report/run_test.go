@@ -1,0 +1,24 @@
+package report
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
+
+func TestTheAnswerLeadsWithRejectionsByFairness(t *testing.T) {
+	traffic := &sim.Traffic{
+		Senders: &limiter.Senders{Count: 1}, Streams: []string{"all"}, Replicas: 1, HasVerdicts: true,
+		RejectedByFairness: 37, Open: sim.Stored([]limiter.Event{{Recorded: limiter.Admitted}}),
+	}
+	runs, err := sim.Run(t.Context(), traffic, limiter.Faults{}, []sim.Candidate{{Binding: sim.AsRecorded(traffic, nil)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	answer := Run("log", runs).Document.Answer
+	if !strings.Contains(answer[0], "Fairness rejected 37") || !strings.Contains(answer[1], "EventRateLimit rejected 0 of 1") {
+		t.Errorf("the answer is %q", answer)
+	}
+}
