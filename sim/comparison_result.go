@@ -31,7 +31,7 @@ type Recorded struct {
 
 	// The rest needs a config.
 	Result    Match           `json:"result,omitempty"`
-	Range     *[2]int64       `json:"predictedRange,omitempty"` // what jitter can make of Predicted, if the total is judged
+	Range     *[2]int64       `json:"predictedRange,omitempty"` // with jitter; only if the total is judged
 	Confirmed []string        `json:"confirmed,omitzero"`
 	Limits    []ComparedLimit `json:"limits,omitempty"`
 }
@@ -186,7 +186,9 @@ func (c *comparison) partings() []Parting {
 		if !c.differs(n, 0) {
 			continue
 		}
-		whole := Parting{From: c.line.Start, To: c.line.End, Recorded: n.observed.total, Predicted: n.predicted.total, Limit: n.name}
+		whole := Parting{
+			From: c.line.Start, To: c.line.End, Recorded: n.observed.total, Predicted: n.predicted.total, Limit: n.name,
+		}
 		if own := c.partingsOf(n); len(own) > 0 && (n == c.all || c.unnamed == 0) {
 			found = append(found, own...)
 		} else {

@@ -35,7 +35,7 @@ func (r *Recorded) Conclusion() string {
 	case r.Rejected > 0:
 		return "The comparison is inconclusive: a limit that was left out may have made the server's rejections."
 	case r.Predicted > 0:
-		return "The comparison is inconclusive: the traffic only touched the limits, and timing jitter could have spared it."
+		return "The comparison is inconclusive: the limits were barely reached, and jitter could have spared the traffic."
 	default:
 		return "The comparison is inconclusive: the traffic reached no limit, so it shows nothing about them."
 	}

@@ -27,7 +27,9 @@ const (
 )
 
 // jitterDelays are the most that a request is late by, outside a stall. The replays take them in turn.
-var jitterDelays = [...]time.Duration{16 * time.Millisecond, time.Millisecond, 50 * time.Millisecond, 4 * time.Millisecond}
+var jitterDelays = [...]time.Duration{
+	16 * time.Millisecond, time.Millisecond, 50 * time.Millisecond, 4 * time.Millisecond,
+}
 
 // jitter delays and reorders the events of one replay.
 type jitter struct {
@@ -98,7 +100,8 @@ func (c *comparison) replayWith(ctx context.Context, t *Traffic, faults limiter.
 	limits := 0
 	for _, spec := range c.binding.Groups {
 		if c.needsReplay(limits, len(spec.Limits)) {
-			stages = append(stages, decideStage(spec.New(t.Replicas), newFaultClock(faults, spec.Limits, t.Replicas), limits))
+			clock := newFaultClock(faults, spec.Limits, t.Replicas)
+			stages = append(stages, decideStage(spec.New(t.Replicas), clock, limits))
 		}
 		limits += len(spec.Limits)
 	}

@@ -29,8 +29,8 @@ type tally struct {
 
 func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter.Binding, firstLimit int) *tally {
 	result := &Result{
-		RejectedByFairness: t.RejectedByFairness,
-		Config:             config, Traffic: t.Name, Replicas: t.Replicas, Estimate: t.Estimate, Notes: t.Notes, Faults: faults,
+		Config: config, Traffic: t.Name, Replicas: t.Replicas, Estimate: t.Estimate, Notes: t.Notes,
+		Faults: faults, RejectedByFairness: t.RejectedByFairness,
 		Limits: []LimitResult{}, Findings: []limiter.Finding{}, Expectations: []Expectation{},
 		Timeline: newTimeline(t, len(binding.Limits)),
 	}
@@ -51,7 +51,8 @@ func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter
 		result.Limits = append(result.Limits, LimitResult{Name: l.Name, Terms: l.Terms, Limit: l})
 		y.byKey = append(y.byKey, make([]int64, len(l.Keys.Names)))
 		keyedAmongOthers := len(l.Keys.Names) > 1 && len(binding.Limits) > 1
-		if y.rejectedBySender == nil && (keyedAmongOthers || slices.ContainsFunc(l.Keys.Of, func(key int32) bool { return key < 0 })) {
+		noKey := func(key int32) bool { return key < 0 }
+		if y.rejectedBySender == nil && (keyedAmongOthers || slices.ContainsFunc(l.Keys.Of, noKey)) {
 			y.rejectedBySender = make([]int64, t.Senders.Count)
 		}
 	}
@@ -88,7 +89,7 @@ func (y *tally) add(b *Batch) error {
 	for from := 0; from < len(events); {
 		m := y.result.Timeline.momentOf(events[from].At)
 		to := firstAt(events, from, m.end)
-		y.countSecond(m, events, refused, from, to)
+		y.countSecond(m, refused, from, to)
 		from = to
 	}
 	for _, s := range y.starving {
@@ -164,7 +165,7 @@ func (y *tally) countRefusals(events []limiter.Event, limit int, refused limiter
 	}
 }
 
-func (y *tally) countSecond(m moment, events []limiter.Event, refused []limiter.Bitset, from, to int) {
+func (y *tally) countSecond(m moment, refused []limiter.Bitset, from, to int) {
 	line := &y.result.Timeline
 	reached, rejected := int64(to-from)-y.passedOver.Count(from, to), y.rejected.Count(from, to)
 	line.Events.add(m, reached)

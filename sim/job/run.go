@@ -57,7 +57,8 @@ func (j *Job) candidates(keyedBy func(string) bool) ([]sim.Candidate, error) {
 		for _, attribute := range senders.Attributes() {
 			viewed := func(l limiter.Limit) bool { return strings.EqualFold(l.Name, attribute) }
 			if keyedBy != nil && keyedBy(attribute) && !slices.ContainsFunc(limits, viewed) {
-				limits = append(limits, limiter.Limit{Setting: limiter.Setting{Name: attribute}, Keys: senders.KeysBy(attribute)})
+				view := limiter.Limit{Setting: limiter.Setting{Name: attribute}, Keys: senders.KeysBy(attribute)}
+				limits = append(limits, view)
 			}
 		}
 		return []sim.Candidate{{Binding: sim.AsRecorded(j.Traffic, limits)}}, nil

@@ -42,12 +42,11 @@ func Load(title, server string, figures live.Figures, observed *sim.Result, runs
 		{Heading: "Timing (observed)", Lines: []string{pace(server, figures)}, Table: timingTable(figures)},
 		{Heading: "Failures (observed)", Table: causeTable(figures)},
 	}
-	if !runs[0].Profile() {
-		sections = slices.Insert(sections, 0, Section{Table: besideTable(observed, runs)}, keySection([]*sim.Result{observed}))
-	}
 	replayed := runSections(runs, observed)
-	if !runs[0].Profile() { // the comparison comes first
-		sections, replayed = slices.Insert(sections, 0, replayed[0]), replayed[1:]
+	if !runs[0].Profile() {
+		comparison, streams := replayed[0], Section{Label: "By stream", Table: besideTable(observed, runs)}
+		sections = slices.Insert(sections, 0, comparison, streams, keySection([]*sim.Result{observed}))
+		replayed = replayed[1:]
 	}
 	sections = filled(append(sections, replayed...))
 	return Output{
@@ -95,7 +94,7 @@ func namedLimits(observed *sim.Result) []observedLimit {
 
 // besideTable has the observed rejections of each stream, and each config's beside them.
 func besideTable(observed *sim.Result, runs []*sim.Result) *Table {
-	table := &Table{Columns: []string{"rejections", "observed"}, Screen: screenRows}
+	table := &Table{Columns: []string{"rejections of stream", "observed"}, Screen: screenRows}
 	for _, r := range runs {
 		table.Columns = append(table.Columns, r.Config+": predicted")
 	}
@@ -103,7 +102,7 @@ func besideTable(observed *sim.Result, runs []*sim.Result) *Table {
 		table.Columns[2] = "predicted"
 	}
 	for _, i := range streamOrder(observed) {
-		row := []Cell{Text("of " + observed.Streams[i].Name), Int(observed.Streams[i].Rejected)}
+		row := []Cell{Text(observed.Streams[i].Name), Int(observed.Streams[i].Rejected)}
 		for _, r := range runs {
 			row = append(row, Int(r.Streams[i].Rejected))
 		}

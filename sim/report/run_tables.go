@@ -121,7 +121,8 @@ func dutyCell(r *sim.Result, share float64) Cell {
 
 // streamTable has a row for each stream, with the configs side by side.
 func streamTable(runs []*sim.Result) *Table {
-	first := runs[0]
+	// Only EventRateLimit has exemptions, so beside another kind of limiter the table counts every event.
+	first := slices.MinFunc(runs, func(a, b *sim.Result) int { return cmp.Compare(a.Exempt, b.Exempt) })
 	table := &Table{Columns: []string{"stream", first.Noun() + "s", "mean/s", "exempt"}, Screen: screenRows}
 	optional := []string{"exempt"}
 	for _, r := range runs {

@@ -76,6 +76,8 @@ func setting(results []*sim.Result) string {
 		text += fmt.Sprintf(" on %d replicas", r.Replicas)
 	}
 	switch {
+	case slices.ContainsFunc(results, func(other *sim.Result) bool { return other.Events != r.Events }):
+		return text + ": the same traffic under each config, though some of it is exempt from EventRateLimit"
 	case len(results) > 1:
 		return fmt.Sprintf("%s: the same %s under each config", text, limiter.Count(r.Events, r.Noun()))
 	case r.Basis == sim.Observed:
@@ -110,7 +112,7 @@ func contrast(results []*sim.Result) string {
 	}
 	if best.Collateral < worst.Collateral {
 		return fmt.Sprintf("%s rejects %s of the %s; %s rejects %s", brief(configName(best, results)), shareInWords(best.Collateral, quiet), things,
-			brief(configName(worst, results)), shareInWords(worst.Collateral, quiet))
+			brief(configName(worst, results)), shareInWords(worst.Collateral, worst.Events-worst.Noisy))
 	}
 	byRejected := func(a, b *sim.Result) int { return cmp.Compare(a.Rejected, b.Rejected) }
 	title := fmt.Sprintf("each config rejects %s of the %s", shareInWords(best.Collateral, quiet), things)
@@ -145,13 +147,28 @@ func finding(r *sim.Result) string {
 		return fmt.Sprintf("%s, with a peak of %s/s", limiter.Count(r.Events, r.Noun()), peak)
 	case c != nil && !c.Altered:
 		return fmt.Sprintf("Rejections of %s: %s observed, %s predicted. %s", limiter.Count(c.Compared, r.Noun()),
-			humanize.Comma(c.Rejected), humanize.Comma(c.Predicted), matchInWords[c.Result])
+			humanize.Comma(c.Rejected), humanize.Comma(c.Predicted), resultInWords(c))
 	}
 	return "Predicted: " + prediction(r)
 }
 
-var matchInWords = map[sim.Match]string{
-	sim.Matches: "They match", sim.Differs: "They differ", sim.Inconclusive: "This is inconclusive",
+// resultInWords names the limits that differ, since the totals may look alike.
+func resultInWords(c *sim.Recorded) string {
+	var differing []string
+	for _, l := range c.Limits {
+		if l.Result == sim.Differs {
+			differing = append(differing, brief(l.Name))
+		}
+	}
+	switch {
+	case c.Result == sim.Matches:
+		return "They match"
+	case c.Result == sim.Inconclusive:
+		return "This is inconclusive"
+	case len(c.Limits) > 1 && len(differing) > 0 && len(differing) <= 2:
+		return "They differ for " + english.WordSeries(differing, "and")
+	}
+	return "They differ"
 }
 
 func prediction(r *sim.Result) string {
