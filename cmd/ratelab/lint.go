@@ -15,11 +15,14 @@ func newLintCommand() *cobra.Command {
 		Short: "Say what the real server would make of a config",
 		Long: `lint finds the limits in an admission file, an installer's file or a Kuadrant
 policy, and says whether the server accepts them and what they then allow.
+It reads YAML, JSON, Markdown's fenced blocks, shell scripts and Terraform.
 
 An error stops the server, or is a file with no limits. A warning is a file that
-starts but does not do what it says. Nothing outside the limits is printed.
-A FILE of - is standard input, and a.yaml,b.yaml is one config in two files.`,
+may not do what it says. Nothing outside the limits is printed.
+A FILE of - is standard input, and a.yaml,b.yaml is one config in two files. Give
+the server's flags that way, and lint follows them to the file that they name.`,
 		Example: `  ratelab lint cluster.yml
+  ratelab lint --strict kubeadm.yaml,admission.yaml
   ratelab lint --strict --ignore rke-custom cluster.yml
   cat cluster.yml | ratelab lint -o json -`,
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,8 +40,16 @@ func isAdmissionFile(root *yaml.Node) bool {
 
 // admission checks an AdmissionConfiguration, and then the limits that it leads to.
 func (s *search) admission(c checker, t *text) {
+	if t.changed {
+		c.fail(t.root(), changedByScript)
+		return
+	}
 	var plugins []apiserverv1.AdmissionPluginConfiguration
 	decoded, err := decode[*apiserver.AdmissionConfiguration](admissionFormat, t.data)
+	if mark := t.unexpanded(); mark != nil && (err != nil || !contains(t.root(), isPlugin)) {
+		c.fail(mark, unrendered)
+		return
+	}
 	if err == nil {
 		for _, p := range decoded.Plugins {
 			plugins = append(plugins, apiserverv1.AdmissionPluginConfiguration(p))
@@ -55,6 +62,8 @@ func (s *search) admission(c checker, t *text) {
 		}
 	}
 	c.extraDocuments(t)
+	// The server opens an entry only if its plugin is on.
+	c.unread = c.unread || t.reader != nil && !t.reader.flags.enable()
 	list := find(t.root(), "plugins")
 	entry := cmp.Or(c.firstEntry(list.value), t.root())
 	i := slices.IndexFunc(plugins, func(p apiserverv1.AdmissionPluginConfiguration) bool { return p.Name == pluginName })
@@ -84,7 +93,7 @@ func (c checker) explainAdmission(t *text, verdict error) (plugins []apiserverv1
 	var config apiserverv1.AdmissionConfiguration
 	faults, err := strictjson.UnmarshalStrict(asJSON, &config)
 	if err != nil {
-		c.fail(mistyped(t.root(), err), fault{ruleWrongType, "this value has the wrong type, so the API server will not start", serverWords(err),
+		c.fail(mistyped(t.root(), err), fault{ruleWrongType, "this value has the wrong type" + c.stops(), serverWords(err),
 			"plugins is a list whose entries each start with a dash, and have a name and a path that are strings"})
 		return config.Plugins, slices.ContainsFunc(items(get(t.root(), "plugins")), isPlugin)
 	}
@@ -127,10 +136,10 @@ func fieldsByPath(root *yaml.Node) map[string]pair {
 	return fields
 }
 
-var fieldPath = regexp.MustCompile(`(?s)^(plugins\[\d+\]\.)?(.*)`)
+var fieldPath = pattern(`(?s)^(plugins\[\d+\]\.)?(.*)`)
 
 func (c checker) strictField(p pair, field strictjson.FieldError) {
-	parts := fieldPath.FindStringSubmatch(field.FieldPath())
+	parts := fieldPath().FindStringSubmatch(field.FieldPath())
 	entry, key, valid := parts[1], parts[2], admissionKeys
 	if entry != "" {
 		valid = entryKeys
@@ -139,14 +148,14 @@ func (c checker) strictField(p pair, field strictjson.FieldError) {
 	field.SetFieldPath(entry + name)
 	server := "strict decoding error: " + field.Error()
 	if slices.Contains(valid, key) {
-		c.fail(p.key, repeatedKey(key, server))
+		c.fail(p.key, c.repeatedKey(key, server))
 		return
 	}
 	fix := respell(key, valid)
 	if oneOf(key, "limits") || entry != "" && oneOf(key, headerKeys...) {
 		fix = "indent it under the plugin's configuration:"
 	}
-	c.fail(p.key, fault{ruleUnknownKey, "unknown key " + strconv.Quote(name) + ", so the API server will not start (since Kubernetes 1.32)", server, fix})
+	c.fail(p.key, fault{ruleUnknownKey, "unknown key " + strconv.Quote(name) + c.stops() + " (since Kubernetes 1.32)", server, fix})
 }
 
 func respell(key string, valid []string) string {
@@ -156,12 +165,12 @@ func respell(key string, valid []string) string {
 	return "remove it; the keys here are " + strings.Join(valid, ", ")
 }
 
-func repeatedKey(key, server string) fault {
-	return fault{ruleDuplicateKey, "key " + strconv.Quote(key) + " is set twice, so the API server will not start (since Kubernetes 1.32)", server,
+func (c checker) repeatedKey(key, server string) fault {
+	return fault{ruleDuplicateKey, "key " + strconv.Quote(key) + " is set twice" + c.stops() + " (since Kubernetes 1.32)", server,
 		"keep one, or add the dash that starts a new entry; in this file, a key that << brings in cannot be overridden either"}
 }
 
-var repeatedKeyWords = regexp.MustCompile(`(?s)^line (\d+): key "?(.*?)"? already set in map$`)
+var repeatedKeyWords = pattern(`(?s)^line (\d+): key "?(.*?)"? already set in map$`)
 
 // repeatedKeys reports what the strict YAML decoder refuses, in any plugin's part.
 func (c checker) repeatedKeys(t *text) {
@@ -183,14 +192,14 @@ func (c checker) repeatedKeys(t *text) {
 		return false
 	})
 	for _, message := range repeats.Errors {
-		if match := repeatedKeyWords.FindStringSubmatch(message); match != nil {
+		if match := repeatedKeyWords().FindStringSubmatch(message); match != nil {
 			line, _ := strconv.Atoi(match[1])
 			key, at := match[2], t.at(line, 1)
 			at = cmp.Or(keys[place{at.Line, key}], at)
 			if !slices.Contains(familiarKeys, key) {
 				key = elided
 			}
-			c.fail(at, repeatedKey(key, fmt.Sprintf("strict decoding error: yaml: unmarshal errors: line %d: key %q already set in map", line, key)))
+			c.fail(at, c.repeatedKey(key, fmt.Sprintf("strict decoding error: yaml: unmarshal errors: line %d: key %q already set in map", line, key)))
 		}
 	}
 }

@@ -81,7 +81,7 @@ func cutLast(s, separator string) (before, after string, found bool) {
 }
 
 func (r reading) diagnostics() limiter.Diagnostics {
-	var all limiter.Diagnostics
+	all := slices.Clone(r.sets[0].general)
 	for _, set := range r.sets {
 		all = append(all, set.diagnostics...)
 	}

@@ -22,6 +22,7 @@ const secret = "s3cretValue"
 // A testCase is a folder in one of the archives in testdata.
 type testCase struct {
 	name, file string
+	arg        string // the file, and those that are given with it
 	data       []byte
 	want       *txtar.File
 }
@@ -34,11 +35,16 @@ func loadCases(t testing.TB, name string) (cases []testCase) {
 	dir := t.TempDir()
 	must(t, txtar.Write(archive, dir))
 	var first *txtar.File
+	var with string
 	for i := range archive.Files {
 		if f := &archive.Files[i]; path.Base(f.Name) == "want" {
-			cases, first = append(cases, testCase{path.Dir(f.Name), filepath.Join(dir, first.Name), first.Data, f}), nil
+			file := filepath.Join(dir, first.Name)
+			cases = append(cases, testCase{path.Dir(f.Name), file, file + with, first.Data, f})
+			first, with = nil, ""
 		} else if first == nil {
 			first = f
+		} else if path.Base(path.Dir(f.Name)) == "with" {
+			with += "," + filepath.Join(dir, f.Name)
 		}
 	}
 	if *update {
@@ -82,7 +88,11 @@ func transcript(v Verdict) string {
 		}
 	}
 	for _, d := range v.Diagnostics {
-		fmt.Fprintf(&b, "%s:%d:%d %s %s\n", filepath.Base(d.File), d.Line, d.Column, d.Severity, d.Rule)
+		fmt.Fprintf(&b, "%s:%d:%d %s %s", filepath.Base(d.File), d.Line, d.Column, d.Severity, d.Rule)
+		if d.Server != "" {
+			b.WriteString(", in the server's words")
+		}
+		b.WriteByte('\n')
 	}
 	return b.String()
 }
@@ -97,13 +107,14 @@ func everything(v Verdict) string {
 }
 
 func allCases(t testing.TB) []testCase {
-	return slices.Concat(loadCases(t, "server"), loadCases(t, "installers"), loadCases(t, "search"))
+	return slices.Concat(loadCases(t, "server"), loadCases(t, "installers"), loadCases(t, "search"),
+		loadCases(t, "flags"), loadCases(t, "containers"))
 }
 
 func TestCases(t *testing.T) {
 	for _, c := range allCases(t) {
 		t.Run(c.name, func(t *testing.T) {
-			v := mustLint(t, c.file)
+			v := mustLint(t, c.arg)
 			if *update {
 				c.want.Data = []byte(transcript(v))
 			}

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -49,19 +48,19 @@ func (s *search) unwired(t *text) {
 	i := slices.IndexFunc(s.sets, func(set *Set) bool { return set.Policy != nil })
 	switch {
 	case i < 0 && len(s.policies) == 0:
-		s.admission(s.newSet(t.file, t.root()), t)
+		s.admission(s.readBy(s.newSet(t.file, t.root()), t), t)
 	case i >= 0 && s.flags.enable():
-		checker{s.sets[i], t.file}.pluginAbsent(t.root(), nil)
+		s.readBy(checker{set: s.sets[i], file: t.file}, t).pluginAbsent(t.root(), nil)
 	case i >= 0:
-		checker{s.sets[i], t.file}.warn(t.root(), fault{rule: ruleNotEnabled,
+		checker{set: s.sets[i], file: t.file}.warn(t.root(), fault{rule: ruleNotEnabled,
 			message: "this AdmissionConfiguration has no " + pluginName + " entry, so the limits beside it are never read",
 			fix:     "add an entry with name: " + pluginName + " and the path of the limits"})
 	}
 }
 
 var (
-	noBreakSpace    = regexp.MustCompile(`(?m)(?:^ *|:)(\x{A0})`)
-	templatedLimits = regexp.MustCompile(`(?im)^[^#\n]*event.?rate.?limit.*?(\{\{|\{%|\$\{)`)
+	noBreakSpace    = pattern(`(?m)(?:^ *|:)(\x{A0})`)
+	templatedLimits = pattern(`(?im)^[^#\n]*event.?rate.?limit.*?(\{\{|\{%|\$\{)`)
 )
 
 func (s *search) nothingFound() {
@@ -69,7 +68,16 @@ func (s *search) nothingFound() {
 	c := s.newSet(t.file, t.root())
 	f := fault{rule: ruleNoLimits, message: "the file holds no " + pluginName + " limits and no Kuadrant policy",
 		fix: "give an AdmissionConfiguration, the plugin's Configuration, an installer's file that has limits, or a RateLimitPolicy"}
-	flag, onlyFlags := flagsOnly(s.flags)
+	if t.language == inMarkdown {
+		f.message = "no limits were found in the page, of which only the fenced blocks are read"
+	}
+	var flag *serverFlag
+	var onlyFlags fault
+	for _, l := range s.launches {
+		if flag == nil {
+			flag, onlyFlags = flagsOnly(l)
+		}
+	}
 	switch noBreak, template := t.search(noBreakSpace), t.search(templatedLimits); {
 	case noBreak != nil:
 		f.fix = "use plain spaces: this line has no-break spaces, as text copied from a web page often does"
@@ -79,11 +87,16 @@ func (s *search) nothingFound() {
 			s.absences = append(s.absences, empty.diagnostics...) // a misspelt key may be the reason
 		}
 		c.set.diagnostics = s.absences
-	case template != nil:
+	case len(s.passedOver) > 0:
+		for _, d := range s.passedOver {
+			d.Severity = limiter.Error
+			c.set.diagnostics = append(c.set.diagnostics, d)
+		}
+	case template != nil && t.language == inYAML:
 		c.fail(template, unrendered)
 	case flag != nil:
-		checker{c.set, flag.file}.fail(flag.at, onlyFlags)
-	case !slices.ContainsFunc(t.documents, func(n *yaml.Node) bool { return !yamlnode.IsNull(n) }):
+		c.in(flag.file).fail(flag.at, onlyFlags)
+	case t.language == inYAML && !slices.ContainsFunc(t.documents, func(n *yaml.Node) bool { return !yamlnode.IsNull(n) }):
 		f.message, f.server = "the file is empty, and an API server that is given it will not start", noKindWords
 		c.fail(t.at(1, 1), f)
 	default:

@@ -30,8 +30,12 @@ const exampleLimits = "limits:\n- type: Server\n  qps: 5000\n  burst: 20000"
 // configuration checks the plugin's own document, and gives the set its limits.
 func (c checker) configuration(t *text) {
 	root := t.root()
+	if t.changed {
+		c.fail(root, changedByScript)
+		return
+	}
 	decoded, err := decode[*v1alpha1.Configuration](pluginFormat, t.data)
-	if err != nil || slices.ContainsFunc(decoded.Limits, func(l v1alpha1.Limit) bool { return templateMark.MatchString(string(l.Type)) }) {
+	if err != nil || slices.ContainsFunc(decoded.Limits, func(l v1alpha1.Limit) bool { return templateMark().MatchString(string(l.Type)) }) {
 		if mark := placeholder(cmp.Or(get(root, "limits"), root)); mark != nil {
 			c.fail(mark, unrendered)
 			return
@@ -79,7 +83,7 @@ func (c checker) explainLimits(root *yaml.Node, asJSON []byte) {
 	}
 	list, whole := cmp.Or(get(root, "limits"), root), unmarshal(asJSON, &all)
 	if unmarshal(asJSON, &raw) != nil {
-		c.fail(list, fault{ruleWrongType, "limits is " + describe(list) + ", not a list, so the API server will not start",
+		c.fail(list, fault{ruleWrongType, "limits is " + describe(list) + ", not a list" + c.stops(),
 			serverWords(whole), "start each limit with a dash:\n" + exampleLimits})
 		return
 	}
@@ -88,7 +92,7 @@ func (c checker) explainLimits(root *yaml.Node, asJSON []byte) {
 		var values map[string]json.RawMessage
 		if unmarshal(limit, &values) != nil {
 			err := unmarshal(fmt.Appendf(nil, `{"limits":[%s]}`, limit), new(v1alpha1.Configuration))
-			c.fail(nth(nodes, i, list), fault{ruleWrongType, "a limit is " + describe(nth(nodes, i, list)) + ", so the API server will not start",
+			c.fail(nth(nodes, i, list), fault{ruleWrongType, "a limit is " + describe(nth(nodes, i, list)) + c.stops(),
 				serverWords(err), "give each limit its keys, with a space after each colon:\n" + exampleLimits})
 			for _, key := range limitKeys {
 				mistyped[slot{i, key}] = true
@@ -101,7 +105,7 @@ func (c checker) explainLimits(root *yaml.Node, asJSON []byte) {
 			if err := unmarshal(fmt.Appendf(nil, `{"limits":[{%q:%s}]}`, key, values[key]), new(v1alpha1.Configuration)); err != nil {
 				mistyped[slot{i, key}] = true
 				at := cmp.Or(get(nth(nodes, i, list), key), list)
-				c.fail(at, wrongValue(key, at, serverWords(err)))
+				c.fail(at, c.wrongValue(key, at, serverWords(err)))
 			}
 		}
 	}
@@ -115,7 +119,7 @@ func nth(nodes []*yaml.Node, i int, otherwise *yaml.Node) *yaml.Node {
 	return otherwise
 }
 
-func wrongValue(key string, value *yaml.Node, server string) fault {
+func (c checker) wrongValue(key string, value *yaml.Node, server string) fault {
 	what, fix := describe(value), "write a whole number, with no quotes, unit or separator"
 	number, err := strconv.ParseFloat(value.Value, 64)
 	switch quoted := value.ShortTag() == "!!str"; {
@@ -131,7 +135,7 @@ func wrongValue(key string, value *yaml.Node, server string) fault {
 	case err == nil:
 		what, fix = "not a plain integer", fmt.Sprintf("write %.0f; JSON files allow no decimal point or exponent here", number)
 	}
-	return fault{ruleWrongType, key + " is " + what + ", so the API server will not start", server, fix}
+	return fault{ruleWrongType, key + " is " + what + c.stops(), server, fix}
 }
 
 func noLimitsWords(limits []v1alpha1.Limit) string {
@@ -142,7 +146,7 @@ func noLimitsWords(limits []v1alpha1.Limit) string {
 func (c checker) validate(root *yaml.Node, limits []v1alpha1.Limit, mistyped map[slot]bool) {
 	list := find(root, "limits")
 	if len(limits) == 0 {
-		c.fail(cmp.Or(list.key, root), fault{ruleLimitsEmpty, "there are no limits, so the API server will not start",
+		c.fail(cmp.Or(list.key, root), fault{ruleLimitsEmpty, "there are no limits" + c.stops(),
 			noLimitsWords(limits), "list at least one, or switch the plugin off:\n" + exampleLimits})
 		return
 	}
@@ -156,7 +160,7 @@ func (c checker) validate(root *yaml.Node, limits []v1alpha1.Limit, mistyped map
 				at, value = cmp.Or(find(node, key).key, node), "missing"
 			}
 			if !mistyped[slot{i, key}] {
-				c.fail(at, fault{rule, fmt.Sprintf("%s is %s, so the API server will refuse this config", key, value), server.Error(), fix})
+				c.fail(at, fault{rule, key + " is " + value + c.refuses(), server.Error(), fix})
 			}
 		}
 		if !slices.Contains(eventlimit.Types, l.Type) {

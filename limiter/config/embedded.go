@@ -6,8 +6,6 @@ import (
 	"encoding/base64"
 	"io"
 	"path"
-	"regexp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -17,14 +15,6 @@ const (
 	maxNesting    = 8 // of files within files; real ones reach three
 	shortestLimit = len("- {type: User,qps: 1}")
 )
-
-// clues are the words without which a string is not worth parsing. The last
-// two mark a manifest that may hold limits in base64.
-var clues = []string{"qps", "RateLimit", "ratelimit", "rate_limit", "AdmissionConfig", "kind: Secret", "encoding:"}
-
-func hasClue(data []byte) bool {
-	return slices.ContainsFunc(clues, func(clue string) bool { return bytes.Contains(data, []byte(clue)) })
-}
 
 // inside returns the file that a string holds, decoded if it is base64.
 func (t *text) inside(n *yaml.Node, name string) *text {
@@ -60,43 +50,13 @@ func unpack(value string) []byte {
 
 // fileName returns the path that a mapping gives to what is under one of its keys, or "".
 func fileName(holder *yaml.Node, key string) string {
-	if !oneOf(key, "content", "contents", "inline", "block") {
+	if !oneOf(key, "content", "contents", "inline", "block", "content_base64") {
 		return key
 	}
-	if name := scalar(get(holder, "path|dest")); name != "" {
+	if name := scalar(get(holder, "path|dest|filename|destination")); name != "" {
 		return path.Clean(name)
 	}
 	return ""
-}
-
-var (
-	blockStart = regexp.MustCompile("<<-? ?['\"]?([A-Za-z_]\\w*)['\"]?(?:\\s|$)|^\\s*(```)")
-	redirect   = regexp.MustCompile(`(?:>|\btee(?: +-\S+)*)\s*["']?([^\s"'<>|]+)`)
-)
-
-// blocks returns the here-documents and fenced blocks of a script, a
-// Terraform file or a page of Markdown.
-func (t *text) blocks() (blocks []*text) {
-	var open *text
-	var end string
-	number := 0
-	for line := range strings.Lines(t.String()) {
-		number++
-		if open != nil && strings.TrimSpace(line) == end {
-			blocks, open = append(blocks, open), nil
-		} else if open != nil {
-			open.data = append(open.data, line...)
-		} else if match := blockStart.FindStringSubmatch(line); match != nil {
-			open, end = &text{file: t.file, outer: t, origin: t.origin}, match[1]+match[2]
-			if !t.origin.pinned {
-				open.origin.line += number
-			}
-			if target := redirect.FindStringSubmatch(line); target != nil {
-				open.name = path.Clean(target[1])
-			}
-		}
-	}
-	return blocks
 }
 
 func (t *text) depth() int {

@@ -58,7 +58,7 @@ func (s *search) entry(c checker, from *text, entry *yaml.Node, inline *text, ta
 	switch {
 	case inline != nil:
 		if target != "" {
-			s.claim(from, at, target)
+			s.claim(from, at, source{path: whole(from, target)})
 			c.warn(at, fault{rule: rulePathIgnored, message: "this file is never opened, because the entry also has a configuration, which wins",
 				fix: "keep either path or configuration"})
 		}
@@ -66,7 +66,7 @@ func (s *search) entry(c checker, from *text, entry *yaml.Node, inline *text, ta
 	case target != "":
 		s.follow(c, from, at, target)
 	default:
-		c.fail(entry, fault{ruleLimitsEmpty, "the " + pluginName + " entry has no configuration and no path, so the API server will not start",
+		c.fail(entry, fault{ruleLimitsEmpty, "the " + pluginName + " entry has no configuration and no path" + c.stops(),
 			noLimitsWords(nil), "put the limits under the entry's configuration:, or name their file with path:"})
 	}
 }

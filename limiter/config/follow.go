@@ -15,10 +15,14 @@ import (
 
 // follow checks the Configuration in the file that a path names.
 func (s *search) follow(c checker, from *text, at *yaml.Node, target string) {
-	t := s.claim(from, at, target)
+	want, visible := source{path: whole(from, target)}, true
+	if !c.unread {
+		want, visible = s.source(c, from.reader, at, want.path)
+	}
+	t := s.claim(from, at, want)
 	switch {
 	case t != nil:
-		s.checkMount(c, from, at, target, t)
+		visible = s.samePlace(c, at, "path", want, t) && visible
 	case from.outer != nil && len(s.nameless) == 1 && !exists(onDisk(from, target)):
 		t = s.nameless[0]
 		t.claimed = true
@@ -27,51 +31,73 @@ func (s *search) follow(c checker, from *text, at *yaml.Node, target string) {
 		t = s.open(c, from, at, target)
 	}
 	if t != nil && s.parsed(c, t) {
-		checker{c.set, t.file}.configuration(t)
+		s.reached = append(s.reached, t)
+		c.unread = c.unread || !visible
+		c.in(t.file).configuration(t)
 	}
 }
 
-// claim returns the text that a path names, if the arguments themselves hold
-// it. The same whole path comes first, and then the nearest by the same name.
-func (s *search) claim(from *text, at *yaml.Node, target string) *text {
+// claim returns the text that an entry's path leads to, if the arguments themselves hold it.
+func (s *search) claim(from *text, at *yaml.Node, want source) *text {
+	t := s.locate(from.file, from.scope, at, want, from)
+	if t != nil {
+		t.claimed = true
+	}
+	return t
+}
+
+// locate returns the text that a place in a file names, if the arguments hold one. The same whole
+// path comes first, and then the nearest by the same name.
+func (s *search) locate(file string, in *scope, at *yaml.Node, want source, except *text) *text {
 	var best *text
 	var bestRank [3]int
-	want := whole(from, target)
-	for _, t := range s.named[path.Base(target)] {
-		if t == from || t.outer == nil && t.file == from.file {
+	for _, t := range s.named[path.Base(want.path)] {
+		mounted := slices.Contains(want.objects, t.object) && t.name == want.path
+		if t == except || t.outer == nil && (t.file == file || s.wrapsFile(t)) ||
+			want.objects != nil && t.object != "" && !mounted {
 			continue
 		}
 		rank := [3]int{1, 1, max(t.origin.line-at.Line, at.Line-t.origin.line)}
-		if t.name == want {
+		if t.name == want.path {
 			rank[0] = 0
 		}
-		if t.scope == from.scope {
+		if t.scope == in {
 			rank[1] = 0
 		}
 		if best == nil || slices.Compare(rank[:], bestRank[:]) < 0 {
 			best, bestRank = t, rank
 		}
 	}
-	if best != nil {
-		best.claimed = true
-	}
 	return best
 }
 
-// whole returns where a path leads on the node, as far as that is known.
+// wrapsFile reports whether a given file only carries the server's file, as a ConfigMap does.
+func (s *search) wrapsFile(given *text) bool {
+	return slices.ContainsFunc(s.admissions, func(t *text) bool { return t.file == given.file && t.name != "" })
+}
+
+// whole returns the path that the server opens, as far as that is known.
 func whole(from *text, target string) string {
-	if path.IsAbs(target) {
+	switch {
+	case path.IsAbs(target):
 		return path.Clean(target)
+	case from.reader != nil && from.reader.sure:
+		return path.Join(path.Dir(from.reader.flags.last(fileFlag).value), target)
 	}
 	return path.Join(path.Dir(from.name), target)
 }
 
-func (s *search) checkMount(c checker, from *text, at *yaml.Node, target string, t *text) {
-	if want := whole(from, target); path.IsAbs(want) && path.IsAbs(t.name) && !templateMark.MatchString(want+t.name) && want != t.name && !s.mounts[path.Dir(want)] && !s.mounts[want] {
-		c.warn(at, fault{rule: rulePathMismatch,
-			message: fmt.Sprintf("path leads to %s, but the limits are written to %s", shown(want, harmlessPath), shown(t.name, harmlessPath)),
-			fix:     "make the two agree; unless a mount joins them, the API server will not start"})
+// samePlace warns, and returns false, if a file is written to one path and looked for at another.
+func (s *search) samePlace(c checker, at *yaml.Node, setting string, want source, t *text) bool {
+	known := path.IsAbs(want.path) && path.IsAbs(t.name) && !templateMark().MatchString(want.path+t.name)
+	if !known || want.path == t.name || s.mountPoints[path.Dir(want.path)] || s.mountPoints[want.path] {
+		return true
 	}
+	c.warn(at, fault{rule: rulePathMismatch,
+		message: fmt.Sprintf("%s leads to %s, but the file is written to %s",
+			setting, shown(want.path, harmlessPath), shown(t.name, harmlessPath)),
+		fix: "make the two agree; unless a mount joins them, the API server will not start"})
+	return false
 }
 
 func isAbsolute(target string) bool { return path.IsAbs(target) || filepath.IsAbs(target) }
@@ -111,8 +137,13 @@ func (s *search) open(c checker, from *text, at *yaml.Node, target string) *text
 		c.fail(at, unrendered)
 		return nil
 	case err != nil:
-		c.fail(at, fault{rulePathMissing, fmt.Sprintf("the limits are in %s, which cannot be read (%v); without it the API server will not start", name, cause(err)),
-			"Couldn't open admission plugin configuration " + name, fix})
+		f := fault{rule: rulePathMissing, fix: fix,
+			message: fmt.Sprintf("the limits are in %s, which cannot be read here (%v)", name, cause(err))}
+		// Only beside the server's own file is this machine's answer the server's too.
+		if from.outer == nil && from.hasFileName() && isAdmissionFile(from.root()) && !isAbsolute(target) {
+			f.message, f.server = f.message+c.stops(), "Couldn't open admission plugin configuration "+name
+		}
+		c.fail(at, f)
 		return nil
 	case file != target && path.IsAbs(target):
 		c.note("%s is not on this machine, so %s was read in its place.", name, file)

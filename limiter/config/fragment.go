@@ -1,7 +1,6 @@
 package config
 
 import (
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -17,8 +16,8 @@ func lostIndentation(root *yaml.Node) bool {
 }
 
 var (
-	pastedStart = regexp.MustCompile(`\A((?:\s*(?:#.*|\.\.\.)\r?\n)*)\s*event_rate_limit: *(?:#.*)?\r?\n( +)`)
-	mayMatter   = regexp.MustCompile(`(?i)\A\s*(?:configuration|enabled)|limit|qps|burst|cache|admission|\{[{%]`)
+	pastedStart = pattern(`\A((?:\s*(?:#.*|\.\.\.)\r?\n)*)\s*event_rate_limit: *(?:#.*)?\r?\n( +)`)
+	mayMatter   = pattern(`(?i)\A\s*(?:configuration|enabled)|limit|qps|burst|cache|admission|\{[{%]`)
 )
 
 // pastedBlock returns the block that a fragment starts with, where the lines
@@ -26,7 +25,7 @@ var (
 // lines could be a misplaced part of the block, or could override it.
 func pastedBlock(t *text) *text {
 	content := t.String()
-	match := pastedStart.FindStringSubmatch(content)
+	match := pastedStart().FindStringSubmatch(content)
 	if match == nil {
 		return nil
 	}
@@ -38,12 +37,12 @@ func pastedBlock(t *text) *text {
 		}
 		end += len(line)
 	}
-	if mayMatter.MatchString(content[end:]) {
+	if mayMatter().MatchString(content[end:]) {
 		return nil
 	}
 	blankLines := strings.Repeat("\n", strings.Count(preamble, "\n"))
 	block := &text{file: t.file, outer: t, origin: t.origin, data: []byte(blankLines + content[len(preamble):end])}
-	if _, broken := parseDocuments(block.data); broken != nil {
+	if yaml.Unmarshal(block.data, new(yaml.Node)) != nil {
 		return nil
 	}
 	return block

@@ -39,7 +39,7 @@ func (c checker) refused(t *text, f format, verdict error) (asJSON []byte) {
 		c.notAMapping(root, f, serverWords(err))
 		return nil
 	case err != nil:
-		c.fail(cmp.Or(version, kind, root), fault{ruleHeaderUnknown, "apiVersion or kind is malformed, so the API server will not start",
+		c.fail(cmp.Or(version, kind, root), fault{ruleHeaderUnknown, "apiVersion or kind is malformed" + c.stops(),
 			serverWords(err), "write them as:\n" + f.headerLines()})
 		return asJSON
 	}
@@ -59,26 +59,36 @@ func (c checker) refused(t *text, f format, verdict error) (asJSON []byte) {
 	}
 	if missing != nil {
 		c.fail(root, fault{ruleHeaderMissing,
-			fmt.Sprintf("the %s has no %s, so the API server will not start", f.kind, strings.Join(missing, " and no ")),
+			fmt.Sprintf("the %s has no %s"+c.stops(), f.kind, strings.Join(missing, " and no ")),
 			server, "begin it with these two lines, at this indentation:\n" + f.headerLines()})
 	}
+	if f.kind == admissionFormat.kind && t.reader != nil && isConfiguration(root) && !isAdmission(root) {
+		c.fail(cmp.Or(kind, root), fault{ruleHeaderUnknown,
+			"--" + fileFlag + " names the plugin's bare Configuration, not an AdmissionConfiguration" + c.stops(), server,
+			"have the flag name a file like this, with this file's path in it:\n" + f.headerLines() +
+				"\nplugins:\n- {name: " + pluginName + ", path: PATH}"})
+		return nil
+	}
 	if found.Kind != "" && found.Kind != f.kind {
-		c.fail(cmp.Or(kind, root), fault{ruleHeaderUnknown, fmt.Sprintf("kind is %q, so the API server will not start", shownKind),
+		c.fail(cmp.Or(kind, root), fault{ruleHeaderUnknown, fmt.Sprintf("kind is %q", shownKind) + c.stops(),
 			server, "set kind: " + f.kind})
+	}
+	if t.reader != nil && !isAdmissionFile(root) && c.set.failed() {
+		return nil // the flag names quite another file, whose keys are none of our business
 	}
 	if scheme, _ := f.codec(); found.Version != "" && !scheme.Recognizes(found.GroupVersion().WithKind(f.kind)) {
 		c.fail(cmp.Or(version, root), fault{ruleHeaderUnknown,
-			fmt.Sprintf("apiVersion %q has no %s, so the API server will not start", shownVersion, f.kind),
+			fmt.Sprintf("apiVersion %q has no %s"+c.stops(), shownVersion, f.kind),
 			server, "set apiVersion: " + f.apiVersion})
 	}
 	return asJSON
 }
 
 func (c checker) emptyDocument(t *text, f format) {
-	empty := fault{ruleHeaderMissing, "the file is empty, so the API server will not start",
+	empty := fault{ruleHeaderMissing, "the file is empty" + c.stops(),
 		noKindWords, "write the " + f.kind + " here; ratelab plan --emit makes one"}
 	if len(t.documents) > 1 {
-		empty.message = "the first document is empty and the API server reads no other, so it will not start"
+		empty.message = "only a file's first document is read, and that is empty" + c.stops()
 		empty.fix = "remove the extra --- above the " + f.kind
 	}
 	c.fail(t.at(1, 1), empty)
@@ -89,7 +99,7 @@ func (c checker) notAMapping(root *yaml.Node, f format, server string) {
 	if root.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 		fix = "remove the | or >, so that the lines below are YAML and not a string"
 	}
-	c.fail(root, fault{ruleWrongType, fmt.Sprintf("the %s is %s, so the API server will not start", f.kind, describe(root)), server, fix})
+	c.fail(root, fault{ruleWrongType, fmt.Sprintf("the %s is %s"+c.stops(), f.kind, describe(root)), server, fix})
 }
 
 // describe names what a node is without giving its value away.
@@ -110,7 +120,7 @@ func describe(n *yaml.Node) string {
 // unexplained keeps the verdict when nothing more exact was found to say.
 func (c checker) unexplained(t *text, f format, verdict error) {
 	if !c.set.failed() {
-		c.fail(t.root(), fault{ruleWrongType, "the API server cannot decode this " + f.kind + ", so it will not start",
+		c.fail(t.root(), fault{ruleWrongType, "this " + f.kind + " cannot be decoded" + c.stops(),
 			serverWords(verdict), "give each key once, with a value of the right type"})
 	}
 }

@@ -34,6 +34,7 @@ type site struct {
 	node   *yaml.Node
 	under  string // the key that holds it; "" at the top of a document
 	flags  serverFlags
+	launch *launch
 }
 
 func (s site) get(path string) *yaml.Node { return get(s.node, path) }
@@ -67,7 +68,7 @@ var installers = []installer{
 		on:       func(s site) bool { return !isFalse(s.get("eventRateLimit.enabled")) }, enable: "set enabled: true",
 	},
 	{
-		name: "RKE", keys: strings.Split(rkeBlock+"|"+rkeAdmission, "|"), when: isRKE, prepare: rkePrecedence,
+		name: byRKE, keys: strings.Split(rkeBlock+"|"+rkeAdmission, "|"), when: isRKE, prepare: rkePrecedence,
 		limits: rkeBlock + ".configuration", read: asRKECustom,
 		defaults: eventlimit.Policy{{Type: eventlimit.Server, QPS: 5000, Burst: 20000}},
 		on:       rkeOn,
@@ -80,14 +81,14 @@ var installers = []installer{
 		enable: "add " + pluginName + " to " + kubesprayPlugins + ", and set " + kubesprayFile + ": true",
 	},
 	{
-		name: "Talos", keys: []string{"admissionControl"}, when: hasEntry("admissionControl"),
+		name: byTalos, keys: []string{"admissionControl"}, when: hasEntry("admissionControl"),
 		limits: "admissionControl", read: asPluginList("configuration"),
 		on: func(s site) bool { return s.flags.enable() }, enable: talosEnable,
 	},
 	{
-		name: "Talos", keys: []string{"configuration"},
-		when:   func(s site) bool { return scalar(s.get("kind")) == "KubeAdmissionControlConfig" && isPlugin(s.node) },
-		limits: "configuration", read: asConfiguration,
+		name: byTalos, keys: []string{"configuration"},
+		when:   func(s site) bool { return scalar(s.get("kind")) == talosAdmissionKind && meansPlugin(s.node) },
+		limits: "configuration", read: asTalosDocument,
 		on: func(s site) bool { return s.flags.enable() }, enable: talosEnable,
 	},
 	{
@@ -126,11 +127,20 @@ func installerOf(s site, entries []pair) *installer {
 }
 
 func (in *installer) check(s site) {
+	if in.name == byRKE && s.text.language == inTerraform {
+		if s.node = asRKEYAML(s, s.node); s.node == nil {
+			return
+		}
+	}
 	blockKey, _, _ := strings.Cut(in.limits, ".")
 	block := find(s.node, strings.Split(blockKey, "|")...)
 	at, on := cmp.Or(block.key, find(s.node, in.keys...).key), in.on(s)
-	s.set.Line = at.Line
-	switch limits := s.get(in.limits); {
+	s.set.Line, s.unread = at.Line, s.unread || !on
+	limits := s.get(in.limits)
+	if is(limits, yaml.ScalarNode) && limits.Value == "" && in.defaults == nil {
+		limits = nil
+	}
+	switch {
 	case in.prepare != nil && in.prepare(s):
 	case is(block.value, yaml.ScalarNode) && isTemplated(block.value):
 		s.fail(block.value, unrendered)
@@ -144,11 +154,11 @@ func (in *installer) check(s site) {
 		s.search.absent(s.file, at, fault{ruleLimitsEmpty, "the plugin is switched on with no limits, and " + in.name + " has no default, so the API server will not start",
 			noLimitsWords(nil), "set " + in.limits})
 	case block.key != nil:
-		s.search.absent(s.file, at, fault{rule: ruleNoLimits, message: "the plugin is switched off, and the file holds no limits", fix: in.enable})
+		s.search.absent(s.file, at, fault{rule: ruleNoLimits, message: "the plugin is off, and the file holds no limits", fix: in.enable})
 	}
 	if on {
 		s.checkOverlap(s.flags)
-	} else if s.set.Policy != nil {
+	} else if s.set.Policy != nil || s.set.failed() && isFalse(get(block.value, "enable|enabled")) {
 		s.notEnabled(at, in.enable)
 	}
 }
@@ -165,6 +175,6 @@ func kubesprayPassesFile(s site) (done bool) {
 		at, severity = find(s.node, kubesprayPlugins).key, limiter.Warning
 		f.fix += ", unless another file of the inventory does"
 	}
-	s.set.diagnostics = append(s.set.diagnostics, f.at(s.file, at, severity))
+	s.report(at, f, severity)
 	return false
 }

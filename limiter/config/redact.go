@@ -1,7 +1,6 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,22 +18,22 @@ const elided = "…"
 
 var (
 	// Fixed words, and quotes of at most one character.
-	parserWords = regexp.MustCompile(`^(?:yaml: )?(?:line \d+: )?(?:[\w <>%!+-]|'(?:\\?[^\n]|\\x\w\w)')*`)
+	parserWords = pattern(`^(?:yaml: )?(?:line \d+: )?(?:[\w <>%!+-]|'(?:\\?[^\n]|\\x\w\w)')*`)
 	// Go's names for types and fields. A number is quoted only for a numeric field, and those are all in a limit.
-	typeWords = regexp.MustCompile(`^json: cannot unmarshal \w+(?: [-+.\deE]{1,30})? into Go (?:struct field|value) [^\n]*$`)
+	typeWords = pattern(`^json: cannot unmarshal \w+(?: [-+.\deE]{1,30})? into Go (?:struct field|value) [^\n]*$`)
 
-	harmlessKey     = regexp.MustCompile(`(?i)^(?:[a-z][a-z_-]{0,31}|(?:type|qps|burst|cache|limit)[\w :=.-]{0,20})$`)
-	harmlessType    = regexp.MustCompile(`(?i)^[a-z][a-z _+&/,-]{0,31}$`)
-	harmlessKind    = regexp.MustCompile(`(?i)^[a-z]{0,20}(?:config|limit|admission)[a-z]{0,20}$`)
-	harmlessVersion = regexp.MustCompile(`(?i)^(?:[a-z\d.-]{1,60}\.io/)?(?:v\d+(?:(?:alpha|beta)\d*)?)?$`)
-	harmlessPath    = regexp.MustCompile(`^(?:[\pL\d_ ~@${}/\\.:-]{0,200}[/.])?[\pL\d_.-]{1,100}$`)
+	harmlessKey     = pattern(`(?i)^(?:[a-z][a-z_-]{0,31}|(?:type|qps|burst|cache|limit)[\w :=.-]{0,20})$`)
+	harmlessType    = pattern(`(?i)^[a-z][a-z _+&/,-]{0,31}$`)
+	harmlessKind    = pattern(`(?i)^[a-z]{0,20}(?:config|limit|admission)[a-z]{0,20}$`)
+	harmlessVersion = pattern(`(?i)^(?:[a-z\d.-]{1,60}\.io/)?(?:v\d+(?:(?:alpha|beta)\d*)?)?$`)
+	harmlessPath    = pattern(`^(?:[\pL\d_ ~@${}/\\.:-]{0,200}[/.])?[\pL\d_.-]{1,100}$`)
 )
 
 // serverWords returns as much of a decoder's message as is safe to print.
 func serverWords(err error) string {
 	const noHeader = "couldn't get version/kind; json parse error: "
 	message, wrapped := strings.CutPrefix(err.Error(), noHeader)
-	if safe := parserWords.FindString(message); safe != message && !typeWords.MatchString(message) {
+	if safe := parserWords().FindString(message); safe != message && !typeWords().MatchString(message) {
 		message = strings.TrimSpace(safe) + " " + elided
 	}
 	if wrapped {
@@ -44,8 +43,8 @@ func serverWords(err error) string {
 }
 
 // shown returns a word from the file if it has a harmless shape.
-func shown(word string, harmless *regexp.Regexp) string {
-	if harmless.MatchString(word) {
+func shown(word string, harmless lazyRegexp) string {
+	if harmless().MatchString(word) {
 		return word
 	}
 	return elided

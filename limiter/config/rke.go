@@ -20,7 +20,9 @@ const (
 // rancherSchemas starts the type that Rancher's API adds to every mapping.
 const rancherSchemas = "/v3/schemas/"
 
-func underKubeAPI(s site) bool { return oneOf(s.under, "kube-api", "kube_api", "kubeApi") }
+var rkeServices = []string{"kube-api", "kube_api", "kubeApi"}
+
+func underKubeAPI(s site) bool { return oneOf(s.under, rkeServices...) }
 
 // isRKE also takes a fragment that starts at the block, and a block in the
 // wrong place. Other tools use the same keys, but never with enabled alone.
@@ -49,15 +51,27 @@ func rkeOn(s site) bool {
 	return rkeEnabled(s) && rkeReads(s)
 }
 
+// rkeOwnFlag returns the flag that RKE adds for enabled: true, where a file of the user's own has the limits.
+func rkeOwnFlag(s site) serverFlags {
+	if args := rkeArgs(s); args.last(fileFlag) == nil || args.last(enableFlag) != nil || !rkeOn(s) {
+		return nil
+	}
+	return serverFlags{{name: enableFlag, value: pluginName, file: s.text.file, at: s.get(rkeBlock + ".enabled")}}
+}
+
 // rkePrecedence deals with the two places that beat event_rate_limit: a file
 // of the user's own, and then an entry in admission_configuration.
 func rkePrecedence(s site) (done bool) {
 	s.overwrittenKeys(made(s.node, yaml.MappingNode, "", rkePairs(s)...))
 	s.ignoredKeys(s.get(rkeBlock), []string{"enabled", "configuration"})
 	entry, args := s.firstEntry(s.get(rkeAdmission+".plugins")), rkeArgs(s)
+	warnings := s.checker
+	if s.launch.file != nil {
+		warnings = s.search.flagFindings.in(s.file) // the limits are in another set
+	}
 	overridden := func(loser *yaml.Node, winner string, at *yaml.Node) {
 		if !yamlnode.IsNull(loser) {
-			s.warn(loser, fault{rule: ruleOverridden, message: fmt.Sprintf("RKE ignores these limits, because %s on line %d comes first", winner, at.Line),
+			warnings.warn(loser, fault{rule: ruleOverridden, message: fmt.Sprintf("RKE ignores these limits, because %s on line %d comes first", winner, at.Line),
 				fix: "keep the limits in one place"})
 		}
 	}
@@ -66,8 +80,10 @@ func rkePrecedence(s site) (done bool) {
 	case file != nil:
 		overridden(entry, fileFlag, file.at)
 		overridden(custom, fileFlag, file.at)
-		_, f := flagsOnly(args)
-		s.fail(file.at, f)
+		if s.launch.file == nil {
+			_, f := flagsOnly(&launch{flags: args})
+			s.fail(file.at, f)
+		}
 	case entry != nil:
 		overridden(custom, "the entry in admission_configuration", entry)
 		s.note("RKE takes these limits from admission_configuration.")
@@ -117,6 +133,7 @@ func (s *search) misspeltRKEBlock(t *text, block pair) {
 		return
 	}
 	c := s.newSet(t.file, block.key)
+	c.unread = true
 	c.configuration(partOf(t.file, custom))
 	c.warn(block.key, f)
 }

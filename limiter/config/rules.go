@@ -23,6 +23,9 @@ const (
 	ruleQPSPositive   = "qps-positive"
 	ruleBurstPositive = "burst-positive"
 	ruleCacheNegative = "cache-size-negative"
+	ruleNotRead       = "not-read"
+	ruleServerFlag    = "server-flag"
+	ruleTalosMixed    = "talos-mixed"
 	ruleSeveralSets   = "several-sets"
 
 	ruleUnknownKey    = "unknown-key"
@@ -36,6 +39,8 @@ const (
 	rulePathMismatch  = "path-mismatch"
 	ruleNotEnabled    = "not-enabled"
 	ruleOverridden    = "overridden"
+	ruleNotMounted    = "not-mounted"
+	ruleNotModelled   = "not-modelled"
 	ruleRKECustom     = "rke-custom"
 )
 
@@ -46,7 +51,8 @@ func Rules() []string {
 		ruleWrongType, rulePluginAbsent, rulePathMissing, ruleLimitsEmpty, ruleTypeUnknown, ruleQPSPositive,
 		ruleBurstPositive, ruleCacheNegative, ruleSeveralSets, ruleUnknownKey, ruleDuplicateKey, ruleMergeOrder,
 		ruleOctal, ruleCacheOnServer, ruleExtraDocument, rulePluginTwice, rulePathIgnored, rulePathMismatch,
-		ruleNotEnabled, ruleOverridden, ruleRKECustom,
+		ruleNotEnabled, ruleOverridden, ruleRKECustom, ruleNotRead, ruleServerFlag, ruleTalosMixed, ruleNotMounted,
+		ruleNotModelled,
 	}, kuadrant.Rules...)
 	slices.Sort(rules)
 	return slices.Compact(rules)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/config/container"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
 	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
@@ -27,13 +27,25 @@ type search struct {
 	size     map[layer]*expansion
 	unpacked int // the bytes that gzipped strings have added
 
-	scope  *scope // the document being walked
-	flags  serverFlags
-	mounts map[string]bool
+	scope  *scope             // the document being walked
+	launch *launch            // the server whose flags are being walked
+	object object             // the Kubernetes object being walked
 	named  map[string][]*text // by base name
 	walked map[*yaml.Node]bool
 
-	nameless []*text // Configurations within a file that does not say where they are written
+	flags           serverFlags
+	launches        []*launch
+	mountPoints     map[string]bool // of mounts that belong to no launch
+	addedMounts     []mount         // those that a patch or a setting adds to a launch
+	talos           talosForms
+	flagFindings    checker
+	limitsAwaitFlag bool // there are limits that only a file flag can give to a server
+
+	admissions []*text             // AdmissionConfigurations that are for the plugin
+	nameless   []*text             // Configurations within a file that does not say where they are written
+	reached    []*text             // what a flag or a path: leads to
+	strays     []*text             // what none of them leads to, though the flags are all accounted for
+	passedOver limiter.Diagnostics // limits that are not read, or not modelled
 
 	sets       []*Set
 	checks     []func()
@@ -53,10 +65,16 @@ type layer struct {
 // A scope is one document of a user's file, with all that is nested in it.
 type scope struct{ flags serverFlags }
 
+// An object is what the search needs to know of the Kubernetes object that it is in.
+type object struct {
+	holdsFiles string // its name, if it is a ConfigMap or a Secret
+	isLimiter  bool   // it has been reported as one that is not modelled
+}
+
 func newSearch(given ...*text) *search {
 	s := &search{
 		given: given, contents: map[string][]byte{}, size: map[layer]*expansion{},
-		mounts: map[string]bool{}, named: map[string][]*text{}, walked: map[*yaml.Node]bool{},
+		mountPoints: map[string]bool{}, named: map[string][]*text{}, walked: map[*yaml.Node]bool{},
 	}
 	for _, t := range given {
 		s.files = append(s.files, t.file)
@@ -68,10 +86,12 @@ func newSearch(given ...*text) *search {
 // run returns the distinct sets in file order. There is at least one, if only to carry an error.
 func (s *search) run() []*Set {
 	for _, t := range s.given {
-		s.scope = &scope{}
+		s.scope, s.launch = &scope{}, &launch{}
+		t.scope = s.scope
 		s.named[filepath.Base(t.file)] = append(s.named[filepath.Base(t.file)], t)
 		s.text(t)
 	}
+	s.wire()
 	for _, check := range slices.Concat(s.checks, s.lastChecks) {
 		check()
 	}
@@ -79,13 +99,19 @@ func (s *search) run() []*Set {
 	slices.SortStableFunc(s.sets, func(a, b *Set) int {
 		return cmp.Or(slices.Index(s.files, a.File)-slices.Index(s.files, b.File), a.Line-b.Line)
 	})
-	return distinct(s.sets)
+	s.talos.check(s.flagFindings)
+	// These hold whichever set is chosen.
+	sets, general := distinct(s.sets), slices.Concat(s.looseEnds(), s.passedOver)
+	for _, set := range sets {
+		set.general = general
+	}
+	return sets
 }
 
 func (s *search) newSet(file string, at *yaml.Node) checker {
 	set := &Set{File: file, Line: at.Line}
 	s.sets = append(s.sets, set)
-	return checker{set, file}
+	return checker{set: set, file: file}
 }
 
 // later queues the check of a set, which is given the flags that apply to it:
@@ -93,21 +119,11 @@ func (s *search) newSet(file string, at *yaml.Node) checker {
 func (s *search) later(queue *[]func(), t *text, at *yaml.Node, check func(checker, serverFlags)) {
 	c, scope := s.newSet(t.file, at), s.scope
 	*queue = append(*queue, func() {
+		c.unread = c.set.Unread
 		if scope.flags != nil {
 			check(c, scope.flags)
 		} else {
 			check(c, s.flags)
-		}
-	})
-}
-
-// found queues the check of limits that no installer's rules cover.
-func (s *search) found(queue *[]func(), t *text, at *yaml.Node, check func(checker)) {
-	s.later(queue, t, at, func(c checker, flags serverFlags) {
-		if !t.claimed {
-			if check(c); c.set.Policy != nil {
-				c.checkSwitches(at, flags)
-			}
 		}
 	})
 }
@@ -117,18 +133,35 @@ func (s *search) parsed(c checker, t *text) bool {
 	if t.documents != nil || t.broken != nil {
 		return true
 	}
+	return c.withinSize(t.parse(s.sizeOf(t)))
+}
+
+func (s *search) sizeOf(t *text) *expansion {
 	in := layer{t.file, t.depth()}
 	if s.size[in] == nil {
 		s.size[in] = &expansion{}
 	}
-	tooLarge, over := errors.AsType[limiter.Diagnostics](t.parse(s.size[in]))
+	return s.size[in]
+}
+
+// withinSize records the size limit's error, if there is one.
+func (c checker) withinSize(err error) bool {
+	tooLarge, over := errors.AsType[limiter.Diagnostics](err)
 	c.set.diagnostics = append(c.set.diagnostics, tooLarge...)
 	return !over
 }
 
-// text searches a file, or a string that may hold one.
+// text searches a file, or a string that may hold one. Its content alone says what kind it is.
 func (s *search) text(t *text) {
-	if !s.parsed(s.newSet(t.file, t.root()), t) {
+	content := t.String()
+	likeYAML := container.LooksLikeYAML(content) ||
+		strings.Contains(content, "Configuration") && (admissionFormat.accepts(t.data) || pluginFormat.accepts(t.data))
+	if !likeYAML && s.container(t, content) {
+		return
+	}
+	c := checker{set: &Set{File: t.file, Line: t.root().Line}}
+	if !s.parsed(c, t) {
+		s.sets = append(s.sets, c.set)
 		return
 	}
 	root := t.root()
@@ -137,6 +170,11 @@ func (s *search) text(t *text) {
 	}
 	unparsed := t.broken != nil && yamlnode.IsNull(root)
 	switch {
+	case !likeYAML && (t.broken != nil || isCode(root)):
+		s.otherKind(t, content)
+	case t.broken != nil && s.pageAfterAll(t, content):
+	case t.excerpt && t.broken == nil && (len(t.documents) > 1 || nameInComment(root) != ""):
+		s.documents(t, t.documents)
 	case lostIndentation(root):
 		s.newSet(t.file, root).fail(root, fault{rule: ruleSyntax, message: "nothing is indented under event_rate_limit, as happens when a page strips leading spaces",
 			fix: "indent enabled and configuration under it, and the rest under configuration"})
@@ -144,8 +182,6 @@ func (s *search) text(t *text) {
 		s.admissionFile(t, root)
 	case isConfigurationFile(root) || unparsed && pluginFormat.accepts(t.data):
 		s.configurationFile(t, root)
-	case t.outer == nil && (t.broken != nil || is(root, yaml.ScalarNode)) && terraformBlock.MatchString(t.String()):
-		s.terraform(t)
 	case t.broken != nil:
 		s.notYAML(t)
 	default:
@@ -153,85 +189,51 @@ func (s *search) text(t *text) {
 	}
 }
 
+// documents walks these of a text's documents, and then those that are yet to be parsed.
 func (s *search) documents(t *text, documents []*yaml.Node) {
-	for _, document := range documents {
+	walk := func(document *yaml.Node) {
 		if t.outer == nil {
-			s.scope = &scope{}
+			s.scope, s.launch = &scope{}, &launch{}
+			clear(s.walked)
 		}
 		s.walk(t, document, nil, "")
 	}
-}
-
-func (s *search) admissionFile(t *text, root *yaml.Node) {
-	alone := len(s.given) == 1 && t == s.given[0]
-	if !alone && t.broken == nil && !contains(root, meansLimits) {
-		s.entryless = append(s.entryless, t)
-		s.documents(t, t.documents[1:])
-		return
+	for _, document := range documents {
+		walk(document)
 	}
-	s.wired = true
-	t.scope = s.scope
-	s.found(&s.checks, t, root, func(c checker) {
-		if t.outer != nil && t.outer.outer == nil && slices.Contains(t.outer.documents, root) {
-			c.note("This is not the file's first document, so kube-apiserver must be given it in a file of its own.")
-		}
-		if s.admission(c, t); alone && !c.set.failed() {
-			c.note("kube-apiserver starts on this file, as far as %s goes, and enforces it if --%s lists the plugin.", pluginName, enableFlag)
-		}
-	})
-}
-
-func (s *search) configurationFile(t *text, root *yaml.Node) {
-	if t.outer != nil && (t.name == "" || templateMark.MatchString(path.Base(t.name))) {
-		s.nameless = append(s.nameless, t)
-	}
-	s.found(&s.lastChecks, t, root, func(c checker) {
-		if t.outer == nil {
-			c.note("This is a bare Configuration, taken as the file that an AdmissionConfiguration's path: names. Given straight to --%s, it stops the server.", fileFlag)
-		}
-		c.configuration(t)
-	})
-	// If it is no server's file after all, any of its documents may be the one that is meant.
-	if i := slices.Index(t.documents, root); i >= 0 {
-		before := len(s.sets)
-		s.documents(t, t.documents[i+1:])
-		for _, set := range s.sets[before:] {
-			set.Unread = true
+	for t.rest != nil {
+		switch document, err := t.next(s.sizeOf(t)); {
+		case err != nil:
+			s.newSet(t.file, document).withinSize(err)
+			return
+		case document != nil:
+			walk(document)
+		case t.broken != nil:
+			s.newSet(t.file, t.root()).syntax(t, t.broken, "")
 		}
 	}
 }
 
-var (
-	serverHeader = regexp.MustCompile(`(?m)^(?:\s*\{?\s*")?(?:kind\W+AdmissionConfiguration|apiVersion\W+eventratelimit\.)`)
-	holdsLimits  = regexp.MustCompile(`eventratelimit\.admission|event_rate_limit:|name\W+EventRateLimit|RateLimitPolicy|(?m:^\W*type\W+(?:Server|Namespace|User|SourceAndObject)\W*\n\W*(?:qps|burst))`)
-)
-
-// notYAML looks for limits in a script or the like, and otherwise reports the syntax error.
+// notYAML reports the syntax error in a text that is meant as YAML, if it may hold limits.
 func (s *search) notYAML(t *text) {
 	if block := pastedBlock(t); block != nil {
 		s.nested(block)
 		return
 	}
 	content := t.String()
-	mustParse := t.outer == nil && oneOf(filepath.Ext(t.file), ".yaml", ".yml", ".json") && !strings.HasPrefix(content, "```")
-	if blocks := t.blocks(); !mustParse && slices.ContainsFunc(blocks, func(b *text) bool { return hasClue(b.data) }) {
-		for _, block := range blocks {
-			s.nested(block)
-		}
-		return
-	}
-	if t.outer != nil && !holdsLimits.MatchString(content) {
-		return
-	}
-	if flags := flagsOf(t.file, word(t.at(1, 1), content)); !mustParse && flags != nil && !holdsLimits.MatchString(content) {
-		s.addFlags(flags)
+	if t.outer != nil && !holdsLimits().MatchString(content) {
 		return
 	}
 	s.found(&s.lastChecks, t, t.root(), func(c checker) {
+		if t.changed {
+			c.fail(t.root(), changedByScript)
+			return
+		}
+		c.unread = c.unread || t.excerpt
 		problem, server := t.broken, ""
 		if _, err := toJSON(t.data); err != nil && len(t.documents) == 0 {
 			problem = err
-			if _, verdict := decode[runtime.Object](admissionFormat, t.data); serverHeader.MatchString(content) {
+			if _, verdict := decode[runtime.Object](admissionFormat, t.data); serverHeader().MatchString(content) {
 				server = serverWords(verdict)
 			}
 		}
@@ -246,18 +248,22 @@ func (s *search) nested(t *text) {
 		s.keep(t)
 	}
 	if promising && t.depth() <= maxNesting {
+		before := len(s.sets) + len(s.entryless)
 		s.text(t)
+		if len(s.sets)+len(s.entryless) == before {
+			t.documents, t.broken, t.lines = nil, nil, nil // it is parsed again if a flag or a path: names it
+		}
 	}
 }
 
 // keep holds on to a text for any path: that names it.
 func (s *search) keep(t *text) {
-	t.scope = s.scope
-	if t.name != "" {
+	t.scope, t.object = s.scope, s.object.holdsFiles
+	if s.launch.confined {
+		t.writer = s.launch
+	}
+	// One that is nothing but a placeholder says nothing of the file.
+	if t.name != "" && !onlyPlaceholder().Match(t.data) {
 		s.named[path.Base(t.name)] = append(s.named[path.Base(t.name)], t)
 	}
-}
-
-func (s *search) addFlags(flags serverFlags) {
-	s.scope.flags, s.flags = append(s.scope.flags, flags...), append(s.flags, flags...)
 }

@@ -27,8 +27,8 @@ func lintText(t testing.TB, data []byte) Verdict {
 
 func TestFilesAsWindowsSavesThem(t *testing.T) {
 	for _, c := range allCases(t) {
-		// Behind a byte order mark, the server reads JSON as YAML. Text that is not YAML is searched as it is.
-		if bytes.HasPrefix(c.data, []byte("{")) || !strings.HasSuffix(c.file, ".yaml") {
+		// Behind a byte order mark, the server reads JSON as YAML.
+		if bytes.HasPrefix(c.data, []byte("{")) {
 			continue
 		}
 		crlf := bytes.ReplaceAll(c.data, []byte("\n"), []byte("\r\n"))
@@ -36,7 +36,7 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 		must(t, err)
 		for name, data := range map[string][]byte{"CRLF": crlf, "BOM": append([]byte("\ufeff"), crlf...), "UTF-16": wide} {
 			must(t, os.WriteFile(c.file, data, 0o600))
-			if got := transcript(mustLint(t, c.file)); got != string(c.want.Data) {
+			if got := transcript(mustLint(t, c.arg)); got != string(c.want.Data) {
 				t.Errorf("%s in %s: got\n%swant\n%s", c.name, name, got, c.want.Data)
 			}
 		}

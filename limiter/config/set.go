@@ -19,13 +19,37 @@ type Set struct {
 	Unread bool           // it is in a document that kube-apiserver would not reach
 
 	diagnostics     limiter.Diagnostics
-	forOtherPlugins bool // it is an AdmissionConfiguration in which nothing is meant for EventRateLimit
+	general         limiter.Diagnostics // of the flags, and of the files as a whole
+	forOtherPlugins bool                // it is an AdmissionConfiguration in which nothing is meant for EventRateLimit
 }
 
 // A checker records what is wrong with a set, in one of the files that make it up.
 type checker struct {
-	set  *Set
-	file string
+	set    *Set
+	file   string
+	unread bool // nothing shows that a server reads these bytes, so no fault speaks for one
+}
+
+// in returns a checker for another of the set's files.
+func (c checker) in(file string) checker {
+	c.file = file
+	return c
+}
+
+// stops ends the message of a fault on which the server exits.
+func (c checker) stops() string {
+	if c.unread {
+		return ", which would stop an API server that read it"
+	}
+	return ", so the API server will not start"
+}
+
+// refuses ends the message of a fault that the plugin's validation finds.
+func (c checker) refuses() string {
+	if c.unread {
+		return c.stops()
+	}
+	return ", so the API server will refuse this config"
 }
 
 // A fault is a diagnostic before it is given a place and a severity.
@@ -38,12 +62,14 @@ func (f fault) at(file string, n *yaml.Node, severity limiter.Severity) limiter.
 	}
 }
 
-func (c checker) fail(at *yaml.Node, f fault) {
-	c.set.diagnostics = append(c.set.diagnostics, f.at(c.file, at, limiter.Error))
-}
+func (c checker) fail(at *yaml.Node, f fault) { c.report(at, f, limiter.Error) }
+func (c checker) warn(at *yaml.Node, f fault) { c.report(at, f, limiter.Warning) }
 
-func (c checker) warn(at *yaml.Node, f fault) {
-	c.set.diagnostics = append(c.set.diagnostics, f.at(c.file, at, limiter.Warning))
+func (c checker) report(at *yaml.Node, f fault, severity limiter.Severity) {
+	if c.unread {
+		f.server = ""
+	}
+	c.set.diagnostics = append(c.set.diagnostics, f.at(c.file, at, severity))
 }
 
 func (c checker) note(format string, args ...any) {

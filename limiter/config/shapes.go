@@ -21,13 +21,23 @@ func asListInString(s site, n *yaml.Node) {
 		s.list(n)
 		return
 	}
+	if list := parseString(s, n); list != nil {
+		s.list(list)
+	}
+}
+
+// parseString returns the YAML that a string holds, or nil once it has reported why there is none.
+func parseString(s site, n *yaml.Node) *yaml.Node {
 	switch t := s.text.inside(n, ""); {
+	case strings.HasPrefix(n.Value, "${"):
+		s.fail(n, unrendered)
 	case !s.search.parsed(s.checker, t):
 	case t.broken != nil:
 		s.syntax(t, t.broken, "")
 	default:
-		s.list(t.root())
+		return t.root()
 	}
+	return nil
 }
 
 // asPluginList reads a list of plugins that have their Configuration under a key.
@@ -38,7 +48,7 @@ func asPluginList(key string) func(site, *yaml.Node) {
 		case entry == nil:
 			s.pluginAbsent(list, list)
 		case yamlnode.IsNull(n):
-			s.fail(entry, fault{ruleLimitsEmpty, "the " + pluginName + " entry has no " + key + ", so the API server will not start",
+			s.fail(entry, fault{ruleLimitsEmpty, "the " + pluginName + " entry has no " + key + s.stops(),
 				noLimitsWords(nil), "put the plugin's Configuration under the key " + key})
 		default:
 			asConfiguration(s, n)

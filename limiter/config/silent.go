@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,10 +75,10 @@ func (c checker) overwrittenKeys(mapping *yaml.Node) {
 	}
 }
 
-var leadingZero = regexp.MustCompile(`^\+?0[0-7_]+$`)
+var leadingZero = pattern(`^\+?0[0-7_]+$`)
 
 func (c checker) octal(key string, n *yaml.Node) {
-	if !leadingZero.MatchString(scalar(n)) || n.Style != 0 {
+	if !leadingZero().MatchString(scalar(n)) || n.Style != 0 {
 		return
 	}
 	digits := strings.ReplaceAll(n.Value, "_", "")

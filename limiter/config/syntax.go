@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,36 +14,52 @@ import (
 )
 
 var (
-	errorLine     = regexp.MustCompile(`^(?:yaml: )?line (\d+): `)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-	oddIndent     = regexp.MustCompile(`(?m)(^ *\t|\x{A0})`)
+	errorLine     = pattern(`^(?:yaml: )?line (\d+): `)
+	unknownAnchor = pattern(`unknown anchor '(.*)' referenced`)
+	oddIndent     = pattern(`(?m)(^ *\t|\x{A0})`)
 
 	// Jinja, Go templates, ERB, and the variables of shells and Terraform.
-	templateMark = regexp.MustCompile(`\{\{|\{%|<%|\$\{|^\$[A-Z_]+$`)
-	templateLine = regexp.MustCompile(`(?m)^(?:[^#\n"']|"[^"\n]*"|'[^'\n]*')*?(\{\{|\{%|<%|%\{)`) // outside quotes and comments
-	yttDirective = regexp.MustCompile(`(?m)(?:^|\s)(#@)(?: |overlay/|data/)`)
+	templateMark    = pattern(`\{\{|\{%|<%|\$\{|^\$[A-Z_]+$`)
+	templateLine    = pattern(`(?m)^(?:[^#\n"']|"[^"\n]*"|'[^'\n]*')*?(\{\{|\{%|<%|%\{)`) // outside quotes and comments
+	variableLine    = pattern(`(?m)^[^#\n]*?(\$\{)`)
+	onlyPlaceholder = pattern(`\A\s*(?:\$\{(?s:.*)\}|\{\{.*\}\})\s*\z`)
+	yttDirective    = pattern(`(?m)(?:^|\s)(#@)(?: |overlay/|data/)`)
 )
 
 var unrendered = fault{
 	rule:    ruleTemplate,
 	message: "this is an unrendered template, so its limits cannot be known yet",
-	fix:     "render it first (helm template, ansible, ytt, envsubst) and give ratelab the result; - reads it from a pipe",
+	fix:     "render it first (helm template, ansible, ytt, envsubst, terraform console) and give ratelab the result; - reads it from a pipe",
+}
+
+var changedByScript = fault{
+	rule:    ruleTemplate,
+	message: "a command of the script changes this text, so what the file ends up holding cannot be known yet",
+	fix:     "run the script somewhere safe, and give ratelab the file that it writes",
 }
 
 // placeholder returns the first placeholder in a part, or nil. One that is not
 // quoted, as in qps: {{ rate }}, parses as a mapping whose key is a mapping.
 func placeholder(part *yaml.Node) *yaml.Node {
 	return first(part, func(n *yaml.Node) bool {
-		return templateMark.MatchString(n.Value) || n.Kind == yaml.MappingNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode
+		return templateMark().MatchString(n.Value) || n.Kind == yaml.MappingNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode
 	})
 }
 
 func isTemplated(part *yaml.Node) bool { return placeholder(part) != nil }
 
+// unexpanded returns the first ${...} in a text that another program will fill in and write out, or nil.
+func (t *text) unexpanded() *yaml.Node {
+	if t.outer == nil {
+		return nil
+	}
+	return t.search(variableLine)
+}
+
 // search returns the place of a pattern's first group, or nil.
-func (t *text) search(pattern *regexp.Regexp) *yaml.Node {
+func (t *text) search(sought lazyRegexp) *yaml.Node {
 	content := t.String()
-	if match := pattern.FindStringSubmatchIndex(content); match != nil {
+	if match := sought().FindStringSubmatchIndex(content); match != nil {
 		return t.atOffset(content, match[2])
 	}
 	return nil
@@ -57,11 +72,15 @@ func (c checker) syntax(t *text, err error, server string) {
 		c.fail(mark, unrendered)
 		return
 	}
-	problem := errorLine.ReplaceAllString(serverWords(err), "")
+	if mark := t.unexpanded(); mark != nil && mark.Line <= at.Line+1 {
+		c.fail(mark, unrendered)
+		return
+	}
+	problem := errorLine().ReplaceAllString(serverWords(err), "")
 	f := fault{ruleSyntax, "this is not valid YAML: " + strings.TrimPrefix(problem, "yaml: "), server,
 		"check the indentation, quotes and brackets on this line and the one before"}
 	jsonError, isJSON := errors.AsType[*json.SyntaxError](err)
-	anchor := unknownAnchor.FindStringSubmatch(err.Error())
+	anchor := unknownAnchor().FindStringSubmatch(err.Error())
 	switch content := t.String(); {
 	case isJSON:
 		at = t.atOffset(string(t.data), int(jsonError.Offset)-1)
@@ -74,7 +93,7 @@ func (c checker) syntax(t *text, err error, server string) {
 		f.fix = "save the file as UTF-8 text; it looks like binary data, or UTF-16 without a byte order mark"
 	case strings.Contains(problem, "UTF-8"):
 		f.fix = "save the file as UTF-8"
-	case oddIndent.MatchString(content):
+	case oddIndent().MatchString(content):
 		if odd := t.search(oddIndent); strings.Contains(problem, "tab") || max(odd.Line-at.Line, at.Line-odd.Line) <= 1 {
 			at, f.fix = odd, "use plain spaces, not tabs or no-break spaces"
 		}
@@ -114,7 +133,7 @@ type skipped struct{}
 func (*skipped) UnmarshalYAML(func(any) error) error { return nil }
 
 func lineOf(err error) (line int) {
-	if match := errorLine.FindStringSubmatch(err.Error()); match != nil {
+	if match := errorLine().FindStringSubmatch(err.Error()); match != nil {
 		line, _ = strconv.Atoi(match[1])
 	}
 	return line

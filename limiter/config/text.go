@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
+	"path"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // A text is what some program will read as a whole file: one of the user's
@@ -22,8 +24,16 @@ type text struct {
 	outer  *text  // the text that holds this one
 	name   string // the path or file name that it is given there
 
-	documents []*yaml.Node
-	broken    error // why the document after these does not parse
+	object  string  // the ConfigMap or Secret that it is a key of
+	excerpt bool    // it is shown or piped somewhere, so it may be part of a file, or several files
+	changed bool    // a script edits it after writing it
+	writer  *launch // the container whose script writes it
+	reader  *launch // the server whose flag names it
+
+	language  language
+	documents []*yaml.Node  // all of them, or the first few of a large file
+	rest      *yaml.Decoder // the others, which are parsed one at a time
+	broken    error         // why the document after these does not parse
 	scope     *scope
 	claimed   bool // a path: names it, so it is no set of limits on its own
 	lines     []string
@@ -59,49 +69,68 @@ func (t *text) root() *yaml.Node {
 
 // The two escapes of JSON's that the YAML parser lacks.
 var (
-	jsonSurrogate = regexp.MustCompile(`\\u[dD][89a-fA-F][0-9a-fA-F]{2}`)
+	jsonSurrogate = pattern(`\\u[dD][89a-fA-F][0-9a-fA-F]{2}`)
 	jsonSlash     = strings.NewReplacer(`\\`, `\\`, `\/`, `/`)
 )
 
 // firstDocument matches a YAML file up to the --- that ends its first document.
-var firstDocument = regexp.MustCompile(`(?ms)\A(.*?^[^#%\s-].*?)^---\s`)
+var firstDocument = pattern(`(?ms)\A(.*?^[^#%\s-].*?)^---\s`)
 
 // parse fills in the documents. Its error is the size limit's.
 func (t *text) parse(size *expansion) error {
 	data := t.data
 	if json.Valid(data) {
-		data = jsonSurrogate.ReplaceAllLiteral([]byte(jsonSlash.Replace(string(data))), []byte(`\ufffd`))
+		data = jsonSurrogate().ReplaceAllLiteral([]byte(jsonSlash.Replace(string(data))), []byte(`\ufffd`))
 	}
-	documents, broken := parseDocuments(data)
-	if documents == nil && broken != nil {
+	t.rest = yaml.NewDecoder(bytes.NewReader(data))
+	// Two documents with content show how the server would take the file. A small file is kept whole.
+	const fewNodes = 10_000
+	for start, filled := size.written, 0; filled < 2 || size.written-start < fewNodes; {
+		document, err := t.next(size)
+		if err != nil {
+			t.documents = nil
+			return err
+		}
+		if document == nil {
+			break
+		}
+		if !yamlnode.IsNull(document) {
+			filled++
+		} else if len(t.documents) > 1 {
+			continue
+		}
+		t.documents = append(t.documents, document)
+	}
+	if t.documents == nil && t.broken != nil {
 		// This parser reads further ahead than the server's, which may never meet the fault.
-		if match := firstDocument.FindStringSubmatch(t.String()); match != nil {
-			documents, _ = parseDocuments([]byte(match[1]))
-		}
-	}
-	for _, document := range documents {
-		if t.outer != nil {
-			t.relocate(document)
-		}
-		if err := size.check(t.file, document); err != nil {
+		if match := firstDocument().FindStringSubmatch(t.String()); match != nil {
+			alone := &text{file: t.file, outer: t.outer, origin: t.origin, data: []byte(match[1])}
+			err := alone.parse(size)
+			t.documents = alone.documents
 			return err
 		}
 	}
-	t.documents, t.broken = documents, broken
 	return nil
 }
 
-func parseDocuments(data []byte) (documents []*yaml.Node, broken error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return documents, err
-		}
-		documents = append(documents, document.Content[0])
+// next parses one more document. It returns nil at the end of the text, or where that is broken.
+func (t *text) next(size *expansion) (*yaml.Node, error) {
+	if t.rest == nil {
+		return nil, nil
 	}
+	var document yaml.Node
+	if err := t.rest.Decode(&document); err != nil {
+		if t.rest = nil; !errors.Is(err, io.EOF) {
+			t.broken = err
+		}
+		return nil, nil
+	}
+	root := document.Content[0]
+	if t.outer != nil {
+		t.relocate(root)
+	}
+	clear(size.anchors)
+	return root, size.check(t.file, root)
 }
 
 func (t *text) relocate(n *yaml.Node) {
@@ -142,4 +171,12 @@ func (t *text) lineCount() int {
 func (t *text) atOffset(content string, offset int) *yaml.Node {
 	before := content[:max(0, min(offset, len(content)))]
 	return t.at(1+strings.Count(before, "\n"), 1+len([]rune(before[strings.LastIndexByte(before, '\n')+1:])))
+}
+
+// hasFileName reports whether the input says what a text's file is called.
+func (t *text) hasFileName() bool {
+	if t.outer == nil {
+		return t.file != Stdin && !strings.HasPrefix(t.file, "/dev/")
+	}
+	return t.object != "" || strings.ContainsAny(t.name, "./") && !templateMark().MatchString(path.Base(t.name))
 }

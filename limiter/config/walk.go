@@ -1,8 +1,8 @@
 package config
 
 import (
+	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,8 +11,11 @@ import (
 	"github.com/ratelab/ratelab/limiter/kuadrant"
 )
 
-// staleKeys hold a server's copies of what an object used to be.
-var staleKeys = []string{"kubectl.kubernetes.io/last-applied-configuration", "managedFields", "appliedSpec", "failedSpec"}
+// staleKeys hold what used to be: a server's copies of an object, and the lines that an Ansible task looks for.
+var staleKeys = []string{
+	"kubectl.kubernetes.io/last-applied-configuration", "managedFields", "appliedSpec", "failedSpec",
+	"regexp", "search_string", "insertafter", "insertbefore",
+}
 
 // walk searches a node, which holder has under a key.
 func (s *search) walk(t *text, n, holder *yaml.Node, under string) {
@@ -26,18 +29,34 @@ func (s *search) walk(t *text, n, holder *yaml.Node, under string) {
 		}
 		s.addFlags(flagsOf(t.file, n))
 		for _, item := range items(n) {
-			if s.isNew(item, false) {
-				s.walk(t, item, n, under)
+			if !s.isNew(item, false) {
+				continue
 			}
+			var own *launch
+			if under == "containers" {
+				own = launchOfContainer(holder, item)
+			}
+			s.walkIn(own, t, item, n, under)
 		}
 	case yaml.MappingNode:
 		s.mapping(t, n, holder, under)
 	}
 }
 
+// walkIn is walk for a node that may start a launch of its own.
+func (s *search) walkIn(own *launch, t *text, n, holder *yaml.Node, under string) {
+	outer := s.launch
+	s.launch = cmp.Or(own, outer)
+	s.walk(t, n, holder, under)
+	s.launch = outer
+}
+
 // scalar searches a string, which may be a file with that name.
 func (s *search) scalar(t *text, n *yaml.Node, name string) {
-	s.addFlags(flagsOf(t.file, n))
+	if flags := flagsOf(t.file, n); flags != nil {
+		s.addFlags(flags)
+		return
+	}
 	if len(n.Value) < shortestLimit && !strings.Contains(name, ".") || s.unpacked > maxSize {
 		return
 	}
@@ -47,7 +66,11 @@ func (s *search) scalar(t *text, n *yaml.Node, name string) {
 			fix: "cut out the part that holds the limits"})
 		return
 	}
-	s.nested(inner)
+	if inner.hasFileName() {
+		s.apart(func() { s.nested(inner) })
+	} else {
+		s.nested(inner)
+	}
 }
 
 // isNew keeps the walk from passing again through what an alias repeats.
@@ -61,11 +84,14 @@ func (s *search) isNew(n *yaml.Node, merged bool) bool {
 }
 
 func (s *search) mapping(t *text, n, holder *yaml.Node, under string) {
-	here, entries := site{search: s, text: t, node: n, under: under}, pairs(n)
+	here, entries := site{search: s, text: t, node: n, under: under, launch: s.launch}, pairs(n)
 	var taken []string
 	switch in := installerOf(here, entries); {
 	case in != nil:
 		taken, s.wired = in.keys, true
+		if in.name == byRKE {
+			s.addFlags(rkeOwnFlag(here))
+		}
 		s.later(&s.checks, t, n, func(c checker, flags serverFlags) {
 			here.checker, here.flags = c, flags
 			in.check(here)
@@ -87,24 +113,47 @@ func (s *search) mapping(t *text, n, holder *yaml.Node, under string) {
 		})
 		return
 	}
+	outer := s.object
+	if kind := scalar(get(n, "kind")); kind == "ConfigMap" || kind == "Secret" {
+		s.object.holdsFiles = scalar(get(n, "metadata.name"))
+	}
+	s.unmodelled(t, n, entries)
 	s.addFlags(flagsOf(t.file, n))
 	for _, p := range entries {
-		key := p.key.Value
-		if key == "mountPath" {
-			s.mounts[path.Clean(scalar(p.value))] = true
-		}
-		if underKubeAPI(here) && misspellsRKEBlock(key) {
+		s.noteSetting(here, p)
+		switch key := p.key.Value; {
+		case underKubeAPI(here) && misspellsRKEBlock(key):
 			s.misspeltRKEBlock(t, p)
-		} else if !slices.Contains(taken, key) && !slices.Contains(staleKeys, key) && s.isNew(p.value, p.merge != nil) {
-			s.walk(t, p.value, n, key)
+		case slices.Contains(taken, key) || slices.Contains(staleKeys, key) || !s.isNew(p.value, p.merge != nil):
+		case key == "contents" && get(p.value, "inline") != nil: // Butane's
+			s.walk(t, get(p.value, "inline"), n, key)
+		default:
+			s.walkIn(launchUnder(here, key, p.value), t, p.value, n, key)
 		}
+	}
+	s.object = outer
+}
+
+// noteSetting notes an entry that says how a server is started, and is no flag.
+func (s *search) noteSetting(here site, p pair) {
+	s.launch.k3sSetting(here, p)
+	s.talos.see(here, p)
+	switch {
+	case p.key.Value != "mountPath" || s.launch.confined:
+	case here.under == "value" && scalar(here.get("hostPath")) != "": // a JSON patch of kubeadm's extraVolumes
+		s.addedMounts = append(s.addedMounts, extraVolume(here.node))
+	default:
+		s.mountPoints[path.Clean(scalar(p.value))] = true
 	}
 }
 
 // part takes a mapping as a file of that name.
 func (s *search) part(t *text, n *yaml.Node, name string) *text {
 	part := partOf(t.file, n)
-	part.outer, part.name = t, name
+	part.outer, part.name, part.changed = t, name, t.changed
+	if t.excerpt && slices.Contains(t.documents, n) {
+		part.name, part.excerpt = nameInComment(n), true
+	}
 	s.keep(part)
 	return part
 }
@@ -115,8 +164,10 @@ func (s *search) bareList(t *text, list, holder *yaml.Node) {
 			return
 		}
 		c.note("This is a list of limits without a header, taken as one that an installer wraps in a Configuration.")
+		off := find(holder, "enabled", "enable")
+		c.unread = c.unread || isFalse(off.value)
 		c.list(list)
-		if off := find(holder, "enabled", "enable"); isFalse(off.value) {
+		if isFalse(off.value) {
 			c.notEnabled(off.key, "set "+off.key.Value+": true")
 		}
 	})
@@ -143,9 +194,9 @@ func isLimit(n *yaml.Node) bool {
 	return hasRate(n) && oneOf(scalar(findAnyCase(n, "type").value), typeNames()...)
 }
 
-var limitsKey = regexp.MustCompile(`(?i)event.?rate.?limit`)
+var limitsKey = pattern(`(?i)event.?rate.?limit`)
 
 // isList reports whether a list is one of limits, by its items or by its key.
 func isList(n *yaml.Node, under string) bool {
-	return slices.ContainsFunc(items(n), func(item *yaml.Node) bool { return isLimit(item) || hasRate(item) && limitsKey.MatchString(under) })
+	return slices.ContainsFunc(items(n), func(item *yaml.Node) bool { return isLimit(item) || hasRate(item) && limitsKey().MatchString(under) })
 }

@@ -1,0 +1,47 @@
+package container
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+)
+
+var endOfSentence = pattern("[\\pL`*]{2}[.:!?]\\s*$")
+
+// Markdown returns a page's fenced blocks. A file that has none is a page
+// only if it has a heading and a sentence; otherwise the error is ErrOtherKind.
+func Markdown(source string) ([]Text, error) {
+	if strings.HasPrefix(source, "#!/") {
+		return nil, ErrOtherKind
+	}
+	data := []byte(source)
+	page := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...)).Parse(text.NewReader(data))
+	var blocks []Text
+	var heading, prose bool
+	line, counted := 1, 0
+	_ = ast.Walk(page, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering || n.Type() != ast.TypeBlock || n.Lines().Len() == 0 {
+			return ast.WalkContinue, nil
+		}
+		switch n.Kind() {
+		case ast.KindHeading:
+			heading = true
+		case ast.KindParagraph:
+			words := n.Lines().Value(data)
+			prose = prose || endOfSentence().Match(words) && !bytes.ContainsAny(words, "={")
+		case ast.KindFencedCodeBlock:
+			start := n.Lines().At(0).Start
+			line, counted = line+strings.Count(source[counted:start], "\n"), start
+			column := start - strings.LastIndexByte(source[:start], '\n')
+			blocks = append(blocks, Text{Data: string(n.Lines().Value(data)), Line: line, Column: column, Verbatim: true})
+		}
+		return ast.WalkContinue, nil
+	})
+	if blocks == nil && (!heading || !prose) {
+		return nil, ErrOtherKind
+	}
+	return blocks, nil
+}
