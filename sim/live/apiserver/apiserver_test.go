@@ -35,7 +35,8 @@ type realServer struct {
 
 func TestRealAPIServer(t *testing.T) {
 	t.Parallel()
-	admission := "apiVersion: apiserver.config.k8s.io/v1\nkind: AdmissionConfiguration\nplugins:\n- name: EventRateLimit\n  configuration:\n" +
+	admission := "apiVersion: apiserver.config.k8s.io/v1\nkind: AdmissionConfiguration\n" +
+		"plugins:\n- name: EventRateLimit\n  configuration:\n" +
 		"    apiVersion: eventratelimit.admission.k8s.io/v1alpha1\n    kind: Configuration\n    limits: " + string(
 		fixture.Must(yaml.YAMLToJSON(fixture.Must(yaml.Marshal(realLimits)))),
 	)
@@ -54,8 +55,8 @@ func TestRealAPIServer(t *testing.T) {
 		"default",
 	)+"/serviceaccounts"
 	s.mustCreate(t, accounts, "metadata: {name: tester}")
-	config.AuthInfos["admin"].Token = fixture.Must(s.admin.raw(t.Context(), rawCall{method: http.MethodPost, path: accounts + "/tester/token", body: "{}"})).
-		Get("status.token").
+	askForToken := rawCall{method: http.MethodPost, path: accounts + "/tester/token", body: "{}"}
+	config.AuthInfos["admin"].Token = fixture.Must(s.admin.raw(t.Context(), askForToken)).Get("status.token").
 		Str
 	s.tester = fixture.Must(Connect(writeFile(t, "kubeconfig", string(fixture.Must(clientcmd.Write(*config)))), ""))
 
@@ -84,8 +85,10 @@ func (s realServer) mustCreate(t *testing.T, path, manifest string) {
 
 // inventory names every object of the kinds that a load makes.
 func (s realServer) inventory(t *testing.T) (names []string) {
-	for _, path := range []string{"/api/v1/namespaces", "/api/v1/events", "/apis/" + rbacGroup + "/v1/roles", "/apis/" + rbacGroup + "/v1/rolebindings"} {
-		for _, item := range fixture.Must(s.admin.raw(t.Context(), rawCall{method: http.MethodGet, path: path})).Get("items.#.metadata").Array() {
+	const rbac = "/apis/" + rbacGroup + "/v1/"
+	for _, path := range []string{"/api/v1/namespaces", "/api/v1/events", rbac + "roles", rbac + "rolebindings"} {
+		list := fixture.Must(s.admin.raw(t.Context(), rawCall{method: http.MethodGet, path: path}))
+		for _, item := range list.Get("items.#.metadata").Array() {
 			names = append(names, path+"/"+item.Get("namespace").Str+"/"+item.Get("name").Str)
 		}
 	}
@@ -112,7 +115,8 @@ func (s realServer) testRole(t *testing.T) {
 	s.mustCreate(
 		t,
 		"/apis/"+rbacGroup+"/v1/clusterrolebindings",
-		"{metadata: {name: tester}, roleRef: {kind: ClusterRole, name: ratelab-load}, subjects: [{kind: ServiceAccount, namespace: default, name: tester}]}",
+		"{metadata: {name: tester}, roleRef: {kind: ClusterRole, name: ratelab-load}, "+
+			"subjects: [{kind: ServiceAccount, namespace: default, name: tester}]}",
 	)
 	for tries := 0; s.tester.CheckPermissions(t.Context()) != nil; tries++ {
 		if time.Sleep(100 * time.Millisecond); tries == 100 {
@@ -185,7 +189,8 @@ func (s realServer) testPrediction(t *testing.T) {
 	}
 	result := fixture.Predict(t, r, realLimits)
 	fixture.WantWithinOnePercent(t, "all four limits", result.Rejected, result.Recorded.Rejected)
-	observed := fixture.Must(sim.Run(t.Context(), r.Traffic, limiter.Faults{}, []sim.Candidate{{Binding: sim.AsRecorded(r.Traffic, nil)}}))[0]
+	asObserved := []sim.Candidate{{Binding: sim.AsRecorded(r.Traffic, nil)}}
+	observed := fixture.Must(sim.Run(t.Context(), r.Traffic, limiter.Faults{}, asObserved))[0]
 	if len(observed.Limits) != len(realLimits) {
 		t.Errorf("only these limits refused anything: %v", r.Traffic.Refusals)
 	}
@@ -220,13 +225,15 @@ func (s realServer) testFairness(t *testing.T) {
 	s.mustCreate(
 		t,
 		api+"prioritylevelconfigurations",
-		"{metadata: {name: narrow}, spec: {type: Limited, limited: {nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: {type: Reject}}}}",
+		"{metadata: {name: narrow}, spec: {type: Limited, "+
+			"limited: {nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: {type: Reject}}}}",
 	)
 	s.mustCreate(
 		t,
 		api+"flowschemas",
 		`{metadata: {name: narrow}, spec: {priorityLevelConfiguration: {name: narrow}, rules: [{`+
-			`subjects: [{kind: Group, group: {name: "`+Group+`"}}], resourceRules: [{verbs: [create], apiGroups: [""], resources: [events], namespaces: ["*"]}]}]}}`,
+			`subjects: [{kind: Group, group: {name: "`+Group+`"}}], `+
+			`resourceRules: [{verbs: [create], apiGroups: [""], resources: [events], namespaces: ["*"]}]}]}}`,
 	)
 	// The server takes a moment to learn of the schema.
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {

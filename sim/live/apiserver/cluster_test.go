@@ -29,7 +29,8 @@ func writeFile(t *testing.T, name, content string) string {
 
 func kubeconfigWith(t *testing.T, cluster, user string) string {
 	return writeFile(t, "kubeconfig", fmt.Sprintf("apiVersion: v1\nkind: Config\ncurrent-context: lab\n"+
-		"contexts: [{name: lab, context: {cluster: c, user: u}}]\nclusters: [{name: c, cluster: {%s}}]\nusers: [{name: u, user: {%s}}]\n", cluster, user))
+		"contexts: [{name: lab, context: {cluster: c, user: u}}]\n"+
+		"clusters: [{name: c, cluster: {%s}}]\nusers: [{name: u, user: {%s}}]\n", cluster, user))
 }
 
 func fakeCluster(t *testing.T, handler http.HandlerFunc) *Cluster {
@@ -82,7 +83,8 @@ func TestOnlyALimitsOwn429IsARejection(t *testing.T) {
 		refusedBy   []string
 	}{
 		{429, `{"message":"Too many requests: limit reached on type User for key u"}`, "", []string{"User"}},
-		{429, `{"message":"Too many requests: [limit reached on type SourceAndObject for key k, limit reached on type Server for key ]"}`, "", []string{"Server", "SourceAndObject"}},
+		{429, `{"message":"Too many requests: [limit reached on type SourceAndObject for key k, ` +
+			`limit reached on type Server for key ]"}`, "", []string{"Server", "SourceAndObject"}},
 		{429, "Too many requests, please try again later.", causeFairness, nil},
 		{429, "slow down", "HTTP 429 that names no limit", nil},
 		{500, "limit reached on type User for key u", "HTTP 500 Internal Server Error", nil},
@@ -117,7 +119,8 @@ func TestKeyThatATraceLacksIsNotShared(t *testing.T) {
 	cluster := fakeCluster(t, func(_ http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
-		seen[r.Header.Get("Impersonate-User")], seen[gjson.GetBytes(fixture.Must(io.ReadAll(r.Body)), "involvedObject.name").Str] = true, true
+		seen[r.Header.Get("Impersonate-User")] = true
+		seen[gjson.GetBytes(fixture.Must(io.ReadAll(r.Body)), "involvedObject.name").Str] = true
 	})
 	traffic := fixture.EvenTraffic(5, 0, fixture.Attributes{"namespace": "a"})
 	traffic.Senders.FromTrace, traffic.Senders.Recorded = true, []string{"namespace"}

@@ -44,8 +44,11 @@ func testSignIn(t *testing.T, config *api.Config, certificate, key []byte) {
 		config.AuthInfos["admin"].Token,
 	)
 	for want, user := range map[string]*api.AuthInfo{
-		"holder":                               {ClientCertificateData: certificate, ClientKeyData: key},
-		"system:serviceaccount:default:tester": {Exec: &api.ExecConfig{APIVersion: version, Command: "echo", Args: []string{credential}, InteractiveMode: api.NeverExecInteractiveMode}},
+		"holder": {ClientCertificateData: certificate, ClientKeyData: key},
+		"system:serviceaccount:default:tester": {Exec: &api.ExecConfig{
+			APIVersion: version, Command: "echo", Args: []string{credential},
+			InteractiveMode: api.NeverExecInteractiveMode,
+		}},
 	} {
 		config.AuthInfos["admin"] = user
 		cluster := fixture.Must(Connect(writeFile(t, "kubeconfig", string(fixture.Must(clientcmd.Write(*config)))), ""))

@@ -13,7 +13,7 @@ import (
 
 func TestKubeconfigThatImpersonatesIsRefusedAtOnce(t *testing.T) {
 	address := fixture.Serve(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was called", r.URL) })
-	for _, user := range []string{"as: alice", "as: alice, as-groups: [ops]", "as: alice, as-uid: '1'", "as-groups: [ops]"} {
+	for _, user := range []string{"as: al", "as: al, as-groups: [ops]", "as: al, as-uid: '1'", "as-groups: [ops]"} {
 		cluster, err := Connect(kubeconfigWith(t, "server: "+address, "token: hunter2, "+user), "")
 		if err == nil {
 			_, err = NewSandbox(cluster, fixture.ScheduleOf(fixture.EvenTraffic(1, 0)))

@@ -87,19 +87,29 @@ func TestAnyResponseTakesBoundedMemoryAndTime(t *testing.T) {
 			"HTTP 500 Internal Server Error",
 		},
 
-		"silence":             {response{}, "timeout"},
-		"slow headers":        {response{Start: "HTTP/1.1 200 OK\r\nA: ", Repeated: "b", Times: endless, Pause: slowly}, "timeout"},
-		"endless header":      {response{Start: "HTTP/1.1 200 OK\r\nA: ", Repeated: block("b"), Times: endless}, tooManyBytes},
-		"endless headers":     {response{Start: "HTTP/1.1 200 OK\r\n", Repeated: block("A: b\r\n"), Times: endless}, tooManyBytes},
+		"silence": {response{}, "timeout"},
+		"slow headers": {
+			response{Start: "HTTP/1.1 200 OK\r\nA: ", Repeated: "b", Times: endless, Pause: slowly}, "timeout",
+		},
+		"endless header": {
+			response{Start: "HTTP/1.1 200 OK\r\nA: ", Repeated: block("b"), Times: endless}, tooManyBytes,
+		},
+		"endless headers": {
+			response{Start: "HTTP/1.1 200 OK\r\n", Repeated: block("A: b\r\n"), Times: endless}, tooManyBytes,
+		},
 		"endless status line": {response{Repeated: block("x"), Times: endless}, tooManyBytes},
 		"not HTTP":            {response{Start: "SSH-2.0-OpenSSH\r\n"}, "the answer is not HTTP"},
 
-		"103, then 200":        {response{Start: earlyHints + emptyOK}, "admitted"},
-		"endless 103s":         {response{Repeated: block(earlyHints), Times: endless}, tooManyBytes},
-		"slow 100s":            {response{Repeated: "HTTP/1.1 100 Continue\r\n\r\n", Times: endless, Pause: slowly}, "timeout"},
-		"upgrade":              {response{Start: upgrade}, "HTTP 101 Switching Protocols"},
-		"upgrade, then frames": {response{Start: upgrade, Repeated: block("x"), Times: endless}, "HTTP 101 Switching Protocols"},
-		"101 with no upgrade":  {response{Start: "HTTP/1.1 101 What\r\n\r\n"}, "HTTP 101 Switching Protocols"},
+		"103, then 200": {response{Start: earlyHints + emptyOK}, "admitted"},
+		"endless 103s":  {response{Repeated: block(earlyHints), Times: endless}, tooManyBytes},
+		"slow 100s": {
+			response{Repeated: "HTTP/1.1 100 Continue\r\n\r\n", Times: endless, Pause: slowly}, "timeout",
+		},
+		"upgrade": {response{Start: upgrade}, "HTTP 101 Switching Protocols"},
+		"upgrade, then frames": {
+			response{Start: upgrade, Repeated: block("x"), Times: endless}, "HTTP 101 Switching Protocols",
+		},
+		"101 with no upgrade": {response{Start: "HTTP/1.1 101 What\r\n\r\n"}, "HTTP 101 Switching Protocols"},
 
 		"gzip of 1 GB": {
 			response{
@@ -124,8 +134,11 @@ func TestAnyResponseTakesBoundedMemoryAndTime(t *testing.T) {
 			},
 			"42 tokens",
 		},
-		"endless number": {
-			response{Start: okHead + `{"usage": {"total_tokens": `, Repeated: block("1"), Times: eightMB, End: "}}", HangUp: true},
+		"8 MB number": {
+			response{
+				Start:    okHead + `{"usage": {"total_tokens": `,
+				Repeated: block("1"), Times: eightMB, End: "}}", HangUp: true,
+			},
 			"admitted",
 		},
 	} {

@@ -87,7 +87,8 @@ func FuzzUsage(f *testing.F) {
 
 func BenchmarkUsage(b *testing.B) {
 	const usage = `"usage":{"prompt_tokens":9,"completion_tokens":33,"total_tokens":42}}`
-	const chunk = `data: {"id":"chat-1","object":"chat.completion.chunk","choices":[{"delta":{"content":"word"}}]}` + "\n\n"
+	const chunk = `data: {"id":"chat-1","object":"chat.completion.chunk",` +
+		`"choices":[{"delta":{"content":"word"}}]}` + "\n\n"
 	for name, body := range map[string]string{
 		"document": `{"choices":[{"message":{"content":"` + strings.Repeat("word ", 400) + `"}}],` + usage,
 		"stream":   strings.Repeat(chunk, 400) + "data: {" + usage + "\n\ndata: [DONE]\n\n",
