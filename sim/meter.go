@@ -153,31 +153,29 @@ func dutyCycle(lapses []limiter.Lapse, line *Timeline) float64 {
 	}
 	// Lapses may overlap, so walk their changes.
 	const most = 1_000_000
+	queue, on := limiter.NewLapseQueue(lapses), 0
+	count := func(_ *limiter.Lapse, change int) { on += change }
 	var lapsed time.Duration
-	for at, steps := start, 0; steps < most; steps++ {
-		on, next := anyLapse(lapses, at)
-		if next = min(next, end); on {
+	at := start
+	for range most {
+		queue.Advance(at, count)
+		next := min(queue.Next(), end)
+		if on > 0 {
 			lapsed += next - at
 		}
-		if at = next; at == end {
+		if next == end {
 			return float64(lapsed) / float64(end-start)
 		}
+		at = next
 	}
-	// There are too many to walk, so sample.
-	random, hits := rand.New(rand.NewPCG(0, 0)), 0
-	for range most {
-		if on, _ := anyLapse(lapses, start+time.Duration(random.Int64N(int64(end-start)))); on {
-			hits++
+	// There are too many to walk, so sample a random moment in each of many equal parts of the rest.
+	random, part := rand.New(rand.NewPCG(0, 0)), float64(end-at)/most
+	sampled := float64(lapsed)
+	for i := range most {
+		queue.Advance(at+time.Duration((float64(i)+random.Float64())*part), count)
+		if on > 0 {
+			sampled += part
 		}
 	}
-	return float64(hits) / most
-}
-
-func anyLapse(lapses []limiter.Lapse, at time.Duration) (on bool, until time.Duration) {
-	until = limiter.Forever
-	for _, lapse := range lapses {
-		state, next := lapse.State(at)
-		on, until = on || state, min(until, next)
-	}
-	return on, until
+	return sampled / float64(end-start)
 }
