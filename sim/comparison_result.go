@@ -89,18 +89,6 @@ func (c *comparison) differs(n *count, margin int64) bool {
 	return !inAll.has(n.observed.total) || !inWindow.covers(windowGaps(pair(&n.observed, &n.predicted)))
 }
 
-// inDoubt reports whether a count differs by so little that more jittered replays may yet explain it.
-func (c *comparison) inDoubt() bool {
-	return slices.ContainsFunc(c.counts(), func(n *count) bool {
-		margin := 100 + 10*max(n.jitterInAll.width(), n.jitterInWindow.width())
-		for _, limit := range n.limits {
-			refill := min(c.binding.Limits[limit].PerSecond*c.stall().Seconds(), float64(c.compared))
-			margin += int64(refill) * int64(c.traffic.Replicas)
-		}
-		return len(n.limits) > 0 && c.differs(n, 0) && !c.differs(n, margin)
-	})
-}
-
 // totals is all that there is to say with no config.
 func (c *comparison) totals() *Recorded {
 	return &Recorded{

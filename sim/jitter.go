@@ -89,10 +89,31 @@ func (c *comparison) measureJitter(ctx context.Context, faults limiter.Faults) e
 	return nil
 }
 
-// wantsReplay makes fewer replays of long traffic if the result is clear, and more of short traffic if it is not.
+// wantsReplay makes fewer replays of long traffic if the result is clear. It makes more of
+// short traffic that is out by a verdict or two, since a few replays may miss a close call.
 func (c *comparison) wantsReplay(done int) bool {
-	usual, cheap := done < usualReplays, c.replayed < jitterBudget
-	return usual && cheap || (usual || cheap) && done < mostReplays && c.inDoubt()
+	cheap := c.replayed < jitterBudget
+	if done < usualReplays {
+		return cheap || c.differsWithin(c.roughMargin)
+	}
+	return cheap && done < mostReplays && c.differsWithin(func(*count) int64 { return 2 })
+}
+
+// differsWithin reports whether a count differs, but would not if it were allowed a margin.
+func (c *comparison) differsWithin(margin func(*count) int64) bool {
+	return slices.ContainsFunc(c.counts(), func(n *count) bool {
+		return len(n.limits) > 0 && c.differs(n, 0) && !c.differs(n, margin(n))
+	})
+}
+
+// roughMargin is far more than the remaining replays are likely to add to what the first ones found.
+func (c *comparison) roughMargin(n *count) int64 {
+	margin := 100 + 10*max(n.jitterInAll.width(), n.jitterInWindow.width())
+	for _, limit := range n.limits {
+		refill := min(c.binding.Limits[limit].PerSecond*c.stall().Seconds(), float64(c.compared))
+		margin += int64(refill) * int64(c.traffic.Replicas)
+	}
+	return margin
 }
 
 func (c *comparison) replayWith(ctx context.Context, t *Traffic, faults limiter.Faults, j *jitter) error {
