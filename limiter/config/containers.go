@@ -40,11 +40,14 @@ func (s *search) container(t *text, content string) bool {
 			return true
 		}
 	}
+	var blocks []container.Text
+	if err == nil || errors.Is(err, container.ErrOtherKind) {
+		blocks, err = container.Markdown(content)
+	}
 	if err != nil && !errors.Is(err, container.ErrOtherKind) {
 		s.brokenContainer(t, err)
 		return true
 	}
-	blocks, _ := container.Markdown(content)
 	s.page(t, blocks)
 	return blocks != nil
 }
@@ -114,7 +117,7 @@ func nameInComment(document *yaml.Node) string {
 func (s *search) brokenContainer(t *text, err error) {
 	at := t.at(1, 1)
 	f := fault{rule: ruleTooLarge, fix: "cut out the part that holds the limits",
-		message: "a script or a Terraform file is read only up to 1 MiB, and this one is larger or too deeply nested"}
+		message: "a script, a page or a Terraform file is read only up to 1 MiB, and this is larger or too deeply nested"}
 	if syntax, ok := errors.AsType[*container.SyntaxError](err); ok {
 		at = t.at(syntax.Line, syntax.Column)
 		f = fault{rule: ruleSyntax, message: syntax.Error(),

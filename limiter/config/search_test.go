@@ -60,6 +60,26 @@ func TestSecretsStayOutOfEveryMessage(t *testing.T) {
 	}
 }
 
+// Past its first documents, a large file is parsed one document at a time.
+func TestEndOfALargeManifest(t *testing.T) {
+	const documents = 3000
+	manifest := strings.Repeat("kind: ConfigMap\ndata: {a: b}\n---\n", documents)
+	for end, want := range map[string]string{
+		bare("{type: Server, qps: 1, burst: 2}"): "Server:1/2\n",
+		"a: b: c\n":                              "-:9001:1 error syntax\n",
+		"a: &a [*a]\n":                           "-:9001:8 error too-large\n",
+	} {
+		if got := transcript(lintText(t, []byte(manifest+end))); got != want {
+			t.Errorf("got %swant %s", got, want)
+		}
+	}
+	large := &text{data: []byte(manifest)}
+	must(t, large.parse(&expansion{}))
+	if len(large.documents) > documents/2 {
+		t.Errorf("%d documents are held at once", len(large.documents))
+	}
+}
+
 func TestGzipBombIsRefused(t *testing.T) {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)

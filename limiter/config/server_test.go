@@ -78,6 +78,32 @@ func TestRealServerOnEmittedFiles(t *testing.T) {
 	})
 }
 
+func TestRealServerOnFlags(t *testing.T) {
+	dir := t.TempDir()
+	limits := writeFile(t, dir, "limits.yaml", bare("{type: Server, qps: 1, burst: 2}"))
+	entry := "\nplugins: [{name: EventRateLimit, path: limits.yaml}]\n"
+	admission := writeFile(t, dir, "admission.yaml", admissionFormat.headerLines()+entry)
+	others := writeFile(t, dir, "others.yaml", admissionFormat.headerLines()+"\nplugins: []\n")
+	for name, extra := range map[string]string{
+		"bare Configuration":     "--admission-control-config-file=" + limits,
+		"file for other plugins": "--admission-control-config-file=" + others,
+		"runtime-config":         "--runtime-config=eventratelimit.admission.k8s.io/v1alpha1=true",
+		"runtime-config key":     "--runtime-config=apiserver.config.k8s.io",
+		"misspelt plugin":        "--enable-admission-plugins=EventRatelimit",
+		"space in the list":      "--enable-admission-plugins=NodeRestriction, EventRateLimit",
+		"old flag":               "--admission-control=EventRateLimit",
+	} {
+		t.Run(name, func(t *testing.T) {
+			flags := writeFile(t, dir, "flags.yaml", "command:\n- --admission-control-config-file="+admission+
+				"\n- --enable-admission-plugins=EventRateLimit\n- "+extra)
+			v := mustLint(t, strings.Join([]string{flags, admission, limits, others}, ","))
+			if _, refusal := livetest.StartAPIServer(t, admission, extra); refusal == nil || !quotes(v, refusal.Error()) {
+				t.Errorf("the server said: %v\nbut lint says:\n%s", refusal, v.Diagnostics)
+			}
+		})
+	}
+}
+
 func TestRealServerOnEveryCase(t *testing.T) {
 	if !*everyCase {
 		t.Skip("this takes a few minutes; ask for it with -every-case")

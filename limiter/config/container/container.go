@@ -26,7 +26,7 @@ var ErrOtherKind = errors.New("the file is of another kind")
 // ErrTooLarge says that a file is past MaxSize, or is nested too deeply for a parser's stack.
 var ErrTooLarge = errors.New("the file is too large or too deeply nested")
 
-// MaxSize is the limit on a script or a Terraform file, whose parsers hold all of it as a tree.
+// MaxSize is the limit on a container, since its parser holds all of it as a tree.
 const MaxSize = 1 << 20
 
 // A SyntaxError is a fault in a file whose kind is plain. It quotes nothing, since files hold secrets.
@@ -40,7 +40,7 @@ func (e *SyntaxError) Error() string { return "this is not valid " + e.Language 
 // checkSize keeps a recursive parser from overflowing its stack, which cannot be recovered from.
 func checkSize(source string) error {
 	const maxDepth = 5000
-	if len(source) > MaxSize {
+	if len(source) > MaxSize || strings.Count(source, "%{") > maxDepth {
 		return ErrTooLarge
 	}
 	brackets, operators := 0, 0

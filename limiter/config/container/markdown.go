@@ -9,12 +9,24 @@ import (
 	"github.com/yuin/goldmark/text"
 )
 
-var endOfSentence = pattern("[\\pL`*]{2}[.:!?]\\s*$")
+var (
+	endOfSentence = pattern("[\\pL`*]{2}[.:!?]\\s*$")
+	// The parser's time grows with the square of a list's depth.
+	deepList = pattern(`(?m)^(?:[ \t>]*(?:[-+*]|\d+[.)])[ \t]){50}`)
+)
 
 // Markdown returns a page's fenced blocks. A file that has none is a page
 // only if it has a heading and a sentence; otherwise the error is ErrOtherKind.
+// The only other error is ErrTooLarge.
 func Markdown(source string) ([]Text, error) {
-	if strings.HasPrefix(source, "#!/") {
+	fenced := strings.Contains(source, "```") || strings.Contains(source, "~~~")
+	if strings.HasPrefix(source, "#!/") || !fenced && !strings.Contains(source, "# ") {
+		return nil, ErrOtherKind
+	}
+	if len(source) > MaxSize || deepList().MatchString(source) {
+		if fenced {
+			return nil, ErrTooLarge
+		}
 		return nil, ErrOtherKind
 	}
 	data := []byte(source)

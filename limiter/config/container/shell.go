@@ -40,6 +40,12 @@ func Shell(source string) (Script, error) {
 	r.findConstants(file)
 	r.within(file)
 	r.Texts = slices.DeleteFunc(r.Texts, func(t Text) bool { return t.Line == 0 })
+	total := 0
+	for _, t := range r.Texts {
+		if total += len(t.Data); total > 2*maxSubstituted {
+			return Script{}, ErrTooLarge
+		}
+	}
 	r.Certain = declared || looksLikeShell(file)
 	return r.Script, nil
 }

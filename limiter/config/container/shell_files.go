@@ -200,7 +200,7 @@ func (r *scriptReader) write(file string, t *Text, appends bool) {
 	together := known && r.writtenIn[file] == r.branch
 	switch {
 	case strings.HasPrefix(file, "/dev/"):
-	case known && appends && (t == nil || !together || len(r.Texts[at].Data) > MaxSize):
+	case known && appends && (t == nil || !together):
 		r.Texts[at].Changed = true
 	case known && appends:
 		r.Texts[at] = *concatenate(&r.Texts[at], t)
@@ -221,8 +221,11 @@ func concatenate(first, second *Text) *Text {
 	if first == nil {
 		return second
 	}
+	const longest = 64 << 10 // each addition copies all that came before
 	both := *first
-	if second != nil && len(first.Data) <= MaxSize {
+	if second != nil && len(first.Data) > longest {
+		both.Changed = true
+	} else if second != nil {
 		both.Data, both.Verbatim, both.Changed = first.Data+second.Data, false, first.Changed || second.Changed
 	}
 	return &both

@@ -12,7 +12,8 @@ import (
 )
 
 var (
-	hclStart       = pattern(`\A(?:\s|(?:#|//).*|/\*(?s:.*?)\*/)*[\w-]+[ \t]*(?:=|(?:[ \t]*"[^"\n]*")*[ \t]*\{)`)
+	// Terraform's names are in lower case, which tells its variables from Python's constants.
+	hclStart       = pattern(`\A(?:\s|(?:#|//).*|/\*(?s:.*?)\*/)*[a-z][\w-]*[ \t]*(?:=|(?:[ \t]*"[^"\n]*")*[ \t]*\{)`)
 	terraformBlock = pattern(`(?m)^(?:(?:resource|data|module|provider|variable) +"[^\n]*|locals *|terraform *)\{`)
 )
 
