@@ -43,7 +43,7 @@ func benchmarkLint(b *testing.B, contents ...string) {
 	}
 }
 
-// BenchmarkLintFiles lints 1,000 files, a fifth in each form, and renders the verdicts.
+// BenchmarkLintFiles lints 1,000 files, in each form by turns, and renders the verdicts.
 func BenchmarkLintFiles(b *testing.B) {
 	contents := make([]string, 1000)
 	for i := range contents {

@@ -139,7 +139,6 @@ func (l *loadCommand) report(load *job.Load, recording *live.Recording) error {
 		err = l.deliver(delivery{
 			output: report.Load(l.job.Title(), load.Server, o.Figures, o.Observed, o.Runs), runs: o.Runs, configs: o.Configs,
 			figure: func(options chart.Options) (chart.Figure, error) { return chart.Run(o.Runs, options) },
-			args:   withoutSecrets(os.Args[1:]),
 		})
 	}
 	if err = errors.Join(unwritten, err); err != nil {

@@ -114,7 +114,6 @@ type delivery struct {
 	figure  func(chart.Options) (chart.Figure, error) // called only if a figure is wanted
 	runs    []*sim.Result                             // those whose timelines the figure draws
 	configs []*config.Config                          // the limits that the result rests on
-	args    []string                                  // the command line to show, if os.Args may hold a secret
 }
 
 // deliver writes the plot, the page and the results.
@@ -141,9 +140,6 @@ func (r *replay) writePage(w io.Writer, d delivery, figure chart.Figure) error {
 	if err != nil {
 		return err
 	}
-	if d.args == nil {
-		d.args = os.Args[1:]
-	}
-	evidence.Version, evidence.Command = currentVersion(), "ratelab "+shellescape.QuoteCommand(d.args)
+	evidence.Version, evidence.Command = currentVersion(), "ratelab "+shellescape.QuoteCommand(withoutSecrets(os.Args[1:]))
 	return report.HTML(w, d.output.Document, figure, d.runs, evidence)
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/trace"
@@ -39,10 +41,18 @@ func (j *Job) build() error {
 			return fmt.Errorf("--noisy %w", err)
 		}
 	}
+	if len(j.Configs) > 0 && !slices.ContainsFunc(j.Configs, isEventRateLimit) {
+		t = t.WithoutExemptions() // so that a plan sizes for those requests, and a load sends them
+	}
 	t.Streams = j.streamNames(t)
 	t.Findings = slices.Concat(j.unreadAttributes(), t.Findings)
 	j.Traffic = t
 	return j.chooseExpectations()
+}
+
+func isEventRateLimit(c *config.Config) bool {
+	_, is := c.Policy.(eventlimit.Policy)
+	return is
 }
 
 // recordedWindow cuts the recording before it is scaled, so that times mean what the log says.

@@ -15,6 +15,7 @@ import (
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
+	"github.com/ratelab/ratelab/limiter/kuadrant"
 )
 
 // An Emitter writes a plan out so that it can take the place of the job's current config.
@@ -83,6 +84,10 @@ func (j *Job) configFiles() (files []installer.File) {
 func (e *Emitter) Preview(policy limiter.Policy) (string, error) {
 	if limits, is := policy.(eventlimit.Policy); is {
 		return e.target.Preview(limits), nil
+	}
+	if policies, is := policy.(*kuadrant.Policies); is && policies.HoldsCredentials() {
+		// With pseudonyms in it, a policy that was copied from the report would not work.
+		return "# The policies are not shown, because a credential is written in one. --emit FILE writes them.\n", nil
 	}
 	data, err := config.EmitTo(e.target, policy)
 	return string(data), err

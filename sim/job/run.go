@@ -76,7 +76,7 @@ func (j *Job) candidates(keyedBy func(string) bool) ([]sim.Candidate, error) {
 func verdictColumns(candidates []sim.Candidate) []trace.Verdicts {
 	columns := make([]trace.Verdicts, len(candidates))
 	for i, c := range candidates {
-		columns[i].Config = c.Name
+		columns[i].Config, columns[i].LimitsExempt = c.Name, !c.Binding.SkipsExempt
 		for _, l := range c.Binding.Limits {
 			columns[i].Limits = append(columns[i].Limits, l.Name)
 		}

@@ -98,7 +98,7 @@ func Make(ctx context.Context, t *sim.Traffic, current limiter.Policy, o Options
 		return nil, errors.New("--types, --horizon and --ceiling size EventRateLimit's buckets, and this config is a Kuadrant policy\n" +
 			"  fix: leave them out; the policy's own limits and windows are sized")
 	}
-	return planQuotas(ctx, t, current, o)
+	return planQuotas(ctx, t.WithoutExemptions(), current, o)
 }
 
 // Validate refuses options that no traffic could make sense of.

@@ -22,9 +22,9 @@ func Plan(p *plan.Plan, config string) Output {
 	}
 	proof := []*sim.Result{p.Proof}
 	sections = append(sections,
-		Section{Heading: "Replay under the plan", Table: streamTable(proof)},
-		Section{Heading: "Limits in the replay", Table: limitTable(proof), Detail: true},
-		Section{Heading: "Top keys", Table: keyTable(proof), Detail: true},
+		Section{Heading: "Replay under the plan (predicted)", Table: streamTable(proof)},
+		Section{Heading: "Limits in the replay (predicted)", Table: limitTable(proof), Detail: true},
+		Section{Heading: "Top keys (predicted)", Table: keyTable(proof), Detail: true},
 		Section{Heading: "Findings", Bullets: messages(p.Findings)},
 		Section{Heading: "What gets through", Bullets: planBounds(p)},
 		Section{Heading: "Notes", Bullets: p.Proof.Notes},

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ratelab/ratelab/internal/secret"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -211,7 +212,7 @@ func (cs *columns) describe() string {
 // fewOf lists names, but not hundreds.
 func fewOf(names []string) string {
 	const most = 16
-	text := limiter.Printable(strings.Join(names[:min(most, len(names))], ", "))
+	text := limiter.Printable(secret.Text.Hide(strings.Join(names[:min(most, len(names))], ", "))) // it may be a row of data
 	if len(names) > most {
 		text += fmt.Sprintf(" and %d more", len(names)-most)
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/secret"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -107,6 +108,7 @@ func pastLimit(most int64, noun string) *fault {
 // excerpt quotes only the start of a user's text, which may be long or secret.
 func excerpt(text string) string {
 	const most = 40
+	text = secret.Text.Hide(text)
 	if len(text) > most {
 		text = strings.ToValidUTF8(text[:most], "") + "..."
 	}

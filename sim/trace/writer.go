@@ -15,6 +15,8 @@ import (
 type Verdicts struct {
 	Config string
 	Limits []string
+	// LimitsExempt is set for a limiter that decides exempt events like any others.
+	LimitsExempt bool
 }
 
 // A Writer writes events and their verdicts as the CSV that Read reads.
@@ -56,7 +58,7 @@ func (w *Writer) Write(b *sim.Batch) error {
 					w.refused = append(append(w.refused, limitJoint...), config.Limits[limit]...)
 				}
 			}
-			row, first = w.appendVerdict(row, event), first+len(config.Limits)
+			row, first = w.appendVerdict(row, event, config.LimitsExempt), first+len(config.Limits)
 		}
 		if err := w.rows.end(row); err != nil {
 			return err
@@ -65,8 +67,8 @@ func (w *Writer) Write(b *sim.Batch) error {
 	return nil
 }
 
-func (w *Writer) appendVerdict(row []byte, event *limiter.Event) []byte {
-	if !event.Reaches() {
+func (w *Writer) appendVerdict(row []byte, event *limiter.Event, limitsExempt bool) []byte {
+	if event.Recorded == limiter.Failed || event.Recorded == limiter.Exempt && !limitsExempt {
 		return appendUnrefused(row, event.Recorded)
 	}
 	if len(w.refused) == 0 {
