@@ -93,7 +93,8 @@ func (c checker) explainAdmission(t *text, verdict error) (plugins []apiserverv1
 	var config apiserverv1.AdmissionConfiguration
 	faults, err := strictjson.UnmarshalStrict(asJSON, &config)
 	if err != nil {
-		c.fail(mistyped(t.root(), err), fault{ruleWrongType, "this value has the wrong type" + c.stops(), serverWords(err),
+		c.fail(mistyped(t.root(), err), fault{ruleWrongType, "this value has the wrong type" + c.stops(),
+			serverWords(err),
 			"plugins is a list whose entries each start with a dash, and have a name and a path that are strings"})
 		return config.Plugins, slices.ContainsFunc(items(get(t.root(), "plugins")), isPlugin)
 	}
@@ -155,7 +156,8 @@ func (c checker) strictField(p pair, field strictjson.FieldError) {
 	if oneOf(key, "limits") || entry != "" && oneOf(key, headerKeys...) {
 		fix = "indent it under the plugin's configuration:"
 	}
-	c.fail(p.key, fault{ruleUnknownKey, "unknown key " + strconv.Quote(name) + c.stops() + " (since Kubernetes 1.32)", server, fix})
+	c.fail(p.key, fault{ruleUnknownKey,
+		"unknown key " + strconv.Quote(name) + c.stops() + " (since Kubernetes 1.32)", server, fix})
 }
 
 func respell(key string, valid []string) string {
@@ -166,7 +168,8 @@ func respell(key string, valid []string) string {
 }
 
 func (c checker) repeatedKey(key, server string) fault {
-	return fault{ruleDuplicateKey, "key " + strconv.Quote(key) + " is set twice" + c.stops() + " (since Kubernetes 1.32)", server,
+	return fault{ruleDuplicateKey,
+		"key " + strconv.Quote(key) + " is set twice" + c.stops() + " (since Kubernetes 1.32)", server,
 		"keep one, or add the dash that starts a new entry; in this file, a key that << brings in cannot be overridden either"}
 }
 
@@ -199,7 +202,8 @@ func (c checker) repeatedKeys(t *text) {
 			if !slices.Contains(familiarKeys, key) {
 				key = elided
 			}
-			c.fail(at, c.repeatedKey(key, fmt.Sprintf("strict decoding error: yaml: unmarshal errors: line %d: key %q already set in map", line, key)))
+			c.fail(at, c.repeatedKey(key,
+				fmt.Sprintf("strict decoding error: yaml: unmarshal errors: line %d: key %q already set in map", line, key)))
 		}
 	}
 }

@@ -25,7 +25,8 @@ func hasClue(data []byte) bool {
 
 var (
 	serverHeader = pattern(`(?m)^(?:\s*\{?\s*")?(?:kind\W+AdmissionConfiguration|apiVersion\W+eventratelimit\.)`)
-	holdsLimits  = pattern(`eventratelimit\.admission|event_rate_limit:|name\W+EventRateLimit|RateLimitPolicy|PlanPolicy|(?m:^\W*type\W+(?:Server|Namespace|User|SourceAndObject)\W*\n\W*(?:qps|burst))`)
+	holdsLimits  = pattern(`eventratelimit\.admission|event_rate_limit:|name\W+EventRateLimit|RateLimitPolicy|PlanPolicy|` +
+		`(?m:^\W*type\W+(?:Server|Namespace|User|SourceAndObject)\W*\n\W*(?:qps|burst))`)
 )
 
 // spellsLimits reports whether a text has the words of a limit, and does not just speak of one.

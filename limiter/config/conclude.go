@@ -96,7 +96,8 @@ func (s *search) nothingFound() {
 		c.fail(template, unrendered)
 	case flag != nil:
 		c.in(flag.file).fail(flag.at, onlyFlags)
-	case t.language == inYAML && !slices.ContainsFunc(t.documents, func(n *yaml.Node) bool { return !yamlnode.IsNull(n) }):
+	case t.language == inYAML &&
+		!slices.ContainsFunc(t.documents, func(n *yaml.Node) bool { return !yamlnode.IsNull(n) }):
 		f.message, f.server = "the file is empty, and an API server that is given it will not start", noKindWords
 		c.fail(t.at(1, 1), f)
 	default:

@@ -117,7 +117,8 @@ func nameInComment(document *yaml.Node) string {
 func (s *search) brokenContainer(t *text, err error) {
 	at := t.at(1, 1)
 	f := fault{rule: ruleTooLarge, fix: "cut out the part that holds the limits",
-		message: "a script, a page or a Terraform file is read only up to 1 MiB, and this is larger or too deeply nested"}
+		message: "a script, a page or a Terraform file is read only up to 1 MiB, " +
+			"and this is larger or too deeply nested"}
 	if syntax, ok := errors.AsType[*container.SyntaxError](err); ok {
 		at = t.at(syntax.Line, syntax.Column)
 		f = fault{rule: ruleSyntax, message: syntax.Error(),
@@ -141,10 +142,12 @@ func isCode(root *yaml.Node) bool {
 // otherKind deals with a text that is in none of the languages that are read.
 func (s *search) otherKind(t *text, content string) {
 	if t.outer != nil {
-		// A systemd unit, or a session copied from a terminal, is near enough to shell to give up its flags.
+		// A systemd unit, or a session copied from a terminal, is near enough to shell to be read as that.
 		script, err := container.Shell(content)
 		writesFile := slices.ContainsFunc(script.Texts, func(piece container.Text) bool { return piece.Name != "" })
-		if err == nil && (writesFile || strings.Contains(content, "apiserver") && !spellsLimits(content)) {
+		isUnit := (!t.excerpt || strings.Contains(content, "ExecStart=")) &&
+			strings.Contains(content, "apiserver") && !spellsLimits(content)
+		if err == nil && (writesFile || isUnit) {
 			s.script(t, script)
 			return
 		}

@@ -64,7 +64,8 @@ func (c checker) refused(t *text, f format, verdict error) (asJSON []byte) {
 	}
 	if f.kind == admissionFormat.kind && t.reader != nil && isConfiguration(root) && !isAdmission(root) {
 		c.fail(cmp.Or(kind, root), fault{ruleHeaderUnknown,
-			"--" + fileFlag + " names the plugin's bare Configuration, not an AdmissionConfiguration" + c.stops(), server,
+			"--" + fileFlag + " names the plugin's bare Configuration, not an AdmissionConfiguration" +
+				c.stops(), server,
 			"have the flag name a file like this, with this file's path in it:\n" + f.headerLines() +
 				"\nplugins:\n- {name: " + pluginName + ", path: PATH}"})
 		return nil

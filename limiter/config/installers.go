@@ -154,7 +154,8 @@ func (in *installer) check(s site) {
 		s.search.absent(s.file, at, fault{ruleLimitsEmpty, "the plugin is switched on with no limits, and " + in.name + " has no default, so the API server will not start",
 			noLimitsWords(nil), "set " + in.limits})
 	case block.key != nil:
-		s.search.absent(s.file, at, fault{rule: ruleNoLimits, message: "the plugin is off, and the file holds no limits", fix: in.enable})
+		s.search.absent(s.file, at, fault{rule: ruleNoLimits,
+			message: "the plugin is off, and the file holds no limits", fix: in.enable})
 	}
 	if on {
 		s.checkOverlap(s.flags)

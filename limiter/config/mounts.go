@@ -107,7 +107,8 @@ func (s *search) source(c checker, l *launch, at *yaml.Node, target string) (fro
 		return source{path: target}, true
 	}
 	from, mounted := resolve(slices.Concat(l.mounts, s.addedMounts), target)
-	named, fix := l.flags.last(fileFlag), "mount it with an entry in the container's volumeMounts and one in the pod's volumes"
+	named := l.flags.last(fileFlag)
+	fix := "mount it with an entry in the container's volumeMounts and one in the pod's volumes"
 	switch {
 	case mounted:
 		return from, true

@@ -71,8 +71,9 @@ func rkePrecedence(s site) (done bool) {
 	}
 	overridden := func(loser *yaml.Node, winner string, at *yaml.Node) {
 		if !yamlnode.IsNull(loser) {
-			warnings.warn(loser, fault{rule: ruleOverridden, message: fmt.Sprintf("RKE ignores these limits, because %s on line %d comes first", winner, at.Line),
-				fix: "keep the limits in one place"})
+			warnings.warn(loser, fault{rule: ruleOverridden,
+				message: fmt.Sprintf("RKE ignores these limits, because %s on line %d comes first", winner, at.Line),
+				fix:     "keep the limits in one place"})
 		}
 	}
 	custom := s.get(rkeBlock + ".configuration")

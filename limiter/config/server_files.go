@@ -41,7 +41,8 @@ func (s *search) admissionFile(t *text, root *yaml.Node) {
 			c.note("This is not the file's first document, so kube-apiserver must be given it in a file of its own.")
 		}
 		if s.admission(c, t); alone && !c.set.failed() {
-			c.note("kube-apiserver starts on this file, as far as %s goes, and enforces it if --%s lists the plugin.", pluginName, enableFlag)
+			c.note("kube-apiserver starts on this file, as far as %s goes, "+
+				"and enforces it if --%s lists the plugin.", pluginName, enableFlag)
 		}
 	})
 }
@@ -52,7 +53,8 @@ func (s *search) configurationFile(t *text, root *yaml.Node) {
 	}
 	s.found(&s.lastChecks, t, root, func(c checker) {
 		if t.outer == nil {
-			c.note("This is a bare Configuration, taken as the file that an AdmissionConfiguration's path: names. Given straight to --%s, it stops the server.", fileFlag)
+			c.note("This is a bare Configuration, taken as the file that an AdmissionConfiguration's path: names. "+
+				"Given straight to --%s, it stops the server.", fileFlag)
 		}
 		c.unread = c.unread || t.excerpt && (t.broken != nil || !isConfiguration(root))
 		c.configuration(t)

@@ -109,7 +109,8 @@ func (c checker) checkPluginNames(f serverFlag) {
 			name = shown(name, harmlessPlugins)
 			c.in(f.file).fail(f.at, fault{ruleServerFlag, fmt.Sprintf("there is no plugin named %q", name) + c.stops(),
 				fmt.Sprintf("%s plugin %q is unknown", f.name, name),
-				"write the list as in NodeRestriction," + pluginName + ": in that case, with no spaces, inner quotes or last comma"})
+				"write the list as in NodeRestriction," + pluginName + ": in that case, " +
+					"with no spaces, inner quotes or last comma"})
 			return
 		}
 	}

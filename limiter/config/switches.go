@@ -13,7 +13,8 @@ import (
 const rke2FileSetting = "pod-security-admission-config-file"
 
 var serverFlagNames = map[string]string{
-	enableFlag: enableFlag, disableFlag: disableFlag, fileFlag: fileFlag, legacyFlag: legacyFlag, runtimeFlag: runtimeFlag,
+	enableFlag: enableFlag, disableFlag: disableFlag, fileFlag: fileFlag,
+	legacyFlag: legacyFlag, runtimeFlag: runtimeFlag,
 	rke2FileSetting: fileFlag,
 	// kOps, and for the last kind too
 	"enableAdmissionPlugins": enableFlag, "appendAdmissionPlugins": enableFlag, "disableAdmissionPlugins": disableFlag,

@@ -29,7 +29,8 @@ var (
 var unrendered = fault{
 	rule:    ruleTemplate,
 	message: "this is an unrendered template, so its limits cannot be known yet",
-	fix:     "render it first (helm template, ansible, ytt, envsubst, terraform console) and give ratelab the result; - reads it from a pipe",
+	fix: "render it first (helm template, ansible, ytt, envsubst, terraform console) " +
+		"and give ratelab the result; - reads it from a pipe",
 }
 
 var changedByScript = fault{

@@ -38,10 +38,12 @@ func (s *search) unmodelled(t *text, n *yaml.Node, entries []pair) {
 	}
 	if what != "" {
 		f := fault{rule: ruleNotModelled,
-			message: what + " holds a rate limit that ratelab does not model, so no check or replay takes it into account",
-			fix:     "expect more rejections than ratelab predicts wherever it applies"}
+			message: what + " holds a rate limit that ratelab does not model, " +
+				"so no check or replay takes it into account",
+			fix: "expect more rejections than ratelab predicts wherever it applies"}
 		if scalar(kind) == "PlanPolicy" {
-			f.fix = "give ratelab the RateLimitPolicy that Kuadrant generates from it: kubectl get ratelimitpolicy -A -o yaml"
+			f.fix = "give ratelab the RateLimitPolicy that Kuadrant generates from it: " +
+				"kubectl get ratelimitpolicy -A -o yaml"
 		}
 		s.passedOver = append(s.passedOver, f.at(t.file, cmp.Or(kind, n), limiter.Warning))
 	}
@@ -73,7 +75,8 @@ func setsLimit(n *yaml.Node) bool {
 		if !strings.Contains(key, "limit") && !strings.Contains(key, "inflight") || strings.Contains(key, "event") {
 			return false
 		}
-		off := yamlnode.IsNull(p.value) || isEmptyMapping(p.value) || isFalse(p.value) || isFalse(get(p.value, "enabled"))
+		off := yamlnode.IsNull(p.value) || isEmptyMapping(p.value) ||
+			isFalse(p.value) || isFalse(get(p.value, "enabled"))
 		return !off && limitingWord().MatchString(key)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/limiter"
+	forms "github.com/ratelab/ratelab/limiter/eventlimit/installer"
 )
 
 // The functions here follow each server's file flag to the file that it names, and say what that leaves unread.
@@ -19,7 +20,8 @@ func (s *search) wire() {
 	for _, l := range launches {
 		flags := l.flags
 		if l.by == byKubeadm || l.configFile != "" {
-			flags = append(serverFlags{{name: enableFlag, value: "NodeRestriction"}}, flags...) // they pass it themselves
+			// These installers pass the flag themselves.
+			flags = append(serverFlags{{name: enableFlag, value: "NodeRestriction"}}, flags...)
 		}
 		s.flagFindings.checkFlags(flags)
 	}
@@ -50,8 +52,9 @@ func (s *search) followFlag(l *launch, named *serverFlag) {
 	l.file, l.sure = t, s.samePlace(c, named.at, fileFlag, from, t) && visible
 	if from.path == rke2OwnFile && !slices.ContainsFunc(l.flags, func(f serverFlag) bool { return f.fallback }) {
 		l.sure = false
-		c.warn(named.at, fault{rule: ruleOverridden, message: "RKE2 rewrites this file at each start, without any limits",
-			fix: rke2OwnFileFix})
+		c.warn(named.at, fault{rule: ruleOverridden,
+			message: "RKE2 rewrites this file at each start, without any limits",
+			fix:     rke2OwnFileFix})
 	}
 	if t.reader == nil || !t.reader.flags.enable() {
 		t.reader = l
@@ -77,7 +80,9 @@ func (s *search) followFlag(l *launch, named *serverFlag) {
 // unnamedAdmission returns the one AdmissionConfiguration, if the flag may name it for all that the input says.
 func (s *search) unnamedAdmission(named *serverFlag) *text {
 	candidates := slices.DeleteFunc(slices.Clone(s.admissions), func(t *text) bool {
-		return t.hasFileName() && !templateMark().MatchString(path.Base(named.value))
+		// The steps of a plan have its output saved under another name.
+		planned := t.outer == nil && forms.IsDestination(named.value) && forms.Sealed(t.data)
+		return t.hasFileName() && !planned && !templateMark().MatchString(path.Base(named.value))
 	})
 	if len(candidates) != 1 {
 		return nil
@@ -138,11 +143,13 @@ func (s *search) checkSwitches(c checker, t *text, at *yaml.Node) {
 	}
 	fix := "set " + fileFlag + " to the AdmissionConfiguration's path"
 	switch {
-	case l.configFile == "" && !slices.ContainsFunc(l.flags, func(f serverFlag) bool { return !f.patch && f.name != runtimeFlag }):
+	case l.configFile == "" &&
+		!slices.ContainsFunc(l.flags, func(f serverFlag) bool { return !f.patch && f.name != runtimeFlag }):
 	case !l.flags.enable():
 		c.notEnabled(at, "add "+pluginName+" to the API server's "+enableFlag+", and keep it out of "+disableFlag)
 	case named == nil && l.confined:
-		c.fail(at, fault{ruleNotEnabled, "the plugin is on, but no flag gives these limits to the API server" + c.stops(),
+		c.fail(at, fault{ruleNotEnabled,
+			"the plugin is on, but no flag gives these limits to the API server" + c.stops(),
 			noLimitsWords(nil), fix})
 	case named == nil:
 		c.warn(at, fault{rule: ruleNotEnabled,
@@ -182,7 +189,8 @@ func (s *search) looseEnds() limiter.Diagnostics {
 			fix = "remove the flag; Talos writes the admission file and names it"
 		}
 		c.in(named.file).warn(named.at, fault{rule: rulePathMismatch, fix: fix,
-			message: "the flag names " + name + ", which is not among these files, so nothing shows that the API server reads these limits"})
+			message: "the flag names " + name + ", which is not among these files, " +
+				"so nothing shows that the API server reads these limits"})
 	}
 	return c.set.diagnostics
 }
@@ -192,13 +200,17 @@ func sameText(a, b *text) bool { return bytes.Equal(bytes.TrimSpace(a.data), byt
 // flagsOnly explains a launch that has flags for the plugin and no limits.
 func flagsOnly(l *launch) (*serverFlag, fault) {
 	if file := l.flags.last(fileFlag); file != nil {
-		return file, fault{rule: ruleFlagsOnly, fix: "give ratelab that file too, from a control plane node, as in a.yaml,b.yaml",
-			message: "the API server's limits are not in this file: a flag says that they must be in " + shown(file.value, harmlessPath)}
+		return file, fault{rule: ruleFlagsOnly,
+			fix: "give ratelab that file too, from a control plane node, as in a.yaml,b.yaml",
+			message: "the API server's limits are not in this file: a flag says that they must be in " +
+				shown(file.value, harmlessPath)}
 	}
 	f := fault{ruleFlagsOnly, "the plugin is on, and no file of limits is named, so the API server will not start",
-		noLimitsWords(nil), "write an AdmissionConfiguration (ratelab plan --emit makes one), and name it with " + fileFlag}
+		noLimitsWords(nil),
+		"write an AdmissionConfiguration (ratelab plan --emit makes one), and name it with " + fileFlag}
 	if l.partial {
-		f.message, f.server = "the plugin is on, and no file of limits is named here; the API server does not start without one", ""
+		f.message = "the plugin is on, and no file of limits is named here; the API server does not start without one"
+		f.server = ""
 	}
 	if l.by == byTalos {
 		f.fix = "add the plugin's configuration; ratelab plan --emit --as talos writes it"

@@ -64,6 +64,8 @@ func looksLikeShell(file *syntax.File) bool {
 		switch n := n.(type) {
 		case *syntax.Redirect, *syntax.BinaryCmd, *syntax.DeclClause:
 			evidence = true
+		case *syntax.Word:
+			plausible = plausible && !isTripleQuoted(n)
 		case *syntax.CallExpr:
 			evidence = evidence || len(n.Args) == 0 || slices.ContainsFunc(n.Args, isOption)
 			plausible = plausible && couldBeCommand(n.Args)
@@ -71,6 +73,16 @@ func looksLikeShell(file *syntax.File) bool {
 		return plausible
 	})
 	return evidence && plausible
+}
+
+// isTripleQuoted finds the strings of Python and TOML, which a shell takes for an empty string and another.
+func isTripleQuoted(w *syntax.Word) bool {
+	if len(w.Parts) < 3 {
+		return false
+	}
+	_, double := w.Parts[0].(*syntax.DblQuoted)
+	_, single := w.Parts[0].(*syntax.SglQuoted)
+	return (double || single) && w.Parts[0].End().Offset()-w.Parts[0].Pos().Offset() == 2
 }
 
 func isOption(w *syntax.Word) bool {

@@ -253,7 +253,8 @@ func (r *scriptReader) command(words []*syntax.Word) {
 			r.keep(&t)
 			continue
 		}
-		list.Content = append(list.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: t.Data, Line: t.Line, Column: t.Column})
+		list.Content = append(list.Content,
+			&yaml.Node{Kind: yaml.ScalarNode, Value: t.Data, Line: t.Line, Column: t.Column})
 	}
 	if len(list.Content) > 0 {
 		list.Line, list.Column = list.Content[0].Line, list.Content[0].Column

@@ -62,7 +62,8 @@ func nodeAt(at hcl.Range, kind yaml.Kind, value string) *yaml.Node {
 func (c *converter) body(body *hclsyntax.Body) *yaml.Node {
 	var entries [][]*yaml.Node
 	for name, attribute := range body.Attributes {
-		entries = append(entries, []*yaml.Node{nodeAt(attribute.NameRange, yaml.ScalarNode, name), c.value(attribute.Expr)})
+		entries = append(entries,
+			[]*yaml.Node{nodeAt(attribute.NameRange, yaml.ScalarNode, name), c.value(attribute.Expr)})
 	}
 	for _, block := range body.Blocks {
 		key := nodeAt(block.TypeRange, yaml.ScalarNode, block.Type)

@@ -4,7 +4,8 @@ import "strings"
 
 var (
 	// A key, a list item, a marker, the start of JSON, or a template's directive.
-	yamlLine = pattern(`^(?:(?:[\w./<$-][\w./<${}+-]*|"[^"]*"|'[^']*') *:(?:[\s\x{A0}]|$)|-(?:\s+[^\s\x60*]|\s*$)|---|\.\.\.|%YAML|` +
+	yamlLine = pattern(`^(?:(?:[\w./<$-][\w./<${}+-]*|"[^"]*"|'[^']*') *:(?:[\s\x{A0}]|$)|` +
+		`-(?:\s+[^\s\x60*]|\s*$)|---|\.\.\.|%YAML|` +
 		`\{\s*(?:["'{}%#/]|\w+ *:|$)|\[\s*(?:["{\[\]]|$)|[\]}]|<%)`)
 	sentence = pattern(`^(?:- )?[A-Z][a-z]+:? \w+ \w`)
 )
