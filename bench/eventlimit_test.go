@@ -3,6 +3,7 @@ package bench
 import (
 	"testing"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
@@ -23,7 +24,7 @@ func BenchmarkLimit(b *testing.B) {
 			b.Fatal(err)
 		}
 		events := firstEvents(traffic)
-		refused := []limiter.Bitset{limiter.NewBitset(len(events))}
+		refused := []bitset.Bits{bitset.NewBits(len(events))}
 		for _, group := range binding.Groups {
 			b.Run(group.Limits[0].Name, func(b *testing.B) {
 				b.ReportAllocs()

@@ -10,6 +10,7 @@ import (
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 	"github.com/ratelab/ratelab/sim/traffic"
 )
 
@@ -57,12 +58,12 @@ func BenchmarkManyFaults(b *testing.B) {
 				faults.Restarts = append(faults.Restarts, limiter.Restart{At: start})
 			}
 		}
-		candidate, err := sim.Bind(recorded, "limits", growthLimits)
+		candidate, err := tally.Bind(recorded, "limits", growthLimits)
 		if err != nil {
 			b.Fatal(err)
 		}
 		for b.Loop() {
-			if _, err := sim.Run(b.Context(), recorded, faults, []sim.Candidate{candidate}); err != nil {
+			if _, err := tally.Run(b.Context(), recorded, faults, []tally.Candidate{candidate}); err != nil {
 				b.Fatal(err)
 			}
 		}

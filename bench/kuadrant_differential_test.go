@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,6 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/bitset"
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
 )
@@ -57,7 +60,7 @@ func readPolicies(tb testing.TB, policies []plainPolicy) *kuadrant.Policies {
 		docs = append(docs, kuadrant.Document{File: p.name, Node: node.Content[0]})
 	}
 	read, diagnostics := kuadrant.Read(docs)
-	if diagnostics.Has(limiter.Error) {
+	if diagnostics.Has(diag.Error) {
 		tb.Fatal(diagnostics)
 	}
 	return read
@@ -167,9 +170,9 @@ func TestKuadrantAgreesWithBaseline(t *testing.T) {
 		}
 		plain, replicas := newBaseline(plainSenders(t, policies, all)), pick(random, 1, 1, 3)
 		var ids []string
-		var refused []limiter.Bitset
+		var refused []bitset.Bits
 		for _, l := range binding.Limits {
-			ids, refused = append(ids, l.Type+" "+l.Policy+" "+l.Limit), append(refused, limiter.NewBitset(1))
+			ids, refused = append(ids, idOf(t, l.Setting)), append(refused, bitset.NewBits(1))
 		}
 		var group limiter.Group
 		if len(ids) > 0 {
@@ -221,10 +224,19 @@ func compareWorst(t *testing.T, seed uint64, stats []limiter.Stats, ids []string
 	for limit, s := range stats {
 		var got float64
 		if s.Worst != nil {
-			got = float64(s.Worst.Spent) / float64(s.Worst.Rate.Limit)
+			got = float64(s.Worst.Spent) / float64(s.Worst.Allowed)
 		}
 		if want := plain.worst[ids[limit]]; got != want {
 			t.Fatalf("seed %d: the worst window of %s is %vx its limit, but the baseline says %vx", seed, ids[limit], got, want)
 		}
 	}
+}
+
+// idOf names a limit as the baseline does.
+func idOf(t *testing.T, s limiter.Setting) string {
+	var entry struct{ Type, Policy, Name string }
+	if err := json.Unmarshal(s.JSON, &entry); err != nil {
+		t.Fatal(err)
+	}
+	return entry.Type + " " + entry.Policy + " " + entry.Name
 }

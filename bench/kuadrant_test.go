@@ -7,10 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 	"github.com/ratelab/ratelab/sim/traffic"
 )
 
@@ -72,9 +74,9 @@ func BenchmarkKuadrant(b *testing.B) {
 					if err != nil {
 						b.Fatal(err)
 					}
-					var refused []limiter.Bitset
+					var refused []bitset.Bits
 					for range binding.Limits {
-						refused = append(refused, limiter.NewBitset(len(events)))
+						refused = append(refused, bitset.NewBits(len(events)))
 					}
 					binding.Groups[0].New(1).Decide(events, 0, refused)
 				}
@@ -100,14 +102,14 @@ func BenchmarkKuadrantRun(b *testing.B) {
 	for _, users := range []float64{4000, 400_000} {
 		b.Run(fmt.Sprint("users=", users), func(b *testing.B) {
 			b.ReportAllocs()
-			var results []*sim.Result
+			var results []*tally.Result
 			for b.Loop() {
 				traffic, policies := loadTiers(b, users)
-				candidate, err := sim.Bind(traffic, "tiers", policies)
+				candidate, err := tally.Bind(traffic, "tiers", policies)
 				if err != nil {
 					b.Fatal(err)
 				}
-				if results, err = sim.Run(b.Context(), traffic, limiter.Faults{}, []sim.Candidate{candidate}); err != nil {
+				if results, err = tally.Run(b.Context(), traffic, limiter.Faults{}, []tally.Candidate{candidate}); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim/plan"
+	"github.com/ratelab/ratelab/sim/sweep"
 )
 
 // BenchmarkPlan sizes all four types and proves them. Compare its ns/event with BenchmarkRun's.
@@ -24,17 +25,17 @@ func BenchmarkPlan(b *testing.B) {
 
 // BenchmarkSweep replays a 20 x 20 grid around the workloads' own limits.
 func BenchmarkSweep(b *testing.B) {
-	axes, err := plan.ParseAxes([]string{"Server.qps=500:10000:500", "Namespace.qps=5:100:5"})
+	axes, err := sweep.ParseAxes([]string{"Server.qps=500:10000:500", "Namespace.qps=5:100:5"})
 	if err != nil {
 		b.Fatal(err)
 	}
 	axes[0].Limit, axes[1].Limit = true, true
 	forEachWorkload(b, func(b *testing.B, path string) {
-		var s *plan.Sweep
+		var s *sweep.Sweep
 		for b.Loop() {
 			traffic, limits := mustLoadWorkload(b, path)
-			s, err = plan.Vary(b.Context(), axes, func(map[string]float64) (plan.Setup, error) {
-				return plan.Setup{Traffic: traffic, Config: "limits", Policy: limits}, nil
+			s, err = sweep.Vary(b.Context(), axes, func(map[string]float64) (sweep.Setup, error) {
+				return sweep.Setup{Traffic: traffic, Config: "limits", Policy: limits}, nil
 			})
 			if err != nil {
 				b.Fatal(err)

@@ -7,6 +7,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // forEachWorkload runs a sub-benchmark for each workload, with the path of its file.
@@ -34,14 +35,14 @@ func reportPerEvent(b *testing.B, eventsPerOp int) {
 // BenchmarkRun goes from a scenario's file to its Result, on all cores.
 func BenchmarkRun(b *testing.B) {
 	forEachWorkload(b, func(b *testing.B, path string) {
-		var results []*sim.Result
+		var results []*tally.Result
 		for b.Loop() {
 			traffic, limits := mustLoadWorkload(b, path)
-			candidate, err := sim.Bind(traffic, "limits", limits)
+			candidate, err := tally.Bind(traffic, "limits", limits)
 			if err != nil {
 				b.Fatal(err)
 			}
-			if results, err = sim.Run(b.Context(), traffic, limiter.Faults{}, []sim.Candidate{candidate}); err != nil {
+			if results, err = tally.Run(b.Context(), traffic, limiter.Faults{}, []tally.Candidate{candidate}); err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 	"github.com/ratelab/ratelab/sim/trace"
 )
 
@@ -56,7 +57,7 @@ func BenchmarkReadTrace(b *testing.B) {
 // BenchmarkWriteDecisions replays a trace and writes each event's row.
 func BenchmarkWriteDecisions(b *testing.B) {
 	traffic := mustReadTrace(b, traces.CSV(traceRows))
-	candidate, err := sim.Bind(traffic, "limits", eventlimit.Policy{{Type: eventlimit.Server, QPS: 1000, Burst: 100}})
+	candidate, err := tally.Bind(traffic, "limits", eventlimit.Policy{{Type: eventlimit.Server, QPS: 1000, Burst: 100}})
 	if err != nil {
 		b.Fatal(err)
 	}

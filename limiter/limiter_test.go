@@ -7,31 +7,6 @@ import (
 	"time"
 )
 
-func TestBitsetCountsAnyRange(t *testing.T) {
-	random, bits := rand.New(rand.NewPCG(1, 2)), NewBitset(200)
-	var set []int
-	for i := range 200 {
-		if random.IntN(2) == 0 {
-			bits.Set(i)
-			set = append(set, i)
-		}
-	}
-	if got := slices.Collect(bits.All); !slices.Equal(got, set) {
-		t.Fatalf("All gives %v, want %v", got, set)
-	}
-	for from := range 201 {
-		want := int64(0)
-		for to := from; to <= 200; to++ {
-			if got := bits.Count(from, to); got != want {
-				t.Fatalf("Count(%d, %d) = %d, want %d", from, to, got, want)
-			}
-			if to < 200 && bits.Has(to) {
-				want++
-			}
-		}
-	}
-}
-
 func TestLapseAgreesWithItsDefinition(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	pick := func(n int) time.Duration { return time.Duration(random.IntN(n)) }
@@ -64,29 +39,6 @@ func TestLapseAgreesWithItsDefinition(t *testing.T) {
 			if lapsed {
 				before++
 			}
-		}
-	}
-}
-
-func TestWords(t *testing.T) {
-	for _, c := range [][2]string{
-		{Printable("a\x1b[2J\nb\u202e é 日本"), `a\x1b[2J\nb\u202e é 日本`},
-		{Count(1, "event"), "1 event"},
-		{Count(12000, "stretch"), "12,000 stretches"},
-		{Share(0, 0), "0%"},
-		{Share(1, 1e6), "<0.01%"},
-		{Share(999999, 1e6), ">99.9%"},
-		{Share(2, 3), "66.7%"},
-		{Share(5, 5), "100%"},
-		{Clock(90 * time.Second), "1m30s"},
-		{Clock(2 * time.Hour), "2h"},
-		{Clock(147 * time.Hour), "6d3h"},
-		{Clock(7 * 24 * time.Hour), "7d"},
-		{Clock(0), "0s"},
-		{Diagnostic{File: "a.yaml", Line: 2, Column: 3, Severity: Error, Rule: "r", Message: "m", Fix: "f"}.String(), "a.yaml:2:3: error: m [r]\n  fix: f"},
-	} {
-		if c[0] != c[1] {
-			t.Errorf("got %q, want %q", c[0], c[1])
 		}
 	}
 }

@@ -11,9 +11,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/secret"
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // maxErrors keeps one mistake that an alias repeats from filling the screen.
@@ -23,14 +23,14 @@ const maxErrors = 20
 type decoder struct {
 	file, dir string
 	params    map[string]float64
-	errors    limiter.Diagnostics
+	errors    diag.Diagnostics
 }
 
 func (d *decoder) place(node *yaml.Node) Place { return Place{d.file, node.Line, node.Column} }
 
 func (d *decoder) fail(node *yaml.Node, rule, message, fix string) {
 	failure := d.place(node).Error(rule, message, fix)[0]
-	samePlace := func(e limiter.Diagnostic) bool {
+	samePlace := func(e diag.Diagnostic) bool {
 		return e.Line == failure.Line && e.Column == failure.Column && (e.Message == message || e.Rule != "missing-key")
 	}
 	if len(d.errors) < maxErrors && !slices.ContainsFunc(d.errors, samePlace) {
@@ -67,7 +67,7 @@ func (d *decoder) object(node *yaml.Node, what string, readers fields, required 
 		i := slices.IndexFunc(valid, func(key string) bool { return strings.EqualFold(key, e.Key.Value) })
 		switch {
 		case i < 0:
-			nearest, _ := limiter.Nearest(clip(e.Key.Value), valid)
+			nearest, _ := diag.Nearest(clip(e.Key.Value), valid)
 			d.fail(e.Key, "unknown-key", fmt.Sprintf("%s has no key %q; the nearest is %q", what, clip(e.Key.Value), nearest),
 				"use one of "+strings.Join(valid, ", "))
 		case set[valid[i]] != nil:

@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/decimal"
 )
 
 // An Expectation bounds the rejections of one stream, or of all events.
@@ -74,8 +74,8 @@ func (d *decoder) bound(node *yaml.Node) *bound {
 	case err != nil || value < 0 || share && value > 100:
 		d.fail(node, "bad-value", "this is neither a count nor a share from 0% to 100%", fix)
 	case share:
-		return &bound{text: strings.TrimSpace(number) + "%", value: limiter.Exact(value), share: true}
-	case !limiter.Exact(value).IsInt() && !strings.Contains(node.Value, "${"):
+		return &bound{text: strings.TrimSpace(number) + "%", value: decimal.Exact(value), share: true}
+	case !decimal.Exact(value).IsInt() && !strings.Contains(node.Value, "${"):
 		d.fail(node, "bad-value", fmt.Sprintf("%s could be a share or a count", clip(number)), fix)
 	}
 	count := d.count(node, 0)

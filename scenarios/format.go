@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -42,7 +43,7 @@ func (d *decoder) scenario(root *yaml.Node, set map[string]float64) *Scenario {
 	if len(d.errors) == 0 {
 		d.checkStreams(s, cmp.Or(keys["streams"], root))
 	}
-	slices.SortStableFunc(d.errors, func(a, b limiter.Diagnostic) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortStableFunc(d.errors, func(a, b diag.Diagnostic) int { return cmp.Compare(a.Line, b.Line) })
 	return s
 }
 

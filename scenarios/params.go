@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // readParams comes first, since any other value may use them.
@@ -44,7 +44,7 @@ func (d *decoder) knownParams(word string) string {
 	if len(names) == 0 {
 		return "the scenario has no params; declare one as params: {" + clip(word) + ": 1}"
 	}
-	nearest, _ := limiter.Nearest(clip(word), names)
+	nearest, _ := diag.Nearest(clip(word), names)
 	return fmt.Sprintf("the nearest is %q; the params are %s", nearest, strings.Join(names, ", "))
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 )
@@ -37,8 +38,8 @@ type Place struct {
 }
 
 // Error returns a diagnostic for the place, as an error.
-func (p Place) Error(rule, message, fix string) limiter.Diagnostics {
-	return limiter.Diagnostics{{File: p.File, Line: p.Line, Column: p.Column, Severity: limiter.Error, Rule: rule, Message: message, Fix: fix}}
+func (p Place) Error(rule, message, fix string) diag.Diagnostics {
+	return diag.Diagnostics{{File: p.File, Line: p.Line, Column: p.Column, Severity: diag.Error, Rule: rule, Message: message, Fix: fix}}
 }
 
 // Balance says how events are dealt to replicas.

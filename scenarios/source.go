@@ -11,10 +11,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/filetype"
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // A Source is a scenario's parsed file, before its params are filled in.
@@ -115,6 +115,6 @@ func mendedBy(lines []string, last int, failure error) bool {
 }
 
 func isDiagnostic(err error) bool {
-	_, is := errors.AsType[limiter.Diagnostics](err)
+	_, is := errors.AsType[diag.Diagnostics](err)
 	return is
 }

@@ -6,8 +6,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 func (d *decoder) stream(node *yaml.Node) Stream {
@@ -99,7 +100,7 @@ func (d *decoder) apiGroup(node *yaml.Node, text string) string {
 	if strings.EqualFold(group, limiter.ExemptAPI) {
 		return limiter.ExemptAPI
 	}
-	if _, likely := limiter.Nearest(clip(group), []string{limiter.ExemptAPI}); likely {
+	if _, likely := diag.Nearest(clip(group), []string{limiter.ExemptAPI}); likely {
 		d.fail(node, "bad-value", "there is no API group "+clip(group), "write "+limiter.ExemptAPI+" for exempt events")
 	}
 	return text

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/decimal"
 )
 
 // longest bounds any one duration, so that sums of a few cannot overflow.
@@ -54,7 +54,7 @@ func ParseRate(text string) (*big.Rat, error) {
 	if countErr != nil || unitErr != nil || per == 0 || events < 0 {
 		return new(big.Rat), fmt.Errorf("%q is not a rate: a number of 0 or more, a slash and a unit", clip(text))
 	}
-	return new(big.Rat).Mul(limiter.Exact(events), big.NewRat(int64(time.Second), int64(per))), nil
+	return new(big.Rat).Mul(decimal.Exact(events), big.NewRat(int64(time.Second), int64(per))), nil
 }
 
 func parseNumber(text string) (float64, error) {

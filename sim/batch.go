@@ -4,6 +4,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -13,16 +14,16 @@ const BatchSize = 8192
 // A Batch is a run of events with their verdicts. It is reused once every sink has returned.
 type Batch struct {
 	Events  []limiter.Event
-	Refused []limiter.Bitset // by limit, across all the groups in order; bits past the events are clear
+	Refused []bitset.Bits // by limit, across all the groups in order; bits past the events are clear
 
-	warmup bool // it precedes Traffic.Start
+	Warmup bool // it precedes Traffic.Start
 }
 
 // A Sink takes each decided batch, in order.
 type Sink func(*Batch) error
 
-// firstAt returns the index of the first event, from first on, that is not before a time.
-func firstAt(events []limiter.Event, first int, at time.Duration) int {
+// FirstAt returns the index of the first event, from first on, that is not before a time.
+func FirstAt(events []limiter.Event, first int, at time.Duration) int {
 	// Gallop, because in sparse traffic the answer is only a step away.
 	step := 1
 	for first+step < len(events) && events[first+step].At < at {

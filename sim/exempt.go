@@ -3,15 +3,16 @@ package sim
 import (
 	"slices"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// Traffic marks a write through events.k8s.io as exempt, but only
-// EventRateLimit passes over it. Any other limiter sees it without the mark.
+// Traffic marks a write through events.k8s.io as exempt, but only a kind of
+// limiter that has an exemption passes over it. Any other sees it without the mark.
 
 // SeenBy returns the traffic as a binding's limiter sees it.
 func (t *Traffic) SeenBy(binding *limiter.Binding) *Traffic {
-	if binding.SkipsExempt {
+	if binding.Kind.HasExemption() {
 		return t
 	}
 	return t.WithoutExemptions()
@@ -30,20 +31,18 @@ func clearExemptions(events []limiter.Event) {
 	}
 }
 
-func skipsExempt(c Candidate) bool { return c.Binding.SkipsExempt }
-
-// withoutExemptions gives a stage a copy of each batch, for a replay that it shares with EventRateLimit.
-func withoutExemptions(stage Sink) Sink {
+// SinkWithoutExemptions gives a sink a copy of each batch, for a replay that it shares with a limiter that needs the marks.
+func SinkWithoutExemptions(stage Sink) Sink {
 	var events []limiter.Event
 	return func(b *Batch) error {
 		events = append(events[:0], b.Events...)
 		clearExemptions(events)
-		return stage(&Batch{Events: events, Refused: b.Refused, warmup: b.warmup})
+		return stage(&Batch{Events: events, Refused: b.Refused, Warmup: b.Warmup})
 	}
 }
 
-// groupsWithoutExemptions is withoutExemptions for groups.
-func groupsWithoutExemptions(specs []limiter.GroupSpec) []limiter.GroupSpec {
+// GroupsWithoutExemptions is SinkWithoutExemptions for groups.
+func GroupsWithoutExemptions(specs []limiter.GroupSpec) []limiter.GroupSpec {
 	wrapped := slices.Clone(specs)
 	for i, spec := range specs {
 		wrapped[i].New = func(replicas int) limiter.Group {
@@ -58,7 +57,7 @@ type groupWithoutExemptions struct {
 	events []limiter.Event
 }
 
-func (g *groupWithoutExemptions) Decide(events []limiter.Event, first int, refused []limiter.Bitset) {
+func (g *groupWithoutExemptions) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
 	own := g.events[:len(events)]
 	copy(own[first:], events[first:])
 	clearExemptions(own[first:])

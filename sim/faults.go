@@ -8,18 +8,18 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// faultClock follows the faults that affect some limits as time advances.
-type faultClock struct {
+// FaultClock follows the faults that affect some limits as time advances.
+type FaultClock struct {
 	restarts []limiter.Restart // those still to come, in time order
 	lapses   *limiter.LapseQueue
 	limits   []limiter.Limit
 	replicas int
 
-	now      time.Duration
-	next     time.Duration // nothing changes before this
-	lapsesOn []int         // by limit: how many of the lapses that cover it are on
-	lapsed   []bool        // by limit
-	resets   []reset       // those that the last advance passed, in time order
+	now        time.Duration
+	next       time.Duration // nothing changes before this
+	lapsesOn   []int         // by limit: how many of the lapses that cover it are on
+	Unenforced []bool        // by limit
+	resets     []reset       // those that the last advance passed, in time order
 }
 
 type reset struct {
@@ -27,17 +27,18 @@ type reset struct {
 	limit, replica int
 }
 
-func newFaultClock(faults limiter.Faults, limits []limiter.Limit, replicas int) *faultClock {
+// NewFaultClock returns a clock that stands before the first event.
+func NewFaultClock(faults limiter.Faults, limits []limiter.Limit, replicas int) *FaultClock {
 	restarts := slices.Clone(faults.Restarts)
 	slices.SortFunc(restarts, func(a, b limiter.Restart) int { return cmp.Compare(a.At, b.At) })
-	return &faultClock{
+	return &FaultClock{
 		restarts: restarts, lapses: limiter.NewLapseQueue(faults.Lapses), limits: limits, replicas: replicas,
-		now: -1, lapsesOn: make([]int, len(limits)), lapsed: make([]bool, len(limits)),
+		now: -1, lapsesOn: make([]int, len(limits)), Unenforced: make([]bool, len(limits)),
 	}
 }
 
 // advance jumps to a time, so a lapse that recurs many times between two events is visited once.
-func (c *faultClock) advance(at time.Duration) {
+func (c *FaultClock) advance(at time.Duration) {
 	c.resets = c.resets[:0]
 	for len(c.restarts) > 0 && c.restarts[0].At <= at {
 		restart := c.restarts[0]
@@ -53,7 +54,7 @@ func (c *faultClock) advance(at time.Duration) {
 		for limit := range c.limits {
 			if lapse.Covers(c.limits[limit].Name) {
 				c.lapsesOn[limit] += change
-				c.lapsed[limit] = c.lapsesOn[limit] > 0
+				c.Unenforced[limit] = c.lapsesOn[limit] > 0
 				c.addResets(*lapse, limit, at)
 			}
 		}
@@ -67,7 +68,7 @@ func (c *faultClock) advance(at time.Duration) {
 
 // addResets lists a lapse's resets since the last event. The latest alone
 // decides later verdicts; the first few keep apart the windows of responses that end in between.
-func (c *faultClock) addResets(lapse limiter.Lapse, limit int, at time.Duration) {
+func (c *FaultClock) addResets(lapse limiter.Lapse, limit int, at time.Duration) {
 	const firstFew = 16
 	latest, _, begun := lapse.Latest(at)
 	if !lapse.Reset || !begun || latest <= c.now {
@@ -90,26 +91,26 @@ func (c *faultClock) addResets(lapse limiter.Lapse, limit int, at time.Duration)
 	}
 }
 
-// cut calls do for each stretch of events over which no fault changes. When
+// Cut calls do for each stretch of events over which no fault changes. When
 // changed is set, the clock has just advanced to the stretch's first event.
-func (c *faultClock) cut(events []limiter.Event, do func(from, to int, changed bool)) {
+func (c *FaultClock) Cut(events []limiter.Event, do func(from, to int, changed bool)) {
 	for from := 0; from < len(events); {
 		changed := events[from].At >= c.next
 		if changed {
 			c.advance(events[from].At)
 		}
-		to := firstAt(events, from, c.next)
+		to := FirstAt(events, from, c.next)
 		do(from, to, changed)
 		from = to
 	}
 }
 
 // apply brings a group up to the clock.
-func (c *faultClock) apply(group limiter.Group) {
+func (c *FaultClock) apply(group limiter.Group) {
 	for _, r := range c.resets {
 		group.Reset(r.at, r.limit, r.replica)
 	}
-	for limit, lapsed := range c.lapsed {
+	for limit, lapsed := range c.Unenforced {
 		group.Enforce(limit, !lapsed)
 	}
 }

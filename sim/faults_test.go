@@ -15,7 +15,7 @@ func TestFaultClockAgreesWithAskingEveryFault(t *testing.T) {
 	for seed := range 500 {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		faults := randomFaults(random)
-		clock, before := newFaultClock(faults, limits, 1), time.Duration(-1)
+		clock, before := NewFaultClock(faults, limits, 1), time.Duration(-1)
 		for at := time.Duration(0); at < 150; before, at = at, at+1+time.Duration(random.IntN(8)) {
 			var got []reset
 			if at >= clock.next {
@@ -24,8 +24,8 @@ func TestFaultClockAgreesWithAskingEveryFault(t *testing.T) {
 			}
 			wantLapsed, want := askEveryFault(faults, limits, before, at)
 			slices.SortFunc(got, func(a, b reset) int { return cmp.Or(cmp.Compare(a.at, b.at), a.limit-b.limit) })
-			if !slices.Equal(clock.lapsed, wantLapsed) || !slices.Equal(slices.Compact(got), want) {
-				t.Fatalf("seed %d at %d: got %v and %v, want %v and %v", seed, at, clock.lapsed, got, wantLapsed, want)
+			if !slices.Equal(clock.Unenforced, wantLapsed) || !slices.Equal(slices.Compact(got), want) {
+				t.Fatalf("seed %d at %d: got %v and %v, want %v and %v", seed, at, clock.Unenforced, got, wantLapsed, want)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -19,28 +20,30 @@ import (
 func Replay(ctx context.Context, t *Traffic, faults limiter.Faults, specs []limiter.GroupSpec, sinks ...Sink) ([]limiter.Stats, error) {
 	counted := make([]Sink, len(sinks))
 	for i, sink := range sinks {
-		counted[i] = afterWarmup(sink)
+		counted[i] = AfterWarmup(sink)
 	}
-	return replay(ctx, t, faults, specs, counted)
+	return ReplayWithWarmup(ctx, t, faults, specs, counted)
 }
 
-func afterWarmup(sink Sink) Sink {
+// AfterWarmup returns a sink that passes on only the batches that count.
+func AfterWarmup(sink Sink) Sink {
 	return func(b *Batch) error {
-		if b.warmup {
+		if b.Warmup {
 			return nil
 		}
 		return sink(b)
 	}
 }
 
-func replay(ctx context.Context, t *Traffic, faults limiter.Faults, specs []limiter.GroupSpec, sinks []Sink) ([]limiter.Stats, error) {
+// ReplayWithWarmup is Replay for sinks that see the warm-up too.
+func ReplayWithWarmup(ctx context.Context, t *Traffic, faults limiter.Faults, specs []limiter.GroupSpec, sinks []Sink) ([]limiter.Stats, error) {
 	var stages []Sink
 	var groups []limiter.Group
 	limits := 0
 	for _, spec := range specs {
 		group := spec.New(t.Replicas)
 		groups = append(groups, group)
-		stages = append(stages, decideStage(group, newFaultClock(faults, spec.Limits, t.Replicas), limits))
+		stages = append(stages, DecideStage(group, NewFaultClock(faults, spec.Limits, t.Replicas), limits))
 		limits += len(spec.Limits)
 	}
 	if err := pipeline(ctx, t, limits, append(stages, sinks...)); err != nil {
@@ -53,10 +56,11 @@ func replay(ctx context.Context, t *Traffic, faults limiter.Faults, specs []limi
 	return stats, nil
 }
 
-func decideStage(group limiter.Group, clock *faultClock, firstLimit int) Sink {
+// DecideStage returns the stage in which a group decides each batch. Its limits start at firstLimit in the batch.
+func DecideStage(group limiter.Group, clock *FaultClock, firstLimit int) Sink {
 	warm := false
 	return func(b *Batch) error {
-		if !b.warmup && !warm {
+		if !b.Warmup && !warm {
 			warm = true
 			group.ClearStats()
 		}
@@ -64,7 +68,7 @@ func decideStage(group limiter.Group, clock *faultClock, firstLimit int) Sink {
 		for _, bits := range refused {
 			clear(bits)
 		}
-		clock.cut(b.Events, func(from, to int, changed bool) {
+		clock.Cut(b.Events, func(from, to int, changed bool) {
 			if changed {
 				clock.apply(group)
 			}
@@ -99,7 +103,7 @@ func pipeline(ctx context.Context, t *Traffic, limits int, stages []Sink) error 
 		for made := 0; ctx.Err() == nil; made++ {
 			var b *Batch
 			if made < inFlight {
-				b = newBatch(limits)
+				b = NewBatch(limits)
 			} else if b = <-last; b == nil {
 				return nil // a stage failed, and reports why
 			}
@@ -113,10 +117,11 @@ func pipeline(ctx context.Context, t *Traffic, limits int, stages []Sink) error 
 	return tasks.Wait()
 }
 
-func newBatch(limits int) *Batch {
-	b := &Batch{Events: make([]limiter.Event, BatchSize), Refused: make([]limiter.Bitset, limits)}
+// NewBatch returns a batch with room for the verdicts of some limits.
+func NewBatch(limits int) *Batch {
+	b := &Batch{Events: make([]limiter.Event, BatchSize), Refused: make([]bitset.Bits, limits)}
 	for i := range b.Refused {
-		b.Refused[i] = limiter.NewBitset(BatchSize)
+		b.Refused[i] = bitset.NewBits(BatchSize)
 	}
 	return b
 }
@@ -129,8 +134,8 @@ func filler(t *Traffic) func(*Batch) {
 		events := b.Events[:BatchSize]
 		n := copy(events, held)
 		events, held = events[:n+read(events[n:])], nil
-		if b.warmup = len(events) > 0 && events[0].At < t.Start; b.warmup {
-			end := firstAt(events, 0, t.Start)
+		if b.Warmup = len(events) > 0 && events[0].At < t.Start; b.Warmup {
+			end := FirstAt(events, 0, t.Start)
 			events, held = events[:end], append(held, events[end:]...)
 		}
 		b.Events = events

@@ -6,12 +6,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/report"
@@ -43,7 +44,7 @@ no expectations, it also exits 1 when the traffic reached none of the limits.`,
   ratelab load --cleanup --context staging`,
 		Annotations: map[string]string{tidiesUp: "yes"},
 	}
-	l := &loadCommand{target: job.LoadOptions{Options: live.Options{MaxInFlight: 1000, Timeout: 30 * time.Second, OneCore: true}}}
+	l := &loadCommand{target: job.LoadOptions{Options: live.Options{MaxInFlight: 1000, Timeout: 30 * time.Second}}}
 	o, flags := &l.target, c.Flags()
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "load the kube-apiserver of this `file`'s current context")
 	flags.StringVar(&o.Context, "context", "", "load the kube-apiserver of the context with this `name`")
@@ -76,6 +77,9 @@ no expectations, it also exits 1 when the traffic reached none of the limits.`,
 }
 
 func (l *loadCommand) run(c *cobra.Command, args []string) (err error) {
+	cores := runtime.GOMAXPROCS(0)
+	useEveryCore := func() { runtime.GOMAXPROCS(cores) }
+	l.target.OnBehind = useEveryCore
 	load, err := job.OpenLoad(l.target)
 	switch {
 	case err != nil:
@@ -102,7 +106,11 @@ func (l *loadCommand) run(c *cobra.Command, args []string) (err error) {
 			err = cmp.Or(err, error(job.Failure("")))
 		}
 	}()
+	// Stay on one core for as long as that holds the schedule. A request passes through three
+	// goroutines of net/http, and waking another core for them costs about a fifth of the CPU time.
+	runtime.GOMAXPROCS(1)
 	recording, err := load.Send(c.Context())
+	useEveryCore()
 	if err != nil {
 		return err
 	}
@@ -125,7 +133,7 @@ func (l *loadCommand) plan(load *job.Load, args []string) error {
 		return err
 	}
 	for _, line := range load.Describe() {
-		l.command.PrintErrln(limiter.Printable(line))
+		l.command.PrintErrln(words.Printable(line))
 	}
 	return nil
 }

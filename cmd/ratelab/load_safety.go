@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/job"
-	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/live/apiserver"
 )
 
 // approve comes last before a load is sent. It lets one on a kube-apiserver
@@ -46,18 +46,18 @@ func (l *loadCommand) approve(load *job.Load) error {
 	}
 }
 
-func cleanUp(c *cobra.Command, cluster *live.Cluster) error {
+func cleanUp(c *cobra.Command, cluster *apiserver.Cluster) error {
 	if cluster == nil {
 		return errors.New("--cleanup is for a kube-apiserver; a load with --url leaves nothing behind")
 	}
-	c.PrintErrf("Looking on %s for what crashed loads left.\n", limiter.Printable(cluster.Server))
+	c.PrintErrf("Looking on %s for what crashed loads left.\n", words.Printable(cluster.Server))
 	found, err := cluster.Cleanup(c.Context())
 	lines := ""
 	for _, left := range found {
 		if left.Running {
 			lines += fmt.Sprintf("Left %s alone: it is still running.\n", left.Name)
 		} else {
-			lines += fmt.Sprintf("Removed %s: %s.\n", left.Name, limiter.Count(int64(left.Namespaces), "namespace"))
+			lines += fmt.Sprintf("Removed %s: %s.\n", left.Name, words.Count(int64(left.Namespaces), "namespace"))
 		}
 	}
 	if len(found) == 0 && err == nil {

@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/internal/atomicfile"
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/job"
 )
 
@@ -71,8 +72,8 @@ func watchInterrupts(patient bool) context.Context {
 }
 
 func complain(err error) {
-	_, placed := errors.AsType[limiter.Diagnostics](err)
-	switch message := limiter.PrintableLines(err.Error()); {
+	_, placed := errors.AsType[diag.Diagnostics](err)
+	switch message := words.PrintableLines(err.Error()); {
 	case message == "": // the output has said it all
 	case placed:
 		fmt.Fprintln(os.Stderr, message)

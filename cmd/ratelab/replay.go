@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // A replay is what the verbs that take traffic share: their flags, the job
@@ -112,7 +112,7 @@ func (r *replay) writeFile(path string, write func(io.Writer) error) error {
 type delivery struct {
 	output  report.Output
 	figure  func(chart.Options) (chart.Figure, error) // called only if a figure is wanted
-	runs    []*sim.Result                             // those whose timelines the figure draws
+	runs    []*tally.Result                           // those whose timelines the figure draws
 	configs []*config.Config                          // the limits that the result rests on
 }
 

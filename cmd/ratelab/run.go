@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 func newRunCommand() *cobra.Command {
@@ -34,7 +34,7 @@ With none, the default scenario runs. With no limits, the traffic is profiled.`,
 			return err
 		}
 		defer r.progress.clear()
-		var results []*sim.Result
+		var results []*tally.Result
 		run := func(w io.Writer) (err error) {
 			results, err = r.job.Run(c.Context(), job.RunOptions{Decisions: w, Focus: r.draws()})
 			return err

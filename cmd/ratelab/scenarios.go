@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim/report"
 )
@@ -35,7 +35,7 @@ func newScenariosCommand() *cobra.Command {
 			return report.Scenarios(entries).Write(c.OutOrStdout(), format)
 		default:
 			if text, err = scenarios.Text(args[0]); err != nil {
-				nearest, _ := limiter.Nearest(args[0], scenarios.Names())
+				nearest, _ := diag.Nearest(args[0], scenarios.Names())
 				return fmt.Errorf("there is no built-in scenario %q; the nearest is %s, and `ratelab scenarios` lists them", args[0], nearest)
 			}
 		}

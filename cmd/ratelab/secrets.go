@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ratelab/ratelab/internal/secret"
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/traffic"
@@ -81,7 +81,7 @@ func (l *loadCommand) guardSentKeys(load *job.Load) {
 		if slices.ContainsFunc(t.Senders.Columns[name].Values, secret.HasPseudonym) {
 			l.command.PrintErrf("Warning: %s holds pseudonyms, which a server that checks keys will not know. "+
 				"To send the real keys, use the original traffic, or a decisions file written with --show-secrets.\n",
-				limiter.Printable(name))
+				words.Printable(name))
 		}
 	}
 }

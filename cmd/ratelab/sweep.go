@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/sim/job"
-	"github.com/ratelab/ratelab/sim/plan"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/sweep"
 )
 
 func newSweepCommand() *cobra.Command {
@@ -31,7 +31,7 @@ the single run with those values.`,
 	cobra.CheckErr(c.RegisterFlagCompletionFunc("vary", completeVariables))
 	r := newReplay(c)
 	c.RunE = func(c *cobra.Command, args []string) error {
-		axes, err := plan.ParseAxes(varied)
+		axes, err := sweep.ParseAxes(varied)
 		switch {
 		case err != nil:
 			return err
@@ -59,9 +59,7 @@ the single run with those values.`,
 }
 
 func completeVariables(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	names := append([]string{plan.Scale, plan.Replicas, plan.Seed}, job.ParamNames(args)...)
-	names = append(names, suffixed(eventlimit.Types, ".qps")...)
-	names = append(names, suffixed(eventlimit.Types, ".burst")...)
-	names = append(names, suffixed(eventlimit.Types[1:], ".cacheSize")...)
+	names := append([]string{sweep.Scale, sweep.Replicas, sweep.Seed}, job.ParamNames(args)...)
+	names = append(names, config.AnyKind().Variables...)
 	return suffixed(names, "="), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }

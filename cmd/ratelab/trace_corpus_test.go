@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/eventlimit"
 )
 
 type replayedTrace struct {
@@ -59,7 +60,7 @@ func TestAuditCorpus(t *testing.T) {
 				t.Errorf("its decisions replay as %+v", again)
 			}
 			wantOnlyTheseLimits(t, log, decodeOutput[struct {
-				Files []struct{ Limits []limiter.Setting }
+				Files []struct{ Limits []eventlimit.Limit }
 			}](t, "lint", config).Files[0].Limits)
 		})
 	}
@@ -68,14 +69,14 @@ func TestAuditCorpus(t *testing.T) {
 // The incident's totals are also those of Server=7/90 alone.
 func TestARealIncidentMatchesOnlyItsOwnLimits(t *testing.T) {
 	const log = "testdata/incident.log.gz"
-	wantOnlyTheseLimits(t, log, []limiter.Setting{{Type: "Server", QPS: 40, Burst: 80}, {Type: "Namespace", QPS: 15, Burst: 60}})
+	wantOnlyTheseLimits(t, log, []eventlimit.Limit{{Type: "Server", QPS: 40, Burst: 80}, {Type: "Namespace", QPS: 15, Burst: 60}})
 	if got := replayTrace(t, log, "--limit=Server=7/90"); got.Recorded.Result != "differ" {
 		t.Errorf("with no Namespace limit, got %+v", got)
 	}
 }
 
 // wantOnlyTheseLimits checks that a log matches its limits, and differs once any that rejected something is changed.
-func wantOnlyTheseLimits(t *testing.T, log string, limits []limiter.Setting) {
+func wantOnlyTheseLimits(t *testing.T, log string, limits []eventlimit.Limit) {
 	t.Helper()
 	own := replayTrace(t, append(limitFlags(limits), log)...)
 	if own.Recorded.Result != "match" {
@@ -83,7 +84,7 @@ func wantOnlyTheseLimits(t *testing.T, log string, limits []limiter.Setting) {
 	}
 	for i, l := range limits {
 		reached := own.Limits[i].Rejected > 0
-		if reached != slices.Contains(own.Recorded.Confirmed, l.Type) {
+		if reached != slices.Contains(own.Recorded.Confirmed, string(l.Type)) {
 			t.Errorf("%s rejected %d, and these were confirmed: %v", l.Type, own.Limits[i].Rejected, own.Recorded.Confirmed)
 		}
 		for _, other := range [][2]int32{{2 * l.QPS, l.Burst}, {l.QPS / 2, l.Burst}, {l.QPS, 2 * l.Burst}} {
@@ -93,14 +94,14 @@ func wantOnlyTheseLimits(t *testing.T, log string, limits []limiter.Setting) {
 			changed := slices.Clone(limits)
 			changed[i].QPS, changed[i].Burst = other[0], other[1]
 			got := replayTrace(t, append(limitFlags(changed), log)...)
-			if got.Recorded.Result != "differ" || slices.Contains(got.Recorded.Confirmed, l.Type) || !got.found("recorded-parts") {
+			if got.Recorded.Result != "differ" || slices.Contains(got.Recorded.Confirmed, string(l.Type)) || !got.found("recorded-parts") {
 				t.Errorf("with %s at %v, got %+v", l.Type, other, got.Recorded)
 			}
 		}
 	}
 }
 
-func limitFlags(limits []limiter.Setting) (flags []string) {
+func limitFlags(limits []eventlimit.Limit) (flags []string) {
 	for _, l := range limits {
 		flag := fmt.Sprintf("--limit=%s=%d/%d", l.Type, l.QPS, l.Burst)
 		if l.CacheSize > 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
@@ -61,7 +62,7 @@ func bindTraffic(c *cobra.Command, o *job.Options) {
 
 	c.ValidArgsFunction = completeTraffic
 	completeWith(c, "limit", suffixed(eventlimit.Types, "=")...)
-	completeWith(c, "noisy", suffixed(append([]string{"stream"}, eventlimit.Attributes...), "=")...)
+	completeWith(c, "noisy", suffixed(append([]string{"stream"}, config.AnyKind().Attributes...), "=")...)
 	completeWith(c, "column", suffixed([]string{"time", "stream", "server", "tokens", "latency", "verdict", "namespace", "user"}, "=")...)
 	cobra.CheckErr(c.RegisterFlagCompletionFunc("set", completeParams))
 	for _, flag := range []string{"seed", "duration", "replicas", "scale", "from", "to"} {

@@ -1,28 +1,29 @@
-package limiter
+// Package bitset holds one bit for each event of a batch.
+package bitset
 
 import "math/bits"
 
-// A Bitset has one bit for each event of a batch.
-type Bitset []uint64
+// Bits has one bit for each event of a batch.
+type Bits []uint64
 
 // NewBitset returns room for n bits, all clear.
-func NewBitset(n int) Bitset { return make(Bitset, (n+63)/64) }
+func NewBits(n int) Bits { return make(Bits, (n+63)/64) }
 
 // Set sets bit i.
-func (b Bitset) Set(i int) { b[i>>6] |= 1 << (i & 63) }
+func (b Bits) Set(i int) { b[i>>6] |= 1 << (i & 63) }
 
 // Has reports whether bit i is set.
-func (b Bitset) Has(i int) bool { return b[i>>6]>>(i&63)&1 != 0 }
+func (b Bits) Has(i int) bool { return b[i>>6]>>(i&63)&1 != 0 }
 
 // Or sets every bit that is set in other.
-func (b Bitset) Or(other Bitset) {
+func (b Bits) Or(other Bits) {
 	for i, word := range other[:len(b)] {
 		b[i] |= word
 	}
 }
 
 // Count returns how many bits in [from, to) are set.
-func (b Bitset) Count(from, to int) int64 {
+func (b Bits) Count(from, to int) int64 {
 	if from >= to {
 		return 0
 	}
@@ -37,7 +38,7 @@ func (b Bitset) Count(from, to int) int64 {
 }
 
 // CountWithin returns how many bits are set, and how many of those are set in other too.
-func (b Bitset) CountWithin(other Bitset) (all, within int64) {
+func (b Bits) CountWithin(other Bits) (all, within int64) {
 	other = other[:len(b)]
 	for i, word := range b {
 		all += int64(bits.OnesCount64(word))
@@ -47,7 +48,7 @@ func (b Bitset) CountWithin(other Bitset) (all, within int64) {
 }
 
 // All yields the set bits in order.
-func (b Bitset) All(yield func(int) bool) {
+func (b Bits) All(yield func(int) bool) {
 	for i, word := range b {
 		for ; word != 0; word &= word - 1 {
 			if !yield(i<<6 | bits.TrailingZeros64(word)) {
@@ -55,4 +56,12 @@ func (b Bitset) All(yield func(int) bool) {
 			}
 		}
 	}
+}
+
+// Bit returns 1 for true and 0 for false, which lets a hot loop count without a branch.
+func Bit(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
 }

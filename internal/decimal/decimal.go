@@ -1,4 +1,5 @@
-package limiter
+// Package decimal recovers the number that a user typed from a float.
+package decimal
 
 import (
 	"math/big"

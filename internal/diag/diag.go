@@ -1,4 +1,5 @@
-package limiter
+// Package diag describes what is wrong in a user's file.
+package diag
 
 import (
 	"fmt"
@@ -6,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // Severity tells a file that cannot be used from one that misleads.
@@ -32,22 +35,22 @@ type Diagnostic struct {
 // String gives the form that editors and CI logs link to a line.
 func (d Diagnostic) String() string {
 	var b strings.Builder
-	b.WriteString(Printable(d.File))
+	b.WriteString(words.Printable(d.File))
 	for _, n := range []int{d.Line, d.Column} {
 		if n > 0 {
 			fmt.Fprintf(&b, ":%d", n)
 		}
 	}
-	fmt.Fprintf(&b, ": %s: %s", d.Severity, Printable(d.Message))
+	fmt.Fprintf(&b, ": %s: %s", d.Severity, words.Printable(d.Message))
 	if d.Rule != "" {
 		fmt.Fprintf(&b, " [%s]", d.Rule)
 	}
 	if d.Server != "" {
-		b.WriteString("\n  server: " + Printable(d.Server))
+		b.WriteString("\n  server: " + words.Printable(d.Server))
 	}
 	if d.Fix != "" {
 		// A fix may show lines to paste.
-		b.WriteString("\n  fix: " + strings.ReplaceAll(PrintableLines(d.Fix), "\n", "\n    "))
+		b.WriteString("\n  fix: " + strings.ReplaceAll(words.PrintableLines(d.Fix), "\n", "\n    "))
 	}
 	return b.String()
 }

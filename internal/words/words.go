@@ -1,4 +1,5 @@
-package limiter
+// Package words writes values for people to read.
+package words
 
 import (
 	"strconv"

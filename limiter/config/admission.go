@@ -17,8 +17,8 @@ import (
 	strictjson "sigs.k8s.io/json"
 	sigsyaml "sigs.k8s.io/yaml"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 var (
@@ -161,7 +161,7 @@ func (c checker) strictField(p pair, field strictjson.FieldError) {
 }
 
 func respell(key string, valid []string) string {
-	if nearest, likely := limiter.Nearest(key, valid); likely {
+	if nearest, likely := diag.Nearest(key, valid); likely {
 		return "write " + nearest + "; keys are case-sensitive"
 	}
 	return "remove it; the keys here are " + strings.Join(valid, ", ")

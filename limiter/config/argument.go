@@ -9,7 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // A reading is all that was found for one argument.
@@ -26,7 +27,7 @@ func read(arg, dir string, stdin io.Reader) (reading, error) {
 	var given []*text
 	for _, file := range files {
 		data, err := ReadFile(file, stdin)
-		if tooLarge, ok := errors.AsType[limiter.Diagnostics](err); ok {
+		if tooLarge, ok := errors.AsType[diag.Diagnostics](err); ok {
 			return reading{files: files, sets: []*Set{{File: file, Line: 1, diagnostics: tooLarge}}}, nil
 		} else if err != nil {
 			return reading{}, err
@@ -42,7 +43,7 @@ func read(arg, dir string, stdin io.Reader) (reading, error) {
 	n, _ := strconv.Atoi(choice)
 	if n < 1 || n > len(r.sets) {
 		return reading{}, fmt.Errorf("%s: there is no set %s: the file holds %s of limits, numbered from 1",
-			limiter.Printable(arg), choice, limiter.Count(int64(len(r.sets)), "set"))
+			words.Printable(arg), choice, words.Count(int64(len(r.sets)), "set"))
 	}
 	r.sets = r.sets[n-1 : n]
 	return r, nil
@@ -80,7 +81,7 @@ func cutLast(s, separator string) (before, after string, found bool) {
 	return s, "", false
 }
 
-func (r reading) diagnostics() limiter.Diagnostics {
+func (r reading) diagnostics() diag.Diagnostics {
 	all := slices.Clone(r.sets[0].general)
 	for _, set := range r.sets {
 		all = append(all, set.diagnostics...)

@@ -5,14 +5,14 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // absent notes why a place that could hold limits has none.
 func (s *search) absent(file string, at *yaml.Node, f fault) {
-	s.absences = append(s.absences, f.at(file, at, limiter.Error))
+	s.absences = append(s.absences, f.at(file, at, diag.Error))
 }
 
 // conclude says what only the whole of the files can show.
@@ -89,7 +89,7 @@ func (s *search) nothingFound() {
 		c.set.diagnostics = s.absences
 	case len(s.passedOver) > 0:
 		for _, d := range s.passedOver {
-			d.Severity = limiter.Error
+			d.Severity = diag.Error
 			c.set.diagnostics = append(c.set.diagnostics, d)
 		}
 	case template != nil && t.language == inYAML:

@@ -12,9 +12,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // A Config is one set of limits that can be replayed.
@@ -23,7 +24,7 @@ type Config struct {
 	Files    []string          // every file read, including those that a path: names
 	Contents map[string][]byte // the bytes of each of Files, exactly as they were read
 	Policy   limiter.Policy
-	Warnings limiter.Diagnostics
+	Warnings diag.Diagnostics
 }
 
 // Load reads a value of --config: a file, "-" for stdin, or several files
@@ -46,7 +47,7 @@ func LoadForPlan(arg, dir string, stdin io.Reader) (*Config, error) {
 		return nil, err
 	}
 	if set := r.sets[0]; len(r.sets) == 1 && set.forOtherPlugins {
-		set.diagnostics = slices.DeleteFunc(set.diagnostics, func(d limiter.Diagnostic) bool {
+		set.diagnostics = slices.DeleteFunc(set.diagnostics, func(d diag.Diagnostic) bool {
 			return d.Rule == rulePluginAbsent
 		})
 	}
@@ -90,13 +91,13 @@ func (r reading) config(name string, howToChoose func(n int) string) (*Config, e
 		for i, set := range r.sets[:min(len(r.sets), listed)] {
 			choices = append(choices, fmt.Sprintf("%s  (line %d: %s)", howToChoose(i+1), set.Line, set.brief()))
 		}
-		diagnostics = append(diagnostics, limiter.Diagnostic{
-			File: r.sets[1].File, Severity: limiter.Error, Line: r.sets[1].Line, Column: 1, Rule: ruleSeveralSets,
+		diagnostics = append(diagnostics, diag.Diagnostic{
+			File: r.sets[1].File, Severity: diag.Error, Line: r.sets[1].Line, Column: 1, Rule: ruleSeveralSets,
 			Message: fmt.Sprintf("there are %d different sets of limits, and only one can be replayed", len(r.sets)),
 			Fix:     strings.Join(choices, "\n"),
 		})
 	}
-	if diagnostics.Has(limiter.Error) {
+	if diagnostics.Has(diag.Error) {
 		return nil, diagnostics
 	}
 	return &Config{Name: name, Files: r.files, Contents: r.contents, Policy: r.sets[0].Policy, Warnings: diagnostics}, nil

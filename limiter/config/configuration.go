@@ -13,10 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	strictjson "sigs.k8s.io/json"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/config/v1alpha1"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 var (
@@ -168,7 +168,7 @@ func (c checker) validate(root *yaml.Node, limits []v1alpha1.Limit, mistyped map
 			if name != "" {
 				name = shown(name, harmlessType)
 			}
-			if nearest, likely := limiter.Nearest(name, typeNames()); likely {
+			if nearest, likely := diag.Nearest(name, typeNames()); likely {
 				fix = "write " + nearest + "; types are case-sensitive"
 			}
 			refuse(ruleTypeUnknown, "type", strconv.Quote(name), field.NotSupported(path.Child("type"), name, typeNames()), fix)

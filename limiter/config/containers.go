@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter/config/container"
 )
 
@@ -173,7 +173,7 @@ func (s *search) unreadable(t *text, at *yaml.Node, f fault) {
 	} else if spellsLimits(t.String()) {
 		s.lastChecks = append(s.lastChecks, func() {
 			if !t.claimed {
-				s.passedOver = append(s.passedOver, f.at(t.file, at, limiter.Warning))
+				s.passedOver = append(s.passedOver, f.at(t.file, at, diag.Warning))
 			}
 		})
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 )
 
 // corpusRows returns a table's folder and its rows, without the header.
@@ -32,8 +32,8 @@ var variable = regexp.MustCompile(`….*|supported values.*|configuration \S+$|u
 
 // quotes reports whether an error gives words that the server said.
 func quotes(v Verdict, said string) bool {
-	return slices.ContainsFunc(v.Diagnostics, func(d limiter.Diagnostic) bool {
-		return d.Severity == limiter.Error && d.Server != "" && strings.Contains(said, strings.TrimSpace(variable.ReplaceAllString(d.Server, "")))
+	return slices.ContainsFunc(v.Diagnostics, func(d diag.Diagnostic) bool {
+		return d.Severity == diag.Error && d.Server != "" && strings.Contains(said, strings.TrimSpace(variable.ReplaceAllString(d.Server, "")))
 	})
 }
 
@@ -49,7 +49,7 @@ func TestCorpusVerdicts(t *testing.T) {
 			}
 		case v.Valid() != starts:
 			t.Errorf("%s: valid is %t:\n%s", name, v.Valid(), v.Diagnostics)
-		case starts && (terms(v.Limits()) != limits || v.Diagnostics.Has(limiter.Warning) != silent):
+		case starts && (terms(v.Limits()) != limits || v.Diagnostics.Has(diag.Warning) != silent):
 			t.Errorf("%s: got %s, want %s, silent %t:\n%s", name, terms(v.Limits()), limits, silent, v.Diagnostics)
 		case !starts && !quotes(v, said):
 			t.Errorf("%s: the server said %s, but got:\n%s", name, said, v.Diagnostics)

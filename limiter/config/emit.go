@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	forms "github.com/ratelab/ratelab/limiter/eventlimit/installer"
@@ -60,12 +62,12 @@ func CheckReplaceable(path string) error {
 		return nil
 	}
 	data, err := readNamed(path)
-	if _, tooLarge := errors.AsType[limiter.Diagnostics](err); err != nil && !tooLarge {
+	if _, tooLarge := errors.AsType[diag.Diagnostics](err); err != nil && !tooLarge {
 		return err
 	}
 	if !forms.Sealed(data) {
 		return fmt.Errorf("%s was not written by ratelab, or has been edited since, so it is left alone; emit to a new file and merge the limits in",
-			limiter.Printable(path))
+			words.Printable(path))
 	}
 	return nil
 }

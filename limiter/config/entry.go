@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 )
 
 // isPlugin reports whether a node is the plugin's entry in a list of plugins.
@@ -19,7 +19,7 @@ func meansPlugin(entry *yaml.Node) bool {
 	if len(name) > 2*len(pluginName) {
 		return false
 	}
-	_, likely := limiter.Nearest(name, []string{pluginName})
+	_, likely := diag.Nearest(name, []string{pluginName})
 	return likely
 }
 

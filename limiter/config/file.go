@@ -8,8 +8,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // maxSize is the stated limit on a config or a scenario, with its aliases expanded.
@@ -56,7 +57,7 @@ func exists(path string) bool {
 }
 
 func unreadable(path string, err error) error {
-	return fmt.Errorf("cannot read %s: %w", limiter.Printable(path), cause(err))
+	return fmt.Errorf("cannot read %s: %w", words.Printable(path), cause(err))
 }
 
 // cause strips the operation and the path from a file system's error.
@@ -67,8 +68,8 @@ func cause(err error) error {
 	return err
 }
 
-func tooLarge(file string, line, column int, message, fix string) limiter.Diagnostics {
-	return limiter.Diagnostics{{File: file, Severity: limiter.Error, Line: line, Column: column, Rule: ruleTooLarge, Message: message, Fix: fix}}
+func tooLarge(file string, line, column int, message, fix string) diag.Diagnostics {
+	return diag.Diagnostics{{File: file, Severity: diag.Error, Line: line, Column: column, Rule: ruleTooLarge, Message: message, Fix: fix}}
 }
 
 // CheckExpansion returns a limiter.Diagnostics if a document's aliases make

@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 )
 
@@ -21,7 +22,7 @@ func ParseLimits(flags []string) ([]eventlimit.Limit, error) {
 			err = fmt.Errorf("%s is named twice; give each type once", l.Type)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("--limit %s: %w", limiter.Printable(flag), err)
+			return nil, fmt.Errorf("--limit %s: %w", words.Printable(flag), err)
 		}
 		limits = append(limits, l)
 	}
@@ -35,7 +36,7 @@ func parseLimit(flag string) (eventlimit.Limit, error) {
 	if len(parts) < 2 || len(parts) > 3 {
 		return eventlimit.Limit{}, errors.New("write TYPE=QPS/BURST or TYPE=QPS/BURST/CACHESIZE, such as Namespace=50/100")
 	}
-	nearest, likely := limiter.Nearest(name, typeNames())
+	nearest, likely := diag.Nearest(name, typeNames())
 	l := eventlimit.Limit{Type: eventlimit.Type(nearest)}
 	if !strings.EqualFold(name, nearest) {
 		hint := ""
@@ -69,7 +70,7 @@ func (c *Config) Override(limits []eventlimit.Limit) (*Config, error) {
 	old, ok := c.Policy.(eventlimit.Policy)
 	if !ok {
 		return nil, fmt.Errorf("--limit sets EventRateLimit limits, but %s holds Kuadrant policies; edit the policy, or use sweep --vary NAME.limit",
-			limiter.Printable(c.Name))
+			words.Printable(c.Name))
 	}
 	var policy eventlimit.Policy
 	for _, l := range slices.Concat(old, limits) {

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 )
 
 // follow checks the Configuration in the file that a path names.
@@ -128,7 +128,7 @@ func (s *search) open(c checker, from *text, at *yaml.Node, target string) *text
 	} else if err == nil {
 		data, err = readNamed(file)
 	}
-	if tooLarge, ok := errors.AsType[limiter.Diagnostics](err); ok {
+	if tooLarge, ok := errors.AsType[diag.Diagnostics](err); ok {
 		c.set.diagnostics = append(c.set.diagnostics, tooLarge...)
 		return nil
 	}

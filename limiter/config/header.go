@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/runtime/serializer/json"
 
-	"github.com/ratelab/ratelab/limiter/yamlnode"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // The server finds these two in any case.

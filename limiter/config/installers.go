@@ -7,9 +7,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // An installer is what the general search cannot know about one tool's files.
@@ -171,9 +171,9 @@ func kubesprayPassesFile(s site) (done bool) {
 	}
 	f := fault{ruleNotEnabled, "the plugin is on, but without " + kubesprayFile + " it gets no limits, and the API server will not start",
 		noLimitsWords(nil), "set " + kubesprayFile + ": true"}
-	at, severity := s.get(kubesprayFile), limiter.Error
+	at, severity := s.get(kubesprayFile), diag.Error
 	if at == nil {
-		at, severity = find(s.node, kubesprayPlugins).key, limiter.Warning
+		at, severity = find(s.node, kubesprayPlugins).key, diag.Warning
 		f.fix += ", unless another file of the inventory does"
 	}
 	s.report(at, f, severity)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -13,11 +14,11 @@ import (
 type Verdict struct {
 	File        string
 	Sets        []*Set
-	Diagnostics limiter.Diagnostics
+	Diagnostics diag.Diagnostics
 }
 
 // Valid reports whether there are no errors.
-func (v Verdict) Valid() bool { return !v.Diagnostics.Has(limiter.Error) }
+func (v Verdict) Valid() bool { return !v.Diagnostics.Has(diag.Error) }
 
 // Limits returns the limits in force in file order, of one set after another. An invalid file has none.
 func (v Verdict) Limits() []limiter.Setting {
@@ -40,8 +41,8 @@ func Lint(arg string, stdin io.Reader, ignore []string) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
-	return Verdict{arg, r.sets, slices.DeleteFunc(r.diagnostics(), func(d limiter.Diagnostic) bool {
-		return d.Severity == limiter.Warning && slices.Contains(ignore, d.Rule)
+	return Verdict{arg, r.sets, slices.DeleteFunc(r.diagnostics(), func(d diag.Diagnostic) bool {
+		return d.Severity == diag.Warning && slices.Contains(ignore, d.Rule)
 	})}, nil
 }
 
@@ -51,7 +52,7 @@ func CheckRule(name string) error {
 	if slices.Contains(rules, name) {
 		return nil
 	}
-	if nearest, likely := limiter.Nearest(name, rules); likely {
+	if nearest, likely := diag.Nearest(name, rules); likely {
 		return fmt.Errorf("there is no rule %q; did you mean %s?", name, nearest)
 	}
 	return fmt.Errorf("there is no rule %q; the rules are %s", name, strings.Join(rules, ", "))

@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter/yamlnode"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // The functions here read parsed YAML. A nil node is an absent one, and gives nothing.

@@ -6,8 +6,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // Users' files hold keys and passwords, and decoders quote what they trip
@@ -55,7 +55,7 @@ var familiarKeys = slices.Concat(admissionKeys, entryKeys, configurationKeys, li
 // shownKey returns a key that has a harmless shape. One with no value may be
 // the stray end of a password, as in {password: a,b}, so it must also be familiar.
 func shownKey(key string, value *yaml.Node) string {
-	if _, familiar := limiter.Nearest(key, familiarKeys); yamlnode.IsNull(value) && !familiar {
+	if _, familiar := diag.Nearest(key, familiarKeys); yamlnode.IsNull(value) && !familiar {
 		return elided
 	}
 	return shown(key, harmlessKey)

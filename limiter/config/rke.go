@@ -7,8 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // RKE's keys, as cluster.yml and as Rancher's API spell them.
@@ -119,7 +119,7 @@ func asRKECustom(s site, n *yaml.Node) {
 
 func misspellsRKEBlock(key string) bool {
 	spellings := strings.Split(rkeBlock, "|")
-	_, likely := limiter.Nearest(key, spellings)
+	_, likely := diag.Nearest(key, spellings)
 	return likely && !slices.Contains(spellings, key)
 }
 

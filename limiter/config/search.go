@@ -11,10 +11,10 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/config/container"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // A search finds every set of limits in the files of one argument. It walks
@@ -41,19 +41,19 @@ type search struct {
 	flagFindings    checker
 	limitsAwaitFlag bool // there are limits that only a file flag can give to a server
 
-	admissions []*text             // AdmissionConfigurations that are for the plugin
-	nameless   []*text             // Configurations within a file that does not say where they are written
-	reached    []*text             // what a flag or a path: leads to
-	strays     []*text             // what none of them leads to, though the flags are all accounted for
-	passedOver limiter.Diagnostics // limits that are not read, or not modelled
+	admissions []*text          // AdmissionConfigurations that are for the plugin
+	nameless   []*text          // Configurations within a file that does not say where they are written
+	reached    []*text          // what a flag or a path: leads to
+	strays     []*text          // what none of them leads to, though the flags are all accounted for
+	passedOver diag.Diagnostics // limits that are not read, or not modelled
 
 	sets       []*Set
 	checks     []func()
 	lastChecks []func() // of Configurations, once it is known which ones a path: names
 	policies   []kuadrant.Document
-	entryless  []*text             // AdmissionConfigurations that are for other plugins
-	wired      bool                // something hands limits to the plugin
-	absences   limiter.Diagnostics // reported only if no limits are found
+	entryless  []*text          // AdmissionConfigurations that are for other plugins
+	wired      bool             // something hands limits to the plugin
+	absences   diag.Diagnostics // reported only if no limits are found
 }
 
 // A layer is all the texts at one depth of a file, which share the size limit.
@@ -146,7 +146,7 @@ func (s *search) sizeOf(t *text) *expansion {
 
 // withinSize records the size limit's error, if there is one.
 func (c checker) withinSize(err error) bool {
-	tooLarge, over := errors.AsType[limiter.Diagnostics](err)
+	tooLarge, over := errors.AsType[diag.Diagnostics](err)
 	c.set.diagnostics = append(c.set.diagnostics, tooLarge...)
 	return !over
 }

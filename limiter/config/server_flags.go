@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 )
 
 // The flags of kube-apiserver that bear on the plugin.
@@ -104,7 +104,7 @@ func (c checker) checkPluginNames(f serverFlag) {
 		return
 	}
 	for _, name := range names {
-		_, near := limiter.Nearest(name[:min(len(name), 2*len(pluginName))], []string{pluginName})
+		_, near := diag.Nearest(name[:min(len(name), 2*len(pluginName))], []string{pluginName})
 		if name == "" || strings.ContainsAny(name, " ,") || near && name != pluginName {
 			name = shown(name, harmlessPlugins)
 			c.in(f.file).fail(f.at, fault{ruleServerFlag, fmt.Sprintf("there is no plugin named %q", name) + c.stops(),

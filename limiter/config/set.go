@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -18,9 +19,9 @@ type Set struct {
 	Notes  []string       // how it was found, and what was assumed
 	Unread bool           // it is in a document that kube-apiserver would not reach
 
-	diagnostics     limiter.Diagnostics
-	general         limiter.Diagnostics // of the flags, and of the files as a whole
-	forOtherPlugins bool                // it is an AdmissionConfiguration in which nothing is meant for EventRateLimit
+	diagnostics     diag.Diagnostics
+	general         diag.Diagnostics // of the flags, and of the files as a whole
+	forOtherPlugins bool             // it is an AdmissionConfiguration in which nothing is meant for EventRateLimit
 }
 
 // A checker records what is wrong with a set, in one of the files that make it up.
@@ -55,17 +56,17 @@ func (c checker) refuses() string {
 // A fault is a diagnostic before it is given a place and a severity.
 type fault struct{ rule, message, server, fix string }
 
-func (f fault) at(file string, n *yaml.Node, severity limiter.Severity) limiter.Diagnostic {
-	return limiter.Diagnostic{
+func (f fault) at(file string, n *yaml.Node, severity diag.Severity) diag.Diagnostic {
+	return diag.Diagnostic{
 		File: file, Severity: severity, Line: n.Line, Column: n.Column,
 		Rule: f.rule, Message: f.message, Server: f.server, Fix: f.fix,
 	}
 }
 
-func (c checker) fail(at *yaml.Node, f fault) { c.report(at, f, limiter.Error) }
-func (c checker) warn(at *yaml.Node, f fault) { c.report(at, f, limiter.Warning) }
+func (c checker) fail(at *yaml.Node, f fault) { c.report(at, f, diag.Error) }
+func (c checker) warn(at *yaml.Node, f fault) { c.report(at, f, diag.Warning) }
 
-func (c checker) report(at *yaml.Node, f fault, severity limiter.Severity) {
+func (c checker) report(at *yaml.Node, f fault, severity diag.Severity) {
 	if c.unread {
 		f.server = ""
 	}
@@ -76,13 +77,13 @@ func (c checker) note(format string, args ...any) {
 	c.set.Notes = append(c.set.Notes, fmt.Sprintf(format, args...))
 }
 
-func (s *Set) failed() bool { return s.diagnostics.Has(limiter.Error) }
+func (s *Set) failed() bool { return s.diagnostics.Has(diag.Error) }
 
 // identity is equal for two valid sets that give the same verdicts.
 func (s *Set) identity() string {
 	var terms []string
 	for _, setting := range s.Policy.Settings() {
-		terms = append(terms, setting.Type+" "+setting.Terms)
+		terms = append(terms, string(setting.JSON))
 	}
 	slices.Sort(terms)
 	return fmt.Sprint(terms)
@@ -112,26 +113,26 @@ func distinct(sets []*Set) []*Set {
 // tidy sorts diagnostics by place, and drops those that repeat another: a
 // part with an anchor is checked once for each alias, and a key that the outer
 // decoder refuses need not also be reported as one that the inner would ignore.
-func tidy(all limiter.Diagnostics, files []string) limiter.Diagnostics {
+func tidy(all diag.Diagnostics, files []string) diag.Diagnostics {
 	type place struct {
 		file, rule   string
 		line, column int
 	}
 	failed := map[place]bool{}
 	for _, d := range all {
-		if d.Severity == limiter.Error {
+		if d.Severity == diag.Error {
 			failed[place{d.File, d.Rule, d.Line, d.Column}] = true
 		}
 	}
-	kept := limiter.Diagnostics{}
-	seen := map[limiter.Diagnostic]bool{}
+	kept := diag.Diagnostics{}
+	seen := map[diag.Diagnostic]bool{}
 	for _, d := range all {
-		if !seen[d] && (d.Severity == limiter.Error || !failed[place{d.File, d.Rule, d.Line, d.Column}]) {
+		if !seen[d] && (d.Severity == diag.Error || !failed[place{d.File, d.Rule, d.Line, d.Column}]) {
 			seen[d] = true
 			kept = append(kept, d)
 		}
 	}
-	slices.SortStableFunc(kept, func(a, b limiter.Diagnostic) int {
+	slices.SortStableFunc(kept, func(a, b diag.Diagnostic) int {
 		return cmp.Or(slices.Index(files, a.File)-slices.Index(files, b.File), a.Line-b.Line, a.Column-b.Column)
 	})
 	return kept

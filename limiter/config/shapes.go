@@ -6,8 +6,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // Each function here reads one of the shapes that installers give to limits.

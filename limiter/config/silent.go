@@ -8,9 +8,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
 )
 
 // silentFaults warns of what the plugin's lenient decoder drops or changes without a word.
@@ -37,7 +37,7 @@ func (c checker) ignoredKeys(mapping *yaml.Node, valid []string) {
 			continue
 		}
 		fix := respell(key, valid)
-		_, misspelt := limiter.Nearest(key, valid)
+		_, misspelt := diag.Nearest(key, valid)
 		switch {
 		case slices.Contains(valid, "limits") && slices.Contains(limitKeys, key):
 			fix = "indent it into the limit that it belongs to"

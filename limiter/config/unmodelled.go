@@ -7,8 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // The functions here notice other products' rate limits, which a result would otherwise leave out without a word.
@@ -45,7 +45,7 @@ func (s *search) unmodelled(t *text, n *yaml.Node, entries []pair) {
 			f.fix = "give ratelab the RateLimitPolicy that Kuadrant generates from it: " +
 				"kubectl get ratelimitpolicy -A -o yaml"
 		}
-		s.passedOver = append(s.passedOver, f.at(t.file, cmp.Or(kind, n), limiter.Warning))
+		s.passedOver = append(s.passedOver, f.at(t.file, cmp.Or(kind, n), diag.Warning))
 	}
 }
 

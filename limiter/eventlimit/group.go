@@ -4,22 +4,27 @@ import (
 	"math/bits"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 )
 
 // group replays one limit on every replica.
 type group struct {
+	name    string
 	keyOf   []int32
 	shape   *shape
 	slots   int      // buckets on each replica
 	buckets []bucket // replica after replica
 	caches  []*cache // by replica; nil when every key fits, since an LRU that cannot fill need not be kept
-	stats   limiter.Stats
 	off     bool
+
+	evictions             int64
+	admittedAfterEviction int64 // at least this many events passed only because evictions refilled their buckets
 }
 
-func newGroup(l Limit, keys *limiter.Keys, replicas int) *group {
-	g := &group{keyOf: keys.Of, shape: newShape(l), slots: len(keys.Names)}
+func newGroup(name string, l Limit, keys *limiter.Keys, replicas int) *group {
+	g := &group{name: name, keyOf: keys.Of, shape: newShape(l), slots: len(keys.Names)}
 	if size := int(l.Buckets()); size > 0 && size < g.slots {
 		for range replicas {
 			g.caches = append(g.caches, newCache(g.slots, size, replicas))
@@ -32,7 +37,7 @@ func newGroup(l Limit, keys *limiter.Keys, replicas int) *group {
 
 // Decide works a word of the bitset at a time, in several short loops, so that
 // their random reads overlap instead of waiting on each other.
-func (g *group) Decide(events []limiter.Event, first int, refused []limiter.Bitset) {
+func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
 	var turns [64]turn
 	for !g.off && first < len(events) {
 		chunk := events[first:min(len(events), (first|63)+1)]
@@ -43,7 +48,7 @@ func (g *group) Decide(events []limiter.Event, first int, refused []limiter.Bits
 		}
 		word := g.shape.spend(g.buckets, chunk, turns[:])
 		refused[0][first/64] |= word << (first % 64)
-		g.stats.Unearned -= int64(bits.OnesCount64(word))
+		g.admittedAfterEviction -= int64(bits.OnesCount64(word))
 		first += len(chunk)
 	}
 }
@@ -86,8 +91,8 @@ func (g *group) findCachedBuckets(events []limiter.Event, turns []turn) {
 			}
 		}
 	}
-	g.stats.Evictions += evictions
-	g.stats.Unearned += refusedUncached
+	g.evictions += evictions
+	g.admittedAfterEviction += refusedUncached
 }
 
 func (g *group) Enforce(_ int, on bool) { g.off = !on }
@@ -112,8 +117,16 @@ func (g *group) Remaining(at time.Duration, _, replica int, key int32) float64 {
 	return g.buckets[replica*g.slots+int(slot)].tokens(g.shape, at)
 }
 
-func (g *group) ClearStats() { g.stats = limiter.Stats{} }
+func (g *group) ClearStats() { g.evictions, g.admittedAfterEviction = 0, 0 }
 
 func (g *group) Stats() []limiter.Stats {
-	return []limiter.Stats{{Evictions: g.stats.Evictions, Unearned: max(0, g.stats.Unearned)}}
+	stats := limiter.Stats{Numbers: []limiter.Number{{Key: "evictions", Heading: "evictions", Value: g.evictions}}}
+	if g.evictions > 0 && g.admittedAfterEviction > 0 {
+		finding := limiter.Findingf("evictions", "Evictions handed out fresh bursts: %s has more keys than its cacheSize of %d, "+
+			"and let through at least %s that it would otherwise have rejected. Raise its cacheSize.",
+			g.name, g.slots, words.Count(g.admittedAfterEviction, "event"))
+		finding.Caveat = "evictions hand out fresh bursts"
+		stats.Findings = append(stats.Findings, finding)
+	}
+	return []limiter.Stats{stats}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"golang.org/x/time/rate"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -54,7 +55,7 @@ func TestShortcutsChangeNoVerdict(t *testing.T) {
 			}
 			events[i] = limiter.Event{At: at, Sender: int32(random.IntN(keys))}
 		}
-		g, got := newGroup(l, ownKeys(keys), 1), []limiter.Bitset{limiter.NewBitset(len(events))}
+		g, got := newGroup("", l, ownKeys(keys), 1), []bitset.Bits{bitset.NewBits(len(events))}
 		if g.caches != nil && random.IntN(2) == 0 {
 			g.caches[0] = newCache(keys, int(l.CacheSize), mostDenseKeys) // the form for very many keys
 		}
@@ -74,15 +75,16 @@ func TestShortcutsChangeNoVerdict(t *testing.T) {
 		count := func(refused []bool) int64 {
 			return int64(len(slices.DeleteFunc(refused, func(r bool) bool { return !r })))
 		}
-		if stats, most := g.Stats()[0], count(uncached)-count(want); stats.Evictions != evictions || stats.Unearned > most {
-			t.Fatalf("%+v: %+v, want %d evictions and at most %d unearned", l, stats, evictions, most)
+		if most := count(uncached) - count(want); g.evictions != evictions || g.admittedAfterEviction > most {
+			t.Fatalf("%+v: got %d evictions that admitted %d, want %d and at most %d",
+				l, g.evictions, g.admittedAfterEviction, evictions, most)
 		}
 	}
 }
 
 func TestDecidingAllocatesNothing(t *testing.T) {
-	g := newGroup(Limit{Type: User, QPS: 1, Burst: 2, CacheSize: 8}, ownKeys(12), 1)
-	random, events, refused := rand.New(rand.NewPCG(7, 8)), make([]limiter.Event, 4096), []limiter.Bitset{limiter.NewBitset(4096)}
+	g := newGroup("", Limit{Type: User, QPS: 1, Burst: 2, CacheSize: 8}, ownKeys(12), 1)
+	random, events, refused := rand.New(rand.NewPCG(7, 8)), make([]limiter.Event, 4096), []bitset.Bits{bitset.NewBits(4096)}
 	var at time.Duration
 	allocations := testing.AllocsPerRun(5, func() {
 		for i := range events {
@@ -91,7 +93,7 @@ func TestDecidingAllocatesNothing(t *testing.T) {
 		}
 		g.Decide(events, 0, refused)
 	})
-	if allocations > 0 || g.Stats()[0].Evictions == 0 {
+	if allocations > 0 || g.evictions == 0 {
 		t.Errorf("%v allocations, %+v", allocations, g.Stats())
 	}
 }

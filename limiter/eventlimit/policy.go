@@ -23,7 +23,8 @@ func (p Policy) Settings() []limiter.Setting {
 		if seen[l.Type]++; seen[l.Type] > 1 {
 			name = fmt.Sprintf("%s#%d", name, seen[l.Type])
 		}
-		settings[i] = limiter.Setting{Name: name, Terms: l.terms(), Type: string(l.Type), QPS: l.QPS, Burst: l.Burst, CacheSize: l.Buckets()}
+		l.CacheSize = l.Buckets()
+		settings[i] = limiter.Setting{Name: name, Terms: l.terms(), Variables: l.Type.variables(name), JSON: limiter.MustJSON(l)}
 	}
 	return settings
 }
@@ -51,8 +52,8 @@ func (p Policy) Reads(attribute string) bool {
 	})
 }
 
-// CanRead implements limiter.Policy.
-func (Policy) CanRead(attribute string) bool { return slices.Contains(Attributes, attribute) }
+// Kind implements limiter.Policy.
+func (Policy) Kind() *limiter.Kind { return Kind }
 
 // Attributes implements limiter.Policy.
 func (Policy) Attributes() []string { return Attributes }
@@ -91,7 +92,7 @@ func (p Policy) With(path string, value int64) (limiter.Policy, error) {
 // Bind implements limiter.Policy. Each limit is a group of its own, since it
 // spends its token whatever the others say.
 func (p Policy) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
-	binding := &limiter.Binding{SkipsExempt: true}
+	binding := &limiter.Binding{Kind: Kind}
 	for i, setting := range p.Settings() {
 		l := p[i]
 		if err := l.Validate(); err != nil {
@@ -102,7 +103,7 @@ func (p Policy) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 			binding.LeftOut = append(binding.LeftOut, limiter.LeftOut{Name: setting.Name, Needs: attributes})
 			continue
 		}
-		if len(attributes) > 0 && !slices.ContainsFunc(attributes, func(a string) bool { return senders.Columns[a].IDs != nil }) {
+		if len(attributes) > 0 && !l.Type.isSetIn(senders) {
 			binding.Findings = append(binding.Findings, unsetKey(setting.Name, l.Type, senders.FromTrace))
 		}
 		bound := limiter.Limit{Setting: setting, Keys: l.Type.Keys(senders), Total: l.Type == Server, PerSecond: l.Rate(), Capacity: float64(l.Burst)}
@@ -110,7 +111,7 @@ func (p Policy) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 		binding.Groups = append(binding.Groups, limiter.GroupSpec{
 			ID:     fmt.Sprintf("%s %d/%d/%d", setting.Name, l.QPS, l.Burst, l.Buckets()),
 			Limits: []limiter.Limit{bound},
-			New:    func(replicas int) limiter.Group { return newGroup(l, bound.Keys, replicas) },
+			New:    func(replicas int) limiter.Group { return newGroup(setting.Name, l, bound.Keys, replicas) },
 		})
 	}
 	return binding, nil

@@ -15,24 +15,31 @@ func (p *Policies) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 	if err != nil {
 		return nil, err
 	}
-	binding := &limiter.Binding{LeftOut: slices.Clone(r.leftOut), Findings: slices.Clone(r.findings), Failures: r.failures}
+	binding := &limiter.Binding{
+		Kind: Kind, LeftOut: slices.Clone(r.leftOut), Findings: slices.Clone(r.findings),
+		Diagnose: func(events []int64) []limiter.Finding { return failureFindings(r.failures, events) },
+	}
+	var rates [][]Rate
 	for i, l := range r.limits {
-		bound := limiter.Limit{Setting: p.setting(l), Keys: r.keys[i], Tokens: l.countsTokens()}
-		rate := bound.Rates[tightest(bound.Rates)]
-		bound.PerSecond, bound.Capacity = perSecond(rate), float64(rate.Limit)
-		binding.Limits = append(binding.Limits, bound)
+		own := p.rates[l.index]
+		rate := own[tightest(own)]
+		rates = append(rates, own)
+		binding.Limits = append(binding.Limits, limiter.Limit{
+			Setting: p.setting(l), Keys: r.keys[i], Tokens: l.countsTokens(),
+			PerSecond: perSecond(rate), Capacity: float64(rate.Limit), Window: rate.Window,
+		})
 	}
 	if limits := binding.Limits; len(limits) > 0 {
 		binding.Groups = []limiter.GroupSpec{{
 			ID:     fmt.Sprint(r.id, p.rates),
 			Limits: limits,
-			New:    func(replicas int) limiter.Group { return newGroup(limits, r.claims, replicas) },
+			New:    func(replicas int) limiter.Group { return newGroup(limits, rates, r.claims, replicas) },
 		}}
 	}
 	return binding, nil
 }
 
-func perSecond(r limiter.Rate) float64 {
+func perSecond(r Rate) float64 {
 	switch {
 	case r.Limit == 0:
 		return 0
@@ -43,7 +50,7 @@ func perSecond(r limiter.Rate) float64 {
 }
 
 // tightest returns which rate allows the least per second.
-func tightest(rates []limiter.Rate) int {
+func tightest(rates []Rate) int {
 	best := 0
 	for i, r := range rates {
 		if perSecond(r) < perSecond(rates[best]) {

@@ -40,7 +40,7 @@ func TestWhichPolicyWins(t *testing.T) {
 		for _, p := range []*Policies{p, mustRead(t, string(written))} {
 			var got []string
 			for _, l := range mustBind(t, p, sendersOf(p, "")).Limits {
-				got = append(got, strings.TrimPrefix(l.Policy, "default/")+"."+l.Limit)
+				got = append(got, strings.TrimPrefix(l.Source, "default/")+"."+strings.Split(l.Name, "#")[0])
 			}
 			if strings.Join(got, " ") != c.want {
 				t.Errorf("%s: got %v, want %s", name, got, c.want)
@@ -101,7 +101,7 @@ func TestAFailureSkipsAllRequestLimitsButOneTokenLimit(t *testing.T) {
 		p := mustRead(t, policy)
 		binding := mustBind(t, p, sendersOf(p, "auth.identity.userid=u", "auth.identity.tier=free", "auth.identity.tier=gold"))
 		for sender, want := range []string{want + ": auth.identity.tier is missing", want + ": auth.identity.userid is missing", "shared: "} {
-			if cause, _ := binding.Failures.Value(int32(sender)); standing(binding, sender)+": "+cause != want {
+			if cause := failureOf(binding, sender); standing(binding, sender)+": "+cause != want {
 				t.Errorf("got %s: %s, want %s", standing(binding, sender), cause, want)
 			}
 		}

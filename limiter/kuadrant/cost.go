@@ -14,7 +14,7 @@ import (
 	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/interpreter"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // The stated limits on expressions.
@@ -131,10 +131,10 @@ func (v *evaluator) run(variables map[string]any) (ref.Val, error) {
 	switch stopped, past := errors.AsType[interpreter.EvalCancelledError](err); {
 	case past && stopped.Cause == interpreter.MemoryLimitExceeded:
 		v.err = fmt.Errorf("`%s` builds a value past the limit of %s\n  fix: make it join or repeat less",
-			v.brief(), limiter.Count(maxValueBytes, "byte"))
+			v.brief(), words.Count(maxValueBytes, "byte"))
 	case past:
 		v.err = fmt.Errorf("`%s` takes more than the limit of %s to evaluate once\n  fix: nest fewer loops in it",
-			v.brief(), limiter.Count(maxCost, "step"))
+			v.brief(), words.Count(maxCost, "step"))
 	}
 	return value, err
 }
@@ -148,7 +148,7 @@ func (v *evaluator) keep(text string) int32 {
 	}
 	if *v.kept > maxKeyBytes {
 		v.err = fmt.Errorf("the keys that `%s` and any other counters make pass the limit of %s in all\n"+
-			"  fix: count by something shorter", v.brief(), limiter.Count(maxKeyBytes, "byte"))
+			"  fix: count by something shorter", v.brief(), words.Count(maxKeyBytes, "byte"))
 	}
 	return id
 }
@@ -161,7 +161,7 @@ func (r *resolver) checkRoomFor(l *limit) error {
 	}
 	return fmt.Errorf("more than %s on %s pass the limit of 200 million for limits times senders\n"+
 		"  fix: replay fewer policies or senders at a time",
-		limiter.Count(int64(r.metered), "limit"), limiter.Count(senders, "sender"))
+		words.Count(int64(r.metered), "limit"), words.Count(senders, "sender"))
 }
 
 // brief gives enough of an expression to find it by.

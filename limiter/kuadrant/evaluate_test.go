@@ -8,7 +8,7 @@ import (
 func outcomeOf(t *testing.T, policy, attributes string) string {
 	p := mustRead(t, policy)
 	binding := mustBind(t, p, sendersOf(p, attributes))
-	if cause, failed := binding.Failures.Value(0); failed {
+	if cause := failureOf(binding, 0); cause != "" {
 		return cause
 	}
 	return standing(binding, 0)

@@ -1,10 +1,12 @@
 package kuadrant
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -78,4 +80,25 @@ func (f *findings) sayFirst(rule string, sentences []string) {
 		}
 		f.say(rule, "%s", sentence)
 	}
+}
+
+// failureFindings counts the requests for which an expression failed, by cause. The commonest come first.
+func failureFindings(failures limiter.Column, eventsBySender []int64) (findings []limiter.Finding) {
+	const mostCauses = 10
+	counts, all := map[string]int64{}, int64(0)
+	for sender, n := range eventsBySender {
+		all += n
+		if cause, failed := failures.Value(int32(sender)); failed && n > 0 {
+			counts[cause] += n
+		}
+	}
+	causes := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	})
+	for _, cause := range causes[:min(len(causes), mostCauses)] {
+		findings = append(findings, limiter.Findingf("expression-failed",
+			"An expression failed for %s (%s): %s. Its limits let them through uncounted, while the policy's status stays Enforced.",
+			words.Count(counts[cause], "request"), words.Share(counts[cause], all), cause))
+	}
+	return findings
 }

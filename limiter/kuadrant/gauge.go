@@ -23,9 +23,9 @@ type Need struct {
 }
 
 // NewGauge returns a gauge for which whatever comes before start only opens and fills windows.
-func NewGauge(l limiter.Limit, start time.Duration) *Gauge {
-	counters := newGroup([]limiter.Limit{l}, claims{}, 1).limits[0]
-	return &Gauge{counted: counters, start: start, needs: make([]Need, len(l.Keys.Names)*len(l.Rates))}
+func NewGauge(l limiter.Limit, rates []Rate, start time.Duration) *Gauge {
+	counters := newGroup([]limiter.Limit{l}, [][]Rate{rates}, claims{}, 1).limits[0]
+	return &Gauge{counted: counters, start: start, needs: make([]Need, len(l.Keys.Names)*len(rates))}
 }
 
 // Admit counts a request against a counter. Times never move back.

@@ -3,6 +3,7 @@ package kuadrant
 import (
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -24,7 +25,7 @@ const (
 // counted is the state of one limit.
 type counted struct {
 	tokens, lapsed bool
-	rates          []limiter.Rate
+	rates          []Rate
 	replicas       []store
 	worst          []limiter.Window // by rate
 }
@@ -41,12 +42,13 @@ type window struct {
 	used int64
 }
 
-func newGroup(limits []limiter.Limit, claims claims, replicas int) *group {
+func newGroup(limits []limiter.Limit, ratesOf [][]Rate, claims claims, replicas int) *group {
 	g := &group{claims: claims, outgrowsCache: len(claims.all) > cachedClaims}
-	for _, l := range limits {
-		c := counted{tokens: l.Tokens, rates: l.Rates, replicas: make([]store, replicas), worst: make([]limiter.Window, len(l.Rates))}
+	for limit, l := range limits {
+		rates := ratesOf[limit]
+		c := counted{tokens: l.Tokens, rates: rates, replicas: make([]store, replicas), worst: make([]limiter.Window, len(rates))}
 		for i := range c.replicas {
-			c.replicas[i].windows = make([]window, len(l.Keys.Names)*len(l.Rates))
+			c.replicas[i].windows = make([]window, len(l.Keys.Names)*len(rates))
 		}
 		g.limits = append(g.limits, c)
 	}
@@ -85,13 +87,13 @@ func (c *counted) spend(at time.Duration, replica uint8, key int32, amount int64
 			*w = window{end: at - at%time.Microsecond + rate.Length} // Limitador's clock counts microseconds
 		}
 		if w.used += amount; w.used > c.worst[i].Spent && rate.Length > 0 {
-			c.worst[i] = limiter.Window{Key: key, Start: w.end - rate.Length, Spent: w.used, Rate: *rate}
+			c.worst[i] = limiter.Window{Key: key, Start: w.end - rate.Length, Spent: w.used, Length: rate.Window, Allowed: rate.Limit}
 		}
 	}
 }
 
 // Decide implements limiter.Group.
-func (g *group) Decide(events []limiter.Event, first int, refused []limiter.Bitset) {
+func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
 	for i := first; i < len(events); i++ {
 		if g.outgrowsCache && i%lookahead == 0 {
 			g.prefetch(events[i:min(len(events), i+lookahead)])
@@ -189,12 +191,11 @@ func (g *group) ClearStats() {
 // Stats implements limiter.Group.
 func (g *group) Stats() []limiter.Stats {
 	g.settle(limiter.Forever)
-	// Nothing is ever spent under a limit of 0.
-	multiple := func(w *limiter.Window) float64 { return float64(w.Spent) / float64(w.Rate.Limit) }
 	stats := make([]limiter.Stats, len(g.limits))
 	for i, c := range g.limits {
+		stats[i].Numbers = []limiter.Number{{Key: "evictions"}} // counters are never evicted
 		for _, w := range c.worst {
-			if w.Spent > 0 && (stats[i].Worst == nil || multiple(&w) > multiple(stats[i].Worst)) {
+			if w.Spent > 0 && (stats[i].Worst == nil || w.Multiple() > stats[i].Worst.Multiple()) {
 				stats[i].Worst = &w
 			}
 		}

@@ -8,14 +8,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 )
 
 // replay returns a + for each event that is admitted and a - for each that is refused.
 func replay(group limiter.Group, limits int, events ...limiter.Event) string {
-	refused := make([]limiter.Bitset, limits)
+	refused := make([]bitset.Bits, limits)
 	for i := range refused {
-		refused[i] = limiter.NewBitset(len(events))
+		refused[i] = bitset.NewBits(len(events))
 	}
 	group.Decide(events, 0, refused)
 	verdicts := slices.Repeat([]byte("+"), len(events))
@@ -103,7 +104,7 @@ func TestTheWorstWindowIsTheHighestMultiple(t *testing.T) {
 	replay(group, 1, request(0, 400, 0), request(2, limiter.NoTokens, 0))
 	group.ClearStats()
 	replay(group, 1, request(2, 150, 1), request(2, 150, 1.5))
-	want := limiter.Window{Start: seconds(3), Spent: 300, Rate: limiter.Rate{Limit: 100, Window: "1s", Length: time.Second}}
+	want := limiter.Window{Start: seconds(3), Spent: 300, Allowed: 100, Length: "1s"}
 	if got := group.Stats()[0].Worst; got == nil || *got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -111,7 +112,7 @@ func TestTheWorstWindowIsTheHighestMultiple(t *testing.T) {
 
 func TestDecidingAllocatesNothing(t *testing.T) {
 	group, _ := groupOf(t, tokenPolicy("limits: {a: {rates: [{limit: 5000, window: 1s}]}}"))
-	events, refused := make([]limiter.Event, 1000), []limiter.Bitset{limiter.NewBitset(1000)}
+	events, refused := make([]limiter.Event, 1000), []bitset.Bits{bitset.NewBits(1000)}
 	var at time.Duration
 	allocations := testing.AllocsPerRun(20, func() {
 		for i := range events {

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -44,7 +46,7 @@ func parse(text string) ([]Document, error) {
 	}
 }
 
-func read(t *testing.T, text string) (*Policies, limiter.Diagnostics) {
+func read(t *testing.T, text string) (*Policies, diag.Diagnostics) {
 	t.Helper()
 	docs, err := parse(text)
 	if err != nil || len(docs) == 0 {
@@ -56,7 +58,7 @@ func read(t *testing.T, text string) (*Policies, limiter.Diagnostics) {
 func mustRead(t *testing.T, text string) *Policies {
 	t.Helper()
 	policies, diagnostics := read(t, text)
-	if diagnostics.Has(limiter.Error) {
+	if diagnostics.Has(diag.Error) {
 		t.Fatal(diagnostics)
 	}
 	return policies
@@ -113,4 +115,14 @@ func wantFinding(t *testing.T, b *limiter.Binding, rule, text string) {
 	if !slices.ContainsFunc(b.Findings, func(f limiter.Finding) bool { return f.Rule == rule && strings.Contains(f.Message, text) }) {
 		t.Errorf("no %s finding says %q in %q", rule, text, b.Findings)
 	}
+}
+
+// failureOf returns why an expression failed for a sender, as the binding's finding gives it, or "".
+func failureOf(binding *limiter.Binding, sender int) string {
+	events := make([]int64, sender+1)
+	events[sender] = 1
+	for _, f := range binding.Diagnose(events) {
+		return regexp.MustCompile(`\): (.*)\. Its limits`).FindStringSubmatch(f.Message)[1]
+	}
+	return ""
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 )
 
 // An effective policy is what one kind's policies on a path come to.
@@ -151,10 +151,10 @@ func (r *reader) checkMerging(o *outcomes) {
 		if first := d.earlier(); !first.merges {
 			fix = fmt.Sprintf("to apply both, put the limits of %s under %s with `strategy: merge`", first.id(), map[bool]string{false: "defaults", true: "overrides"}[first.overrides])
 		}
-		r.report(limiter.Warning, d.loser.place, ruleDisplaced, message, fix)
+		r.report(diag.Warning, d.loser.place, ruleDisplaced, message, fix)
 	}
 	for _, pair := range o.guarded {
-		r.report(limiter.Warning, pair[0].whenAt, ruleMergedWhen,
+		r.report(diag.Warning, pair[0].whenAt, ruleMergedWhen,
 			fmt.Sprintf("after merging, this when also guards the limits of %s, in place of any top-level when of its own", pair[1]),
 			"move these predicates into each limit's own when")
 	}

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/ratelab/ratelab/limiter"
 )
 
 // The kinds of policy, as limiter.Setting.Type gives them.
@@ -68,6 +66,6 @@ func (l *limit) countsTokens() bool { return l.policy.kind == TokenKind }
 
 // A rate knows its entry in the limit's list, so that a new number can be written back.
 type rate struct {
-	limiter.Rate
+	Rate
 	entry int
 }

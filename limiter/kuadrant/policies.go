@@ -9,13 +9,14 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 )
 
 // Policies are the policies of one cluster, as a limiter.Policy.
 type Policies struct {
 	*shape
-	rates [][]limiter.Rate // by limit
+	rates [][]Rate // by limit
 }
 
 // A shape is all of some policies but their numbers. Copies made by With
@@ -36,7 +37,7 @@ func newPolicies(policies []*policy) *Policies {
 	seen := map[*expression]bool{}
 	for _, policy := range policies {
 		for _, l := range policy.limits {
-			var rates []limiter.Rate
+			var rates []Rate
 			for _, r := range l.rates {
 				rates = append(rates, r.Rate)
 			}
@@ -109,13 +110,19 @@ func (p *Policies) setting(l *limit) limiter.Setting {
 	for _, r := range p.rates[l.index] {
 		amount := humanize.Comma(r.Limit)
 		if len(terms) == 0 {
-			amount = limiter.Count(r.Limit, map[bool]string{false: "request", true: "token"}[l.countsTokens()])
+			amount = words.Count(r.Limit, map[bool]string{false: "request", true: "token"}[l.countsTokens()])
 		}
 		terms = append(terms, amount+"/"+r.Window)
 	}
+	entry := struct {
+		Type   string `json:"type"`
+		Name   string `json:"name,omitempty"`
+		Policy string `json:"policy"`
+		Rates  []Rate `json:"rates,omitempty"`
+	}{l.policy.kind, l.key, l.policy.id(), p.rates[l.index]}
 	return limiter.Setting{
-		Name: l.name, Terms: strings.Join(terms, ", "), Type: l.policy.kind,
-		Limit: l.key, Policy: l.policy.id(), Rates: slices.Clone(p.rates[l.index]),
+		Name: l.name, Terms: strings.Join(terms, ", "), Source: l.policy.id(),
+		Variables: l.paths(), JSON: limiter.MustJSON(entry),
 	}
 }
 
@@ -175,10 +182,15 @@ func (p *Policies) Attributes() []string {
 	return slices.Compact(names)
 }
 
-// CanRead implements limiter.Policy.
-func (*Policies) CanRead(attribute string) bool {
-	root, _, dotted := strings.Cut(attribute, ".")
-	return slices.Contains(pathAttributes, normal(attribute)) || dotted && slices.Contains(roots, root) && !slices.Contains(unmodelledAttributes, attribute)
+// Kind implements limiter.Policy.
+func (*Policies) Kind() *limiter.Kind { return Kind }
+
+// Rates returns those of the limit with a name, or none.
+func (p *Policies) Rates(name string) []Rate {
+	if l := p.named(name); l != nil {
+		return slices.Clone(p.rates[l.index])
+	}
+	return nil
 }
 
 // With implements limiter.Policy for "NAME.limit" and, to pick one of several rates, "NAME.WINDOW.limit".
@@ -215,7 +227,7 @@ func (s *shape) find(path string) (*limit, int, error) {
 				choices = append(choices, l.paths()...)
 			}
 		}
-		return nil, 0, fmt.Errorf("%q names no rate of these policies: use %s", path, limiter.Printable(series(choices, "or")))
+		return nil, 0, fmt.Errorf("%q names no rate of these policies: use %s", path, words.Printable(series(choices, "or")))
 	case !l.reachable:
 		return nil, 0, fmt.Errorf("the limit %q of %s is displaced by another policy, so its numbers change nothing", l.name, l.policy)
 	case ok && length < 0 && len(l.rates) == 1:
@@ -223,7 +235,7 @@ func (s *shape) find(path string) (*limit, int, error) {
 	}
 	which := slices.IndexFunc(l.rates, func(r rate) bool { return length >= 0 && r.Length == length.Truncate(time.Second) })
 	if !ok || which < 0 {
-		return nil, 0, fmt.Errorf("%q does not name one rate of the limit %q: use %s", path, l.name, limiter.Printable(series(l.paths(), "or")))
+		return nil, 0, fmt.Errorf("%q does not name one rate of the limit %q: use %s", path, l.name, words.Printable(series(l.paths(), "or")))
 	}
 	return l, which, nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 )
 
 const gatewayGroup = "gateway.networking.k8s.io"
@@ -37,18 +37,18 @@ func IsPolicy(node *yaml.Node) bool {
 	}
 	kind := o.scalar("kind")
 	group, _, _ := strings.Cut(o.scalar("apiVersion"), "/")
-	_, nearGroup := limiter.Nearest(group, []string{"kuadrant.io"})
+	_, nearGroup := diag.Nearest(group, []string{"kuadrant.io"})
 	if apiVersions[kind] != "" {
 		return nearGroup || !strings.Contains(group, ".") // other gateways have kinds of these names too
 	}
-	_, nearKind := limiter.Nearest(kind, kinds)
+	_, nearKind := diag.Nearest(kind, kinds)
 	return nearGroup && o.get("spec").isSet() && (nearKind || kind == "")
 }
 
 // Read takes documents that are applied to one cluster. An error is what the
 // cluster refuses or what is not modelled, and leaves the Policies unfit for a
 // replay. A warning is what the cluster silently gets wrong.
-func Read(docs []Document) (*Policies, limiter.Diagnostics) {
+func Read(docs []Document) (*Policies, diag.Diagnostics) {
 	r := &reader{expressions: map[expressionKey]*expression{}}
 	var policies []*policy
 	position, fileOrder := map[string]int{}, map[string]int{}
@@ -60,7 +60,7 @@ func Read(docs []Document) (*Policies, limiter.Diagnostics) {
 			continue
 		}
 		if earlier, repeated := position[p.String()]; repeated {
-			r.report(limiter.Warning, policies[earlier].place, ruleRepeatedPolicy,
+			r.report(diag.Warning, policies[earlier].place, ruleRepeatedPolicy,
 				fmt.Sprintf("%s comes again at %s:%d, which replaces this one when both are applied", p, p.file, p.node.Line),
 				"give each policy a name of its own")
 			policies[earlier] = p
@@ -69,10 +69,10 @@ func Read(docs []Document) (*Policies, limiter.Diagnostics) {
 		position[p.String()], policies = len(policies), append(policies, p)
 	}
 	all := newPolicies(policies)
-	if !r.diagnostics.Has(limiter.Error) {
+	if !r.diagnostics.Has(diag.Error) {
 		r.checkMerging(all.outcomes)
 	}
-	slices.SortStableFunc(r.diagnostics, func(a, b limiter.Diagnostic) int {
+	slices.SortStableFunc(r.diagnostics, func(a, b diag.Diagnostic) int {
 		return cmp.Or(cmp.Compare(fileOrder[a.File], fileOrder[b.File]), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
 	return all, slices.Compact(r.diagnostics) // an alias repeats its anchor's faults

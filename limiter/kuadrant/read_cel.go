@@ -9,7 +9,7 @@ import (
 	"cel.dev/cel-go/common/types"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 )
 
 // failureEffects says, by kind, what a failed expression does to a request.
@@ -96,7 +96,7 @@ func (r *reader) checkReference(node *yaml.Node, ref reference) {
 	if ref.unknown() {
 		name := strings.Join(ref.path[:2], ".")
 		fix := "read a well-known attribute, such as source.remote_address, or what an AuthPolicy exports, under auth"
-		if nearest, likely := limiter.Nearest(ref.path[1], wellKnown[ref.path[0]]); likely && ref.path[1] != "auth" {
+		if nearest, likely := diag.Nearest(ref.path[1], wellKnown[ref.path[0]]); likely && ref.path[1] != "auth" {
 			fix = "write " + ref.path[0] + "." + nearest
 		}
 		r.warn(node, ruleUnknownAttribute,

@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/ratelab/ratelab/limiter"
 )
 
 func (r *reader) limit(f field, p *policy) *limit {
@@ -64,7 +62,7 @@ func (r *reader) rate(node *yaml.Node, entry int, l *limit) {
 			"remove one of the two, or give it another window")
 		return
 	}
-	l.rates = append(l.rates, rate{limiter.Rate{Limit: allowance, Window: window.Value, Length: length}, entry})
+	l.rates = append(l.rates, rate{Rate{Limit: allowance, Window: window.Value, Length: length}, entry})
 }
 
 func (r *reader) allowance(o object) (int64, bool) {

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -182,7 +183,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		policies, diagnostics := Read(docs)
-		if diagnostics.Has(limiter.Error) {
+		if diagnostics.Has(diag.Error) {
 			return
 		}
 		senders := sendersOf(policies, "", `route=api gateway=edge auth.identity.userid=u auth.identity.a=[1] request.headers.x=a request.path=/a?b`)

@@ -7,31 +7,31 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // A reader walks documents as the CRD's schema does, and collects what is wrong with them.
 type reader struct {
 	file        string
-	diagnostics limiter.Diagnostics
+	diagnostics diag.Diagnostics
 	expressions map[expressionKey]*expression
 }
 
 func (r *reader) at(node *yaml.Node) place { return place{r.file, node} }
 
-func (r *reader) report(severity limiter.Severity, at place, rule, message, fix string) {
-	r.diagnostics = append(r.diagnostics, limiter.Diagnostic{
+func (r *reader) report(severity diag.Severity, at place, rule, message, fix string) {
+	r.diagnostics = append(r.diagnostics, diag.Diagnostic{
 		File: at.file, Severity: severity, Line: at.node.Line, Column: at.node.Column, Rule: rule, Message: message, Fix: fix,
 	})
 }
 
 func (r *reader) refuse(node *yaml.Node, rule, message, fix string) {
-	r.report(limiter.Error, r.at(node), rule, message, fix)
+	r.report(diag.Error, r.at(node), rule, message, fix)
 }
 
 func (r *reader) warn(node *yaml.Node, rule, message, fix string) {
-	r.report(limiter.Warning, r.at(node), rule, message, fix)
+	r.report(diag.Warning, r.at(node), rule, message, fix)
 }
 
 // A field is one entry of a mapping. The zero field is an absent one.
@@ -101,7 +101,7 @@ func (r *reader) mapping(node *yaml.Node, what string, keys ...string) (object, 
 			continue
 		}
 		fix := "remove it or correct its indentation; the fields here are " + strings.Join(keys, ", ")
-		if nearest, likely := limiter.Nearest(f.key.Value, keys); likely {
+		if nearest, likely := diag.Nearest(f.key.Value, keys); likely {
 			fix = "write " + nearest
 		}
 		r.refuse(f.key, ruleUnknown, fmt.Sprintf("%s has no field %q: kubectl refuses it, and a client that does not validate drops it", what, f.key.Value), fix)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/secret"
 	"github.com/ratelab/ratelab/limiter"
 )
@@ -99,8 +100,8 @@ func TestKeyInAnExpressionStaysOutOfMessages(t *testing.T) {
 	} {
 		p, diagnostics := read(t, policy)
 		said := diagnostics.Error()
-		if !diagnostics.Has(limiter.Error) {
-			said += fmt.Sprint(mustBind(t, p, sendersOf(p, "request.method=GET request.headers.x-api-key="+uuid)).Failures.Values)
+		if !diagnostics.Has(diag.Error) {
+			said += failureOf(mustBind(t, p, sendersOf(p, "request.method=GET request.headers.x-api-key="+uuid)), 0)
 		}
 		if len(said) < 20 || strings.Contains(said, uuid) || strings.Contains(said, apiKeys[0]) {
 			t.Errorf("got %q", said)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -132,7 +133,7 @@ func ambiguous(attribute, value string, choices []string, senders *limiter.Sende
 		fix = fmt.Sprintf("give every row a %s (--column %[1]s=NAME maps a column)", attribute)
 	}
 	return fmt.Errorf("some of the traffic %s, which could mean %s: the policies name each of them\n  fix: %s, as one of those or as another that no policy names",
-		fault, limiter.Printable(series(choices, "or")), fix)
+		fault, words.Printable(series(choices, "or")), fix)
 }
 
 // mostNamed is how many of one thing a message names before it only counts them.

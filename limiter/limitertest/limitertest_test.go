@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -54,7 +55,7 @@ func quotaSpec(id string, events float64, f flaw) limiter.GroupSpec {
 	}
 }
 
-func (q *quota) Decide(events []limiter.Event, first int, rejected []limiter.Bitset) {
+func (q *quota) Decide(events []limiter.Event, first int, rejected []bitset.Bits) {
 	switch q.flaw {
 	case ignoresFirst:
 		first = 0
@@ -129,7 +130,9 @@ func (q *quota) ClearStats() {
 	}
 }
 
-func (q *quota) Stats() []limiter.Stats { return []limiter.Stats{{Evictions: q.calls}, {}} }
+func (q *quota) Stats() []limiter.Stats {
+	return []limiter.Stats{{Numbers: []limiter.Number{{Value: q.calls}}}, {}}
+}
 
 func TestASoundGroupPassesEveryCheck(t *testing.T) {
 	specs := []limiter.GroupSpec{quotaSpec("a", 500, sound), quotaSpec("a", 500, sound), quotaSpec("b", 400, sound)}

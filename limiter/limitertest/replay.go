@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -59,9 +60,9 @@ func (r replay) decide(events []limiter.Event) []decision {
 
 // decideInParts passes one batch in several calls, as the engine does when a fault cuts it.
 func (r replay) decideInParts(events []limiter.Event, nextSize func() int) []decision {
-	rejected := make([]limiter.Bitset, len(r.limits))
+	rejected := make([]bitset.Bits, len(r.limits))
 	for limit := range rejected {
-		rejected[limit] = limiter.NewBitset(len(events))
+		rejected[limit] = bitset.NewBits(len(events))
 	}
 	for first := 0; first < len(events); {
 		end := min(len(events), first+nextSize())

@@ -1,18 +1,20 @@
-package sim
+// Package compare holds a real server's verdicts against predicted ones.
+package compare
 
 import (
 	"strings"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 )
 
-// A comparison is the part of a tally that holds observed verdicts against
-// predicted ones. Jitter hands a token to a neighbouring request, so it
+// A Counter counts observed and predicted rejections through a replay.
+// Jitter hands a token to a neighbouring request, so it
 // compares counts, never single verdicts.
-type comparison struct {
-	traffic *Traffic
+type Counter struct {
+	traffic *sim.Traffic
 	binding *limiter.Binding
-	line    *Timeline
 
 	all       *count
 	named     []*count   // the config's limits, and then those that only the server names
@@ -24,7 +26,7 @@ type comparison struct {
 	replayed         int64   // events, in all the jittered replays so far
 	latencies        [2]span // of admitted and of rejected requests, in nanoseconds
 
-	observed, scratch, once, twice limiter.Bitset // in the current batch
+	observed, scratch, once, twice bitset.Bits // in the current batch
 }
 
 // A count follows the rejections of one limit, or of all of them.
@@ -38,16 +40,16 @@ type count struct {
 	// How far jittered replays strayed from the prediction.
 	jitterInAll, jitterInWindow span
 
-	inBatch limiter.Bitset // the observed rejections that name it
+	inBatch bitset.Bits // the observed rejections that name it
 }
 
-func newComparison(t *Traffic, binding *limiter.Binding, line *Timeline) *comparison {
-	line.Recorded = line.newSeries()
-	none := span{int64(MaxDuration), 0}
-	c := &comparison{
-		traffic: t, binding: binding, line: line, all: &count{}, latencies: [2]span{none, none},
-		observed: limiter.NewBitset(BatchSize), scratch: limiter.NewBitset(BatchSize),
-		once: limiter.NewBitset(BatchSize), twice: limiter.NewBitset(BatchSize),
+// NewCounter returns a counter for traffic that has observed verdicts.
+func NewCounter(t *sim.Traffic, binding *limiter.Binding) *Counter {
+	none := span{int64(sim.MaxDuration), 0}
+	c := &Counter{
+		traffic: t, binding: binding, all: &count{}, latencies: [2]span{none, none},
+		observed: bitset.NewBits(sim.BatchSize), scratch: bitset.NewBits(sim.BatchSize),
+		once: bitset.NewBits(sim.BatchSize), twice: bitset.NewBits(sim.BatchSize),
 	}
 	byName := map[string]*count{}
 	countOf := func(limit string) *count {
@@ -74,10 +76,13 @@ func newComparison(t *Traffic, binding *limiter.Binding, line *Timeline) *compar
 	return c
 }
 
-func (c *comparison) counts() []*count { return append([]*count{c.all}, c.named...) }
+func (c *Counter) counts() []*count { return append([]*count{c.all}, c.named...) }
 
-// add takes a batch, with its predicted rejections by limit and in all.
-func (c *comparison) add(events []limiter.Event, refused []limiter.Bitset, rejected limiter.Bitset) {
+// ObservedInBatch marks the events of the last batch that the server rejected.
+func (c *Counter) ObservedInBatch() bitset.Bits { return c.observed }
+
+// Add takes a batch, with its predicted rejections by limit and in all.
+func (c *Counter) Add(events []limiter.Event, refused []bitset.Bits, rejected bitset.Bits) {
 	c.observe(events, rejected)
 	c.all.observed.add(events, c.observed)
 	c.all.predicted.add(events, rejected)
@@ -99,7 +104,7 @@ func (c *comparison) add(events []limiter.Event, refused []limiter.Bitset, rejec
 	}
 }
 
-func (c *comparison) observe(events []limiter.Event, predicted limiter.Bitset) {
+func (c *Counter) observe(events []limiter.Event, predicted bitset.Bits) {
 	clear(c.observed)
 	for i := range events {
 		event := &events[i]
@@ -108,18 +113,18 @@ func (c *comparison) observe(events []limiter.Event, predicted limiter.Bitset) {
 		}
 		rejected := event.Recorded == limiter.Rejected
 		c.compared++
-		c.agreed += bit(rejected == predicted.Has(i))
+		c.agreed += bitset.Bit(rejected == predicted.Has(i))
 		if event.Tokens <= 0 && event.Latency > 0 { // making tokens takes any time at all
-			c.latencies[bit(rejected)] = c.latencies[bit(rejected)].with(int64(event.Latency))
+			c.latencies[bitset.Bit(rejected)] = c.latencies[bitset.Bit(rejected)].with(int64(event.Latency))
 		}
 		if !rejected {
 			continue
 		}
 		c.observed.Set(i)
-		c.unnamed += bit(event.Refusal == 0)
+		c.unnamed += bitset.Bit(event.Refusal == 0)
 		for _, n := range c.ofRefusal[event.Refusal] {
 			if n.inBatch == nil {
-				n.inBatch = limiter.NewBitset(BatchSize)
+				n.inBatch = bitset.NewBits(sim.BatchSize)
 			}
 			n.inBatch.Set(i)
 		}
@@ -127,7 +132,7 @@ func (c *comparison) observe(events []limiter.Event, predicted limiter.Bitset) {
 }
 
 // union returns the events that any of some limits rejected. It is valid until the next call.
-func (c *comparison) union(refused []limiter.Bitset, limits []int) limiter.Bitset {
+func (c *Counter) union(refused []bitset.Bits, limits []int) bitset.Bits {
 	clear(c.scratch)
 	for _, limit := range limits {
 		c.scratch.Or(refused[limit])

@@ -1,13 +1,13 @@
-package sim
+package compare
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -77,7 +77,7 @@ func (r *Recorded) differences() string {
 		case l.Result != Differs || l.Observed == nil:
 		case l.Missing:
 			phrases = append(phrases, fmt.Sprintf("the server has a %s limit that the config lacks (%s)",
-				l.Name, limiter.Count(*l.Observed, "rejection")))
+				l.Name, words.Count(*l.Observed, "rejection")))
 		default:
 			phrases = append(phrases, "for "+l.Name+", "+observedAndPredicted(*l.Observed, l.Predicted, l.Range))
 		}
@@ -86,7 +86,7 @@ func (r *Recorded) differences() string {
 		return observedAndPredicted(r.Rejected, r.Predicted, r.Range)
 	}
 	if len(phrases) > mostNamed {
-		phrases = append(phrases[:mostNamed], "and "+limiter.Count(int64(len(phrases)-mostNamed), "more limit"))
+		phrases = append(phrases[:mostNamed], "and "+words.Count(int64(len(phrases)-mostNamed), "more limit"))
 	}
 	return strings.Join(phrases, "; ")
 }
@@ -99,13 +99,13 @@ func observedAndPredicted(observed, predicted int64, allowed *[2]int64) string {
 	return text
 }
 
-func (y *tally) findPartings() {
-	recorded := y.result.Recorded
-	if recorded == nil || recorded.Result != Differs {
-		return
+// Findings says when a prediction under a binding differs from the server, and what may be the cause.
+func (r *Recorded) Findings(binding *limiter.Binding) []limiter.Finding {
+	if r.Result != Differs {
+		return nil
 	}
 	var stretches []string
-	for _, p := range recorded.Partings {
+	for _, p := range r.Partings {
 		counts := observedAndPredicted(p.Recorded, p.Predicted, nil)
 		if p.Limit != "" {
 			counts = p.Limit + ": " + counts
@@ -114,18 +114,14 @@ func (y *tally) findPartings() {
 	}
 	cause := "The server had other limits, did not always enforce them, or also took traffic that is not here."
 	switch {
-	case recorded.Rejected == 0:
+	case r.Rejected == 0:
 		cause = "The prediction is what these limits would have done."
-	case len(y.binding.LeftOut) > 0 && recorded.Rejected > recorded.Predicted:
+	case len(binding.LeftOut) > 0 && r.Rejected > r.Predicted:
 		cause += " A limit that was left out may explain part of it."
-	case recorded.Unnamed > 0 && y.severalTokenBuckets():
+	case r.Unnamed > 0 && len(binding.Groups) > 1: // groups spend whatever the others decide
 		cause += " Or it is not a kube-apiserver: in this prediction a request that one limit rejects still spends " +
 			"the others' tokens, whereas nginx, for one, spends nothing on it."
 	}
-	y.say("recorded-parts", "Observed and predicted rejections differ %s. %s", listed(stretches), cause)
-}
-
-func (y *tally) severalTokenBuckets() bool {
-	limits := y.binding.Limits
-	return len(limits) > 1 && !slices.ContainsFunc(limits, func(l limiter.Limit) bool { return len(l.Rates) > 0 })
+	message := fmt.Sprintf("Observed and predicted rejections differ %s. %s", listed(stretches), cause)
+	return []limiter.Finding{{Rule: "recorded-parts", Message: message}}
 }

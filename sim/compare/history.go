@@ -1,9 +1,11 @@
-package sim
+package compare
 
 import (
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 )
 
 // Rejections are counted by the tick, and compared in a window that slides a tick at a time.
@@ -24,7 +26,7 @@ type tick struct {
 }
 
 // add counts the rejected events that have an observed verdict.
-func (h *history) add(events []limiter.Event, rejected limiter.Bitset) {
+func (h *history) add(events []limiter.Event, rejected bitset.Bits) {
 	for i := range rejected.All {
 		event := &events[i]
 		if !event.Observed() {
@@ -126,7 +128,7 @@ func partings(ticks []pairedTick, allowed span) []Parting {
 	})
 	var found []Parting
 	for _, s := range stretches {
-		p := Parting{From: Seconds(ticks[s.first].start), To: Seconds(ticks[s.end-1].start + tickLength)}
+		p := Parting{From: sim.Seconds(ticks[s.first].start), To: sim.Seconds(ticks[s.end-1].start + tickLength)}
 		for _, t := range ticks[s.first:s.end] {
 			p.Recorded, p.Predicted = p.Recorded+t.got, p.Predicted+t.predicted
 		}

@@ -1,4 +1,4 @@
-package sim
+package compare
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 )
 
 // A server decides a request a little after the time that a trace gives it. To
@@ -76,7 +77,7 @@ func (j *jitter) postpone(events []limiter.Event) {
 }
 
 // measureJitter finds how far jitter can move each of the comparison's counts.
-func (c *comparison) measureJitter(ctx context.Context, faults limiter.Faults) error {
+func (c *Counter) measureJitter(ctx context.Context, faults limiter.Faults) error {
 	if c.traffic.Altered || c.all.observed.total+c.all.predicted.total == 0 {
 		return nil
 	}
@@ -91,7 +92,7 @@ func (c *comparison) measureJitter(ctx context.Context, faults limiter.Faults) e
 
 // wantsReplay makes fewer replays of long traffic if the result is clear. It makes more of
 // short traffic that is out by a verdict or two, since a few replays may miss a close call.
-func (c *comparison) wantsReplay(done int) bool {
+func (c *Counter) wantsReplay(done int) bool {
 	cheap := c.replayed < jitterBudget
 	if done < usualReplays {
 		return cheap || c.differsWithin(c.roughMargin)
@@ -100,14 +101,14 @@ func (c *comparison) wantsReplay(done int) bool {
 }
 
 // differsWithin reports whether a count differs, but would not if it were allowed a margin.
-func (c *comparison) differsWithin(margin func(*count) int64) bool {
+func (c *Counter) differsWithin(margin func(*count) int64) bool {
 	return slices.ContainsFunc(c.counts(), func(n *count) bool {
 		return len(n.limits) > 0 && c.differs(n, 0) && !c.differs(n, margin(n))
 	})
 }
 
 // roughMargin is far more than the remaining replays are likely to add to what the first ones found.
-func (c *comparison) roughMargin(n *count) int64 {
+func (c *Counter) roughMargin(n *count) int64 {
 	margin := 100 + 10*max(n.jitterInAll.width(), n.jitterInWindow.width())
 	for _, limit := range n.limits {
 		refill := min(c.binding.Limits[limit].PerSecond*c.stall().Seconds(), float64(c.compared))
@@ -116,19 +117,19 @@ func (c *comparison) roughMargin(n *count) int64 {
 	return margin
 }
 
-func (c *comparison) replayWith(ctx context.Context, t *Traffic, faults limiter.Faults, j *jitter) error {
-	var stages []Sink
+func (c *Counter) replayWith(ctx context.Context, t *sim.Traffic, faults limiter.Faults, j *jitter) error {
+	var stages []sim.Sink
 	limits := 0
 	for _, spec := range c.binding.Groups {
 		if c.needsReplay(limits, len(spec.Limits)) {
-			clock := newFaultClock(faults, spec.Limits, t.Replicas)
-			stages = append(stages, decideStage(spec.New(t.Replicas), clock, limits))
+			clock := sim.NewFaultClock(faults, spec.Limits, t.Replicas)
+			stages = append(stages, sim.DecideStage(spec.New(t.Replicas), clock, limits))
 		}
 		limits += len(spec.Limits)
 	}
 	counts := c.counts()
-	histories, late := make([]history, len(counts)), newBatch(limits)
-	err := pipeline(ctx, t, 0, []Sink{func(b *Batch) error {
+	histories, late := make([]history, len(counts)), sim.NewBatch(limits)
+	_, err := sim.ReplayWithWarmup(ctx, t, limiter.Faults{}, nil, []sim.Sink{func(b *sim.Batch) error {
 		c.replayed += int64(len(b.Events))
 		j.reorder(b.Events)
 		late.Events = append(late.Events[:0], b.Events...)
@@ -138,7 +139,7 @@ func (c *comparison) replayWith(ctx context.Context, t *Traffic, faults limiter.
 				return err
 			}
 		}
-		for i := 0; i < len(counts) && !b.warmup; i++ {
+		for i := 0; i < len(counts) && !b.Warmup; i++ {
 			histories[i].add(b.Events, c.union(late.Refused, counts[i].limits))
 		}
 		return nil
@@ -152,14 +153,14 @@ func (c *comparison) replayWith(ctx context.Context, t *Traffic, faults limiter.
 }
 
 // needsReplay is false for a group whose limits rejected nothing, on the server or in the prediction.
-func (c *comparison) needsReplay(firstLimit, limits int) bool {
+func (c *Counter) needsReplay(firstLimit, limits int) bool {
 	return c.unnamed > 0 || slices.ContainsFunc(c.ofLimit[firstLimit:][:limits], func(n *count) bool {
 		return n.observed.total+n.predicted.total > 0
 	})
 }
 
 // stall is longer than usual if the latencies show that some requests were kept waiting.
-func (c *comparison) stall() time.Duration {
+func (c *Counter) stall() time.Duration {
 	stall := usualStall
 	for _, latencies := range c.latencies {
 		stall = max(stall, time.Duration(latencies.width()))

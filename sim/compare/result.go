@@ -1,8 +1,12 @@
-package sim
+package compare
 
 import (
 	"cmp"
+	"context"
 	"slices"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 )
 
 // A Match is the result of comparing observed rejections with predicted ones.
@@ -49,11 +53,11 @@ type ComparedLimit struct {
 
 // A Parting is a stretch of time over which observed and predicted rejections differ by more than jitter explains.
 type Parting struct {
-	From      Seconds `json:"from"`
-	To        Seconds `json:"to"`
-	Recorded  int64   `json:"recorded"`
-	Predicted int64   `json:"predicted"`
-	Limit     string  `json:"limit,omitempty"` // set if the counts are one limit's, as the totals hide the difference
+	From      sim.Seconds `json:"from"`
+	To        sim.Seconds `json:"to"`
+	Recorded  int64       `json:"recorded"`
+	Predicted int64       `json:"predicted"`
+	Limit     string      `json:"limit,omitempty"` // set if the counts are one limit's, as the totals hide the difference
 }
 
 // allowedInAll is the range of observed rejections that matches the prediction.
@@ -74,7 +78,7 @@ func (n *count) allowedInWindow() span {
 }
 
 // differs reports whether the count is out by more than jitter and a margin explain.
-func (c *comparison) differs(n *count, margin int64) bool {
+func (c *Counter) differs(n *count, margin int64) bool {
 	inAll, inWindow := n.allowedInAll().widened(margin), n.allowedInWindow().widened(margin)
 	switch {
 	case n == c.all && c.unnamed == 0:
@@ -89,16 +93,24 @@ func (c *comparison) differs(n *count, margin int64) bool {
 	return !inAll.has(n.observed.total) || !inWindow.covers(windowGaps(pair(&n.observed, &n.predicted)))
 }
 
-// totals is all that there is to say with no config.
-func (c *comparison) totals() *Recorded {
+// Totals is all that there is to say with no config.
+func (c *Counter) Totals() *Recorded {
 	return &Recorded{
 		Rejected: c.all.observed.total, Predicted: c.all.predicted.total, Unnamed: c.unnamed, Altered: c.traffic.Altered,
 		Compared: c.compared, Agreed: c.agreed, Agreement: float64(c.agreed) / float64(max(1, c.compared)),
 	}
 }
 
-// judge adds the result, once the jitter is measured.
-func (c *comparison) judge(r *Recorded) {
+// Judge adds the result to the totals. It replays the traffic with jitter, to learn how far off a count may be.
+func (c *Counter) Judge(ctx context.Context, faults limiter.Faults, totals *Recorded) error {
+	if err := c.measureJitter(ctx, faults); err != nil {
+		return err
+	}
+	c.judge(totals)
+	return nil
+}
+
+func (c *Counter) judge(r *Recorded) {
 	r.Result, r.Confirmed = Inconclusive, []string{}
 	if r.Altered {
 		return
@@ -126,7 +138,7 @@ func (c *comparison) judge(r *Recorded) {
 	}
 }
 
-func (c *comparison) resultOf(n *count) Match {
+func (c *Counter) resultOf(n *count) Match {
 	switch {
 	case c.differs(n, 0):
 		return Differs
@@ -136,12 +148,12 @@ func (c *comparison) resultOf(n *count) Match {
 	return Inconclusive
 }
 
-func (c *comparison) rangeOf(n *count) *[2]int64 {
+func (c *Counter) rangeOf(n *count) *[2]int64 {
 	allowed := n.allowedInAll()
 	return &[2]int64{allowed.least, min(allowed.most, c.compared)}
 }
 
-func (c *comparison) judgeLimit(n *count, total Match) ComparedLimit {
+func (c *Counter) judgeLimit(n *count, total Match) ComparedLimit {
 	l := ComparedLimit{
 		Name: n.name, Result: c.resultOf(n), Predicted: n.predicted.total,
 		LeftOut: n.leftOut, Missing: len(n.limits) == 0 && !n.leftOut,
@@ -164,7 +176,7 @@ func (c *comparison) judgeLimit(n *count, total Match) ComparedLimit {
 }
 
 // partings says when the totals differ or, if they hide the difference, when each limit does.
-func (c *comparison) partings() []Parting {
+func (c *Counter) partings() []Parting {
 	found := c.partingsOf(c.all)
 	if len(found) > 0 && (c.differs(c.all, 0) || !c.all.allowedInAll().has(c.all.observed.total)) {
 		return found
@@ -175,7 +187,7 @@ func (c *comparison) partings() []Parting {
 			continue
 		}
 		whole := Parting{
-			From: c.line.Start, To: c.line.End, Recorded: n.observed.total, Predicted: n.predicted.total, Limit: n.name,
+			From: sim.Seconds(c.traffic.Start), To: sim.Seconds(c.traffic.End), Recorded: n.observed.total, Predicted: n.predicted.total, Limit: n.name,
 		}
 		if own := c.partingsOf(n); len(own) > 0 && (n == c.all || c.unnamed == 0) {
 			found = append(found, own...)
@@ -187,11 +199,11 @@ func (c *comparison) partings() []Parting {
 	return found
 }
 
-func (c *comparison) partingsOf(n *count) []Parting {
+func (c *Counter) partingsOf(n *count) []Parting {
 	found := partings(pair(&n.observed, &n.predicted), n.allowedInWindow())
 	for i := range found {
 		p := &found[i]
-		p.From, p.To, p.Limit = max(p.From, c.line.Start), min(p.To, c.line.End), n.name
+		p.From, p.To, p.Limit = max(p.From, sim.Seconds(c.traffic.Start)), min(p.To, sim.Seconds(c.traffic.End)), n.name
 	}
 	return found
 }

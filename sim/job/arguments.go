@@ -14,7 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
@@ -101,7 +101,7 @@ func (j *Job) explainMissing(err error) error {
 	if _, missing := os.Stat(arg); j.source != nil || !errors.Is(missing, fs.ErrNotExist) || strings.ContainsAny(arg, `./\`) || arg == Stdio {
 		return err
 	}
-	if nearest, likely := limiter.Nearest(arg, scenarios.Names()); likely {
+	if nearest, likely := diag.Nearest(arg, scenarios.Names()); likely {
 		return fmt.Errorf("there is no file or built-in scenario %q; did you mean %s?", arg, nearest)
 	}
 	return fmt.Errorf("there is no file or built-in scenario %q; `ratelab scenarios` lists the built-ins", arg)
@@ -109,7 +109,7 @@ func (j *Job) explainMissing(err error) error {
 
 // explainUnreadable spots a config that was given where the traffic goes.
 func (j *Job) explainUnreadable(err error) error {
-	faults, _ := errors.AsType[limiter.Diagnostics](err)
+	faults, _ := errors.AsType[diag.Diagnostics](err)
 	if j.source != nil || len(faults) == 0 || faults[0].File == Stdio {
 		return err
 	}

@@ -3,17 +3,13 @@ package job
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim/traffic"
 )
-
-// identityPrefix starts the attributes by which a gateway tells its users apart.
-const identityPrefix = "auth.identity."
 
 // reads reports whether anything in the job reads an attribute. Only those tell senders apart.
 func (j *Job) reads(attribute string) bool {
@@ -32,9 +28,9 @@ func (j *Job) reads(attribute string) bool {
 // canRead reports whether the job's kind of limiter could read an attribute.
 func (j *Job) canRead(attribute string) bool {
 	if len(j.Configs) == 0 {
-		return slices.Contains(eventlimit.Attributes, attribute) || strings.HasPrefix(attribute, identityPrefix)
+		return config.AnyKind().CanRead(attribute)
 	}
-	return slices.ContainsFunc(j.Configs, func(c *config.Config) bool { return c.Policy.CanRead(attribute) })
+	return slices.ContainsFunc(j.Configs, func(c *config.Config) bool { return c.Policy.Kind().CanRead(attribute) })
 }
 
 func (j *Job) selects(attribute string) bool {
@@ -55,7 +51,7 @@ func (j *Job) unreadAttributes() []limiter.Finding {
 				continue
 			}
 			message := fmt.Sprintf("No limit can read the attribute %q (%s:%d), so it has no effect.", a.Name, a.File, a.Line)
-			nearest, likely := limiter.Nearest(a.Name, j.namedAttributes())
+			nearest, likely := diag.Nearest(a.Name, j.namedAttributes())
 			if likely {
 				message += fmt.Sprintf(" Did you mean %q?", nearest)
 			}
@@ -65,22 +61,6 @@ func (j *Job) unreadAttributes() []limiter.Finding {
 		}
 	}
 	return findings
-}
-
-// views are what a profile finds the busiest keys by.
-func views(senders *limiter.Senders) []limiter.Limit {
-	var limits []limiter.Limit
-	for _, t := range eventlimit.Types {
-		if slices.ContainsFunc(t.Attributes(), func(a string) bool { return senders.Columns[a].IDs != nil }) {
-			limits = append(limits, limiter.Limit{Setting: limiter.Setting{Name: string(t)}, Keys: t.Keys(senders)})
-		}
-	}
-	for _, attribute := range senders.Attributes() {
-		if strings.HasPrefix(attribute, identityPrefix) {
-			limits = append(limits, limiter.Limit{Setting: limiter.Setting{Name: attribute}, Keys: senders.KeysBy(attribute)})
-		}
-	}
-	return limits
 }
 
 // UnsetAttributes lists the columns that a trace of this job must have although
@@ -95,7 +75,7 @@ func (j *Job) UnsetAttributes() []string {
 // namedAttributes lists the attributes that the configs name.
 func (j *Job) namedAttributes() []string {
 	if len(j.Configs) == 0 {
-		return eventlimit.Attributes
+		return config.AnyKind().Attributes
 	}
 	var names []string
 	for _, c := range j.Configs {

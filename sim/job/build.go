@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
@@ -142,7 +143,7 @@ func (j *Job) faults(t *sim.Traffic) (limiter.Faults, error) {
 		lapse := *f.Lapse
 		for _, name := range lapse.Limits {
 			if len(limits) > 0 && !slices.Contains(limits, name) {
-				nearest, _ := limiter.Nearest(name, limits)
+				nearest, _ := diag.Nearest(name, limits)
 				return faults, f.Error("unknown-limit", fmt.Sprintf("there is no limit %q; the nearest is %q", name, nearest), "name one of "+strings.Join(limits, ", "))
 			}
 		}

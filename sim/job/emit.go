@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
@@ -121,7 +122,7 @@ func checkKeepsPlugins(path string, replacement []byte) error {
 	old, err := config.ReadFile(path, nil)
 	if err == nil && installer.LosesPlugins(old, replacement) {
 		return fmt.Errorf("%s has settings of other plugins that the new file lacks, so it is left alone\n"+
-			"  fix: emit to a new file; to keep those settings, also pass it as --config", limiter.Printable(path))
+			"  fix: emit to a new file; to keep those settings, also pass it as --config", words.Printable(path))
 	}
 	return err
 }

@@ -6,15 +6,8 @@ import (
 	"slices"
 
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim/report"
-)
-
-// The counters of real rejections, in kube-apiserver and in Limitador.
-const (
-	eventLimitMetric = `apiserver_admission_controller_admission_duration_seconds_count{name="EventRateLimit",rejected="true"}`
-	kuadrantMetric   = "limited_calls"
 )
 
 // Evidence describes the limits that a report rests on, and the job's inputs.
@@ -23,11 +16,7 @@ func (j *Job) Evidence(configs []*config.Config) (report.Evidence, error) {
 	var e report.Evidence
 	for _, c := range configs {
 		e.Configs = append(e.Configs, report.ConfigEvidence{Name: c.Name, Limits: c.Policy.Settings(), Summary: c.Policy.Summary(), Warnings: c.Warnings})
-		if _, is := c.Policy.(eventlimit.Policy); is {
-			e.Metric = eventLimitMetric
-		} else {
-			e.Metric = kuadrantMetric
-		}
+		e.Metric = c.Policy.Kind().Metric
 	}
 	add := func(name string, text []byte) {
 		sum := sha256.Sum256(text)

@@ -8,8 +8,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // A Failure is a check that failed. All outputs are still written, and the exit status is 1.
@@ -25,7 +27,7 @@ func (j *Job) chooseExpectations() error {
 	}
 	for _, e := range j.Expect {
 		if e.Stream != "" && !slices.Contains(t.Streams, e.Stream) {
-			nearest, _ := limiter.Nearest(e.Stream, t.Streams)
+			nearest, _ := diag.Nearest(e.Stream, t.Streams)
 			return e.Error("unknown-stream", fmt.Sprintf("there is no stream %q; the nearest is %q", e.Stream, nearest), "name a stream, or leave the key out to mean all events")
 		}
 	}
@@ -33,18 +35,18 @@ func (j *Job) chooseExpectations() error {
 }
 
 // noteSkipped says in a result that the scenario's expectations were not checked, if that is so.
-func (j *Job) noteSkipped(r *sim.Result, why string) {
+func (j *Job) noteSkipped(r *tally.Result, why string) {
 	if len(j.Expect) > 0 || len(j.Scenario.Expect) == 0 {
 		return
 	}
 	for _, e := range j.Scenario.Expect {
 		r.Skipped = append(r.Skipped, e.String())
 	}
-	r.Findings = slices.Insert(r.Findings, 0, limiter.Finding{Rule: sim.SkippedRule, Message: j.skipMessage(why)})
+	r.Findings = slices.Insert(r.Findings, 0, limiter.Finding{Rule: tally.SkippedRule, Message: j.skipMessage(why)})
 }
 
 func (j *Job) skipMessage(why string) string {
-	return fmt.Sprintf("Skipped %s: %s", limiter.Count(int64(len(j.Scenario.Expect)), "expectation"), why)
+	return fmt.Sprintf("Skipped %s: %s", words.Count(int64(len(j.Scenario.Expect)), "expectation"), why)
 }
 
 // builtinChanged explains why a built-in is not held to its expectations.
@@ -54,14 +56,14 @@ func (j *Job) builtinChanged(how string) string {
 }
 
 // Check holds the job's expectations against a result's counts.
-func (j *Job) Check(r *sim.Result) []sim.Expectation {
-	outcomes := make([]sim.Expectation, len(j.Expect))
+func (j *Job) Check(r *tally.Result) []tally.Expectation {
+	outcomes := make([]tally.Expectation, len(j.Expect))
 	for i, e := range j.Expect {
 		events, rejected := r.Events, r.Rejected
-		if s := slices.IndexFunc(r.Streams, func(s sim.StreamResult) bool { return s.Name == e.Stream }); s >= 0 && e.Stream != "" {
+		if s := slices.IndexFunc(r.Streams, func(s tally.StreamResult) bool { return s.Name == e.Stream }); s >= 0 && e.Stream != "" {
 			events, rejected = r.Streams[s].Events, r.Streams[s].Rejected
 		}
-		outcome := sim.Expectation{Want: e.String()}
+		outcome := tally.Expectation{Want: e.String()}
 		switch {
 		case events == 0:
 			outcome.Got = "no events"
@@ -70,7 +72,7 @@ func (j *Job) Check(r *sim.Result) []sim.Expectation {
 		case r.Profile() && r.Recorded == nil:
 			outcome.Got = "unknown, with no limits given"
 		default:
-			outcome.Got = fmt.Sprintf("%s of %s (%s)", humanize.Comma(rejected), humanize.Comma(events), limiter.Share(rejected, events))
+			outcome.Got = fmt.Sprintf("%s of %s (%s)", humanize.Comma(rejected), humanize.Comma(events), words.Share(rejected, events))
 			outcome.Met = e.Met(events, rejected)
 		}
 		outcomes[i] = outcome
@@ -79,7 +81,7 @@ func (j *Job) Check(r *sim.Result) []sim.Expectation {
 }
 
 // Unmet returns a Failure that lists the expectations that failed, or nil.
-func Unmet(results []*sim.Result) error {
+func Unmet(results []*tally.Result) error {
 	var lines []string
 	for _, r := range results {
 		for _, e := range r.Expectations {
@@ -90,7 +92,7 @@ func Unmet(results []*sim.Result) error {
 			if len(results) > 1 {
 				line += " under " + r.Config
 			}
-			lines = append(lines, limiter.Printable(line))
+			lines = append(lines, words.Printable(line))
 		}
 	}
 	if lines == nil {

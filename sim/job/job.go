@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/scenarios"
@@ -177,8 +178,8 @@ func (j *Job) name() string {
 }
 
 // Warnings returns what lint would warn of in the configs.
-func (j *Job) Warnings() limiter.Diagnostics {
-	var all limiter.Diagnostics
+func (j *Job) Warnings() diag.Diagnostics {
+	var all diag.Diagnostics
 	for _, c := range j.Configs {
 		for _, warning := range c.Warnings {
 			if !slices.Contains(all, warning) {

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/sim/report"
 )
@@ -51,7 +51,7 @@ func Lint(o LintOptions) error {
 			return err
 		}
 	}
-	failed := func(v config.Verdict) bool { return !v.Valid() || o.Strict && v.Diagnostics.Has(limiter.Warning) }
+	failed := func(v config.Verdict) bool { return !v.Valid() || o.Strict && v.Diagnostics.Has(diag.Warning) }
 	switch {
 	case anyUnopened:
 		return errors.Join(unopened...)

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/live/apiserver"
 	"github.com/ratelab/ratelab/sim/live/endpoint"
@@ -36,8 +36,8 @@ type LoadOptions struct {
 // A Load sends a job's traffic to a real server: a kube-apiserver, or any endpoint.
 type Load struct {
 	Server  string
-	Cluster *live.Cluster // nil for an endpoint
-	Inputs  []string      // the files that it reads, besides the job's
+	Cluster *apiserver.Cluster // nil for an endpoint
+	Inputs  []string           // the files that it reads, besides the job's
 
 	// Plan sets these.
 	Schedule *live.Schedule
@@ -47,7 +47,6 @@ type Load struct {
 	options  LoadOptions
 	request  *endpoint.Request
 	endpoint *endpoint.Endpoint
-	cluster  *apiserver.Cluster
 	job      *Job
 }
 
@@ -73,9 +72,7 @@ func openClusterLoad(o LoadOptions) (*Load, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Load{Server: cluster.Server, Inputs: cluster.Files, options: o, cluster: cluster}
-	l.Cluster = &live.Cluster{Server: cluster.Server, ClusterAdmin: cluster}
-	return l, nil
+	return &Load{Server: cluster.Server, Cluster: cluster, Inputs: cluster.Files, options: o}, nil
 }
 
 func openEndpointLoad(o LoadOptions) (l *Load, err error) {
@@ -128,12 +125,11 @@ func (l *Load) Plan(ctx context.Context, j *Job) (err error) {
 	l.Caveats = l.caveats()
 	if l.Cluster != nil {
 		for _, c := range j.Configs {
-			if _, enforced := c.Policy.(eventlimit.Policy); !enforced {
-				return fmt.Errorf("%s is a gateway's policy, which no kube-apiserver enforces\n"+
-					"  fix: give the gateway's address with --url", c.Name)
+			if err := apiserver.CheckEnforces(c.Name, c.Policy); err != nil {
+				return err
 			}
 		}
-		l.Sandbox, err = apiserver.NewSandbox(l.cluster, l.Schedule)
+		l.Sandbox, err = apiserver.NewSandbox(l.Cluster, l.Schedule)
 		return err
 	}
 	for _, c := range j.Configs { // a policy that cannot be bound must not be found out after the load
@@ -148,7 +144,7 @@ func (l *Load) Plan(ctx context.Context, j *Job) (err error) {
 	l.Server = l.endpoint.Server
 	if start := l.options.StartAt; !start.IsZero() && time.Since(start) > live.LateAfter {
 		return fmt.Errorf("--start-at %s passed %s ago\n  fix: choose a time by which every shard is running",
-			start.Format(time.RFC3339), limiter.Clock(time.Since(start)))
+			start.Format(time.RFC3339), words.Clock(time.Since(start)))
 	}
 	return nil
 }
@@ -176,18 +172,18 @@ func (l *Load) hasFaults() bool { return len(l.job.Faults.Restarts)+len(l.job.Fa
 
 // Describe says what Send will do, for a user to approve.
 func (l *Load) Describe() []string {
-	size := fmt.Sprintf("%s over %s", limiter.Count(l.Schedule.Requests, "request"), limiter.Clock(l.Schedule.Length))
+	size := fmt.Sprintf("%s over %s", words.Count(l.Schedule.Requests, "request"), words.Clock(l.Schedule.Length))
 	lines := []string{fmt.Sprintf("Sending %s to %s.", size, l.Server)}
 	if start := l.options.StartAt; !start.IsZero() {
-		left := limiter.Clock(max(0, time.Until(start)))
+		left := words.Clock(max(0, time.Until(start)))
 		lines = append(lines, fmt.Sprintf("The load starts at %s, in %s.", start.Format(time.RFC3339), left))
 	}
 	if l.Cluster != nil {
 		lines = []string{
-			fmt.Sprintf("Server:  %s (context %s)", l.Server, l.cluster.Context),
+			fmt.Sprintf("Server:  %s (context %s)", l.Server, l.Cluster.Context),
 			fmt.Sprintf("Load:    %s, each writing a real Event", size),
 			fmt.Sprintf("Makes:   %s named %s-N, removed afterwards",
-				limiter.Count(int64(l.Sandbox.Namespaces), "namespace"), l.Sandbox.Name),
+				words.Count(int64(l.Sandbox.Namespaces), "namespace"), l.Sandbox.Name),
 			"Warning: the cluster's real events may be dropped while this drains the Server bucket.",
 		}
 	}

@@ -7,17 +7,19 @@ import (
 	"io"
 	"slices"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/compare"
 	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/tally"
 	"github.com/ratelab/ratelab/sim/trace"
 )
 
 // An Outcome is what a real server did, beside what was predicted.
 type Outcome struct {
-	Observed *sim.Result
-	Runs     []*sim.Result // a prediction for each config, or else Observed
+	Observed *tally.Result
+	Runs     []*tally.Result // a prediction for each config, or else Observed
 	Configs  []*config.Config
 	Figures  live.Figures
 
@@ -41,7 +43,7 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 	t.Findings = slices.Concat(o.doubts, l.Caveats, t.Findings)
 	if figures.Ended < figures.Planned {
 		t.Findings = slices.Insert(t.Findings, 0, limiter.Finding{Rule: "interrupted", Message: fmt.Sprintf(
-			"The load was interrupted after %s of %s.", limiter.Decimal(float64(figures.Ended), 0), limiter.Count(figures.Planned, "request"))})
+			"The load was interrupted after %s of %s.", words.Decimal(float64(figures.Ended), 0), words.Count(figures.Planned, "request"))})
 	}
 
 	ctx = context.WithoutCancel(ctx) // an interrupted load is still reported
@@ -72,7 +74,7 @@ func (o *Outcome) predictable(j *Job) []*config.Config {
 		if j.Traffic.HasTokens {
 			return false
 		}
-		_, err := sim.Bind(j.Traffic, c.Name, c.Policy)
+		_, err := tally.Bind(j.Traffic, c.Name, c.Policy)
 		if err != nil {
 			o.doubts = append(o.doubts, limiter.Finding{Rule: "no-usage-reported", Message: fmt.Sprintf(
 				"Nothing is predicted for %s: it counts tokens, and no response reported usage.total_tokens. "+
@@ -86,16 +88,16 @@ func (o *Outcome) predictable(j *Job) []*config.Config {
 func (o *Outcome) Failure() error {
 	var reasons []error
 	for _, doubt := range o.doubts {
-		reasons = append(reasons, Failure(limiter.Printable(doubt.Message)))
+		reasons = append(reasons, Failure(words.Printable(doubt.Message)))
 	}
 	for _, r := range o.Runs {
 		if failsComparison(r) {
-			reasons = append(reasons, Failure(limiter.Printable(r.Config+": "+r.Recorded.Conclusion())))
+			reasons = append(reasons, Failure(words.Printable(r.Config+": "+r.Recorded.Conclusion())))
 		}
 	}
 	// The observed verdicts are the same under every config.
 	for _, r := range o.Runs {
-		if unmet := Unmet([]*sim.Result{r}); unmet != nil {
+		if unmet := Unmet([]*tally.Result{r}); unmet != nil {
 			return errors.Join(append(reasons, unmet)...)
 		}
 	}
@@ -103,8 +105,8 @@ func (o *Outcome) Failure() error {
 }
 
 // failsComparison lets an inconclusive comparison pass only where expectations check something in its place.
-func failsComparison(r *sim.Result) bool {
-	return r.Recorded.Result == sim.Differs || r.Recorded.Result == sim.Inconclusive && len(r.Expectations) == 0
+func failsComparison(r *tally.Result) bool {
+	return r.Recorded.Result == compare.Differs || r.Recorded.Result == compare.Inconclusive && len(r.Expectations) == 0
 }
 
 // WriteTrace writes a row for each event, with the server's answer.

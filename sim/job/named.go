@@ -10,8 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/limiter/yamlnode"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim/trace"
 )

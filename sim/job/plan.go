@@ -7,9 +7,11 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/kuadrant"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/plan"
 )
@@ -19,7 +21,7 @@ const clusterModel = "cluster"
 
 // PlanReads returns the Options.Reads of a job that is to be planned.
 func PlanReads(o plan.Options) func(string) bool {
-	return func(attribute string) bool { return o.Reads(attribute) || strings.HasPrefix(attribute, identityPrefix) }
+	return func(attribute string) bool { return o.Reads(attribute) || kuadrant.Kind.ViewsRead(attribute) }
 }
 
 // Plan sizes limits for the loaded traffic.
@@ -79,10 +81,10 @@ func (j *Job) showingProgress(task string) *sim.Traffic {
 func Unsound(p *plan.Plan) error {
 	var faults []string
 	if p.Lost > 0 {
-		faults = append(faults, "loses "+limiter.Count(p.Lost, "quiet "+p.Proof.Noun()))
+		faults = append(faults, "loses "+words.Count(p.Lost, "quiet "+p.Proof.Noun()))
 	}
 	if r := p.Routine; r != nil && r.RejectedByCeiling > 0 {
-		faults = append(faults, "has a ceiling that rejects "+limiter.Share(r.RejectedByCeiling, r.Events)+" of routine work")
+		faults = append(faults, "has a ceiling that rejects "+words.Share(r.RejectedByCeiling, r.Events)+" of routine work")
 	}
 	if len(p.Uncontained) > 0 {
 		faults = append(faults, "contains none of the flood in "+english.WordSeries(p.Uncontained, "and"))
@@ -90,5 +92,5 @@ func Unsound(p *plan.Plan) error {
 	if faults == nil {
 		return nil
 	}
-	return Failure(limiter.Printable("the plan " + strings.Join(faults, ", and ")))
+	return Failure(words.Printable("the plan " + strings.Join(faults, ", and ")))
 }

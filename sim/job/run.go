@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 	"github.com/ratelab/ratelab/sim/trace"
 )
 
@@ -22,7 +24,7 @@ type RunOptions struct {
 }
 
 // Run replays the loaded traffic under each config, or profiles it if there is none.
-func (j *Job) Run(ctx context.Context, o RunOptions) ([]*sim.Result, error) {
+func (j *Job) Run(ctx context.Context, o RunOptions) ([]*tally.Result, error) {
 	t := j.Traffic
 	candidates, err := j.candidates(o.keyedBy)
 	if err != nil {
@@ -37,46 +39,45 @@ func (j *Job) Run(ctx context.Context, o RunOptions) ([]*sim.Result, error) {
 		decisions = trace.NewWriter(o.Decisions, t, verdictColumns(candidates), j.UnsetAttributes()...)
 		sinks = append(sinks, decisions.Write)
 	}
-	results, err := sim.Run(ctx, t, j.Faults, candidates, sinks...)
+	results, err := tally.Run(ctx, t, j.Faults, candidates, sinks...)
 	if err == nil && decisions != nil {
 		err = decisions.Close()
 	}
 	for i := 0; i < len(results) && err == nil; i++ {
 		j.noteSkipped(results[i], cmp.Or(o.whySkipped, j.builtinChanged("flags have changed it")))
 		if results[i].Expectations = j.Check(results[i]); o.Focus {
-			err = sim.AddFocus(ctx, t, candidates[i], results[i])
+			err = tally.AddFocus(ctx, t, candidates[i], results[i])
 		}
 	}
 	return results, err
 }
 
-func (j *Job) candidates(keyedBy func(string) bool) ([]sim.Candidate, error) {
+func (j *Job) candidates(keyedBy func(string) bool) ([]tally.Candidate, error) {
 	if len(j.Configs) == 0 {
-		senders := j.Traffic.Senders
-		limits := views(senders)
+		senders, kind := j.Traffic.Senders, config.AnyKind()
+		limits := kind.Views(senders)
 		for _, attribute := range senders.Attributes() {
 			viewed := func(l limiter.Limit) bool { return strings.EqualFold(l.Name, attribute) }
 			if keyedBy != nil && keyedBy(attribute) && !slices.ContainsFunc(limits, viewed) {
-				view := limiter.Limit{Setting: limiter.Setting{Name: attribute}, Keys: senders.KeysBy(attribute)}
-				limits = append(limits, view)
+				limits = append(limits, limiter.View(attribute, senders.KeysBy(attribute)))
 			}
 		}
-		return []sim.Candidate{{Binding: sim.AsRecorded(j.Traffic, limits)}}, nil
+		return []tally.Candidate{{Binding: tally.AsRecorded(j.Traffic, kind, limits)}}, nil
 	}
-	candidates := make([]sim.Candidate, len(j.Configs))
+	candidates := make([]tally.Candidate, len(j.Configs))
 	for i, c := range j.Configs {
 		var err error
-		if candidates[i], err = sim.Bind(j.Traffic, c.Name, c.Policy); err != nil {
+		if candidates[i], err = tally.Bind(j.Traffic, c.Name, c.Policy); err != nil {
 			return nil, err
 		}
 	}
 	return candidates, nil
 }
 
-func verdictColumns(candidates []sim.Candidate) []trace.Verdicts {
+func verdictColumns(candidates []tally.Candidate) []trace.Verdicts {
 	columns := make([]trace.Verdicts, len(candidates))
 	for i, c := range candidates {
-		columns[i].Config, columns[i].LimitsExempt = c.Name, !c.Binding.SkipsExempt
+		columns[i].Config, columns[i].LimitsExempt = c.Name, !c.Binding.Kind.HasExemption()
 		for _, l := range c.Binding.Limits {
 			columns[i].Limits = append(columns[i].Limits, l.Name)
 		}

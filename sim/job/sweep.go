@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/sim"
-	"github.com/ratelab/ratelab/sim/plan"
+	"github.com/ratelab/ratelab/sim/sweep"
 )
 
 // Sweep replays the loaded job at every point of a grid.
-func (j *Job) Sweep(ctx context.Context, axes []plan.Axis) (*plan.Sweep, error) {
+func (j *Job) Sweep(ctx context.Context, axes []sweep.Axis) (*sweep.Sweep, error) {
 	switch {
 	case len(j.Configs) == 0:
 		return nil, fmt.Errorf("%s has no limits to sweep\n  fix: give --config FILE, or --limit Server=500/2000", j.name())
@@ -27,13 +27,13 @@ func (j *Job) Sweep(ctx context.Context, axes []plan.Axis) (*plan.Sweep, error) 
 			return nil, err
 		}
 	}
-	s, err := plan.Vary(ctx, axes, func(values map[string]float64) (plan.Setup, error) {
+	s, err := sweep.Vary(ctx, axes, func(values map[string]float64) (sweep.Setup, error) {
 		if len(values) == 0 {
 			return j.setup(), nil
 		}
 		changed, err := j.With(j.changesFor(values))
 		if err != nil {
-			return plan.Setup{}, fmt.Errorf("at %s: %w", plan.Describe(axes, values), err)
+			return sweep.Setup{}, fmt.Errorf("at %s: %w", sweep.Describe(axes, values), err)
 		}
 		return changed.setup(), nil
 	})
@@ -44,7 +44,7 @@ func (j *Job) Sweep(ctx context.Context, axes []plan.Axis) (*plan.Sweep, error) 
 }
 
 // checkAxis finds what a variable names. A param beats a flag of the same name.
-func (j *Job) checkAxis(a *plan.Axis) error {
+func (j *Job) checkAxis(a *sweep.Axis) error {
 	if _, isParam := j.Scenario.Params[a.Name]; isParam {
 		return nil
 	}
@@ -52,36 +52,28 @@ func (j *Job) checkAxis(a *plan.Axis) error {
 		return nil
 	}
 	switch name, lowest := strings.ToLower(a.Name), slices.Min(a.Values); {
-	case name == plan.Scale && lowest <= 0:
+	case name == sweep.Scale && lowest <= 0:
 		return fmt.Errorf("--vary %s takes numbers above 0, not %v", name, lowest)
-	case name == plan.Replicas && (lowest < 1 || slices.Max(a.Values) > sim.MaxReplicas):
+	case name == sweep.Replicas && (lowest < 1 || slices.Max(a.Values) > sim.MaxReplicas):
 		return fmt.Errorf("--vary %s takes numbers from 1 to the limit of %d", name, sim.MaxReplicas)
-	case name == plan.Scale:
+	case name == sweep.Scale:
 		a.Name = name
 		return nil
-	case name == plan.Replicas || name == plan.Seed:
+	case name == sweep.Replicas || name == sweep.Seed:
 		a.Name = name
 		return a.CheckWhole()
 	}
 	choices := j.variables()
-	nearest, _ := limiter.Nearest(a.Name, choices)
+	nearest, _ := diag.Nearest(a.Name, choices)
 	return fmt.Errorf("--vary: there is no variable %q; the nearest is %q\n  fix: vary one of %s", a.Name, nearest, strings.Join(choices, ", "))
 }
 
 // variables lists what a sweep can vary.
 func (j *Job) variables() []string {
-	names := append([]string{plan.Scale, plan.Replicas, plan.Seed}, slices.Sorted(maps.Keys(j.Scenario.Params))...)
+	names := append([]string{sweep.Scale, sweep.Replicas, sweep.Seed}, slices.Sorted(maps.Keys(j.Scenario.Params))...)
 	for _, c := range j.Configs {
 		for _, s := range c.Policy.Settings() {
-			fields := []string{"qps", "burst", "cacheSize", "limit"}
-			for i := 0; i < len(s.Rates) && len(s.Rates) > 1; i++ {
-				fields = append(fields, s.Rates[i].Window+".limit")
-			}
-			for _, field := range fields {
-				if _, err := c.Policy.With(s.Name+"."+field, 1); err == nil {
-					names = append(names, s.Name+"."+field)
-				}
-			}
+			names = append(names, s.Variables...)
 		}
 	}
 	return names
@@ -95,11 +87,11 @@ func (j *Job) changesFor(values map[string]float64) Changes {
 		switch _, isParam := j.Scenario.Params[name]; {
 		case isParam:
 			changes.Params[name] = value
-		case name == plan.Scale:
+		case name == sweep.Scale:
 			changes.Scale = value
-		case name == plan.Replicas:
+		case name == sweep.Replicas:
 			changes.Replicas = int(value)
-		case name == plan.Seed:
+		case name == sweep.Seed:
 			changes.Seed = new(int64(value))
 		}
 	}
@@ -107,13 +99,13 @@ func (j *Job) changesFor(values map[string]float64) Changes {
 }
 
 // setup drops a built-in's expectations, as run does once a flag changes it: they describe its lesson, which may be a loss.
-func (j *Job) setup() plan.Setup {
-	s := plan.Setup{Traffic: j.showingProgress("sweeping"), Faults: j.Faults, Config: j.Configs[0].Name, Policy: j.Configs[0].Policy}
+func (j *Job) setup() sweep.Setup {
+	s := sweep.Setup{Traffic: j.showingProgress("sweeping"), Faults: j.Faults, Config: j.Configs[0].Name, Policy: j.Configs[0].Policy}
 	if j.Builtin {
 		return s
 	}
 	for _, e := range j.Expect {
-		s.Checks = append(s.Checks, plan.Check{Stream: e.Stream, Want: e.String(), Met: e.Met})
+		s.Checks = append(s.Checks, sweep.Check{Stream: e.Stream, Want: e.String(), Met: e.Met})
 	}
 	return s
 }

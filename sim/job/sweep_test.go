@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ratelab/ratelab/sim"
-	"github.com/ratelab/ratelab/sim/plan"
+	"github.com/ratelab/ratelab/sim/sweep"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 const sweptScenario = `apiVersion: ratelab/v1
@@ -50,7 +50,7 @@ func TestSweepPointsEqualFreshRuns(t *testing.T) {
 		if err := os.WriteFile(file, []byte(c.text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		axes, _ := plan.ParseAxes(strings.Fields(c.vary))
+		axes, _ := sweep.ParseAxes(strings.Fields(c.vary))
 		o := Options{Traffic: []string{file}, Limits: []string{"Namespace=5/5"}, From: c.from}
 		s, err := loadedForSweep(t, o).Sweep(t.Context(), axes)
 		if err != nil {
@@ -67,7 +67,7 @@ func TestSweepPointsEqualFreshRuns(t *testing.T) {
 				t.Fatal(err)
 			}
 			r := runs[0]
-			met := !slices.ContainsFunc(r.Expectations, func(e sim.Expectation) bool { return !e.Met })
+			met := !slices.ContainsFunc(r.Expectations, func(e tally.Expectation) bool { return !e.Met })
 			if got, want := fmt.Sprint(p.Events, p.Rejected, p.Collateral, p.Met == nil || *p.Met), fmt.Sprint(r.Events, r.Rejected, r.Collateral, met); got != want {
 				t.Errorf("%s at %v: got %s, want %s", name, v, got, want)
 			}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -67,7 +68,7 @@ func NewSchedule(ctx context.Context, t *sim.Traffic, shard Shard) (*Schedule, e
 		if count > sim.MaxTraceEvents {
 			return nil, fmt.Errorf("%s has over %s, the most that one load can record\n"+
 				"  fix: lower --duration or --scale",
-				t.Name, limiter.Count(sim.MaxTraceEvents, "event"))
+				t.Name, words.Count(sim.MaxTraceEvents, "event"))
 		}
 		if count%(1<<16) == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()

@@ -24,7 +24,7 @@ type Options struct {
 	MaxInFlight int
 	Timeout     time.Duration  // for each request, to the end of its response
 	StartAt     time.Time      // the zero time means at once
-	OneCore     bool           // the whole process may be held to one core while that is enough
+	OnBehind    func()         // if set, called once when requests go out steadily late
 	Progress    func(Progress) // if set, called a few times a second
 }
 
@@ -42,7 +42,7 @@ type load struct {
 	due      chan int // the numbers of records, to whichever worker is idle
 	workers  sync.WaitGroup
 	started  int // how many workers
-	cores    governor
+	lag      lagWatch
 	inFlight context.Context // ends gracePeriod after an interrupt
 }
 
@@ -55,8 +55,7 @@ func Send(ctx context.Context, s *Schedule, target Target, options Options) *Rec
 	l := &load{Options: options, target: target, due: make(chan int), inFlight: inFlight}
 	l.recording = newRecording(s, options)
 	reserveDescriptors(2 * options.MaxInFlight) // a request may take an idle connection while its own dial goes on
-	l.cores = newGovernor(options.OneCore)
-	defer l.cores.release()
+	l.lag.onBehind = options.OnBehind
 	l.start = time.Now()
 	if !options.StartAt.IsZero() {
 		l.start = l.start.Add(options.StartAt.Sub(l.start)) // keeps the monotonic clock
@@ -89,7 +88,7 @@ func (l *load) dispatch(ctx context.Context, s *Schedule) (count int) {
 				}
 				now = l.now()
 			}
-			l.cores.observe(now - event.At)
+			l.lag.observe(now - event.At)
 		}
 		if ctx.Err() != nil {
 			break

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -131,20 +132,20 @@ func (r *Recording) Doubts(f Figures) []limiter.Finding {
 			why = fmt.Sprintf("The bound of %s in flight was reached. "+
 				"If answers are slow by nature, raise --max-in-flight; "+
 				"if the server or this machine is overloaded, lower --scale.",
-				limiter.Count(int64(r.options.MaxInFlight), "request"))
+				words.Count(int64(r.options.MaxInFlight), "request"))
 		}
 		warnings = append(warnings, limiter.Finding{Rule: "schedule-not-held", Message: fmt.Sprintf(
 			"The schedule was not held: %s (%s) fell over %s behind. %s",
-			limiter.Count(f.Late, "request"), limiter.Share(f.Late, f.Ended), LateAfter, why)})
+			words.Count(f.Late, "request"), words.Share(f.Late, f.Ended), LateAfter, why)})
 	}
 	if f.Failed*toleratedOneIn > f.Ended {
 		commonest := f.Causes[0].Cause
 		if commonest == causeTimeout {
-			commonest += " (--timeout is " + limiter.Clock(r.options.Timeout) + ")"
+			commonest += " (--timeout is " + words.Clock(r.options.Timeout) + ")"
 		}
 		warnings = append(warnings, limiter.Finding{Rule: "requests-failed", Message: fmt.Sprintf(
 			"Over 1%% failed: %s (%s) got no verdict. The commonest cause: %s.",
-			limiter.Count(f.Failed, "request"), limiter.Share(f.Failed, f.Ended), commonest)})
+			words.Count(f.Failed, "request"), words.Share(f.Failed, f.Ended), commonest)})
 	}
 	return warnings
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // A Bucket says how one EventRateLimit limit got its numbers.
@@ -194,18 +195,18 @@ func (p *bucketPlanner) tightestCurrent(typ eventlimit.Type) *eventlimit.Limit {
 
 // rejectedBy returns what the limit of one of the plan's buckets did in a
 // replay. It is empty if the traffic lacks the limit's attributes.
-func rejectedBy(plan *Plan, bucket int, r *sim.Result) sim.LimitResult {
+func rejectedBy(plan *Plan, bucket int, r *tally.Result) tally.LimitResult {
 	name := plan.Policy.Settings()[bucket].Name
 	for _, l := range r.Limits {
 		if l.Name == name {
 			return l
 		}
 	}
-	return sim.LimitResult{}
+	return tally.LimitResult{}
 }
 
 // Replayed returns what the limit of one of the plan's buckets did in the proof.
-func (p *Plan) Replayed(bucket int) sim.LimitResult { return rejectedBy(p, bucket, p.Proof) }
+func (p *Plan) Replayed(bucket int) tally.LimitResult { return rejectedBy(p, bucket, p.Proof) }
 
 // hasAny reports whether a sender sets any of the attributes.
 func hasAny(senders *limiter.Senders, sender int32, attributes []string) bool {

@@ -11,9 +11,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // sayFindings says what a user must know before trusting the numbers, gravest first.
@@ -41,14 +41,14 @@ func lossTo(plan *Plan, bucket int) string {
 	}
 	if r := plan.Routine; r != nil {
 		if lost := rejectedBy(plan, bucket, r.result).Rejected; lost > 0 {
-			losses = append(losses, limiter.Share(lost, r.Events)+" of routine work")
+			losses = append(losses, words.Share(lost, r.Events)+" of routine work")
 		}
 	}
 	return strings.Join(losses, " and ")
 }
 
-func quietLoss(lost int64, r *sim.Result) string {
-	return fmt.Sprintf("%s (%s)", limiter.Count(lost, "quiet event"), limiter.Share(lost, r.Events-r.Noisy))
+func quietLoss(lost int64, r *tally.Result) string {
+	return fmt.Sprintf("%s (%s)", words.Count(lost, "quiet event"), words.Share(lost, r.Events-r.Noisy))
 }
 
 // lowestCeiling is a ceiling that admits all that it must, even after a failover.
@@ -77,7 +77,7 @@ func (p *bucketPlanner) sayCeiling(ctx context.Context, plan *Plan, bucket int) 
 	}
 	costs = append(costs, "A ceiling of "+p.lowestCeiling()+" or more would be enough, even for one replica on its own.")
 	plan.Say("ceiling", "The ceiling of %s/s over %s gives Server %s, which is too low. %s",
-		limiter.Decimal(p.Ceiling, 2), limiter.Count(int64(p.traffic.Replicas), "replica"), NumbersOf(b.Limit), strings.Join(costs, " "))
+		words.Decimal(p.Ceiling, 2), words.Count(int64(p.traffic.Replicas), "replica"), NumbersOf(b.Limit), strings.Join(costs, " "))
 	return nil
 }
 
@@ -154,7 +154,7 @@ func (p *bucketPlanner) sayDominantKey(plan *Plan) {
 		flags = append(flags, NoisyFlag(top.Attribute, top.Value))
 	}
 	plan.Say("dominant-key", "One %s, %s, has %s of the events in %s, and the plan is sized to admit them. If that is a flood, mark it: %s",
-		tops[0].Attribute, tops[0].Value, limiter.Share(tops[0].Events, events), where, strings.Join(flags, " or "))
+		tops[0].Attribute, tops[0].Value, words.Share(tops[0].Events, events), where, strings.Join(flags, " or "))
 }
 
 // dominant keeps the top senders that have most of the events, and twice as many as the next.
@@ -208,7 +208,7 @@ func (p *bucketPlanner) sayShortTraffic(plan *Plan) {
 		}
 		plan.Say("short-traffic", "%s holds only for traffic this short (%s): its qps of %s is below the mean rate of %s, %s/s, "+
 			"so the burst would run out. Plan on longer traffic, or with more headroom.",
-			b.Limit.Type, limiter.Clock(span), humanize.Comma(int64(b.Limit.QPS)), who, limiter.Decimal(mean.PerSecond, 2))
+			b.Limit.Type, words.Clock(span), humanize.Comma(int64(b.Limit.QPS)), who, words.Decimal(mean.PerSecond, 2))
 	}
 }
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // Sharing says which of a limit's buckets or counters quiet events use. The
@@ -36,7 +36,7 @@ func (s *Sharing) AnyAlone(flooders []Flooder) bool {
 
 // uncontained names the streams of the floods that lose nothing. A noisy stream is
 // a flood of its own, and what is marked noisy within the others makes one more.
-func uncontained(streams []sim.StreamResult) []string {
+func uncontained(streams []tally.StreamResult) []string {
 	var whole, marked []string
 	markedRejected := false
 	for _, s := range streams {

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 const ms = time.Millisecond
@@ -79,8 +79,8 @@ func TestAFloodInTheWarmupCostsNoQuietEvent(t *testing.T) {
 }
 
 func TestWhatIsMarkedWithinStreamsIsOneFlood(t *testing.T) {
-	stray, caught := sim.StreamResult{Name: "a", Events: 9, Noisy: 1}, sim.StreamResult{Name: "b", Events: 9, Noisy: 5, Rejected: 2}
-	if got := fmt.Sprint(uncontained([]sim.StreamResult{stray, caught, {Name: "c", Events: 9, Noisy: 9}}), uncontained([]sim.StreamResult{stray})); got != "[c] [a]" {
+	stray, caught := tally.StreamResult{Name: "a", Events: 9, Noisy: 1}, tally.StreamResult{Name: "b", Events: 9, Noisy: 5, Rejected: 2}
+	if got := fmt.Sprint(uncontained([]tally.StreamResult{stray, caught, {Name: "c", Events: 9, Noisy: 9}}), uncontained([]tally.StreamResult{stray})); got != "[c] [a]" {
 		t.Errorf("got %s, want [c] [a]", got)
 	}
 }

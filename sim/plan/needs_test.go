@@ -86,7 +86,7 @@ func TestSamplesAreNoEvidence(t *testing.T) {
 	} {
 		traffic := trafficOf(c.rows)
 		traffic.Senders.FromTrace, traffic.Senders.Recorded = true, []string{"namespace", c.column}
-		if err := CheckNotSamples(traffic, eventlimit.Policy{}.CanRead); (err != nil) != c.samples {
+		if err := CheckNotSamples(traffic, eventlimit.Kind.CanRead); (err != nil) != c.samples {
 			t.Errorf("%d rows with the column %q: got %v", len(c.rows), c.column, err)
 		}
 	}

@@ -11,9 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/kuadrant"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // The defaults of Options.
@@ -40,7 +43,7 @@ func (o Options) exact() bool { return len(o.Types) > 0 && o.Headroom == 1 }
 // A Plan is a set of limits with the reasons for each number and the replay that proves them.
 type Plan struct {
 	Policy   limiter.Policy `json:"-"`
-	Proof    *sim.Result    `json:"-"`
+	Proof    *tally.Result  `json:"-"`
 	Headroom float64        `json:"headroom"`
 	Horizon  sim.Seconds    `json:"horizon,omitempty"`
 	Model    *Model         `json:"model,omitempty"`
@@ -98,7 +101,7 @@ func Make(ctx context.Context, t *sim.Traffic, current limiter.Policy, o Options
 		return nil, errors.New("--types, --horizon and --ceiling size EventRateLimit's buckets, and this config is a Kuadrant policy\n" +
 			"  fix: leave them out; the policy's own limits and windows are sized")
 	}
-	return planQuotas(ctx, t.WithoutExemptions(), current, o)
+	return planQuotas(ctx, t.WithoutExemptions(), current.(*kuadrant.Policies), o)
 }
 
 // Validate refuses options that no traffic could make sense of.
@@ -142,15 +145,15 @@ func (p *Plan) Prove(ctx context.Context, t *sim.Traffic, sinks ...sim.Sink) (er
 }
 
 // Replay runs any traffic under the planned limits, with no faults to flatter them.
-func (p *Plan) Replay(ctx context.Context, t *sim.Traffic, sinks ...sim.Sink) (*sim.Result, error) {
-	candidate, err := sim.Bind(t, planName, p.Policy)
+func (p *Plan) Replay(ctx context.Context, t *sim.Traffic, sinks ...sim.Sink) (*tally.Result, error) {
+	candidate, err := tally.Bind(t, planName, p.Policy)
 	if err != nil {
 		return nil, err
 	}
 	// A real server's verdicts were given under other limits, so there is nothing to compare.
 	unjudged := *t
 	unjudged.HasVerdicts = false
-	results, err := sim.Run(ctx, &unjudged, limiter.Faults{}, []sim.Candidate{candidate}, sinks...)
+	results, err := tally.Run(ctx, &unjudged, limiter.Faults{}, []tally.Candidate{candidate}, sinks...)
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +165,7 @@ func (p *Plan) SayWarnings(c *Counts) {
 	if c.Rejected > 0 {
 		p.Say("taken-under-limit", "The trace was taken under a limit, which rejected %s, so it understates demand: "+
 			"clients that are rejected send differently. Record again with higher limits, or add headroom.",
-			limiter.Count(c.Rejected, p.Proof.Noun()))
+			words.Count(c.Rejected, p.Proof.Noun()))
 	}
 	// The plan says these in its own terms, or has made them so on purpose.
 	covered := []string{"never-fired", "replicas", "flood-drains-server", "exempt", "limit-left-out"}

@@ -49,8 +49,7 @@ type Candidate struct {
 }
 
 // newQuota sizes one rate for the quiet requests of traffic that lasts for span.
-func newQuota(l limiter.Limit, limit, rate int, quiet []kuadrant.Need, headroom float64, span time.Duration) Quota {
-	r := l.Rates[rate]
+func newQuota(l limiter.Limit, r kuadrant.Rate, limit, rate int, quiet []kuadrant.Need, headroom float64, span time.Duration) Quota {
 	q := Quota{
 		Name: l.Name, Window: r.Window, Tokens: l.Tokens, Limit: r.Limit, Current: r.Limit,
 		limit: limit, rate: rate, keys: l.Keys, length: r.Length, Candidates: []Candidate{},

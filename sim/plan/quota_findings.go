@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -46,7 +47,7 @@ func (p *quotaPlanner) sayFindings(binding *limiter.Binding) {
 		}
 		if q.QuietOnly > 0 {
 			p.Say("flood-sets-limit", "A flood sets %s: %s, where the quiet requests alone need %s. It shares a counter with them.",
-				q.Title(), limiter.Count(q.Limit, q.Unit()), humanize.Comma(q.QuietOnly))
+				q.Title(), words.Count(q.Limit, q.Unit()), humanize.Comma(q.QuietOnly))
 		}
 		p.sayOutlier(&q)
 	}
@@ -56,7 +57,7 @@ func (p *quotaPlanner) sayFindings(binding *limiter.Binding) {
 	if len(short) > 0 {
 		p.Say("short-traffic", "The traffic (%s) is shorter than the window of %s, so it cannot show what a whole window spends. "+
 			"The plan leaves that as it is, with whatever it rejects today. To size it, plan on traffic that lasts at least one window.",
-			limiter.Clock(span), english.WordSeries(short, "and"))
+			words.Clock(span), english.WordSeries(short, "and"))
 	}
 	for _, out := range binding.LeftOut {
 		p.Findings = append(p.Findings, p.traffic.LeftOut(out))
@@ -79,7 +80,7 @@ func (p *quotaPlanner) sayOutlier(q *Quota) {
 		}
 	}
 	p.Say("dominant-key", "One counter, %s, sets %s; the others need at most %s. If that is a flood, mark it: %s",
-		q.SetBy.Key, q.Title(), limiter.Count(q.admits[n-2], q.Unit()), flag)
+		q.SetBy.Key, q.Title(), words.Count(q.admits[n-2], q.Unit()), flag)
 }
 
 // nothingToSize gives every cause that it can find for a policy that counted no quiet request.
@@ -91,8 +92,8 @@ func (p *quotaPlanner) nothingToSize(binding *limiter.Binding) error {
 	for _, f := range binding.Findings {
 		causes = append(causes, f.Message)
 	}
-	if failures := binding.Failures.Values; len(failures) > 0 {
-		causes = append(causes, "An expression fails: "+failures[0]+".")
+	for _, f := range binding.Diagnose(p.counts.Quiet) {
+		causes = append(causes, f.Message)
 	}
 	for _, q := range p.Quotas {
 		if q.Current == 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // mostRounds bounds how often quotas are raised for floods. Raising one can
@@ -19,22 +20,23 @@ type quotaPlanner struct {
 	*Plan
 	traffic *sim.Traffic
 	counts  *Counts
+	current *kuadrant.Policies
 	limits  []limiter.Limit
 	sharing []*Sharing // by limit
 }
 
-func planQuotas(ctx context.Context, t *sim.Traffic, current limiter.Policy, o Options) (*Plan, error) {
-	if err := CheckNotSamples(t, current.CanRead); err != nil {
+func planQuotas(ctx context.Context, t *sim.Traffic, current *kuadrant.Policies, o Options) (*Plan, error) {
+	if err := CheckNotSamples(t, current.Kind().CanRead); err != nil {
 		return nil, err
 	}
-	candidate, err := sim.Bind(t, "the policy", current)
+	candidate, err := tally.Bind(t, "the policy", current)
 	if err != nil {
 		return nil, err
 	}
 	t = withDeniedNoisy(t, candidate.Binding.Limits)
 	p := &quotaPlanner{
 		Plan:    &Plan{Policy: current, Headroom: o.Headroom},
-		traffic: t, counts: NewCounts(t), limits: candidate.Binding.Limits,
+		current: current, traffic: t, counts: NewCounts(t), limits: candidate.Binding.Limits,
 	}
 	if err := p.sizeForQuiet(ctx); err != nil {
 		return nil, err
@@ -62,9 +64,7 @@ func planQuotas(ctx context.Context, t *sim.Traffic, current limiter.Policy, o O
 }
 
 // denies reports whether a limit has a rate of 0, which is a decision and not a size.
-func denies(l limiter.Limit) bool {
-	return slices.ContainsFunc(l.Rates, func(r limiter.Rate) bool { return r.Limit == 0 })
-}
+func denies(l limiter.Limit) bool { return l.Capacity == 0 }
 
 // withDeniedNoisy marks the requests that a limit denies as meant to be refused.
 func withDeniedNoisy(t *sim.Traffic, limits []limiter.Limit) *sim.Traffic {
@@ -92,8 +92,8 @@ func (p *quotaPlanner) sizeForQuiet(ctx context.Context) error {
 	span := p.traffic.End - p.traffic.Start
 	for i, l := range p.limits {
 		p.sharing = append(p.sharing, p.counts.Sharing(l.Keys))
-		for rate := range l.Rates {
-			p.Quotas = append(p.Quotas, newQuota(l, i, rate, spends[i].Needs(rate), p.Headroom, span))
+		for rate, r := range p.current.Rates(l.Name) {
+			p.Quotas = append(p.Quotas, newQuota(l, r, i, rate, spends[i].Needs(rate), p.Headroom, span))
 		}
 	}
 	return nil
@@ -171,7 +171,7 @@ type spendCounter struct {
 }
 
 func (p *quotaPlanner) newSpendCounter(l limiter.Limit) *spendCounter {
-	return &spendCounter{kuadrant.NewGauge(l, p.traffic.Start), l.Keys.Of}
+	return &spendCounter{kuadrant.NewGauge(l, p.current.Rates(l.Name), p.traffic.Start), l.Keys.Of}
 }
 
 // admit counts the quiet requests, and those of the noisy ones that are chosen by their index.

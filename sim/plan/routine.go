@@ -9,6 +9,7 @@ import (
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 	"github.com/ratelab/ratelab/sim/traffic"
 )
 
@@ -21,7 +22,7 @@ type Routine struct {
 	Rejected          int64 `json:"rejected"`
 	RejectedByCeiling int64 `json:"rejectedByCeiling"`
 
-	result *sim.Result
+	result *tally.Result
 }
 
 // routineWork is the traffic that a plan admits even if the given traffic has none of it.
@@ -40,7 +41,7 @@ func newRoutineWork(replicas int, horizon time.Duration) (*routineWork, error) {
 		return nil, err
 	}
 	scenario.Replicas = replicas
-	t, err := traffic.New(scenario, traffic.Options{Name: RoutineScenario, Reads: eventlimit.Policy{}.CanRead})
+	t, err := traffic.New(scenario, traffic.Options{Name: RoutineScenario, Reads: eventlimit.Kind.CanRead})
 	return &routineWork{t, horizon}, err
 }
 

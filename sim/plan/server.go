@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 )
 
@@ -17,7 +17,7 @@ import (
 func (p *bucketPlanner) checkCeiling() error {
 	if p.Ceiling > 0 && p.Ceiling < float64(p.traffic.Replicas) {
 		return fmt.Errorf("--ceiling %v/s leaves %s less than 1/s each, the lowest qps there is",
-			p.Ceiling, limiter.Count(int64(p.traffic.Replicas), "replica"))
+			p.Ceiling, words.Count(int64(p.traffic.Replicas), "replica"))
 	}
 	return nil
 }

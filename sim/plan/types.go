@@ -123,7 +123,7 @@ func (p *bucketPlanner) separates(s *sizing, stream string) bool {
 // checkEvidence refuses traffic that is not made of Kubernetes events.
 func (p *bucketPlanner) checkEvidence() error {
 	t := p.traffic
-	if err := CheckNotSamples(t, p.current.CanRead); err != nil {
+	if err := CheckNotSamples(t, eventlimit.Kind.CanRead); err != nil {
 		return err
 	}
 	attributes := slices.Concat(t.Senders.Recorded, t.Senders.Attributes())

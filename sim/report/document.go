@@ -7,6 +7,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -58,7 +60,7 @@ func Number(value float64, text string) Cell { return Cell{Text: text, Value: va
 
 // Share makes a cell of a percentage.
 func Share(part, whole int64) Cell {
-	return Number(float64(part)/float64(max(1, whole)), limiter.Share(part, whole))
+	return Number(float64(part)/float64(max(1, whole)), words.Share(part, whole))
 }
 
 // plain returns the cell as a program wants it.
@@ -83,7 +85,7 @@ type ConfigEvidence struct {
 	Name     string
 	Limits   []limiter.Setting
 	Summary  []string
-	Warnings limiter.Diagnostics // none means clean, since a config with errors is never replayed
+	Warnings diag.Diagnostics // none means clean, since a config with errors is never replayed
 }
 
 // An Input is a file that was read.

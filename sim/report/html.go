@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 var (
@@ -44,7 +44,7 @@ type pagePlot struct {
 // HTML writes one page that needs no network: the answer, the figure, every
 // section, and the evidence. The figure may be nil. Where it was drawn from
 // runs, pass them too, and pointing at it shows their figures for that moment.
-func HTML(w io.Writer, doc Document, figure chart.Figure, runs []*sim.Result, evidence Evidence) error {
+func HTML(w io.Writer, doc Document, figure chart.Figure, runs []*tally.Result, evidence Evidence) error {
 	hash := sha256.Sum256([]byte(pageScript))
 	doc.Leads = max(1, doc.Leads)
 	p := page{
@@ -57,8 +57,8 @@ func HTML(w io.Writer, doc Document, figure chart.Figure, runs []*sim.Result, ev
 		}
 	}
 	parsed, err := template.New("page").Funcs(template.FuncMap{
-		"text": limiter.Printable, "lines": limiter.PrintableLines, "numeric": isNumericColumn, "rows": tableRows,
-		"count": func(n int, noun string) string { return limiter.Count(int64(n), noun) },
+		"text": words.Printable, "lines": words.PrintableLines, "numeric": isNumericColumn, "rows": tableRows,
+		"count": func(n int, noun string) string { return words.Count(int64(n), noun) },
 	}).Parse(pageTemplate)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func HTML(w io.Writer, doc Document, figure chart.Figure, runs []*sim.Result, ev
 	return parsed.Execute(w, p)
 }
 
-func (p *page) addPlots(figure chart.Figure, runs []*sim.Result) error {
+func (p *page) addPlots(figure chart.Figure, runs []*tally.Result) error {
 	var timelines int
 	for _, screen := range []struct {
 		class  string
@@ -101,7 +101,7 @@ func tableRows(t *Table) template.HTML {
 			if cell.Numeric {
 				open = `<td data-value="` + cell.plain() + `">`
 			}
-			b.WriteString(open + template.HTMLEscapeString(limiter.Printable(cell.Text)) + "</td>")
+			b.WriteString(open + template.HTMLEscapeString(words.Printable(cell.Text)) + "</td>")
 		}
 		b.WriteString("</tr>\n")
 	}

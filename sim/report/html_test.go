@@ -15,17 +15,19 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 const markup = `</script></text><img src=x onerror="f()">`
 
 // pageRuns replays ten seconds in which second k holds 100(k+1) events at one
 // instant, under a bucket that refills to 450 each second and under a roomy one.
-func pageRuns(t *testing.T) []*sim.Result {
+func pageRuns(t *testing.T) []*tally.Result {
 	t.Helper()
 	var events []limiter.Event
 	for second := range 10 {
@@ -36,17 +38,17 @@ func pageRuns(t *testing.T) []*sim.Result {
 		Origin:  time.Date(2026, 3, 2, 9, 30, 0, 0, time.UTC),
 		Senders: &limiter.Senders{Count: 1, Columns: map[string]limiter.Column{"namespace": {Values: []string{markup}, IDs: []int32{0}}}},
 	}
-	var results []*sim.Result
+	var results []*tally.Result
 	for i, size := range []int32{450, 5000} {
-		candidate, err := sim.Bind(traffic, fmt.Sprint(markup, i), eventlimit.Policy{{Type: eventlimit.Namespace, QPS: size, Burst: size}})
+		candidate, err := tally.Bind(traffic, fmt.Sprint(markup, i), eventlimit.Policy{{Type: eventlimit.Namespace, QPS: size, Burst: size}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		one, err := sim.Run(t.Context(), traffic, limiter.Faults{}, []sim.Candidate{candidate})
+		one, err := tally.Run(t.Context(), traffic, limiter.Faults{}, []tally.Candidate{candidate})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := sim.AddFocus(t.Context(), traffic, candidate, one[0]); err != nil {
+		if err := tally.AddFocus(t.Context(), traffic, candidate, one[0]); err != nil {
 			t.Fatal(err)
 		}
 		results = append(results, one...)
@@ -72,8 +74,8 @@ func hostilePage(t *testing.T) []byte {
 	}}
 	evidence := Evidence{
 		Configs: []ConfigEvidence{{
-			Name: markup, Limits: []limiter.Setting{{Name: markup, Terms: markup, Policy: markup}}, Summary: []string{markup},
-			Warnings: limiter.Diagnostics{{File: markup, Severity: limiter.Warning, Message: markup}},
+			Name: markup, Limits: []limiter.Setting{{Name: markup, Terms: markup, Source: markup}}, Summary: []string{markup},
+			Warnings: diag.Diagnostics{{File: markup, Severity: diag.Warning, Message: markup}},
 		}},
 		Metric: markup, Version: markup, Inputs: []Input{{Name: markup, SHA256: strings.Repeat("ab", 32)}}, Command: markup,
 	}

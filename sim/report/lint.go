@@ -4,16 +4,18 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 )
 
 type lintedFile struct {
-	File        string              `json:"file"`
-	Valid       bool                `json:"valid"`
-	Limits      []limiter.Setting   `json:"limits"`
-	Sets        []lintedSet         `json:"sets"`
-	Diagnostics limiter.Diagnostics `json:"diagnostics"`
+	File        string            `json:"file"`
+	Valid       bool              `json:"valid"`
+	Limits      []limiter.Setting `json:"limits"`
+	Sets        []lintedSet       `json:"sets"`
+	Diagnostics diag.Diagnostics  `json:"diagnostics"`
 }
 
 type lintedSet struct {
@@ -29,7 +31,7 @@ type lintedSet struct {
 func Lint(verdicts []config.Verdict, strict bool) Output {
 	var doc Document
 	var files []lintedFile
-	var all limiter.Diagnostics
+	var all diag.Diagnostics
 	findings := &Table{Columns: []string{"file", "valid", "line", "column", "severity", "rule", "message", "server", "fix"}}
 	for _, v := range verdicts {
 		file := lintedFile{File: v.File, Valid: v.Valid(), Limits: v.Limits(), Diagnostics: v.Diagnostics}
@@ -42,9 +44,9 @@ func Lint(verdicts []config.Verdict, strict bool) Output {
 	}
 	var last []string
 	if len(files) > 1 {
-		last = append(last, fmt.Sprintf("%s checked: %s.", limiter.Count(int64(len(files)), "file"), tallyOf(all)))
+		last = append(last, fmt.Sprintf("%s checked: %s.", words.Count(int64(len(files)), "file"), tallyOf(all)))
 	}
-	if strict && all.Has(limiter.Warning) {
+	if strict && all.Has(diag.Warning) {
 		last = append(last, "Under --strict a warning fails the check; --ignore RULE silences one that you have dealt with.")
 	}
 	if last != nil {
@@ -107,15 +109,15 @@ func (f lintedFile) addRows(table *Table) {
 }
 
 // tallyOf writes "1 error, 2 warnings", or "ok".
-func tallyOf(diagnostics limiter.Diagnostics) string {
-	counts := map[limiter.Severity]int64{}
+func tallyOf(diagnostics diag.Diagnostics) string {
+	counts := map[diag.Severity]int64{}
 	for _, d := range diagnostics {
 		counts[d.Severity]++
 	}
 	var parts []string
-	for _, severity := range []limiter.Severity{limiter.Error, limiter.Warning} {
+	for _, severity := range []diag.Severity{diag.Error, diag.Warning} {
 		if counts[severity] > 0 {
-			parts = append(parts, limiter.Count(counts[severity], string(severity)))
+			parts = append(parts, words.Count(counts[severity], string(severity)))
 		}
 	}
 	if parts == nil {

@@ -6,19 +6,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // loadJSON is what a load adds to a run's JSON.
 type loadJSON struct {
 	Server string `json:"server"`
 	live.Figures
-	Streams []sim.StreamResult `json:"streams"` // as observed
-	Limits  []observedLimit    `json:"limits"`  // those that the server named
-	Keys    []observedKey      `json:"keys"`
+	Streams []tally.StreamResult `json:"streams"` // as observed
+	Limits  []observedLimit      `json:"limits"`  // those that the server named
+	Keys    []observedKey        `json:"keys"`
 }
 
 type observedKey struct {
@@ -35,9 +35,9 @@ type observedLimit struct {
 
 // Load shows what a real server did. It is Run's report on the recorded
 // traffic, with the observed counts and the load's own figures.
-func Load(title, server string, figures live.Figures, observed *sim.Result, runs []*sim.Result) Output {
+func Load(title, server string, figures live.Figures, observed *tally.Result, runs []*tally.Result) Output {
 	answer := slices.Concat([]string{outcome(observed)}, failures(observed, topCauses(figures)),
-		predictions(runs), upFront(observed, sim.SkippedRule))
+		predictions(runs), upFront(observed, tally.SkippedRule))
 	sections := []Section{
 		{Heading: "Timing (observed)", Lines: []string{pace(server, figures)}, Table: timingTable(figures)},
 		{Heading: "Failures (observed)", Table: causeTable(figures)},
@@ -45,7 +45,7 @@ func Load(title, server string, figures live.Figures, observed *sim.Result, runs
 	replayed := runSections(runs, observed)
 	if !runs[0].Profile() {
 		comparison, streams := replayed[0], Section{Label: "By stream", Table: besideTable(observed, runs)}
-		sections = slices.Insert(sections, 0, comparison, streams, keySection([]*sim.Result{observed}))
+		sections = slices.Insert(sections, 0, comparison, streams, keySection([]*tally.Result{observed}))
 		replayed = replayed[1:]
 	}
 	sections = filled(append(sections, replayed...))
@@ -53,9 +53,9 @@ func Load(title, server string, figures live.Figures, observed *sim.Result, runs
 		Document: Document{Title: title, Answer: append(answer, shape(observed)), Leads: len(answer), Sections: sections},
 		CSV:      loadCSV(figures, runs),
 		JSON: asJSON(struct {
-			Version int           `json:"version"`
-			Runs    []*sim.Result `json:"runs"`
-			Load    loadJSON      `json:"load"`
+			Version int             `json:"version"`
+			Runs    []*tally.Result `json:"runs"`
+			Load    loadJSON        `json:"load"`
 		}{jsonVersion, runs, loadJSON{server, figures, observed.Streams, namedLimits(observed), observedKeys(observed)}}),
 	}
 }
@@ -67,13 +67,13 @@ func topCauses(f live.Figures) (causes []string) {
 		causes = append(causes, fmt.Sprintf("%s (%s)", c.Cause, Int(c.Requests).Text))
 	}
 	if len(f.Causes) > named {
-		causes = append(causes, limiter.Count(int64(len(f.Causes)-named), "other cause"))
+		causes = append(causes, words.Count(int64(len(f.Causes)-named), "other cause"))
 	}
 	return causes
 }
 
 // observedKeys lists the keys that lost the most.
-func observedKeys(observed *sim.Result) []observedKey {
+func observedKeys(observed *tally.Result) []observedKey {
 	keys := []observedKey{}
 	for _, k := range keysByLoss(observed) {
 		keys = append(keys, observedKey{k.limit, k.Key.Key, k.Events, k.Lost})
@@ -82,10 +82,10 @@ func observedKeys(observed *sim.Result) []observedKey {
 }
 
 // namedLimits leaves out the rejections of a server that gives no names.
-func namedLimits(observed *sim.Result) []observedLimit {
+func namedLimits(observed *tally.Result) []observedLimit {
 	limits := []observedLimit{}
 	for _, l := range observed.Limits {
-		if l.Rejected > 0 && slices.Contains(eventlimit.Types, eventlimit.Type(l.Name)) {
+		if l.Rejected > 0 && l.Name != tally.Unnamed {
 			limits = append(limits, observedLimit{l.Name, l.Rejected})
 		}
 	}
@@ -93,7 +93,7 @@ func namedLimits(observed *sim.Result) []observedLimit {
 }
 
 // besideTable has the observed rejections of each stream, and each config's beside them.
-func besideTable(observed *sim.Result, runs []*sim.Result) *Table {
+func besideTable(observed *tally.Result, runs []*tally.Result) *Table {
 	table := &Table{Columns: []string{"rejections of stream", "observed"}, Screen: screenRows}
 	for _, r := range runs {
 		table.Columns = append(table.Columns, r.Config+": predicted")
@@ -112,9 +112,9 @@ func besideTable(observed *sim.Result, runs []*sim.Result) *Table {
 }
 
 func pace(server string, f live.Figures) string {
-	line := fmt.Sprintf("%s to %s", limiter.Count(f.Ended, "request"), server)
+	line := fmt.Sprintf("%s to %s", words.Count(f.Ended, "request"), server)
 	if f.PlannedRate > 0 {
-		line += fmt.Sprintf(" at %s/s (planned: %s/s)", limiter.Decimal(f.SentRate, 1), limiter.Decimal(f.PlannedRate, 1))
+		line += fmt.Sprintf(" at %s/s (planned: %s/s)", words.Decimal(f.SentRate, 1), words.Decimal(f.PlannedRate, 1))
 	}
 	return line + "."
 }
@@ -125,7 +125,7 @@ func timingTable(f live.Figures) *Table {
 		row := []Cell{Text(name), Int(p.Count)}
 		for _, s := range []sim.Seconds{p.P50, p.P90, p.P99, p.Max} {
 			d := time.Duration(s)
-			row = append(row, Number(d.Seconds(), limiter.Clock(d.Round(10*time.Microsecond))))
+			row = append(row, Number(d.Seconds(), words.Clock(d.Round(10*time.Microsecond))))
 		}
 		if p.Count > 0 {
 			table.Add(row...)
@@ -146,12 +146,12 @@ func causeTable(f live.Figures) *Table {
 }
 
 // loadCSV adds a row for each cause of failure, and for each line of the timing table.
-func loadCSV(f live.Figures, runs []*sim.Result) *Table {
+func loadCSV(f live.Figures, runs []*tally.Result) *Table {
 	table := runCSV(runs)
 	add := func(scope string, name, events Cell, note string) {
 		row := make([]Cell, len(table.Columns))
 		for column, cell := range map[string]Cell{
-			"scope": Text(scope), "basis": Text(string(sim.Observed)), "name": name, "events": events, "note": Text(note),
+			"scope": Text(scope), "basis": Text(string(tally.Observed)), "name": name, "events": events, "note": Text(note),
 		} {
 			row[slices.Index(table.Columns, column)] = cell
 		}

@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // markdownEscaper keeps users' text from becoming markup, links or mentions in a pull request.
@@ -13,7 +13,7 @@ var markdownEscaper = strings.NewReplacer(
 	"<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "&#64;", "://", "&#58;//",
 )
 
-func escapeMarkdown(text string) string { return markdownEscaper.Replace(limiter.Printable(text)) }
+func escapeMarkdown(text string) string { return markdownEscaper.Replace(words.Printable(text)) }
 
 func writeMarkdown(w io.Writer, doc Document) error {
 	var blocks []string
@@ -44,7 +44,7 @@ func writeMarkdown(w io.Writer, doc Document) error {
 			for strings.Contains(s.Code, fence) {
 				fence += "`"
 			}
-			blocks = append(blocks, fence+"\n"+limiter.PrintableLines(strings.TrimRight(s.Code, "\n"))+"\n"+fence)
+			blocks = append(blocks, fence+"\n"+words.PrintableLines(strings.TrimRight(s.Code, "\n"))+"\n"+fence)
 		}
 	}
 	_, err := io.WriteString(w, strings.Join(blocks, "\n\n")+"\n")

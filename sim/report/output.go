@@ -1,13 +1,16 @@
 package report
 
 import (
-	"bytes"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+	"github.com/tidwall/pretty"
 
 	"github.com/ratelab/ratelab/sim/trace"
 )
@@ -25,27 +28,15 @@ type Output struct {
 // asJSON makes an Output.JSON.
 func asJSON[T any](value T) func(io.Writer) error {
 	return func(w io.Writer) error {
-		text, err := json.MarshalIndent(value, "", "  ")
+		// Unlike encoding/json, this package can put a map's keys among a struct's fields.
+		text, err := json.Marshal(value, jsonv1.DefaultOptionsV1())
 		if err != nil {
 			return err
 		}
-		_, err = w.Write(append(foldNumbers(text), '\n'))
+		// With no limit on the width, an array of numbers takes one line. A timeline has thousands.
+		_, err = w.Write(pretty.PrettyOptions(text, &pretty.Options{Width: math.MaxInt32, Indent: "  "}))
 		return err
 	}
-}
-
-// foldNumbers puts each array of numbers on one line, since a timeline has thousands.
-func foldNumbers(indented []byte) []byte {
-	folded, inNumbers := make([]byte, 0, len(indented)), false
-	for line := range bytes.Lines(indented) {
-		bare := bytes.TrimLeft(line, " ")
-		number := bare[0] == '-' || '0' <= bare[0] && bare[0] <= '9'
-		if number || inNumbers {
-			folded, line = bytes.TrimSuffix(folded, []byte("\n")), bare
-		}
-		folded, inNumbers = append(folded, line...), number
-	}
-	return folded
 }
 
 // Write renders the output.

@@ -9,9 +9,10 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/plan"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // Plan shows planned limits, their proof, and the config that puts them in force.
@@ -20,7 +21,7 @@ func Plan(p *plan.Plan, config string) Output {
 	if len(p.Quotas) > 0 {
 		sections, csv = quotaSections(p), quotaCSV(p)
 	}
-	proof := []*sim.Result{p.Proof}
+	proof := []*tally.Result{p.Proof}
 	sections = append(sections,
 		Section{Heading: "Replay under the plan (predicted)", Table: streamTable(proof)},
 		Section{Heading: "Limits in the replay (predicted)", Table: limitTable(proof), Detail: true},
@@ -39,7 +40,7 @@ func Plan(p *plan.Plan, config string) Output {
 			Answer  string            `json:"answer"`
 			Limits  []limiter.Setting `json:"limits"`
 			*plan.Plan
-			Runs []*sim.Result `json:"runs"`
+			Runs []*tally.Result `json:"runs"`
 		}{jsonVersion, strings.Join(answer, " "), p.Policy.Settings(), p, proof}),
 	}
 }
@@ -95,16 +96,16 @@ func planOutcome(p *plan.Plan) string {
 	r := p.Proof
 	quiet := r.Events - r.Noisy
 	lost := fmt.Sprintf("%s of the %s (%s)",
-		Int(r.Collateral).Text, limiter.Count(quiet, "quiet "+r.Noun()), limiter.Share(r.Collateral, quiet))
+		Int(r.Collateral).Text, words.Count(quiet, "quiet "+r.Noun()), words.Share(r.Collateral, quiet))
 	switch {
 	case r.Noisy == 0 && r.Collateral == 0:
-		return fmt.Sprintf("The plan rejects none of the %s.", limiter.Count(r.Events, r.Noun()))
+		return fmt.Sprintf("The plan rejects none of the %s.", words.Count(r.Events, r.Noun()))
 	case r.Noisy == 0:
 		return fmt.Sprintf("The plan rejects %s.", lost)
 	case r.Collateral == 0:
 		lost = "no quiet one"
 	}
-	return fmt.Sprintf("The plan rejects %s of the noisy %ss and %s.", limiter.Share(r.Rejected-r.Collateral, r.Noisy), r.Noun(), lost)
+	return fmt.Sprintf("The plan rejects %s of the noisy %ss and %s.", words.Share(r.Rejected-r.Collateral, r.Noisy), r.Noun(), lost)
 }
 
 // findingsCell puts what holds for a whole flat table in its first row.

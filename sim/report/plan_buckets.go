@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim/plan"
 )
@@ -16,7 +16,7 @@ func routineSentence(p *plan.Plan) string {
 	case r == nil:
 		return "This is the exact minimum for this traffic alone. It leaves no room for anything else, such as a rollout."
 	case r.Rejected > 0:
-		return fmt.Sprintf("It rejects %s of %s.", limiter.Share(r.Rejected, r.Events), routineWork)
+		return fmt.Sprintf("It rejects %s of %s.", words.Share(r.Rejected, r.Events), routineWork)
 	}
 	return "It admits " + routineWork + "."
 }
@@ -33,7 +33,7 @@ func serverSentence(p *plan.Plan) string {
 		where = " on one replica"
 	}
 	return fmt.Sprintf("All tenants share the Server limit: they begin to lose events if one new namespace adds a flood of %s a second%s.",
-		limiter.Count(*p.FloodThreshold, "event"), where)
+		words.Count(*p.FloodThreshold, "event"), where)
 }
 
 // sourceNames say in a table what set a number.
@@ -79,7 +79,7 @@ func bucketReasons(p *plan.Plan, b plan.Bucket) []string {
 		add("burst", burst)
 	}
 	if !b.Kept() && plan.WithHeadroom(b.MostKeys, p.Headroom) == int64(b.Limit.CacheSize) && b.Limit.CacheSize > eventlimit.DefaultCacheSize {
-		add("cacheSize", fmt.Sprintf("%s in the %s up to %s", limiter.Count(b.MostKeys, "key"), p.Horizon, b.MostKeysAt))
+		add("cacheSize", fmt.Sprintf("%s in the %s up to %s", words.Count(b.MostKeys, "key"), p.Horizon, b.MostKeysAt))
 	}
 	return reasons
 }
@@ -92,7 +92,7 @@ func reasonFor(p *plan.Plan, b plan.Bucket, from plan.Source, peak *plan.PeakInt
 	case from == plan.FromCurrent:
 		return "yours, kept as it is"
 	case from == plan.FromCeiling:
-		return fmt.Sprintf("the ceiling over %s, with a burst of %s at that rate", limiter.Count(int64(p.Proof.Replicas), "replica"), p.Horizon)
+		return fmt.Sprintf("the ceiling over %s, with a burst of %s at that rate", words.Count(int64(p.Proof.Replicas), "replica"), p.Horizon)
 	case from == plan.FromRoutine:
 		return fmt.Sprintf("routine work, which needs %s, and not this traffic", b.Routine)
 	case from == plan.FromMeanRate:
@@ -101,7 +101,7 @@ func reasonFor(p *plan.Plan, b plan.Bucket, from plan.Source, peak *plan.PeakInt
 			who = shorten(b.MeanRate.Key, cellWidth)
 		}
 		return fmt.Sprintf("the mean rate of %s, %s/s. A lower qps would last only as long as this traffic",
-			who, limiter.Decimal(b.MeanRate.PerSecond, 2))
+			who, words.Decimal(b.MeanRate.PerSecond, 2))
 	case peak == nil:
 		return "the lowest will do"
 	}
@@ -109,9 +109,9 @@ func reasonFor(p *plan.Plan, b plan.Bucket, from plan.Source, peak *plan.PeakInt
 }
 
 func peakText(peak *plan.PeakInterval) string {
-	text := limiter.Count(peak.Events, "event")
+	text := words.Count(peak.Events, "event")
 	if peak.Noisy > 0 {
-		text += fmt.Sprintf(" (%s noisy)", limiter.Share(peak.Noisy, peak.Events))
+		text += fmt.Sprintf(" (%s noisy)", words.Share(peak.Noisy, peak.Events))
 	}
 	if peak.Key != "" {
 		text += " for " + shorten(peak.Key, cellWidth)
@@ -124,7 +124,7 @@ func peakText(peak *plan.PeakInterval) string {
 	var senders []string
 	for _, top := range peak.Senders {
 		if top.Value != peak.Key || top.Attribute == "stream" {
-			share := limiter.Share(top.Events, peak.Events)
+			share := words.Share(top.Events, peak.Events)
 			senders = append(senders, fmt.Sprintf("%s %s (%s)", top.Attribute, shorten(top.Value, cellWidth), share))
 		}
 	}
@@ -143,11 +143,11 @@ func planBounds(p *plan.Plan) []string {
 	var bounds []string
 	if p.MostStored > 0 {
 		bounds = append(bounds, fmt.Sprintf("At most %s can be in etcd over their one-hour life (%s x (burst + 3,600 x qps) of Server).",
-			limiter.Count(p.MostStored, "limited event"), limiter.Count(int64(r.Replicas), "replica")))
+			words.Count(p.MostStored, "limited event"), words.Count(int64(r.Replicas), "replica")))
 	}
 	exempt := "kube-scheduler's among them"
 	if r.Exempt > 0 {
-		exempt = fmt.Sprintf("%s of this traffic", limiter.Share(r.Exempt, r.Exempt+r.Events))
+		exempt = fmt.Sprintf("%s of this traffic", words.Share(r.Exempt, r.Exempt+r.Events))
 	}
 	return append(bounds, fmt.Sprintf("No limit touches exempt writers, which use events.k8s.io (%s), or the size of an event.", exempt))
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/plan"
 	"github.com/ratelab/ratelab/sim/report/chart"
 )
@@ -39,7 +39,7 @@ func PlanFigure(p *plan.Plan, o chart.Options) chart.Figure {
 }
 
 func bucketPanel(b plan.Bucket, horizon time.Duration) chart.CurvePanel {
-	curve, bound := chart.Line{Name: "least burst"}, chart.Line{Name: "qps × " + limiter.Clock(horizon), Dashed: true}
+	curve, bound := chart.Line{Name: "least burst"}, chart.Line{Name: "qps × " + words.Clock(horizon), Dashed: true}
 	for _, n := range b.Curve {
 		curve.Points = append(curve.Points, chart.Point{X: float64(n.QPS), Y: float64(n.Burst)})
 		bound.Points = append(bound.Points, chart.Point{X: float64(n.QPS), Y: float64(n.QPS) * horizon.Seconds()})

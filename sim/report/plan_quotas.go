@@ -3,7 +3,7 @@ package report
 import (
 	"fmt"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/plan"
 )
 
@@ -21,13 +21,13 @@ func quotaSections(p *plan.Plan) []Section {
 		if q.SetBy.Key != "" {
 			who = shorten(q.SetBy.Key, cellWidth)
 		}
-		reasons = append(reasons, fmt.Sprintf("%s: %s spent %s in the window that opened at %s.", q.Title(), who, limiter.Count(q.SetBy.Spent, q.Unit()), q.SetBy.Start))
+		reasons = append(reasons, fmt.Sprintf("%s: %s spent %s in the window that opened at %s.", q.Title(), who, words.Count(q.SetBy.Spent, q.Unit()), q.SetBy.Start))
 		row := []Cell{Text(q.Title()), Int(q.Counters)}
 		for _, c := range q.Candidates {
 			if len(candidates.Rows) == 0 {
 				candidates.Columns = append(candidates.Columns, c.Name)
 			}
-			row = append(row, Number(float64(c.Limit), Int(c.Limit).Text+": "+limiter.Share(int64(c.Refused), int64(q.Counters))))
+			row = append(row, Number(float64(c.Limit), Int(c.Limit).Text+": "+words.Share(int64(c.Refused), int64(q.Counters))))
 		}
 		candidates.Add(row...)
 	}

@@ -9,12 +9,12 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // Run shows what one or several configs did to the same traffic.
-func Run(title string, runs []*sim.Result) Output {
+func Run(title string, runs []*tally.Result) Output {
 	answer := runAnswer(runs)
 	return Output{
 		Document: Document{
@@ -22,26 +22,26 @@ func Run(title string, runs []*sim.Result) Output {
 		},
 		CSV: runCSV(runs),
 		JSON: asJSON(struct {
-			Version int           `json:"version"`
-			Runs    []*sim.Result `json:"runs"`
+			Version int             `json:"version"`
+			Runs    []*tally.Result `json:"runs"`
 		}{jsonVersion, runs}),
 	}
 }
 
-func runAnswer(runs []*sim.Result) []string {
+func runAnswer(runs []*tally.Result) []string {
 	first := runs[0]
-	lines := upFront(first, sim.FairnessRule)
+	lines := upFront(first, tally.FairnessRule)
 	if c := first.Recorded; c != nil && !first.Profile() {
 		lines = append(lines, observedLead(first)+partOf(c.Rejected, c.Compared, first.Noun())+".")
 	}
 	if first.Profile() {
 		lines = append(lines, outcome(first))
 	}
-	return slices.Concat(lines, failures(first, nil), predictions(runs), upFront(first, sim.SkippedRule))
+	return slices.Concat(lines, failures(first, nil), predictions(runs), upFront(first, tally.SkippedRule))
 }
 
 // upFront returns the findings of a rule that the answer has in place of the list of findings.
-func upFront(r *sim.Result, rule string) (lines []string) {
+func upFront(r *tally.Result, rule string) (lines []string) {
 	for _, f := range r.Findings {
 		if f.Rule == rule {
 			lines = append(lines, f.Message)
@@ -51,11 +51,11 @@ func upFront(r *sim.Result, rule string) (lines []string) {
 }
 
 // failures counts the requests that got no verdict. Some may have been rejected, though not by these limits.
-func failures(r *sim.Result, causes []string) []string {
+func failures(r *tally.Result, causes []string) []string {
 	if r.Recorded == nil || r.Recorded.Failed == 0 {
 		return nil
 	}
-	line := "Not counted in that: " + limiter.Count(r.Recorded.Failed, "more "+r.Noun()) + " failed"
+	line := "Not counted in that: " + words.Count(r.Recorded.Failed, "more "+r.Noun()) + " failed"
 	if len(causes) > 0 {
 		line += ", with " + english.WordSeries(causes, "and")
 	}
@@ -63,7 +63,7 @@ func failures(r *sim.Result, causes []string) []string {
 }
 
 // predictions has each config's outcome, and how it compares with what a server did.
-func predictions(runs []*sim.Result) (lines []string) {
+func predictions(runs []*tally.Result) (lines []string) {
 	for _, r := range runs {
 		if r.Profile() {
 			continue
@@ -79,27 +79,27 @@ func predictions(runs []*sim.Result) (lines []string) {
 	return lines
 }
 
-func observedLead(r *sim.Result) string {
+func observedLead(r *tally.Result) string {
 	if r.RejectedByFairness > 0 {
-		return "Observed: of the rest, EventRateLimit rejected "
+		return "Observed: of the rest, admission rejected "
 	}
 	return "Observed: the server rejected "
 }
 
 func partOf(rejected, events int64, noun string) string {
-	return fmt.Sprintf("%s of %s (%s)", Int(rejected).Text, limiter.Count(events, noun), limiter.Share(rejected, events))
+	return fmt.Sprintf("%s of %s (%s)", Int(rejected).Text, words.Count(events, noun), words.Share(rejected, events))
 }
 
 // heading says whether the rejections in a table are observed or predicted.
-func heading(text string, r *sim.Result) string {
+func heading(text string, r *tally.Result) string {
 	if r.Basis == "" {
 		return text
 	}
 	return text + " (" + string(r.Basis) + ")"
 }
 
-func outcome(r *sim.Result) string {
-	all := limiter.Count(r.Events, r.Noun())
+func outcome(r *tally.Result) string {
+	all := words.Count(r.Events, r.Noun())
 	part := partOf(r.Rejected, r.Events, r.Noun())
 	var line string
 	switch {
@@ -119,9 +119,9 @@ func outcome(r *sim.Result) string {
 		line += ", with " + strings.Join(r.LeftOut, " and ") + " left out"
 	}
 	if t := r.Tokens; t != nil && r.DutyCycle > 0 {
-		line += fmt.Sprintf(". Of the %s admitted, %s passed unmetered; the lapses added %s", limiter.Count(t.Admitted, "token"), Int(t.Unmetered).Text, Int(t.Excess).Text)
+		line += fmt.Sprintf(". Of the %s admitted, %s passed unmetered; the lapses added %s", words.Count(t.Admitted, "token"), Int(t.Unmetered).Text, Int(t.Excess).Text)
 	} else if t != nil {
-		line += ". The admitted ones used " + limiter.Count(t.Admitted, "token")
+		line += ". The admitted ones used " + words.Count(t.Admitted, "token")
 	}
 	if r.Estimate {
 		line += ". This is an estimate"
@@ -129,9 +129,9 @@ func outcome(r *sim.Result) string {
 	return line + "."
 }
 
-func shape(r *sim.Result) string {
+func shape(r *tally.Result) string {
 	span := time.Duration(r.Timeline.End - r.Timeline.Start)
-	line := fmt.Sprintf("Over %s: mean %s/s, peak %s/s", limiter.Clock(span), meanRate(r, r.Events).Text, Int(r.Timeline.Events.Highest()).Text)
+	line := fmt.Sprintf("Over %s: mean %s/s, peak %s/s", words.Clock(span), meanRate(r, r.Events).Text, Int(r.Timeline.Events.Highest()).Text)
 	if r.Replicas > 1 {
 		line += fmt.Sprintf(", on %d replicas", r.Replicas)
 	}
@@ -141,17 +141,17 @@ func shape(r *sim.Result) string {
 	return line + "."
 }
 
-func meanRate(r *sim.Result, events int64) Cell {
+func meanRate(r *tally.Result, events int64) Cell {
 	rate := float64(events) / max(1, time.Duration(r.Timeline.End-r.Timeline.Start).Seconds())
 	places := 0
 	for bound := 100.0; rate < bound && places < 6; bound /= 10 {
 		places++
 	}
-	return Number(rate, limiter.Decimal(rate, places))
+	return Number(rate, words.Decimal(rate, places))
 }
 
 // runSections is all of a replay's report but its answer. The expectations were held against checked.
-func runSections(runs []*sim.Result, checked *sim.Result) []Section {
+func runSections(runs []*tally.Result, checked *tally.Result) []Section {
 	first := runs[0]
 	limits := "Limits"
 	if first.Profile() {
@@ -171,14 +171,14 @@ func runSections(runs []*sim.Result, checked *sim.Result) []Section {
 }
 
 // findings names a finding's config unless all the configs share it.
-func findings(runs []*sim.Result) []string {
+func findings(runs []*tally.Result) []string {
 	var lines []string
 	for i, r := range runs {
 		for _, f := range r.Findings {
-			if f.Rule == sim.FairnessRule || f.Rule == sim.SkippedRule {
+			if f.Rule == tally.FairnessRule || f.Rule == tally.SkippedRule {
 				continue // the answer has them
 			}
-			if slices.ContainsFunc(runs, func(other *sim.Result) bool { return !slices.Contains(other.Findings, f) }) {
+			if slices.ContainsFunc(runs, func(other *tally.Result) bool { return !slices.Contains(other.Findings, f) }) {
 				lines = append(lines, r.Config+": "+f.Message)
 			} else if i == 0 {
 				lines = append(lines, f.Message)

@@ -3,13 +3,14 @@ package report
 import (
 	"fmt"
 
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/compare"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // comparisonTable has a row for all the rejections, for each limit's, and for each stretch in which they differ.
-func comparisonTable(runs []*sim.Result) *Table {
+func comparisonTable(runs []*tally.Result) *Table {
 	columns := []string{"rejections", "observed", "predicted", "with jitter", "result"}
-	return byConfig(runs, columns, func(r *sim.Result, add func(...Cell)) {
+	return byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
 		c := r.Recorded
 		if c == nil || r.Profile() {
 			return
@@ -27,7 +28,7 @@ func comparisonTable(runs []*sim.Result) *Table {
 			if p.Limit != "" {
 				stretch += ", by " + p.Limit
 			}
-			add(Text(stretch), Int(p.Recorded), Int(p.Predicted), dash, Text(string(sim.Differs)))
+			add(Text(stretch), Int(p.Recorded), Int(p.Predicted), dash, Text(string(compare.Differs)))
 		}
 	}).without("with jitter")
 }
@@ -42,11 +43,11 @@ func rangeCell(counts *[2]int64) Cell {
 	return Number(float64(counts[0]), Int(counts[0]).Text+" to "+Int(counts[1]).Text)
 }
 
-func limitResult(l sim.ComparedLimit) string {
+func limitResult(l compare.ComparedLimit) string {
 	switch {
 	case l.Missing:
 		return string(l.Result) + ": not in the config"
-	case l.Result == sim.Inconclusive:
+	case l.Result == compare.Inconclusive:
 		return string(l.Result) + ": " + l.WhyInconclusive()
 	}
 	return string(l.Result)

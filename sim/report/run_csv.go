@@ -3,14 +3,14 @@ package report
 import (
 	"fmt"
 
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // basisOf says whether the counts in a row of runCSV are observed or predicted.
-func basisOf(scope string, r *sim.Result) sim.Basis {
+func basisOf(scope string, r *tally.Result) tally.Basis {
 	switch scope {
 	case "recorded", "recorded-limit":
-		return sim.Observed
+		return tally.Observed
 	case "total", "limit", "stream", "key":
 		return r.Basis
 	}
@@ -18,14 +18,14 @@ func basisOf(scope string, r *sim.Result) sim.Basis {
 }
 
 // runCSV has a row for each total, limit, stream and top key, and for what qualifies them.
-func runCSV(runs []*sim.Result) *Table {
+func runCSV(runs []*tally.Result) *Table {
 	table := &Table{Columns: []string{
 		"config", "scope", "name", "events", "admitted", "rejected", "collateral", "exempt", "keys", "evictions",
 		"tokens_admitted", "tokens_unmetered", "tokens_excess", "duty_cycle", "note", "basis",
 	}}
 	var none Cell
 	for _, r := range runs {
-		add := func(scope, name, note string, tokens *sim.Tokens, dutyCycle float64, counts ...Cell) {
+		add := func(scope, name, note string, tokens *tally.Tokens, dutyCycle float64, counts ...Cell) {
 			row := make([]Cell, len(table.Columns))
 			copy(row, append([]Cell{Text(r.Config), Text(scope), Text(name)}, counts...))
 			tail := row[len(row)-6:]
@@ -48,7 +48,7 @@ func runCSV(runs []*sim.Result) *Table {
 			}
 		}
 		for _, l := range r.Limits {
-			add("limit", l.Name, l.Terms, l.Tokens, l.DutyCycle, Int(l.Events), Int(l.Admitted), Int(l.Rejected), Int(l.Collateral), none, Int(l.Keys), Int(l.Evictions))
+			add("limit", l.Name, l.Terms, l.Tokens, l.DutyCycle, Int(l.Events), Int(l.Admitted), Int(l.Rejected), Int(l.Collateral), none, Int(l.Keys), Int(l.NumberValues["evictions"]))
 		}
 		for _, s := range r.Streams {
 			add("stream", s.Name, "", s.Tokens, s.DutyCycle, Int(s.Events), Int(s.Events-s.Rejected), Int(s.Rejected), Int(s.Collateral), Int(s.Exempt))

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // keyList names as many of the top keys as fit a cell.
-func keyList(keys []sim.Key, count func(sim.Key) int64) Cell {
+func keyList(keys []tally.Key, count func(tally.Key) int64) Cell {
 	const width = 44
 	var parts []string
 	for _, k := range keys {
@@ -31,11 +31,11 @@ func keyName(key string) string { return cmp.Or(key, `""`) }
 // A limitKey is one key of one limit.
 type limitKey struct {
 	limit string
-	sim.Key
+	tally.Key
 }
 
 // keysByLoss lists each limit's top keys, with those that lost the most first.
-func keysByLoss(r *sim.Result) (keys []limitKey) {
+func keysByLoss(r *tally.Result) (keys []limitKey) {
 	for _, l := range r.Limits {
 		own := slices.Concat(l.MostLost, l.Top)
 		for i, k := range own {
@@ -49,13 +49,13 @@ func keysByLoss(r *sim.Result) (keys []limitKey) {
 }
 
 // namesLimits is false for observed rejections that do not say which limit made them.
-func namesLimits(r *sim.Result) bool {
+func namesLimits(r *tally.Result) bool {
 	return !r.Profile() || r.Recorded != nil && r.Recorded.Unnamed < r.Rejected
 }
 
 // keySection belongs on a screen if the table of limits does not say what the keys lost in all.
-func keySection(runs []*sim.Result) Section {
-	onScreen := slices.ContainsFunc(runs, func(r *sim.Result) bool {
+func keySection(runs []*tally.Result) Section {
+	onScreen := slices.ContainsFunc(runs, func(r *tally.Result) bool {
 		return slices.ContainsFunc(keysByLoss(r), func(k limitKey) bool {
 			return k.Lost > k.Rejected || r.Profile() && k.Lost > 0
 		})
@@ -64,10 +64,10 @@ func keySection(runs []*sim.Result) Section {
 }
 
 // keyTable says what each top key lost to any limit, and how much of that to the limit whose key it is.
-func keyTable(runs []*sim.Result) *Table {
+func keyTable(runs []*tally.Result) *Table {
 	const screenKeys, inAll, byOwn = 8, "rejected in all", "by its own limit"
 	columns := []string{"key", "of limit", runs[0].Noun() + "s", inAll, "share", byOwn}
-	table := byConfig(runs, columns, func(r *sim.Result, add func(...Cell)) {
+	table := byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
 		decided := r.Basis != ""
 		for _, k := range keysByLoss(r) {
 			add(Text(keyName(k.Key.Key)), Text(k.limit), Int(k.Events), when(decided, Int(k.Lost)),

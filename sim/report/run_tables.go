@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // screenRows is how many rows of one table leave room on a screen for the rest.
@@ -16,7 +17,7 @@ const screenRows = 12
 var dash = Text("-")
 
 // byConfig gathers each run's rows into one table, which names the configs if there are several.
-func byConfig(runs []*sim.Result, columns []string, rows func(r *sim.Result, add func(...Cell))) *Table {
+func byConfig(runs []*tally.Result, columns []string, rows func(r *tally.Result, add func(...Cell))) *Table {
 	table := &Table{Columns: columns, Screen: screenRows * len(runs)}
 	if len(runs) > 1 {
 		table.Columns = append([]string{"config"}, columns...)
@@ -55,11 +56,11 @@ func when(shown bool, cell Cell) Cell {
 }
 
 // profileTable has a row for each kind of key, and for each limit that the server named.
-func profileTable(r *sim.Result) *Table {
+func profileTable(r *tally.Result) *Table {
 	table := &Table{Columns: []string{"by", "keys", "rejected by this limit", "busiest keys"}, Screen: screenRows}
 	for _, l := range r.Limits {
-		busiest := keyList(l.Busiest, func(k sim.Key) int64 { return k.Events })
-		if l.Name == sim.Unnamed {
+		busiest := keyList(l.Busiest, func(k tally.Key) int64 { return k.Events })
+		if l.Name == tally.Unnamed {
 			table.Add(Text("(the server named no limit)"), dash, Int(l.Rejected), dash)
 		} else {
 			table.Add(Text(l.Name), Int(l.Keys), when(namesLimits(r), Int(l.Rejected)), busiest)
@@ -71,58 +72,86 @@ func profileTable(r *sim.Result) *Table {
 	return table.without("rejected by this limit")
 }
 
-func limitTable(runs []*sim.Result) *Table {
+func limitTable(runs []*tally.Result) *Table {
 	if r := runs[0]; r.Profile() {
 		return profileTable(r)
 	}
-	columns := []string{"limit", "allows", "admitted", "rejected", "first", "keys", "evictions", "keys that it rejected most"}
-	return byConfig(runs, columns, func(r *sim.Result, add func(...Cell)) {
+	headings := numberHeadings(runs)
+	const lastColumn = "keys that it rejected most"
+	columns := slices.Concat([]string{"limit", "allows", "admitted", "rejected", "first", "keys"}, headings, []string{lastColumn})
+	return byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
 		for _, l := range r.Limits {
-			first, windowed := dash, len(l.Limit.Rates) > 0
+			first := dash
 			if l.First != nil {
 				first = Number(time.Duration(*l.First).Seconds(), l.First.String())
 			}
-			add(Text(l.Name), Text(l.Terms), when(windowed, Int(l.Admitted)), Int(l.Rejected), first, Int(l.Keys),
-				when(!windowed, Int(l.Evictions)), keyList(l.Top, func(k sim.Key) int64 { return k.Rejected }))
+			row := []Cell{Text(l.Name), Text(l.Terms), when(l.Limit.Window != "", Int(l.Admitted)), Int(l.Rejected), first, Int(l.Keys)}
+			for _, heading := range headings {
+				row = append(row, numberCell(l.Numbers, heading))
+			}
+			add(append(row, keyList(l.Top, func(k tally.Key) int64 { return k.Rejected }))...)
 		}
 		for _, name := range r.LeftOut {
-			add(Text(name), Text("left out"), dash, dash, dash, dash, dash, dash)
+			add(append([]Cell{Text(name), Text("left out")}, slices.Repeat([]Cell{dash}, len(columns)-2)...)...)
 		}
-	}).without("admitted", "evictions", "keys that it rejected most")
+	}).without("admitted", lastColumn)
+}
+
+// numberHeadings lists the columns that the runs' kinds of limiter add.
+func numberHeadings(runs []*tally.Result) (headings []string) {
+	for _, r := range runs {
+		for _, l := range r.Limits {
+			for _, n := range l.Numbers {
+				if n.Heading != "" && !slices.Contains(headings, n.Heading) {
+					headings = append(headings, n.Heading)
+				}
+			}
+		}
+	}
+	return headings
+}
+
+func numberCell(numbers []limiter.Number, heading string) Cell {
+	for _, n := range numbers {
+		if n.Heading == heading {
+			return Int(n.Value)
+		}
+	}
+	return dash
 }
 
 // tokenTable shows what limits with windows let through, and what any limit missed.
-func tokenTable(runs []*sim.Result) *Table {
+func tokenTable(runs []*tally.Result) *Table {
 	columns := []string{"limit", "worst window", "unmetered requests", "tokens admitted", "unmetered", "excess", "unenforced"}
-	return byConfig(runs, columns, func(r *sim.Result, add func(...Cell)) {
+	return byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
 		for _, l := range r.Limits {
-			if len(l.Limit.Rates) == 0 && l.DutyCycle == 0 || r.Profile() {
+			if l.Limit.Window == "" && l.DutyCycle == 0 || r.Profile() {
 				continue
 			}
 			worst := dash
 			if w := l.Worst; w != nil {
-				worst = Number(w.Multiple, fmt.Sprintf("%sx (%s in %s)", limiter.Decimal(w.Multiple, 2), Int(w.Spent).Text, w.Window))
+				worst = Number(w.Multiple, fmt.Sprintf("%sx (%s in %s)", words.Decimal(w.Multiple, 2), Int(w.Spent).Text, w.Window))
 			}
 			add(slices.Concat([]Cell{Text(l.Name), worst, Int(l.Unmetered)}, tokenCells(l.Tokens, r.DutyCycle), []Cell{dutyCell(r, l.DutyCycle)})...)
 		}
 	}).without("worst window", "tokens admitted", "unmetered", "excess", "unenforced")
 }
 
-func tokenCells(tokens *sim.Tokens, dutyCycle float64) []Cell {
+func tokenCells(tokens *tally.Tokens, dutyCycle float64) []Cell {
 	if tokens == nil {
 		return []Cell{dash, dash, dash}
 	}
 	return []Cell{Int(tokens.Admitted), when(tokens.Unmetered > 0 || dutyCycle > 0, Int(tokens.Unmetered)), when(dutyCycle > 0, Int(tokens.Excess))}
 }
 
-func dutyCell(r *sim.Result, share float64) Cell {
-	return when(r.DutyCycle > 0, Number(share, limiter.Decimal(100*share, 2)+"%"))
+func dutyCell(r *tally.Result, share float64) Cell {
+	return when(r.DutyCycle > 0, Number(share, words.Decimal(100*share, 2)+"%"))
 }
 
 // streamTable has a row for each stream, with the configs side by side.
-func streamTable(runs []*sim.Result) *Table {
-	// Only EventRateLimit has exemptions, so beside another kind of limiter the table counts every event.
-	first := slices.MinFunc(runs, func(a, b *sim.Result) int { return cmp.Compare(a.Exempt, b.Exempt) })
+func streamTable(runs []*tally.Result) *Table {
+	// Beside a kind of limiter that has no exemptions, the table counts every event.
+	first := slices.MinFunc(runs, func(a, b *tally.Result) int { return cmp.Compare(a.Exempt, b.Exempt) })
 	table := &Table{Columns: []string{"stream", first.Noun() + "s", "mean/s", "exempt"}, Screen: screenRows}
 	optional := []string{"exempt"}
 	for _, r := range runs {
@@ -152,7 +181,7 @@ func streamTable(runs []*sim.Result) *Table {
 }
 
 // streamOrder is file order, unless only some would fit a screen: then the hardest hit come first.
-func streamOrder(r *sim.Result) []int {
+func streamOrder(r *tally.Result) []int {
 	order := make([]int, len(r.Streams))
 	for i := range order {
 		order[i] = i
@@ -163,8 +192,8 @@ func streamOrder(r *sim.Result) []int {
 	return order
 }
 
-func expectationTable(runs []*sim.Result) *Table {
-	table := byConfig(runs, []string{"result", "wanted", "got"}, func(r *sim.Result, add func(...Cell)) {
+func expectationTable(runs []*tally.Result) *Table {
+	table := byConfig(runs, []string{"result", "wanted", "got"}, func(r *tally.Result, add func(...Cell)) {
 		for _, e := range r.Expectations {
 			add(Text(metOrFailed(e)), Text(e.Want), Text(e.Got))
 		}
@@ -173,7 +202,7 @@ func expectationTable(runs []*sim.Result) *Table {
 	return table
 }
 
-func metOrFailed(e sim.Expectation) string {
+func metOrFailed(e tally.Expectation) string {
 	if e.Met {
 		return "met"
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 func TestTheAnswerLeadsWithRejectionsByFairness(t *testing.T) {
@@ -13,7 +14,7 @@ func TestTheAnswerLeadsWithRejectionsByFairness(t *testing.T) {
 		Senders: &limiter.Senders{Count: 1}, Streams: []string{"all"}, Replicas: 1, HasVerdicts: true,
 		RejectedByFairness: 37, Open: sim.Stored([]limiter.Event{{Recorded: limiter.Admitted}}),
 	}
-	runs, err := sim.Run(t.Context(), traffic, limiter.Faults{}, []sim.Candidate{{Binding: sim.AsRecorded(traffic, nil)}})
+	runs, err := tally.Run(t.Context(), traffic, limiter.Faults{}, []tally.Candidate{{Binding: tally.AsRecorded(traffic, nil)}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,15 +12,15 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim/plan"
+	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim/sweep"
 )
 
 // Sweep shows the counts at each point of a grid, and where rejections begin.
-func Sweep(title string, s *plan.Sweep) Output {
+func Sweep(title string, s *sweep.Sweep) Output {
 	answer := []string{sweepOutcome(s)}
-	if met := countPoints(s, func(p *plan.Point) bool { return p.Met != nil && *p.Met }); s.Points[0].Met != nil {
-		answer = append(answer, fmt.Sprintf("The expectations are met at %s of %s.", Int(met).Text, limiter.Count(int64(len(s.Points)), "point")))
+	if met := countPoints(s, func(p *sweep.Point) bool { return p.Met != nil && *p.Met }); s.Points[0].Met != nil {
+		answer = append(answer, fmt.Sprintf("The expectations are met at %s of %s.", Int(met).Text, words.Count(int64(len(s.Points)), "point")))
 	}
 	if s.Skipped != "" {
 		answer = append(answer, s.Skipped)
@@ -39,11 +39,11 @@ func Sweep(title string, s *plan.Sweep) Output {
 }
 
 // writeSweepJSON encodes the points one at a time, since all of them may come to 100 MB.
-func writeSweepJSON(w io.Writer, s *plan.Sweep) error {
+func writeSweepJSON(w io.Writer, s *sweep.Sweep) error {
 	head, err := json.MarshalIndent(struct {
 		Version int    `json:"version"`
 		Answer  string `json:"answer"`
-		*plan.Sweep
+		*sweep.Sweep
 	}{jsonVersion, sweepOutcome(s), s}, "", "  ")
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func writeSweepJSON(w io.Writer, s *plan.Sweep) error {
 	return out.Flush()
 }
 
-func countPoints(s *plan.Sweep, test func(*plan.Point) bool) (n int) {
+func countPoints(s *sweep.Sweep, test func(*sweep.Point) bool) (n int) {
 	for i := range s.Points {
 		if test(&s.Points[i]) {
 			n++
@@ -75,12 +75,12 @@ func countPoints(s *plan.Sweep, test func(*plan.Point) bool) (n int) {
 	return n
 }
 
-func hasNoisy(s *plan.Sweep) bool {
-	return slices.ContainsFunc(s.Points, func(p plan.Point) bool { return p.Noisy > 0 })
+func hasNoisy(s *sweep.Sweep) bool {
+	return slices.ContainsFunc(s.Points, func(p sweep.Point) bool { return p.Noisy > 0 })
 }
 
 // lossName leaves "quiet" out when every event is.
-func lossName(s *plan.Sweep) string {
+func lossName(s *sweep.Sweep) string {
 	if hasNoisy(s) {
 		return "quiet rejections"
 	}
@@ -89,10 +89,10 @@ func lossName(s *plan.Sweep) string {
 
 func valueCell(value float64) Cell { return Number(value, humanize.Commaf(value)) }
 
-func sweepOutcome(s *plan.Sweep) string {
+func sweepOutcome(s *sweep.Sweep) string {
 	loss := lossName(s)
-	losing := countPoints(s, func(p *plan.Point) bool { return p.Collateral > 0 })
-	holding := countPoints(s, func(p *plan.Point) bool { return p.Collateral == 0 && p.Events > p.Noisy })
+	losing := countPoints(s, func(p *sweep.Point) bool { return p.Collateral > 0 })
+	holding := countPoints(s, func(p *sweep.Point) bool { return p.Collateral == 0 && p.Events > p.Noisy })
 	var line string
 	switch {
 	case losing+holding == 0:
@@ -106,7 +106,7 @@ func sweepOutcome(s *plan.Sweep) string {
 	case holding == len(s.Points):
 		line = "These limits hold at every point, with no " + loss
 	default:
-		line = fmt.Sprintf("These limits hold at %s of %s, and there are %s at %s", Int(holding).Text, limiter.Count(int64(len(s.Points)), "point"), loss, Int(losing).Text)
+		line = fmt.Sprintf("These limits hold at %s of %s, and there are %s at %s", Int(holding).Text, words.Count(int64(len(s.Points)), "point"), loss, Int(losing).Text)
 	}
 	if losing+holding > 0 {
 		line += " in this prediction"
@@ -120,11 +120,11 @@ func sweepOutcome(s *plan.Sweep) string {
 	return line + "."
 }
 
-func holdsText(e plan.Edge) string {
+func holdsText(e sweep.Edge) string {
 	switch {
 	case e.Holds == nil:
 		return dash.Text
-	case e.Variable == plan.Scale:
+	case e.Variable == sweep.Scale:
 		return "up to " + valueText(e.Variable, *e.Holds) + " today's traffic"
 	case e.Rising:
 		return "up to " + valueText(e.Variable, *e.Holds)
@@ -132,7 +132,7 @@ func holdsText(e plan.Edge) string {
 	return "down to " + valueText(e.Variable, *e.Holds)
 }
 
-func beginsText(e plan.Edge) string {
+func beginsText(e sweep.Edge) string {
 	switch {
 	case e.Begins == nil:
 		return "not in this sweep"
@@ -143,13 +143,13 @@ func beginsText(e plan.Edge) string {
 }
 
 func valueText(variable string, value float64) string {
-	if variable == plan.Scale {
+	if variable == sweep.Scale {
 		return valueCell(value).Text + "x"
 	}
 	return variable + "=" + strconv.FormatFloat(value, 'f', -1, 64)
 }
 
-func axisNames(s *plan.Sweep) []string {
+func axisNames(s *sweep.Sweep) []string {
 	names := make([]string, len(s.Axes))
 	for i, a := range s.Axes {
 		names[i] = a.Name
@@ -158,7 +158,7 @@ func axisNames(s *plan.Sweep) []string {
 }
 
 // valueCells has a cell for each axis that has a value.
-func valueCells(s *plan.Sweep, values map[string]float64) []Cell {
+func valueCells(s *sweep.Sweep, values map[string]float64) []Cell {
 	var cells []Cell
 	for _, a := range s.Axes {
 		if value, set := values[a.Name]; set {
@@ -171,12 +171,12 @@ func valueCells(s *plan.Sweep, values map[string]float64) []Cell {
 // sweepRows is how many points a terminal gets. A sweep is read by its rows, so it is more than a screen.
 const sweepRows = 400
 
-func pointTable(s *plan.Sweep) *Table {
+func pointTable(s *sweep.Sweep) *Table {
 	counts := []string{"events", "rejected", "share", "collateral", "tokens admitted", "lost most to", "expectations"}
 	table := &Table{Screen: sweepRows, Columns: counts}
 	noisy := hasNoisy(s)
 	for _, p := range s.Points {
-		tokens, met, most := dash, dash, plan.Refusals{}
+		tokens, met, most := dash, dash, sweep.Refusals{}
 		if p.Tokens != nil {
 			tokens = Int(*p.Tokens)
 		}
@@ -200,8 +200,8 @@ func pointTable(s *plan.Sweep) *Table {
 }
 
 // edgeTable is for several variables; the answer has the edge of a single one.
-func edgeTable(s *plan.Sweep) *Table {
-	if len(s.Edges) < 2 || !slices.ContainsFunc(s.Edges, func(e plan.Edge) bool { return e.Holds != nil }) {
+func edgeTable(s *sweep.Sweep) *Table {
+	if len(s.Edges) < 2 || !slices.ContainsFunc(s.Edges, func(e sweep.Edge) bool { return e.Holds != nil }) {
 		return nil
 	}
 	variable := s.Edges[0].Variable
@@ -213,7 +213,7 @@ func edgeTable(s *plan.Sweep) *Table {
 	return table
 }
 
-func missed(s *plan.Sweep) []string {
+func missed(s *sweep.Sweep) []string {
 	var wants []string
 	counts := map[string]int64{}
 	for _, p := range s.Points {
@@ -224,12 +224,12 @@ func missed(s *plan.Sweep) []string {
 		}
 	}
 	for i, want := range wants {
-		wants[i] = fmt.Sprintf("Missed at %s: %s.", limiter.Count(counts[want], "point"), want)
+		wants[i] = fmt.Sprintf("Missed at %s: %s.", words.Count(counts[want], "point"), want)
 	}
 	return wants
 }
 
-func sweepCSV(s *plan.Sweep) *Table {
+func sweepCSV(s *sweep.Sweep) *Table {
 	table := &Table{Columns: append(axisNames(s), "events", "admitted", "rejected", "collateral", "tokens_admitted", "met", "left_out")}
 	for _, p := range s.Points {
 		tokens, met := Text(""), Text("")

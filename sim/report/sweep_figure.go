@@ -5,21 +5,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ratelab/ratelab/sim"
-	"github.com/ratelab/ratelab/sim/plan"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/sweep"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // drawnAxes leaves out the variables that have just one value, unless all do.
-func drawnAxes(axes []plan.Axis) []plan.Axis {
-	if drawn := slices.DeleteFunc(slices.Clone(axes), func(a plan.Axis) bool { return len(a.Values) == 1 }); len(drawn) > 0 {
+func drawnAxes(axes []sweep.Axis) []sweep.Axis {
+	if drawn := slices.DeleteFunc(slices.Clone(axes), func(a sweep.Axis) bool { return len(a.Values) == 1 }); len(drawn) > 0 {
 		return drawn
 	}
 	return axes[:1]
 }
 
 // CheckDrawable refuses a sweep that no figure can show.
-func CheckDrawable(axes []plan.Axis) error {
+func CheckDrawable(axes []sweep.Axis) error {
 	if len(drawnAxes(axes)) > 2 {
 		return errors.New("--plot draws a curve for one variable and a heat map for two, but not more\n  fix: vary fewer, or use -o csv")
 	}
@@ -27,12 +27,12 @@ func CheckDrawable(axes []plan.Axis) error {
 }
 
 // SweepFigure draws a curve for one variable and a heat map for two. For more it returns nil.
-func SweepFigure(s *plan.Sweep, o chart.Options) chart.Figure {
+func SweepFigure(s *sweep.Sweep, o chart.Options) chart.Figure {
 	title, subtitle := strings.TrimSuffix(sweepOutcome(s), "."), s.Traffic
 	if s.Config != s.Traffic {
 		subtitle += " under " + s.Config
 	}
-	caveats := chart.Caveats(&sim.Result{LeftOut: s.LeftOut, Estimate: s.Estimate})
+	caveats := chart.Caveats(&tally.Result{LeftOut: s.LeftOut, Estimate: s.Estimate})
 	switch axes := drawnAxes(s.Axes); len(axes) {
 	case 1:
 		return chart.Curves{Title: title, Subtitle: subtitle, Caveats: caveats, Panels: []chart.CurvePanel{sweepCurve(s, axes[0])}}.Figure(o)
@@ -44,9 +44,9 @@ func SweepFigure(s *plan.Sweep, o chart.Options) chart.Figure {
 	return nil
 }
 
-func axisLabel(a plan.Axis) string {
+func axisLabel(a sweep.Axis) string {
 	switch {
-	case a.Name == plan.Scale:
+	case a.Name == sweep.Scale:
 		return "scale, in multiples of today's traffic"
 	case a.Limit && strings.HasSuffix(strings.ToLower(a.Name), ".qps"):
 		return a.Name + ", in events/s"
@@ -54,7 +54,7 @@ func axisLabel(a plan.Axis) string {
 	return a.Name
 }
 
-func sweepCurve(s *plan.Sweep, a plan.Axis) chart.CurvePanel {
+func sweepCurve(s *sweep.Sweep, a sweep.Axis) chart.CurvePanel {
 	const decades = 100
 	quiet, noisy := chart.Line{Name: "rejected"}, chart.Line{Name: "noisy"}
 	for _, p := range s.Points {
@@ -73,7 +73,7 @@ func sweepCurve(s *plan.Sweep, a plan.Axis) chart.CurvePanel {
 	return panel
 }
 
-func sweepHeat(s *plan.Sweep, across, up plan.Axis) chart.HeatMap {
+func sweepHeat(s *sweep.Sweep, across, up sweep.Axis) chart.HeatMap {
 	heat := chart.HeatMap{XLabel: axisLabel(across), YLabel: axisLabel(up), Measure: "Share rejected"}
 	if hasNoisy(s) {
 		heat.Measure = "Share of quiet traffic rejected"

@@ -8,7 +8,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // The widths, in columns of a terminal, at which prose wraps and cells are cut.
@@ -33,7 +33,7 @@ func writeText(w io.Writer, doc Document) error {
 		}
 		block += paragraphs(s.Bullets, "- ", "  ")
 		if s.Code != "" {
-			block += limiter.PrintableLines(strings.TrimRight(s.Code, "\n")) + "\n"
+			block += words.PrintableLines(strings.TrimRight(s.Code, "\n")) + "\n"
 		}
 		blocks = append(blocks, block)
 	}
@@ -46,7 +46,7 @@ func paragraphs(texts []string, first, rest string) string {
 	var b strings.Builder
 	for _, paragraph := range texts {
 		column := 0
-		for word := range strings.FieldsSeq(limiter.Printable(paragraph)) {
+		for word := range strings.FieldsSeq(words.Printable(paragraph)) {
 			gap, width := " ", text.StringWidthWithoutEscSequences(word)
 			if column == 0 {
 				gap = first
@@ -70,7 +70,7 @@ func textTable(t *Table) string {
 		rows = rows[:t.Screen]
 	}
 	writer := tableWriter(t, rows, func(cell string) string {
-		if cell = limiter.Printable(cell); t.Uncut {
+		if cell = words.Printable(cell); t.Uncut {
 			return cell
 		}
 		return shorten(cell, cellWidth)

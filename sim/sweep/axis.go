@@ -1,4 +1,4 @@
-package plan
+package sweep
 
 import (
 	"errors"
@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/decimal"
 )
 
 // MaxPoints is the stated limit on a sweep's grid.
@@ -73,7 +73,7 @@ func parseRange(text string) ([]float64, error) {
 		if err != nil {
 			return nil, err
 		}
-		if numbers[i] = limiter.Exact(value); len(parts) == 1 {
+		if numbers[i] = decimal.Exact(value); len(parts) == 1 {
 			return []float64{value}, nil
 		}
 	}

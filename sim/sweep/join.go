@@ -1,8 +1,9 @@
-package plan
+package sweep
 
 import (
 	"slices"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -18,21 +19,21 @@ type join struct {
 	hasTokens      bool
 	noisy          subset
 	counts         []Refusals // in the batch, by limit; Rejected is -1 until a member asks
-	rejected       limiter.Bitset
+	rejected       bitset.Bits
 }
 
 // A subset is some of the events that reach the limiter.
 type subset struct {
-	inBatch limiter.Bitset
+	inBatch bitset.Bits
 	events  int64
 }
 
-func newSubset() *subset { return &subset{inBatch: limiter.NewBitset(sim.BatchSize)} }
+func newSubset() *subset { return &subset{inBatch: bitset.NewBits(sim.BatchSize)} }
 
 func newJoin(r *round, members []*member) *join {
 	j := &join{
 		checks: r.Checks, members: members, hasTokens: r.Traffic.HasTokens, watched: make([]*subset, len(r.Traffic.Streams)),
-		noisy: *newSubset(), counts: make([]Refusals, r.limits), rejected: limiter.NewBitset(sim.BatchSize),
+		noisy: *newSubset(), counts: make([]Refusals, r.limits), rejected: bitset.NewBits(sim.BatchSize),
 	}
 	for _, c := range r.Checks {
 		var s *subset
@@ -103,7 +104,7 @@ func (j *join) sortOut(events []limiter.Event) {
 }
 
 // union returns the events that any of a member's limits refused, or nil if there are none.
-func (j *join) union(m *member, b *sim.Batch) (rejected limiter.Bitset) {
+func (j *join) union(m *member, b *sim.Batch) (rejected bitset.Bits) {
 	for i, limit := range m.limits {
 		refused, counts := b.Refused[limit], &j.counts[limit]
 		if counts.Rejected < 0 {

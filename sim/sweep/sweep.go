@@ -1,4 +1,5 @@
-package plan
+// Package sweep replays traffic at every point of a grid.
+package sweep
 
 import (
 	"context"
@@ -7,6 +8,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // A Setup is what one run replays, before a sweep changes its limits.
@@ -145,7 +147,7 @@ func (s *Sweep) bind(setup Setup, point *Point) (_ *limiter.Binding, err error) 
 	if err != nil {
 		return nil, err
 	}
-	candidate, err := sim.Bind(setup.Traffic, setup.Config, policy)
+	candidate, err := tally.Bind(setup.Traffic, setup.Config, policy)
 	return candidate.Binding, err
 }
 

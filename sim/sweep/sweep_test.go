@@ -1,4 +1,4 @@
-package plan
+package sweep
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 func TestParseAxes(t *testing.T) {
@@ -65,8 +65,8 @@ func TestEveryPointEqualsItsRun(t *testing.T) {
 		setup, _ := setUp(p.Values)
 		limits := slices.Clone(policy)
 		limits[0].QPS, limits[0].Burst, limits[2].CacheSize = int32(p.Values["Server.qps"]), int32(p.Values["Server.burst"]), int32(p.Values["User.cacheSize"])
-		candidate, _ := sim.Bind(setup.Traffic, "limits", limits)
-		runs, err := sim.Run(t.Context(), setup.Traffic, setup.Faults, []sim.Candidate{candidate})
+		candidate, _ := tally.Bind(setup.Traffic, "limits", limits)
+		runs, err := tally.Run(t.Context(), setup.Traffic, setup.Faults, []tally.Candidate{candidate})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,14 +1,12 @@
-package sim
+package tally
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -18,10 +16,16 @@ func (y *tally) find(stats []limiter.Stats) {
 	y.findLeftOut()
 	y.result.Findings = slices.Concat(y.result.Findings, y.traffic.Findings, y.binding.Findings)
 	if !y.result.Profile() {
-		y.findPartings()
-		y.findFailures()
+		if y.result.Recorded != nil {
+			y.addFindings(y.result.Recorded.Findings(y.binding))
+		}
+		if y.binding.Diagnose != nil {
+			y.addFindings(y.binding.Diagnose(y.bySender))
+		}
 		y.findStarving()
-		y.findEvictions(stats)
+		for _, s := range stats[:len(y.binding.Limits)] {
+			y.addFindings(s.Findings)
+		}
 		y.findLapses()
 		y.findUncharged()
 		y.findUncovered()
@@ -29,22 +33,26 @@ func (y *tally) find(stats []limiter.Stats) {
 		y.findIdle()
 	}
 	if r := y.result; r.Exempt > 0 {
-		y.say("exempt", "%s of the traffic (%s) goes through events.k8s.io, which EventRateLimit never limits.",
-			limiter.Share(r.Exempt, r.Exempt+r.Events), limiter.Count(r.Exempt, "event"))
+		y.say("exempt", "%s of the traffic (%s) %s.",
+			words.Share(r.Exempt, r.Exempt+r.Events), words.Count(r.Exempt, "event"), r.Kind.Exemption)
 	}
 	if y.result.Findings == nil {
 		y.result.Findings = []limiter.Finding{}
 	}
 }
 
+func (y *tally) addFindings(findings []limiter.Finding) {
+	y.result.Findings = append(y.result.Findings, findings...)
+}
+
 func (y *tally) say(rule, format string, args ...any) {
-	y.result.Findings = append(y.result.Findings, limiter.Finding{Rule: rule, Message: strings.TrimSpace(fmt.Sprintf(format, args...))})
+	y.result.Findings = append(y.result.Findings, limiter.Findingf(rule, format, args...))
 }
 
 func (y *tally) findFairness() {
 	if n := y.result.RejectedByFairness; n > 0 {
 		y.say(FairnessRule, "Observed: API Priority and Fairness rejected %s with a 429, over the whole log. "+
-			"Such writes never reach EventRateLimit, so no other count includes them.", limiter.Count(n, "event write"))
+			"Such writes never reach EventRateLimit, so no other count includes them.", words.Count(n, "event write"))
 	}
 }
 
@@ -54,41 +62,18 @@ func (y *tally) findLeftOut() {
 	}
 }
 
-func (y *tally) findFailures() {
-	counts := map[string]int64{}
-	for sender, n := range y.bySender {
-		if cause, failed := y.binding.Failures.Value(int32(sender)); failed && n > 0 {
-			counts[cause] += n
-		}
-	}
-	causes := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
-	for _, cause := range causes[:min(len(causes), topKeys)] {
-		y.say("expression-failed", "An expression failed for %s (%s): %s. Its limits let them through uncounted, while the policy's status stays Enforced.",
-			limiter.Count(counts[cause], "request"), limiter.Share(counts[cause], y.result.Events), cause)
-	}
-}
-
 func (y *tally) findStarving() {
 	for _, s := range y.starving {
 		// Below a tenth, the waste is not what the quiet events were lost to.
 		if s.closeSecond(); s.explained == 0 || s.explained*10 < s.total.victims {
 			continue
 		}
-		lost := limiter.Count(s.total.victims, "event")
+		lost := words.Count(s.total.victims, "event")
 		if s.explained*20 < s.total.victims*19 { // it is not the whole story
-			lost = "about " + limiter.Count(s.explained, "event")
+			lost = "about " + words.Count(s.explained, "event")
 		}
 		y.say("flood-drains-server", "Quiet senders lost %s to the %s limit because a flood drained its bucket: %s spent its tokens though another limit rejected them. "+
-			"A narrower limit does not protect it; its qps must cover the flood too.", lost, y.result.Limits[s.limit].Name, limiter.Count(s.total.wasted, "event"))
-	}
-}
-
-func (y *tally) findEvictions(stats []limiter.Stats) {
-	for i, l := range y.result.Limits {
-		if stats[i].Unearned > 0 && l.Evictions > 0 {
-			y.say("evictions", "Evictions handed out fresh bursts: %s has %s but a cacheSize of %d, and let through at least %s that it would otherwise have rejected. Raise its cacheSize.",
-				l.Name, limiter.Count(int64(l.Keys), "key"), l.Limit.CacheSize, limiter.Count(stats[i].Unearned, "event"))
-		}
+			"A narrower limit does not protect it; its qps must cover the flood too.", lost, y.result.Limits[s.limit].Name, words.Count(s.total.wasted, "event"))
 	}
 }
 
@@ -97,13 +82,13 @@ func (y *tally) findLapses() {
 	if r.DutyCycle == 0 {
 		return
 	}
-	share := limiter.Decimal(100*r.DutyCycle, 2) + "%"
+	share := words.Decimal(100*r.DutyCycle, 2) + "%"
 	if r.Tokens == nil {
 		y.say("lapses", "Limits are assumed to be unenforced for %s of the time; what arrives then is admitted and not counted.", share)
 		return
 	}
 	y.say("lapses", "With limits assumed to be unenforced for %s of the time, %s passed uncounted. In all, %s passed beyond what the same traffic gets with no lapse.",
-		share, limiter.Count(r.Tokens.Unmetered, "token"), limiter.Count(r.Tokens.Excess, "token"))
+		share, words.Count(r.Tokens.Unmetered, "token"), words.Count(r.Tokens.Excess, "token"))
 }
 
 func (y *tally) findUncharged() {
@@ -112,13 +97,13 @@ func (y *tally) findUncharged() {
 	}
 	if n := y.meter.refusedOnRecord; n > 0 {
 		y.say("replayed-free", "Observed rejections have no known cost: these limits admit %s that the real server rejected, replayed as free, so token use is understated.",
-			limiter.Count(n, "request"))
+			words.Count(n, "request"))
 	}
 	if y.traffic.Senders.FromTrace && limitsTokens(y.binding.Limits) && !y.meter.hasLatency && y.result.Admitted > 0 {
 		y.say("no-latency", "The trace has no latency, so each response is charged at once. Requests in flight together would overshoot the limits by more.")
 	}
 	if n := y.meter.noUsage; n > 0 {
-		y.say("no-usage", "Token limits charged nothing for %s with no usage.", limiter.Count(n, "response"))
+		y.say("no-usage", "Token limits charged nothing for %s with no usage.", words.Count(n, "response"))
 	}
 }
 
@@ -130,7 +115,7 @@ func (y *tally) findUncovered() {
 		}
 	}
 	if uncovered > 0 && len(y.binding.LeftOut) == 0 {
-		y.say("uncovered", "No limit applies to %s (%s), so nothing bounds them.", limiter.Count(uncovered, "request"), limiter.Share(uncovered, y.result.Events))
+		y.say("uncovered", "No limit applies to %s (%s), so nothing bounds them.", words.Count(uncovered, "request"), words.Share(uncovered, y.result.Events))
 	}
 }
 
@@ -142,7 +127,7 @@ func (y *tally) findReplicas() {
 	message := fmt.Sprintf("Each of the %d replicas counts on its own, so a key that reaches them all gets %d times its limit", r.Replicas, r.Replicas)
 	if i := slices.IndexFunc(y.binding.Limits, func(l limiter.Limit) bool { return l.Total }); i >= 0 {
 		l := y.binding.Limits[i]
-		message += fmt.Sprintf(": %s allows %s/s in all, not %s/s", l.Name, limiter.Decimal(l.PerSecond*float64(r.Replicas), 0), limiter.Decimal(l.PerSecond, 0))
+		message += fmt.Sprintf(": %s allows %s/s in all, not %s/s", l.Name, words.Decimal(l.PerSecond*float64(r.Replicas), 0), words.Decimal(l.PerSecond, 0))
 	}
 	y.say("replicas", "%s.", message)
 }

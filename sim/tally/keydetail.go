@@ -1,4 +1,4 @@
-package sim
+package tally
 
 import (
 	"context"
@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 )
 
 // A Focus follows the one bucket or counter that matters most to a Result.
@@ -27,7 +29,7 @@ type Focus struct {
 const samplesPerStep = 32
 
 // AddFocus sets the result's Focus by one more pass over the traffic. A result with no limit in use gets none.
-func AddFocus(ctx context.Context, t *Traffic, c Candidate, r *Result) error {
+func AddFocus(ctx context.Context, t *sim.Traffic, c Candidate, r *Result) error {
 	limit := mostTelling(r)
 	if limit < 0 || r.Profile() {
 		return nil
@@ -49,7 +51,7 @@ func AddFocus(ctx context.Context, t *Traffic, c Candidate, r *Result) error {
 	spec.New = func(int) limiter.Group { return gauge }
 
 	var now moment
-	_, err := Replay(ctx, t.SeenBy(c.Binding), r.Faults, []limiter.GroupSpec{spec}, func(b *Batch) error {
+	_, err := sim.Replay(ctx, t.SeenBy(c.Binding), r.Faults, []limiter.GroupSpec{spec}, func(b *sim.Batch) error {
 		for i := range b.Events {
 			event := &b.Events[i]
 			if keyOf[event.Sender] != key.id || !event.Reaches() {
@@ -58,7 +60,7 @@ func AddFocus(ctx context.Context, t *Traffic, c Candidate, r *Result) error {
 			if event.At >= now.end {
 				now = line.momentOf(event.At)
 			}
-			refused := bit(b.Refused[within].Has(i))
+			refused := bitset.Bit(b.Refused[within].Has(i))
 			focus.Events.add(now, 1)
 			focus.Passed.add(now, 1-refused)
 			focus.Refused.add(now, refused)
@@ -116,13 +118,13 @@ type gauge struct {
 	start, next, end time.Duration
 }
 
-func (g *gauge) Decide(events []limiter.Event, first int, refused []limiter.Bitset) {
+func (g *gauge) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
 	for first < len(events) {
 		g.sampleUntil(events[first].At)
-		to := firstAt(events, first, g.next)
+		to := sim.FirstAt(events, first, g.next)
 		// Where events are few or come in a clump, sample after each instant: a dip may be brief.
 		if to-first <= samplesPerStep || events[first].At == events[first+samplesPerStep].At {
-			to = firstAt(events, first, events[first].At+1)
+			to = sim.FirstAt(events, first, events[first].At+1)
 		}
 		g.Group.Decide(events[:to], first, refused)
 		if last := &events[to-1]; last.At >= g.start {

@@ -1,25 +1,27 @@
-package sim
+package tally
 
 import (
 	"slices"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 )
 
 // Unnamed stands for the limit behind an observed rejection that names none.
 const Unnamed = "unnamed"
 
 // AsRecorded returns a binding whose verdicts are the traffic's own, so that
-// one tally serves for a profile too. The views are limits of which only the
-// names and keys matter: they say what the busiest keys are to be found by.
-func AsRecorded(t *Traffic, views []limiter.Limit) *limiter.Binding {
+// one tally serves for a profile too. The views say what the busiest keys are
+// to be found by, and the kind how to speak of the traffic.
+func AsRecorded(t *sim.Traffic, kind *limiter.Kind, views []limiter.Limit) *limiter.Binding {
 	limits := slices.Clone(views)
 	everyone := limiter.OneKey(t.Senders.Count)
 	indexOf := func(name string) int {
 		i := slices.IndexFunc(limits, func(l limiter.Limit) bool { return l.Name == name })
 		if i < 0 {
-			i, limits = len(limits), append(limits, limiter.Limit{Setting: limiter.Setting{Name: name}, Keys: everyone})
+			i, limits = len(limits), append(limits, limiter.View(name, everyone))
 		}
 		return i
 	}
@@ -33,10 +35,10 @@ func AsRecorded(t *Traffic, views []limiter.Limit) *limiter.Binding {
 		group[0] = []int{indexOf(Unnamed)}
 	}
 	spec := limiter.GroupSpec{Limits: limits, New: func(int) limiter.Group { return &recordedGroup{group, len(limits)} }}
-	return &limiter.Binding{Limits: limits, Groups: []limiter.GroupSpec{spec}, SkipsExempt: true}
+	return &limiter.Binding{Limits: limits, Groups: []limiter.GroupSpec{spec}, Kind: kind}
 }
 
-func hasUnnamedRefusal(t *Traffic) bool {
+func hasUnnamedRefusal(t *sim.Traffic) bool {
 	for event := range t.Events {
 		if event.Recorded == limiter.Rejected && event.Refusal == 0 {
 			return true
@@ -53,7 +55,7 @@ type recordedGroup struct {
 	limits    int
 }
 
-func (g *recordedGroup) Decide(events []limiter.Event, first int, refused []limiter.Bitset) {
+func (g *recordedGroup) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
 	for i := first; i < len(events); i++ {
 		if event := &events[i]; event.Recorded == limiter.Rejected {
 			for _, limit := range g.recording[event.Refusal] {

@@ -1,11 +1,9 @@
-package sim
+package tally
 
 import (
-	"slices"
-	"strconv"
-	"time"
-
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/compare"
 )
 
 // A Result is what one config did to one traffic. Its JSON is the product's contract.
@@ -32,13 +30,14 @@ type Result struct {
 	Limits       []LimitResult     `json:"limits"`
 	LeftOut      []string          `json:"leftOut,omitempty"` // limits that the traffic holds too little to replay
 	Streams      []StreamResult    `json:"streams"`
-	Recorded     *Recorded         `json:"recorded,omitempty"`
+	Recorded     *compare.Recorded `json:"recorded,omitempty"`
 	Notes        []string          `json:"notes,omitempty"` // how the input was read
 	Findings     []limiter.Finding `json:"findings"`
 	Expectations []Expectation     `json:"expectations"`
 	Skipped      []string          `json:"skippedExpectations,omitempty"` // what the scenario wants, and was not checked
 	Timeline     Timeline          `json:"timeline"`
 
+	Kind     *limiter.Kind  `json:"-"`
 	Requests bool           `json:"-"` // the events were sent as plain HTTP requests
 	Faults   limiter.Faults `json:"-"`
 	Focus    *Focus         `json:"-"` // set only on request, as it costs another pass
@@ -64,30 +63,33 @@ func (r *Result) Profile() bool { return r.Config == "" }
 
 // Noun is what the result's kind of limiter calls an event.
 func (r *Result) Noun() string {
-	if r.Requests || r.Tokens != nil || slices.ContainsFunc(r.Limits, func(l LimitResult) bool { return len(l.Limit.Rates) > 0 }) {
+	if r.Requests || r.Tokens != nil {
 		return "request"
 	}
-	return "event"
+	return r.Kind.Noun
 }
 
 // A LimitResult counts every event that the limit refused, whatever the others said.
 type LimitResult struct {
-	Name       string   `json:"name"`
-	Terms      string   `json:"terms,omitempty"`
-	Events     int64    `json:"events"`   // those that it applies to
-	Admitted   int64    `json:"admitted"` // of those, the ones that no limit refused
-	Rejected   int64    `json:"rejected"`
-	Collateral int64    `json:"collateral"`
-	Unmetered  int64    `json:"unmetered"` // admitted but not counted: in a lapse, by a failed expression, or with no usage
-	First      *Seconds `json:"firstRejection,omitempty"`
-	Keys       int      `json:"keys"`
-	Evictions  int64    `json:"evictions"`
-	Tokens     *Tokens  `json:"tokens,omitempty"`
-	DutyCycle  float64  `json:"dutyCycle,omitempty"`
-	Worst      *Worst   `json:"worstWindow,omitempty"`
-	Top        []Key    `json:"top"` // most rejected first, then busiest
-	Busiest    []Key    `json:"busiest"`
-	MostLost   []Key    `json:"mostLost"` // the keys that lost the most, to any limit
+	Name       string       `json:"name"`
+	Terms      string       `json:"terms,omitempty"`
+	Events     int64        `json:"events"`   // those that it applies to
+	Admitted   int64        `json:"admitted"` // of those, the ones that no limit refused
+	Rejected   int64        `json:"rejected"`
+	Collateral int64        `json:"collateral"`
+	Unmetered  int64        `json:"unmetered"` // admitted but not counted: in a lapse, by a failed expression, or with no usage
+	First      *sim.Seconds `json:"firstRejection,omitempty"`
+	Keys       int          `json:"keys"`
+	Tokens     *Tokens      `json:"tokens,omitempty"`
+	DutyCycle  float64      `json:"dutyCycle,omitempty"`
+	Worst      *Worst       `json:"worstWindow,omitempty"`
+	Top        []Key        `json:"top"` // most rejected first, then busiest
+	Busiest    []Key        `json:"busiest"`
+	MostLost   []Key        `json:"mostLost"` // the keys that lost the most, to any limit
+
+	// Numbers are the ones that the limit's kind adds. In JSON they stand beside the other fields.
+	Numbers      []limiter.Number `json:"-"`
+	NumberValues map[string]int64 `json:",inline"`
 
 	Limit limiter.Limit `json:"-"`
 }
@@ -104,12 +106,12 @@ type Key struct {
 
 // Worst is the fixed window whose spend was the highest multiple of its limit.
 type Worst struct {
-	Key      string  `json:"key"`
-	Start    Seconds `json:"start"`
-	Window   string  `json:"window"`
-	Spent    int64   `json:"spent"`
-	Limit    int64   `json:"limit"`
-	Multiple float64 `json:"multiple"`
+	Key      string      `json:"key"`
+	Start    sim.Seconds `json:"start"`
+	Window   string      `json:"window"`
+	Spent    int64       `json:"spent"`
+	Limit    int64       `json:"limit"`
+	Multiple float64     `json:"multiple"`
 
 	id int32
 }
@@ -139,13 +141,3 @@ type Expectation struct {
 	Got  string `json:"got"`
 	Met  bool   `json:"met"`
 }
-
-// Seconds is a time on the traffic's clock, which JSON gives in seconds.
-type Seconds time.Duration
-
-// MarshalJSON implements json.Marshaler.
-func (s Seconds) MarshalJSON() ([]byte, error) {
-	return strconv.AppendFloat(nil, time.Duration(s).Seconds(), 'f', -1, 64), nil
-}
-
-func (s Seconds) String() string { return limiter.Clock(time.Duration(s)) }

@@ -1,4 +1,5 @@
-package sim
+// Package tally counts a replay's verdicts into a Result.
+package tally
 
 import (
 	"context"
@@ -6,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 )
 
 // A Candidate is a config bound to the traffic's senders. One with no name holds observed verdicts.
@@ -15,7 +17,7 @@ type Candidate struct {
 }
 
 // Bind makes a policy ready for the traffic, and refuses one that the traffic cannot answer for.
-func Bind(t *Traffic, name string, policy limiter.Policy) (Candidate, error) {
+func Bind(t *sim.Traffic, name string, policy limiter.Policy) (Candidate, error) {
 	binding, err := policy.Bind(t.Senders)
 	if err != nil {
 		return Candidate{}, err
@@ -32,10 +34,10 @@ func Bind(t *Traffic, name string, policy limiter.Policy) (Candidate, error) {
 // Run replays the traffic under each candidate. The sinks see all the
 // candidates' limits, one candidate after another, and the warm-up too, since
 // later verdicts depend on it.
-func Run(ctx context.Context, t *Traffic, faults limiter.Faults, candidates []Candidate, sinks ...Sink) ([]*Result, error) {
+func Run(ctx context.Context, t *sim.Traffic, faults limiter.Faults, candidates []Candidate, sinks ...sim.Sink) ([]*Result, error) {
 	var groups []limiter.GroupSpec
 	var tallies []*tally
-	var stages []Sink
+	var stages []sim.Sink
 	limits := 0
 	seen, hasExemptions := t, slices.ContainsFunc(candidates, skipsExempt)
 	if !hasExemptions {
@@ -45,12 +47,12 @@ func Run(ctx context.Context, t *Traffic, faults limiter.Faults, candidates []Ca
 		y := newTally(t, faults, c.Name, c.Binding, limits)
 		stage, own := y.add, c.Binding.Groups
 		if hasExemptions && !skipsExempt(c) {
-			stage, own = withoutExemptions(stage), groupsWithoutExemptions(own)
+			stage, own = sim.SinkWithoutExemptions(stage), sim.GroupsWithoutExemptions(own)
 		}
-		tallies, stages, groups = append(tallies, y), append(stages, afterWarmup(stage)), append(groups, own...)
+		tallies, stages, groups = append(tallies, y), append(stages, sim.AfterWarmup(stage)), append(groups, own...)
 		limits += len(c.Binding.Limits)
 	}
-	stats, err := replay(ctx, seen, faults, groups, append(stages, sinks...))
+	stats, err := sim.ReplayWithWarmup(ctx, seen, faults, groups, append(stages, sinks...))
 	if err != nil {
 		return nil, err
 	}
@@ -69,12 +71,13 @@ func Run(ctx context.Context, t *Traffic, faults limiter.Faults, candidates []Ca
 			setExcess(results[i], steady[i])
 		}
 		if y.compare != nil && !y.result.Profile() {
-			if err := y.compare.measureJitter(ctx, faults); err != nil {
+			if err := y.compare.Judge(ctx, faults, y.result.Recorded); err != nil {
 				return nil, err
 			}
-			y.compare.judge(y.result.Recorded)
 		}
 		y.find(stats[y.firstLimit:])
 	}
 	return results, nil
 }
+
+func skipsExempt(c Candidate) bool { return c.Binding.Kind.HasExemption() }

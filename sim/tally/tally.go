@@ -1,15 +1,18 @@
-package sim
+package tally
 
 import (
 	"slices"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/compare"
 )
 
 // A tally makes a Result from events and verdicts, whether predicted or observed.
 type tally struct {
 	result     *Result
-	traffic    *Traffic
+	traffic    *sim.Traffic
 	binding    *limiter.Binding
 	firstLimit int // in Batch.Refused
 
@@ -21,14 +24,15 @@ type tally struct {
 	failed           int64
 	starving         []*starving
 	meter            *meter
-	compare          *comparison
+	compare          *compare.Counter
 
 	// The current batch, a bit for each event.
-	rejected, noisy, collateral, passedOver limiter.Bitset
+	rejected, noisy, collateral, passedOver bitset.Bits
 }
 
-func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter.Binding, firstLimit int) *tally {
+func newTally(t *sim.Traffic, faults limiter.Faults, config string, binding *limiter.Binding, firstLimit int) *tally {
 	result := &Result{
+		Kind:   binding.Kind,
 		Config: config, Traffic: t.Name, Replicas: t.Replicas, Estimate: t.Estimate, Notes: t.Notes,
 		Faults: faults, RejectedByFairness: t.RejectedByFairness,
 		Limits: []LimitResult{}, Findings: []limiter.Finding{}, Expectations: []Expectation{},
@@ -41,8 +45,8 @@ func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter
 		result: result, traffic: t, binding: binding, firstLimit: firstLimit,
 		bySender: make([]int64, t.Senders.Count), byStream: make([][2][2]int64, len(t.Streams)),
 
-		rejected: limiter.NewBitset(BatchSize), noisy: limiter.NewBitset(BatchSize), collateral: limiter.NewBitset(BatchSize),
-		passedOver: limiter.NewBitset(BatchSize),
+		rejected: bitset.NewBits(sim.BatchSize), noisy: bitset.NewBits(sim.BatchSize), collateral: bitset.NewBits(sim.BatchSize),
+		passedOver: bitset.NewBits(sim.BatchSize),
 	}
 	for limit, l := range binding.Limits {
 		if l.Total && len(binding.Limits) > 1 {
@@ -60,7 +64,8 @@ func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter
 		y.meter = newMeter(t, faults, result)
 	}
 	if t.HasVerdicts {
-		result.Basis, y.compare = Observed, newComparison(t, binding, &result.Timeline)
+		result.Basis, y.compare = Observed, compare.NewCounter(t, binding)
+		result.Timeline.Recorded = result.Timeline.newSeries()
 	}
 	if !result.Profile() {
 		result.Basis = Predicted
@@ -68,7 +73,7 @@ func newTally(t *Traffic, faults limiter.Faults, config string, binding *limiter
 	return y
 }
 
-func (y *tally) add(b *Batch) error {
+func (y *tally) add(b *sim.Batch) error {
 	events, refused := b.Events, b.Refused[y.firstLimit:][:len(y.byKey)]
 	clear(y.rejected)
 	for _, set := range refused {
@@ -84,11 +89,11 @@ func (y *tally) add(b *Batch) error {
 		y.countRefusals(events, limit, set)
 	}
 	if y.compare != nil {
-		y.compare.add(events, refused, y.rejected)
+		y.compare.Add(events, refused, y.rejected)
 	}
 	for from := 0; from < len(events); {
 		m := y.result.Timeline.momentOf(events[from].At)
-		to := firstAt(events, from, m.end)
+		to := sim.FirstAt(events, from, m.end)
 		y.countSecond(m, refused, from, to)
 		from = to
 	}
@@ -116,20 +121,13 @@ func (y *tally) countEvents(events []limiter.Event) {
 				y.passOver(event, word*64+i)
 				continue
 			}
-			isNoisy := uint64(bit(event.Noisy))
+			isNoisy := uint64(bitset.Bit(event.Noisy))
 			noisy |= isNoisy << (i & 63)
 			bySender[event.Sender]++
 			byStream[event.Stream][isNoisy&1][rejected>>(i&63)&1]++
 		}
 		y.noisy[word], y.collateral[word] = noisy, rejected&^noisy
 	}
-}
-
-func bit(set bool) int64 {
-	if set {
-		return 1
-	}
-	return 0
 }
 
 func (y *tally) passOver(event *limiter.Event, i int) {
@@ -141,7 +139,7 @@ func (y *tally) passOver(event *limiter.Event, i int) {
 	}
 }
 
-func (y *tally) countRefusals(events []limiter.Event, limit int, refused limiter.Bitset) {
+func (y *tally) countRefusals(events []limiter.Event, limit int, refused bitset.Bits) {
 	result, byKey := &y.result.Limits[limit], y.byKey[limit]
 	count, noisy := refused.CountWithin(y.noisy)
 	if count == 0 {
@@ -151,7 +149,7 @@ func (y *tally) countRefusals(events []limiter.Event, limit int, refused limiter
 	result.Collateral += count - noisy
 	if result.First == nil {
 		for i := range refused.All {
-			result.First = new(Seconds(events[i].At))
+			result.First = new(sim.Seconds(events[i].At))
 			break
 		}
 	}
@@ -165,7 +163,7 @@ func (y *tally) countRefusals(events []limiter.Event, limit int, refused limiter
 	}
 }
 
-func (y *tally) countSecond(m moment, refused []limiter.Bitset, from, to int) {
+func (y *tally) countSecond(m moment, refused []bitset.Bits, from, to int) {
 	line := &y.result.Timeline
 	reached, rejected := int64(to-from)-y.passedOver.Count(from, to), y.rejected.Count(from, to)
 	line.Events.add(m, reached)
@@ -179,6 +177,6 @@ func (y *tally) countSecond(m moment, refused []limiter.Bitset, from, to int) {
 		}
 	}
 	if y.compare != nil {
-		line.Recorded.add(m, y.compare.observed.Count(from, to))
+		line.Recorded.add(m, y.compare.ObservedInBatch().Count(from, to))
 	}
 }

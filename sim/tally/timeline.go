@@ -1,8 +1,10 @@
-package sim
+package tally
 
 import (
 	"slices"
 	"time"
+
+	"github.com/ratelab/ratelab/sim"
 )
 
 // MaxBins is the most bins that a Timeline has.
@@ -10,10 +12,10 @@ const MaxBins = 2000
 
 // A Timeline counts events in bins of whole seconds from Start. The last bin may be cut short by End.
 type Timeline struct {
-	Origin time.Time `json:"origin,omitzero"` // the wall clock at time 0
-	Start  Seconds   `json:"start"`
-	End    Seconds   `json:"end"`
-	Bin    Seconds   `json:"bin"`
+	Origin time.Time   `json:"origin,omitzero"` // the wall clock at time 0
+	Start  sim.Seconds `json:"start"`
+	End    sim.Seconds `json:"end"`
+	Bin    sim.Seconds `json:"bin"`
 
 	Events     Series   `json:"events"`
 	Admitted   Series   `json:"admitted"`
@@ -52,8 +54,8 @@ func (s *Series) add(m moment, n int64) {
 	s.Peak[m.bin] = max(s.Peak[m.bin], s.inSecond)
 }
 
-func newTimeline(t *Traffic, limits int) Timeline {
-	line := Timeline{Origin: t.Origin, Start: Seconds(t.Start), End: Seconds(t.End), Bin: Seconds(binWidth(t.End - t.Start))}
+func newTimeline(t *sim.Traffic, limits int) Timeline {
+	line := Timeline{Origin: t.Origin, Start: sim.Seconds(t.Start), End: sim.Seconds(t.End), Bin: sim.Seconds(binWidth(t.End - t.Start))}
 	line.Events, line.Admitted, line.Rejected = line.newSeries(), line.newSeries(), line.newSeries()
 	line.Quiet, line.Collateral = line.newSeries(), line.newSeries()
 	line.Limits = make([]Series, limits)

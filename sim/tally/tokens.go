@@ -1,18 +1,20 @@
-package sim
+package tally
 
 import (
 	"math/rand/v2"
 	"slices"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 )
 
 // A meter is the part of a tally that follows tokens, and what passed uncounted.
 type meter struct {
 	result    *Result
 	hasTokens bool
-	clock     *faultClock
+	clock     *sim.FaultClock
 	// counts tells, by limit, whether a request that it misses is unmetered in
 	// its stream's figures: the token limits, or all if there are none.
 	counts []bool
@@ -26,13 +28,13 @@ type meter struct {
 	hasLatency               bool
 }
 
-func newMeter(t *Traffic, faults limiter.Faults, r *Result) *meter {
+func newMeter(t *sim.Traffic, faults limiter.Faults, r *Result) *meter {
 	var limits []limiter.Limit
 	for _, l := range r.Limits {
 		limits = append(limits, l.Limit)
 	}
 	m := &meter{
-		result: r, hasTokens: t.HasTokens, clock: newFaultClock(faults, limits, t.Replicas),
+		result: r, hasTokens: t.HasTokens, clock: sim.NewFaultClock(faults, limits, t.Replicas),
 		limits: make([]Tokens, len(limits)), streams: make([]Tokens, len(r.Streams)),
 	}
 	anyTokens := limitsTokens(limits)
@@ -62,10 +64,10 @@ func limitsTokens(limits []limiter.Limit) bool {
 	return slices.ContainsFunc(limits, func(l limiter.Limit) bool { return l.Tokens })
 }
 
-func (m *meter) add(events []limiter.Event, rejected limiter.Bitset) {
+func (m *meter) add(events []limiter.Event, rejected bitset.Bits) {
 	var now moment
-	m.clock.cut(events, func(from, to int, _ bool) {
-		if !m.hasTokens && !slices.Contains(m.clock.lapsed, true) {
+	m.clock.Cut(events, func(from, to int, _ bool) {
+		if !m.hasTokens && !slices.Contains(m.clock.Unenforced, true) {
 			return
 		}
 		for i := from; i < to; i++ {
@@ -89,19 +91,19 @@ func (m *meter) admit(event *limiter.Event) {
 	missed, free := false, false
 	m.hasLatency = m.hasLatency || event.Latency > 0
 	for _, i := range m.covering[m.starts[event.Sender]:m.starts[event.Sender+1]] {
-		limit := &m.clock.limits[i]
+		limit := &m.result.Limits[i].Limit
 		key := limit.Keys.Of[event.Sender]
 		m.limits[i].Admitted += tokens
 		noUsage := limit.Tokens && event.Tokens == limiter.NoTokens
-		if key == limiter.Unmetered || m.clock.lapsed[i] || noUsage {
+		if key == limiter.Unmetered || m.clock.Unenforced[i] || noUsage {
 			m.limits[i].Unmetered += tokens
-			m.result.Limits[i].Unmetered += bit(key != limiter.Unmetered) // the others are added up by sender
+			m.result.Limits[i].Unmetered += bitset.Bit(key != limiter.Unmetered) // the others are added up by sender
 			missed, free = missed || m.counts[i], free || noUsage
 		}
 	}
 	stream := &m.streams[event.Stream]
 	stream.Admitted += tokens
-	stream.Unmetered += tokens * bit(missed)
+	stream.Unmetered += tokens * bitset.Bit(missed)
 	if free && event.Recorded == limiter.Rejected {
 		m.refusedOnRecord++
 	} else if free {

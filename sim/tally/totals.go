@@ -1,10 +1,11 @@
-package sim
+package tally
 
 import (
 	"cmp"
 	"slices"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 )
 
 // topKeys is how many keys a LimitResult names.
@@ -34,7 +35,7 @@ func (y *tally) finish(stats []limiter.Stats) *Result {
 		y.meter.finish()
 	}
 	if y.compare != nil {
-		r.Recorded = y.compare.totals()
+		r.Recorded = y.compare.Totals()
 		r.Recorded.Failed = y.failed
 	}
 	return r
@@ -68,11 +69,14 @@ func (y *tally) finishLimit(limit int, stats limiter.Stats) {
 			}
 		}
 	}
-	r.Evictions = stats.Evictions
+	r.Numbers, r.NumberValues = stats.Numbers, map[string]int64{}
+	for _, n := range stats.Numbers {
+		r.NumberValues[n.Key] = n.Value
+	}
 	if w := stats.Worst; w != nil {
 		r.Worst = &Worst{
-			Key: keys.Names[w.Key], Start: Seconds(w.Start), Window: w.Rate.Window, Spent: w.Spent, Limit: w.Rate.Limit,
-			Multiple: float64(w.Spent) / float64(max(1, w.Rate.Limit)), id: w.Key,
+			Key: keys.Names[w.Key], Start: sim.Seconds(w.Start), Window: w.Length, Spent: w.Spent, Limit: w.Allowed,
+			Multiple: w.Multiple(), id: w.Key,
 		}
 	}
 }

@@ -1,6 +1,10 @@
-package sim
+package tally
 
-import "github.com/ratelab/ratelab/limiter"
+import (
+	"github.com/ratelab/ratelab/internal/bitset"
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
+)
 
 // starving is the part of a tally that finds quiet events lost to a limit on
 // the total because others, which were refused anyway, had taken its tokens.
@@ -11,7 +15,7 @@ type starving struct {
 	total     waste
 	explained int64 // the victims that tokens wasted in the same second, on the same replica, would have saved
 
-	wasted, victims limiter.Bitset // in the current batch
+	wasted, victims bitset.Bits // in the current batch
 }
 
 type waste struct {
@@ -20,10 +24,10 @@ type waste struct {
 }
 
 func newStarving(limit, replicas int) *starving {
-	return &starving{limit: limit, replicas: make([]waste, replicas), wasted: limiter.NewBitset(BatchSize), victims: limiter.NewBitset(BatchSize)}
+	return &starving{limit: limit, replicas: make([]waste, replicas), wasted: bitset.NewBits(sim.BatchSize), victims: bitset.NewBits(sim.BatchSize)}
 }
 
-func (s *starving) add(y *tally, events []limiter.Event, refused []limiter.Bitset) {
+func (s *starving) add(y *tally, events []limiter.Event, refused []bitset.Bits) {
 	if y.rejected.Count(0, len(events)) == 0 {
 		return
 	}
@@ -37,7 +41,7 @@ func (s *starving) add(y *tally, events []limiter.Event, refused []limiter.Bitse
 	}
 	for from := 0; from < len(events); {
 		m := y.result.Timeline.momentOf(events[from].At)
-		to := firstAt(events, from, m.end)
+		to := sim.FirstAt(events, from, m.end)
 		if m.second != s.second {
 			s.closeSecond()
 			s.second = m.second
@@ -55,8 +59,8 @@ func (s *starving) count(events []limiter.Event, from, to int) {
 	}
 	for i := from; i < to; i++ {
 		replica := &s.replicas[events[i].Replica]
-		replica.wasted += bit(s.wasted.Has(i))
-		replica.victims += bit(s.victims.Has(i))
+		replica.wasted += bitset.Bit(s.wasted.Has(i))
+		replica.victims += bitset.Bit(s.victims.Has(i))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -66,7 +67,7 @@ func newCollection(args []string, files []*file, o Options) (*collection, error)
 }
 
 func (c *collection) say(rule, format string, args ...any) {
-	c.findings = append(c.findings, limiter.Finding{Rule: rule, Message: limiter.Printable(fmt.Sprintf(format, args...))})
+	c.findings = append(c.findings, limiter.Finding{Rule: rule, Message: words.Printable(fmt.Sprintf(format, args...))})
 }
 
 func (c *collection) readFiles(ctx context.Context) error {
@@ -88,7 +89,7 @@ func (c *collection) readFiles(ctx context.Context) error {
 		return firstOther
 	}
 	if others != nil {
-		c.say("file-skipped", "Skipped %s that could not be read as a trace: %s. Give one as an argument to see why.", limiter.Count(int64(len(others)), "file"), fewOf(others))
+		c.say("file-skipped", "Skipped %s that could not be read as a trace: %s. Give one as an argument to see why.", words.Count(int64(len(others)), "file"), fewOf(others))
 	}
 	return nil
 }
@@ -158,7 +159,7 @@ func (f *file) check() *fault {
 	case f.format.kind == kindRows && within > 0:
 		return notJSON().at(line)
 	case f.unreadable > 0 && f.unreadable == f.records || within > 0 && 2*f.unreadable > f.records:
-		bad := newFault("unreadable", "the file is mostly unreadable: %d of its %s cannot be read as %s", f.unreadable, limiter.Count(f.records, "line"), f.format.name)
+		bad := newFault("unreadable", "the file is mostly unreadable: %d of its %s cannot be read as %s", f.unreadable, words.Count(f.records, "line"), f.format.name)
 		if f.format.kind == kindDump {
 			bad.Fix = dumpAgain
 		}

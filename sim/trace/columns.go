@@ -8,8 +8,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/secret"
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // maxColumns stops JSON whose keys are data from filling the memory.
@@ -130,9 +131,9 @@ func (cs *columns) source(ours string) string {
 func (cs *columns) check() *fault {
 	for _, ours := range slices.Sorted(maps.Keys(cs.renames)) {
 		if cs.source(ours) == "" {
-			nearest, _ := limiter.Nearest(cs.renames[ours], cs.names())
+			nearest, _ := diag.Nearest(cs.renames[ours], cs.names())
 			return newFault("unknown-column", "--column %s=%s names a column that the file lacks; it has %s", ours, cs.renames[ours], fewOf(cs.names())).
-				fix("put the file's name for it on the right, as in --column %s=%s", ours, limiter.Printable(nearest))
+				fix("put the file's name for it on the right, as in --column %s=%s", ours, words.Printable(nearest))
 		}
 	}
 	return nil
@@ -143,7 +144,7 @@ func noTimeColumn(wanted string, names []string) *fault {
 	guess := "NAME"
 	for _, name := range slices.Backward(names) {
 		if lower := strings.ToLower(name); len(name) < 40 && (lower == "ts" || containsAny(lower, "time", "date", "created")) {
-			guess = limiter.Printable(name)
+			guess = words.Printable(name)
 		}
 	}
 	if strings.Contains(guess, " ") {
@@ -204,7 +205,7 @@ func (cs *columns) describe() string {
 		text += "; not used, " + fewOf(unread)
 	}
 	if compared != "" {
-		text += fmt.Sprintf(". To hold the replay against one config's verdicts, add --column verdict=%s", limiter.Printable(compared))
+		text += fmt.Sprintf(". To hold the replay against one config's verdicts, add --column verdict=%s", words.Printable(compared))
 	}
 	return text + "."
 }
@@ -212,7 +213,7 @@ func (cs *columns) describe() string {
 // fewOf lists names, but not hundreds.
 func fewOf(names []string) string {
 	const most = 16
-	text := limiter.Printable(secret.Text.Hide(strings.Join(names[:min(most, len(names))], ", "))) // it may be a row of data
+	text := words.Printable(secret.Text.Hide(strings.Join(names[:min(most, len(names))], ", "))) // it may be a row of data
 	if len(names) > most {
 		text += fmt.Sprintf(" and %d more", len(names)-most)
 	}

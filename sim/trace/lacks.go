@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // auditRule logs all that a replay needs, and no more.
@@ -31,7 +31,7 @@ func (c *collection) whyEmpty() *fault {
 		return newFault("no-events", "no write to events in this audit log reached the limiter. %s", leftOutNote(c.filesRead())).
 			fix("record a stretch in which events are written, and keep each line whole")
 	case audited.records > 0:
-		return newFault("no-events", "this audit log has %s but no completed write to events: many audit policies leave events out", limiter.Count(audited.records, "line")).
+		return newFault("no-events", "this audit log has %s but no completed write to events: many audit policies leave events out", words.Count(audited.records, "line")).
 			fix("put this rule first under rules: in the file that --audit-policy-file names, and restart kube-apiserver\n%s", auditRule)
 	case len(c.filesRead(kindDump)) > 0:
 		return newFault("no-events", "this dump holds no events").fix("dump every namespace, with kubectl get events -A -o json")

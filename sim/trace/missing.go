@@ -3,7 +3,7 @@ package trace
 import (
 	"time"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // findMissing reports whatever may have kept an event out of the replay.
@@ -15,23 +15,23 @@ func (c *collection) findMissing() {
 	audited := total(c.filesRead(kindAudit))
 	if n := audited.leftOut[noStatus]; n > 0 {
 		c.say("no-status", "The log has no responseStatus.code for %s to events, which could not be replayed. "+
-			"Keep that field when you filter or export the log.", limiter.Count(n, "write"))
+			"Keep that field when you filter or export the log.", words.Count(n, "write"))
 	}
 	if n := audited.guesses[guessSpent]; n > 0 {
 		c.say("server-errors", "%s to events ended in a server error or a timeout, "+
 			"and the log does not show at which step. "+
 			"The replay assumes that each passed the limiter and spent a token, as a write that fails in etcd does.",
-			limiter.Count(n, "write"))
+			words.Count(n, "write"))
 	}
 	const noMessages = "The log has no responseStatus.message, as before Kubernetes 1.24, so it cannot tell "
 	if n := audited.guesses[guessRejected]; n > 0 {
 		c.say("no-messages", noMessages+"which limit rejected %s. Each such 429 was a Status object, "+
 			"which API Priority and Fairness does not send, so it is counted as a rejection by EventRateLimit.",
-			limiter.Count(n, "write"))
+			words.Count(n, "write"))
 	}
 	if n := audited.guesses[guessFailedEarly]; n > 0 {
 		c.say("no-messages", noMessages+"what denied %s to events. These were not replayed, "+
-			"although a write that a validating webhook denies has spent a token.", limiter.Count(n, "write"))
+			"although a write that a validating webhook denies has spent a token.", words.Count(n, "write"))
 	}
 }
 
@@ -42,7 +42,7 @@ func (c *collection) findDamage(f *file) {
 	}
 	if n := max(within, f.lost); n > 0 {
 		c.say("unreadable-lines", "%s has %s that could not be read, the first at line %d. "+
-			"Any events there are missing.", f.name, limiter.Count(n, "line"), line)
+			"Any events there are missing.", f.name, words.Count(n, "line"), line)
 	}
 	if f.truncated {
 		c.say("dump-truncated", "%s may be truncated, because it lacks the keys with which kubectl ends a dump: "+
@@ -88,6 +88,6 @@ func (c *collection) findUnfinished() {
 	if c.unfinished > 0 {
 		c.say("unfinished-writes", "%s to events began but never completed in the log, and could not be replayed. "+
 			"kube-apiserver loses that line for a server-side apply with a YAML body, at level Request and above.",
-			limiter.Count(c.unfinished, "write"))
+			words.Count(c.unfinished, "write"))
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -27,14 +28,14 @@ func (c *collection) notes(events []limiter.Event) []string {
 		late += f.clock.late
 	}
 	if late > 0 {
-		notes = append(notes, fmt.Sprintf("Sorted by time: %s came after a later one.", limiter.Count(late, "row")))
+		notes = append(notes, fmt.Sprintf("Sorted by time: %s came after a later one.", words.Count(late, "row")))
 	}
 	if events[0].At < 0 && !c.dated() {
-		notes = append(notes, fmt.Sprintf("The first time is negative, so all were moved %s later.", limiter.Clock(-events[0].At)))
+		notes = append(notes, fmt.Sprintf("The first time is negative, so all were moved %s later.", words.Clock(-events[0].At)))
 	}
 	if n := total(files).triedTwice; n > 0 {
 		notes = append(notes, fmt.Sprintf("Counted twice: %s too large for etcd. "+
-			"kube-apiserver tries such a write twice, and each try spends a token.", limiter.Count(n, "write")))
+			"kube-apiserver tries such a write twice, and each try spends a token.", words.Count(n, "write")))
 	}
 	notes = append(notes, leftOutNote(files), failuresNote(total(files).causes))
 	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
@@ -64,7 +65,7 @@ func (c *collection) replicaNotes(events []limiter.Event) (notes []string) {
 		if names == nil {
 			names, formats = c.args[s.argument:][:1], []string{"empty"}
 		}
-		note += fmt.Sprintf(" %s (%s): %s", fewOf(names), strings.Join(formats, ", "), limiter.Count(clock.readings, noun))
+		note += fmt.Sprintf(" %s (%s): %s", fewOf(names), strings.Join(formats, ", "), words.Count(clock.readings, noun))
 		if clock.set {
 			note += " " + c.stretch(clock.first.at, clock.last.at)
 		}
@@ -89,11 +90,11 @@ func (c *collection) filesOf(argument int) []*file {
 // stretch writes two times, which still count from 1970 if they are dated.
 func (c *collection) stretch(from, to time.Duration) string {
 	if !c.dated() {
-		return fmt.Sprintf("from %s to %s", limiter.Clock(from), limiter.Clock(to))
+		return fmt.Sprintf("from %s to %s", words.Clock(from), words.Clock(to))
 	}
 	first, last := wallClock(from).Format(time.DateTime), wallClock(to).Format(time.DateTime)
 	last = strings.TrimPrefix(last, first[:len(time.DateOnly)+1])
-	return fmt.Sprintf("from %s to %s UTC (%s)", first, last, limiter.Clock(to-from))
+	return fmt.Sprintf("from %s to %s UTC (%s)", first, last, words.Clock(to-from))
 }
 
 func leftOutNote(files []*file) string {
@@ -119,7 +120,7 @@ func leftOutNote(files []*file) string {
 	if all == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Left out %s: %s.", limiter.Count(all, noun), strings.Join(parts, ", "))
+	return fmt.Sprintf("Left out %s: %s.", words.Count(all, noun), strings.Join(parts, ", "))
 }
 
 func failuresNote(causes map[string]int64) string {
@@ -131,5 +132,5 @@ func failuresNote(causes map[string]int64) string {
 	if all == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Counted but not replayed, %s: %s.", limiter.Count(all, "failed request"), fewOf(parts))
+	return fmt.Sprintf("Counted but not replayed, %s: %s.", words.Count(all, "failed request"), fewOf(parts))
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -49,7 +50,7 @@ func (c *collection) findLostKeys() {
 	if k := c.keys; k.lost > 0 {
 		c.say("lost-keys", "The log does not show the source and object of %s (%s), mostly patches of events created before it starts. "+
 			"Each of the %s got a SourceAndObject bucket of its own, so a real server may refuse more. Level RequestResponse shows more of them.",
-			limiter.Count(k.lostWrites, "write"), limiter.Share(k.lostWrites, k.writes), limiter.Count(k.lost, "lost key"))
+			words.Count(k.lostWrites, "write"), words.Share(k.lostWrites, k.writes), words.Count(k.lost, "lost key"))
 	}
 }
 
@@ -87,7 +88,7 @@ func (c *collection) findStepBack(f *file) {
 	}
 	c.say("clock-stepped-back", "The clock steps back by %s at %s:%d (%s in all). Events were sorted by time, so if the clock was reset, "+
 		"or the logs of several servers were joined, traffic that never met is replayed together.",
-		limiter.Clock(clock.back.length()), f.name, clock.back.to.line, limiter.Count(clock.stepsBack, "step"))
+		words.Clock(clock.back.length()), f.name, clock.back.to.line, words.Count(clock.stepsBack, "step"))
 }
 
 // overlap returns what two stretches share, and whether that is more than the jitter where a log was rotated.
@@ -104,7 +105,7 @@ func (c *collection) findOverlap(files []*file) {
 			// The shards of a load overlap by design, and so do copies of one log.
 			if concurrent && !a.has(rolePlanned) && !c.copies[[2]*file{a, b}] && !c.copies[[2]*file{b, a}] && a.kept > 0 && b.kept > 0 {
 				c.say("files-overlap", "%s and %s overlap by %s, like the logs of separate servers, but were merged as one server's, which refuses more. "+
-					"If they are separate, pass each server's file or folder as an argument, with --per-server.", a.name, b.name, limiter.Clock(shared))
+					"If they are separate, pass each server's file or folder as an argument, with --per-server.", a.name, b.name, words.Clock(shared))
 				return
 			}
 		}

@@ -13,8 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/secret"
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim"
 )
 
@@ -72,18 +73,18 @@ func Read(ctx context.Context, args []string, o Options) (*sim.Traffic, error) {
 }
 
 // A fault is bad input. Its file and line are filled in by whoever knows them.
-type fault struct{ limiter.Diagnostic }
+type fault struct{ diag.Diagnostic }
 
 func (f *fault) Error() string { return f.String() }
 
 // Unwrap lets a caller treat a trace's fault like any other file's.
-func (f *fault) Unwrap() error { return limiter.Diagnostics{f.Diagnostic} }
+func (f *fault) Unwrap() error { return diag.Diagnostics{f.Diagnostic} }
 
 // ruleNotTrace marks a file that is something else, which a folder may well hold.
 const ruleNotTrace = "not-a-trace"
 
 func newFault(rule, format string, args ...any) *fault {
-	return &fault{limiter.Diagnostic{Severity: limiter.Error, Rule: rule, Message: fmt.Sprintf(format, args...)}}
+	return &fault{diag.Diagnostic{Severity: diag.Error, Rule: rule, Message: fmt.Sprintf(format, args...)}}
 }
 
 func (f *fault) fix(format string, args ...any) *fault {
@@ -102,7 +103,7 @@ func (f *fault) in(file string) *fault {
 }
 
 func pastLimit(most int64, noun string) *fault {
-	return newFault("past-limit", "the trace has more than %s, which is the limit", limiter.Count(most, noun))
+	return newFault("past-limit", "the trace has more than %s, which is the limit", words.Count(most, noun))
 }
 
 // excerpt quotes only the start of a user's text, which may be long or secret.
@@ -112,5 +113,5 @@ func excerpt(text string) string {
 	if len(text) > most {
 		text = strings.ToValidUTF8(text[:most], "") + "..."
 	}
-	return `"` + limiter.Printable(text) + `"`
+	return `"` + words.Printable(text) + `"`
 }

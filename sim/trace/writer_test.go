@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -21,7 +22,7 @@ func written(t interface{ Fatal(...any) }, traffic *sim.Traffic, configs []Verdi
 		batch.Events = append(batch.Events, *e)
 	}
 	for _, events := range refused {
-		bits := limiter.NewBitset(len(batch.Events))
+		bits := bitset.NewBits(len(batch.Events))
 		for _, i := range events {
 			bits.Set(i)
 		}

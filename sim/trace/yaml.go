@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter/yamlnode"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // A yamlParser reads a dump in YAML. It runs on one goroutine, since an alias may refer to any earlier item.

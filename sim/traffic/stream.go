@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/decimal"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
@@ -23,7 +24,7 @@ type generator struct {
 }
 
 func newGenerator(s *scenarios.Stream, seed int64, scale float64, duration time.Duration) *generator {
-	factor := new(big.Rat).Quo(limiter.Exact(scale), big.NewRat(s.Batch, 1))
+	factor := new(big.Rat).Quo(decimal.Exact(scale), big.NewRat(s.Batch, 1))
 	g := &generator{Stream: s, seed: seed, factor: factor, slopes: slopes(s.Rate, factor, s.Start, min(s.Stop, duration))}
 	g.base = limiter.Event{Tokens: limiter.NoTokens, Noisy: s.Noisy}
 	for _, a := range s.Attributes {

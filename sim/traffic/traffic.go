@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
@@ -96,7 +97,7 @@ func checkLimits(s *scenarios.Scenario, t *sim.Traffic, generators []*generator)
 	case t.Replicas > sim.MaxReplicas:
 		return past(s.Place, fmt.Sprint(sim.MaxReplicas, " replicas"), "use fewer")
 	case len(t.Streams)+len(generators) > sim.MaxStreams:
-		return past(s.Place, limiter.Count(sim.MaxStreams, "stream"), "use fewer streams with more senders")
+		return past(s.Place, words.Count(sim.MaxStreams, "stream"), "use fewer streams with more senders")
 	}
 	senders, events := float64(t.Senders.Count), 0.0
 	for _, g := range generators {

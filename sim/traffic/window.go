@@ -7,6 +7,8 @@ import (
 	"sort"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/decimal"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -17,7 +19,7 @@ func Window(t *sim.Traffic, from, to time.Duration) (*sim.Traffic, error) {
 	windowed := until(t, to)
 	windowed.Start = max(from, t.Start)
 	if windowed.Start > windowed.End || !hasEvent(windowed, func(*limiter.Event) bool { return true }) {
-		return nil, fmt.Errorf("the window holds no event: %s runs for %s%s", t.Name, limiter.Clock(t.End-t.Start), since(t))
+		return nil, fmt.Errorf("the window holds no event: %s runs for %s%s", t.Name, words.Clock(t.End-t.Start), since(t))
 	}
 	return windowed, nil
 }
@@ -56,7 +58,7 @@ func hasten(t *sim.Traffic, scale float64) (*sim.Traffic, error) {
 	}
 	divide := func(at time.Duration) time.Duration { return time.Duration(math.Floor(float64(at) / scale)) }
 	// Whole numbers keep events that are exactly a refill apart exactly so.
-	if exact := limiter.Exact(scale); exact.Num().IsUint64() && exact.Denom().IsUint64() {
+	if exact := decimal.Exact(scale); exact.Num().IsUint64() && exact.Denom().IsUint64() {
 		numerator, denominator := exact.Num().Uint64(), exact.Denom().Uint64()
 		divide = func(at time.Duration) time.Duration {
 			high, low := bits.Mul64(uint64(at), denominator)

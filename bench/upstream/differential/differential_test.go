@@ -29,7 +29,7 @@ func TestVerdictsEqualUpstreams(t *testing.T) {
 				verdicts.Add(int64(len(want)))
 				refusals.Add(int64(len(slices.DeleteFunc(want, func(types []eventlimit.Type) bool { return types == nil }))))
 				for _, s := range stats {
-					evictions.Add(s.Evictions)
+					evictions.Add(s.Numbers[0].Value)
 				}
 			})
 		}

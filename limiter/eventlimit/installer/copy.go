@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 )
 
@@ -42,7 +42,7 @@ func (a *admissionFile) copyWith(limits eventlimit.Policy) ([]byte, error) {
 	}
 	return nil, fmt.Errorf("cannot copy %s and be sure that only its limits change, so nothing was written\n"+
 		"  fix: run this without --emit, and paste the entry that the report shows into the file",
-		limiter.Printable(a.Name))
+		words.Printable(a.Name))
 }
 
 // addEntry puts the entry after those of the other plugins.

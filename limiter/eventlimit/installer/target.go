@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 )
 
@@ -35,7 +35,7 @@ func NewTarget(form Form, files []File) (Target, error) {
 		if a := readAdmission(f); a != nil {
 			if t.admission != nil {
 				return t, fmt.Errorf("%s and %s are both admission files, so pass only the one in use",
-					limiter.Printable(t.admission.Name), limiter.Printable(f.Name))
+					words.Printable(t.admission.Name), words.Printable(f.Name))
 			}
 			t.admission = a
 			continue
@@ -143,5 +143,5 @@ func displayName(file string) string {
 	if file == "-" {
 		return "the config on standard input"
 	}
-	return limiter.Printable(file)
+	return words.Printable(file)
 }

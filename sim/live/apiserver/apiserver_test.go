@@ -18,6 +18,7 @@ import (
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/live/internal/fixture"
 	"github.com/ratelab/ratelab/sim/live/livetest"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // The rates are low, so that a busy machine's delays are worth few tokens.
@@ -189,8 +190,8 @@ func (s realServer) testPrediction(t *testing.T) {
 	}
 	result := fixture.Predict(t, r, realLimits)
 	fixture.WantWithinOnePercent(t, "all four limits", result.Rejected, result.Recorded.Rejected)
-	asObserved := []sim.Candidate{{Binding: sim.AsRecorded(r.Traffic, nil)}}
-	observed := fixture.Must(sim.Run(t.Context(), r.Traffic, limiter.Faults{}, asObserved))[0]
+	asObserved := []tally.Candidate{{Binding: tally.AsRecorded(r.Traffic, nil)}}
+	observed := fixture.Must(tally.Run(t.Context(), r.Traffic, limiter.Faults{}, asObserved))[0]
 	if len(observed.Limits) != len(realLimits) {
 		t.Errorf("only these limits refused anything: %v", r.Traffic.Refusals)
 	}
@@ -258,8 +259,8 @@ func (s realServer) testCleanup(t *testing.T) {
 	crashed.stopHeartbeat()
 
 	found, err := s.tester.Cleanup(t.Context())
-	if err != nil || len(found) != 2 || !slices.Contains(found, live.Leftover{Name: crashed.Name, Namespaces: 2}) ||
-		!slices.Contains(found, live.Leftover{Name: running.Name, Namespaces: 2, Running: true}) {
+	if err != nil || len(found) != 2 || !slices.Contains(found, Leftover{Name: crashed.Name, Namespaces: 2}) ||
+		!slices.Contains(found, Leftover{Name: running.Name, Namespaces: 2, Running: true}) {
 		t.Errorf("found %v, error %v", found, err)
 	}
 	if after := s.inventory(t); !slices.Equal(after, before) {

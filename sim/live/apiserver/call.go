@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/live/internal/wait"
 )
@@ -134,7 +134,7 @@ func (c *Cluster) explain(err error) error {
 		return fmt.Errorf("cannot reach %s: %s", c.Server, c.redact(failed.Err.Error()))
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%s was still busy after %s", c.Server, limiter.Clock(callTimeout))
+		return fmt.Errorf("%s was still busy after %s", c.Server, words.Clock(callTimeout))
 	}
 	return fmt.Errorf("%s did not answer with a Kubernetes object\n"+
 		"  fix: check that the kubeconfig's server is a kube-apiserver", c.Server)

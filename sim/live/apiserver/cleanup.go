@@ -16,8 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/live/internal/wait"
 )
 
@@ -73,11 +72,18 @@ func (c *Cluster) runs(ctx context.Context, selector string) (map[string]run, er
 		}
 		listed += max(pageSize, len(page.Items))
 	}
-	return nil, fmt.Errorf("listing namespaces: the list had not ended after %s", limiter.Count(maxListed, "namespace"))
+	return nil, fmt.Errorf("listing namespaces: the list had not ended after %s", words.Count(maxListed, "namespace"))
+}
+
+// A Leftover is a load that Cleanup found.
+type Leftover struct {
+	Name       string
+	Namespaces int
+	Running    bool // and so left alone
 }
 
 // Cleanup removes what crashed loads left behind, but not a load that still sends heartbeats.
-func (c *Cluster) Cleanup(ctx context.Context) ([]live.Leftover, error) {
+func (c *Cluster) Cleanup(ctx context.Context) ([]Leftover, error) {
 	before, err := c.runs(ctx, runLabel)
 	if err != nil || len(before) == 0 {
 		return nil, err
@@ -89,10 +95,10 @@ func (c *Cluster) Cleanup(ctx context.Context) ([]live.Leftover, error) {
 	if err != nil {
 		return nil, err
 	}
-	var found []live.Leftover
+	var found []Leftover
 	for _, id := range slices.Sorted(maps.Keys(after)) {
 		earlier, seen := before[id]
-		left := live.Leftover{
+		left := Leftover{
 			Name:       runName(id),
 			Namespaces: len(after[id].namespaces),
 			Running:    !seen || earlier.heartbeat != after[id].heartbeat,
@@ -137,7 +143,7 @@ func (c *Cluster) removeRun(ctx context.Context, id string) error {
 		}
 		if time.Since(since) > removalPatience {
 			return fmt.Errorf("the cluster has not finished deleting %s; `kubectl describe namespace %s` says why",
-				limiter.Count(int64(len(left)), "namespace"), left[0].name)
+				words.Count(int64(len(left)), "namespace"), left[0].name)
 		}
 		if err := wait.Sleep(ctx, removalPoll); err != nil {
 			return err

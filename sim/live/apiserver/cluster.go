@@ -22,7 +22,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/transport"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/live"
 )
 
@@ -152,7 +153,7 @@ func unknownContext(source, name string, known []string) error {
 		return fmt.Errorf("%s: no context is defined here\n"+
 			"  fix: give --kubeconfig the file that kubectl uses for the cluster", source)
 	}
-	nearest, _ := limiter.Nearest(name, known)
+	nearest, _ := diag.Nearest(name, known)
 	if name == "" {
 		return fmt.Errorf("%s: there is no current context\n  fix: choose one with --context, such as %q", source, nearest)
 	}
@@ -176,5 +177,5 @@ func (c *Cluster) redact(text string) string {
 	if len(text) > maxMessageLength {
 		text = strings.ToValidUTF8(text[:maxMessageLength], "") + "..."
 	}
-	return limiter.Printable(text)
+	return words.Printable(text)
 }

@@ -5,14 +5,12 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/transport"
 
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim/live"
 )
 
@@ -70,17 +68,4 @@ func (*Sandbox) Judge(response *http.Response, buffer []byte) (live.Answer, erro
 	return live.Failure("HTTP 429 that names no limit"), err
 }
 
-const (
-	limitReached  = "limit reached on type "
-	causeFairness = "priority and fairness"
-)
-
-func rejectingLimits(message string) string {
-	var names []string
-	for _, t := range eventlimit.Types {
-		if strings.Contains(message, limitReached+string(t)+" ") {
-			names = append(names, string(t))
-		}
-	}
-	return strings.Join(names, "+")
-}
+const causeFairness = "priority and fairness"

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/transport"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim/live"
@@ -86,7 +87,7 @@ func NewSandbox(c *Cluster, s *live.Schedule) (*Sandbox, error) {
 	if b.Namespaces > MaxNamespaces {
 		return nil, fmt.Errorf("%s writes to %s, and a load makes at most %s\n"+
 			"  fix: send a shorter stretch of it, or give it fewer namespaces",
-			s.Traffic.Name, limiter.Count(int64(b.Namespaces), "namespace"), limiter.Decimal(MaxNamespaces, 0))
+			s.Traffic.Name, words.Count(int64(b.Namespaces), "namespace"), words.Decimal(MaxNamespaces, 0))
 	}
 	if !senders.Lacks(eventlimit.User.Attributes()...) {
 		b.userOf = eventlimit.User.Keys(senders).Of
@@ -206,4 +207,13 @@ func inParallel(ctx context.Context, n int, task func(context.Context, int) erro
 		tasks.Go(func() error { return task(running, i) })
 	}
 	return cmp.Or(tasks.Wait(), ctx.Err())
+}
+
+// CheckEnforces returns an error for a config whose limits a load of Events cannot try.
+func CheckEnforces(name string, policy limiter.Policy) error {
+	if kind := policy.Kind(); kind != eventlimit.Kind {
+		return fmt.Errorf("%s holds limits of %s, but a load on a kube-apiserver tries only %s\n"+
+			"  fix: for a gateway's policy, give the gateway's address with --url", name, kind.Name, eventlimit.Kind.Name)
+	}
+	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -157,9 +159,9 @@ func (p part) lookup(
 
 func unknownAttribute(name string, senders *limiter.Senders) error {
 	fix := "set it under the streams' attributes, or write {{env.NAME}} for an environment variable"
-	nearest, likely := limiter.Nearest(name, append(senders.Attributes(), senders.Recorded...))
+	nearest, likely := diag.Nearest(name, append(senders.Attributes(), senders.Recorded...))
 	if likely && nearest != name {
-		fix = "did you mean {{" + limiter.Printable(nearest) + "}}?"
+		fix = "did you mean {{" + words.Printable(nearest) + "}}?"
 	}
 	return fmt.Errorf("the traffic has no attribute %q\n  fix: %s", name, fix)
 }

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // A unit says where an axis has its ticks and how they read.
@@ -117,17 +117,17 @@ func (a axis) spell(value, highest float64) string {
 	}
 	switch {
 	case a.unit == seconds:
-		return limiter.Clock(time.Duration(value) * time.Second)
+		return words.Clock(time.Duration(value) * time.Second)
 	case value == 0 && a.unit != shares:
 		return "0"
 	case a.unit == shares:
-		return limiter.Decimal(math.Abs(100*value), places) + "%"
+		return words.Decimal(math.Abs(100*value), places) + "%"
 	case highest >= 2e9:
-		return limiter.Decimal(value/1e9, places) + "G"
+		return words.Decimal(value/1e9, places) + "G"
 	case highest >= 1e6:
-		return limiter.Decimal(value/1e6, places) + "M"
+		return words.Decimal(value/1e6, places) + "M"
 	case highest >= 1e4 || a.log && value >= 1e3:
-		return limiter.Decimal(value/1e3, places) + "k"
+		return words.Decimal(value/1e3, places) + "k"
 	}
-	return limiter.Decimal(value, places)
+	return words.Decimal(value, places)
 }

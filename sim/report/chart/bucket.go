@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -24,9 +25,9 @@ func (t timeline) bucket() *panel {
 	limit := &t.Limits[t.Focus.Limit]
 	capacity := limit.Limit.Capacity
 	p := &panel{x: t.x, limit: limit, heading: "Bucket of " + t.focusName(), detail: "tokens left"}
-	name, extreme, ceiling, note := "tokens left", "least", "burst", limiter.Decimal(capacity, 0)
+	name, extreme, ceiling, note := "tokens left", "least", "burst", words.Decimal(capacity, 0)
 	value := func(remaining float64) float64 { return remaining }
-	if len(limit.Limit.Rates) > 0 {
+	if limit.Limit.Window != "" {
 		things := t.noun + "s"
 		if limit.Limit.Tokens {
 			things = "tokens"
@@ -37,7 +38,7 @@ func (t timeline) bucket() *panel {
 	}
 	width := t.Focus.Step * 2
 	if t.columnWidth > time.Second {
-		width, p.detail = t.columnWidth, p.detail+", "+extreme+" of each "+limiter.Clock(t.columnWidth)
+		width, p.detail = t.columnWidth, p.detail+", "+extreme+" of each "+words.Clock(t.columnWidth)
 	}
 
 	levels, names := t.levelsByReplica()
@@ -62,16 +63,8 @@ func (t timeline) bucket() *panel {
 	return p
 }
 
-// allowance gives, of a limit's rates, the one that its Capacity and PerSecond stand for.
-func allowance(l *limiter.Limit) string {
-	var shown limiter.Rate
-	for _, rate := range l.Rates {
-		if float64(rate.Limit) == l.Capacity && rate.Length >= shown.Length {
-			shown = rate
-		}
-	}
-	return limiter.Decimal(l.Capacity, 0) + " in " + shown.Window
-}
+// allowance writes what a limit with a window allows.
+func allowance(l *limiter.Limit) string { return words.Decimal(l.Capacity, 0) + " in " + l.Window }
 
 // levelsByReplica leaves out the replicas that the key never reached.
 func (t timeline) levelsByReplica() (levels [][]float64, names []string) {

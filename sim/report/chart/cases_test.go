@@ -14,6 +14,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 func must[T any](value T, err error) T {
@@ -48,17 +49,17 @@ func trafficOf(replicas int, flows ...flow) *sim.Traffic {
 	return t
 }
 
-func replay(t *sim.Traffic, faults limiter.Faults, policies ...limiter.Policy) []*sim.Result {
-	var candidates []sim.Candidate
+func replay(t *sim.Traffic, faults limiter.Faults, policies ...limiter.Policy) []*tally.Result {
+	var candidates []tally.Candidate
 	for i, policy := range policies {
-		candidates = append(candidates, must(sim.Bind(t, fmt.Sprintf("%c.yaml", 'a'+i), policy)))
+		candidates = append(candidates, must(tally.Bind(t, fmt.Sprintf("%c.yaml", 'a'+i), policy)))
 	}
 	if len(policies) == 0 {
-		candidates = []sim.Candidate{{Binding: sim.AsRecorded(t, nil)}}
+		candidates = []tally.Candidate{{Binding: tally.AsRecorded(t, nil)}}
 	}
-	results := must(sim.Run(context.Background(), t, faults, candidates))
+	results := must(tally.Run(context.Background(), t, faults, candidates))
 	for i, r := range results {
-		must(r, sim.AddFocus(context.Background(), t, candidates[i], r))
+		must(r, tally.AddFocus(context.Background(), t, candidates[i], r))
 	}
 	return results
 }
@@ -97,7 +98,7 @@ const awkwardName = "</text><script>&amp; \"Привет\" 日本語 🙂\x1b[31
 
 var longName = strings.Repeat("a-very-long-name-", 40) + "end"
 
-func renamed(results []*sim.Result, name string) []*sim.Result {
+func renamed(results []*tally.Result, name string) []*tally.Result {
 	for _, r := range results {
 		r.Config, r.Traffic = name+r.Config, name
 		for i := range r.Limits {
@@ -108,7 +109,7 @@ func renamed(results []*sim.Result, name string) []*sim.Result {
 }
 
 // runs holds the results that are hardest to draw.
-var runs = sync.OnceValue(func() map[string][]*sim.Result {
+var runs = sync.OnceValue(func() map[string][]*tally.Result {
 	const week = 7 * 24 * time.Hour
 	contained, starved := limits(server(1000, 2000), perNamespace(100, 3000)), limits(server(200, 4000), perNamespace(100, 1000))
 	var fiftyFlows []flow
@@ -129,7 +130,7 @@ var runs = sync.OnceValue(func() map[string][]*sim.Result {
 		Restarts: []limiter.Restart{{At: 2 * time.Minute, Replica: 1}},
 		Lapses:   []limiter.Lapse{{Length: 10 * time.Second, Every: time.Minute, Start: 30 * time.Second, Stop: limiter.Forever}},
 	}
-	return map[string][]*sim.Result{
+	return map[string][]*tally.Result{
 		"contained":    replay(flood(1, "ci"), noFaults, contained),
 		"starved":      replay(flood(1, "ci"), noFaults, starved),
 		"one event":    replay(trafficOf(1, flow{"a", 1, 0, 0, false}), noFaults, contained),

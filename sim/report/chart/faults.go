@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // markFaults draws the lapses and restarts in every panel, and names them in the first that has them.
@@ -19,14 +19,14 @@ func (t timeline) markFaults(panels []*panel) {
 	var note string
 	for _, restart := range t.Faults.Restarts {
 		if at := restart.At.Seconds(); at >= t.x.min && at <= t.x.max && restart.Replica < t.Replicas {
-			restarts, note = append(restarts, at), "at "+limiter.Clock(restart.At)
+			restarts, note = append(restarts, at), "at "+words.Clock(restart.At)
 			if t.Replicas > 1 {
 				note = fmt.Sprintf("replica %d %s", restart.Replica, note)
 			}
 		}
 	}
 	if len(restarts) > 1 {
-		note = limiter.Count(int64(len(restarts)), "time")
+		note = words.Count(int64(len(restarts)), "time")
 	}
 	named := false
 	for i, p := range panels {
@@ -54,13 +54,13 @@ func (t timeline) markFaults(panels []*panel) {
 	}
 }
 
-func (t timeline) lapseNote(limit *sim.LimitResult, blurred bool) string {
+func (t timeline) lapseNote(limit *tally.LimitResult, blurred bool) string {
 	const precision = 1_000_000
 	cycle := t.DutyCycle
 	if limit != nil {
 		cycle = limit.DutyCycle
 	}
-	share := limiter.Share(int64(math.Ceil(cycle*precision)), precision)
+	share := words.Share(int64(math.Ceil(cycle*precision)), precision)
 	if blurred {
 		return "unenforced for " + share
 	}
@@ -71,7 +71,7 @@ func (t timeline) lapseNote(limit *sim.LimitResult, blurred bool) string {
 const mostLapses = 150
 
 // lapses returns when a limit, or with nil any limit, was unenforced, and whether some recurred too fast to tell apart.
-func (t timeline) lapses(limit *sim.LimitResult) (b band, blurred bool) {
+func (t timeline) lapses(limit *tally.LimitResult) (b band, blurred bool) {
 	b.color = lapseShade
 	start, end := time.Duration(t.Timeline.Start), time.Duration(t.Timeline.End)
 	for _, lapse := range t.Faults.Lapses {

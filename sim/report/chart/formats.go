@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // Unless a size is asked for, a PNG has this many pixels to the unit, to stay sharp on a dense screen.
@@ -56,6 +56,6 @@ func (f *figure) Inline() (Inline, error) {
 	content = strings.ReplaceAll(content, `style="font-family:Liberation Sans;font-variant:normal;`, `style="`)
 	svg := fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %.5g %.5g" role="img" aria-label="%s" `+
 		`font-family="Liberation Sans, Arial, Helvetica, sans-serif" stroke-linejoin="round">`+"\n<g %s",
-		p.width, p.height, extent.X, extent.Y, html.EscapeString(limiter.Printable(f.title)), content)
+		p.width, p.height, extent.X, extent.Y, html.EscapeString(words.Printable(f.title)), content)
 	return Inline{SVG: svg, Width: p.width, Timelines: s.timelines}, nil
 }

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/plot/palette/brewer"
 	"gonum.org/v1/plot/vg"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // HeatMap describes a figure of a share over two variables.
@@ -35,13 +35,13 @@ func (c Cell) share() float64 { return float64(c.Part) / float64(max(1, c.Whole)
 func (c Cell) text(brief bool) string {
 	switch percent := 100 * c.share(); {
 	case !brief || c.Part == 0 || c.Part == c.Whole:
-		return limiter.Share(c.Part, c.Whole)
+		return words.Share(c.Part, c.Whole)
 	case percent < 1:
 		return "<1%"
 	case percent > 99:
 		return ">99%"
 	default:
-		return limiter.Decimal(percent, 0) + "%"
+		return words.Decimal(percent, 0) + "%"
 	}
 }
 
@@ -208,7 +208,7 @@ func (h heatBody) drawLegend(s *sheet, area vg.Rectangle, anyMet bool) {
 		return sample
 	}
 	for shade := len(shadeTops) - 1; shade > 0; shade-- {
-		entry(h.ramp[shade], "up to "+limiter.Decimal(100*shadeTops[shade], 1)+"%")
+		entry(h.ramp[shade], "up to "+words.Decimal(100*shadeTops[shade], 1)+"%")
 	}
 	entry(h.ramp[0], "none")
 	if y -= step / 3; anyMet {

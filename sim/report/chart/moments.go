@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // Moments holds the figures behind each column that Run draws of a result.
@@ -26,21 +26,21 @@ type MomentRow struct {
 }
 
 // MomentsOf returns a result's figures over time.
-func MomentsOf(r *sim.Result) Moments {
+func MomentsOf(r *tally.Result) Moments {
 	t, line := newTimeline(r), &r.Timeline
-	m := Moments{Config: limiter.Printable(r.Config)}
+	m := Moments{Config: words.Printable(r.Config)}
 	for column := range t.columns + 1 {
 		start := time.Duration(line.Start) + t.columnWidth*time.Duration(column)
-		m.Edges = append(m.Edges, limiter.Clock(start))
+		m.Edges = append(m.Edges, words.Clock(start))
 		if !line.Origin.IsZero() {
 			m.Clocks = append(m.Clocks, wallClock(line.Origin.Add(start)))
 		}
 	}
-	add := func(name string, s sim.Series, sparse bool) {
+	add := func(name string, s tally.Series, sparse bool) {
 		if s.Sum == nil || sparse && s.Highest() == 0 {
 			return
 		}
-		row := MomentRow{Name: limiter.Printable(name), Values: t.regroup(s.Sum, sum), Sparse: sparse}
+		row := MomentRow{Name: words.Printable(name), Values: t.regroup(s.Sum, sum), Sparse: sparse}
 		if t.columnWidth > time.Second {
 			row.Peaks = t.peaks(s)
 		}
@@ -64,7 +64,7 @@ func MomentsOf(r *sim.Result) Moments {
 	add("tokens admitted", line.Tokens, false)
 	if r.Focus != nil {
 		lows := t.lows(envelope(r.Focus.Remaining, math.Min), t.columnWidth)
-		row := MomentRow{Name: limiter.Printable("least left for " + t.focusName())}
+		row := MomentRow{Name: words.Printable("least left for " + t.focusName())}
 		for _, low := range slices.Concat(lows, slices.Repeat(lows[len(lows)-1:], t.columns))[:t.columns] {
 			row.Values = append(row.Values, int64(math.Floor(low)))
 		}

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // A panel is one pair of axes and what is drawn between them, back to front.
@@ -23,8 +23,8 @@ type panel struct {
 	labels          []label
 	blank           string // why there is nothing to see
 
-	limit     *sim.LimitResult // set when the panel is about one limit
-	redundant bool             // it adds nothing to the others, so is drawn only on request
+	limit     *tally.LimitResult // set when the panel is about one limit
+	redundant bool               // it adds nothing to the others, so is drawn only on request
 }
 
 // A band shades stretches of x.

@@ -8,8 +8,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // traffic draws every event, against the tightest limit on the total.
@@ -67,7 +68,7 @@ func (t timeline) addKeyLimit(p *panel) {
 
 // stackVerdicts puts the rejected on top of the rest. In a wide column the whole is as high as
 // the busiest second and the rejected part as the worst one, so that no rejection is hidden.
-func (t timeline) stackVerdicts(p *panel, events, rejected sim.Series, restName string) {
+func (t timeline) stackVerdicts(p *panel, events, rejected tally.Series, restName string) {
 	all, worst := t.peaks(events), t.peaks(rejected)
 	total, refused := sum(events.Sum), sum(rejected.Sum)
 	if !t.hasVerdicts() {
@@ -100,15 +101,15 @@ func countAndShare(part, whole int64) string {
 	if part == 0 {
 		return "none"
 	}
-	return fmt.Sprintf("%s (%s)", humanize.Comma(part), limiter.Share(part, whole))
+	return fmt.Sprintf("%s (%s)", humanize.Comma(part), words.Share(part, whole))
 }
 
 // A limit more than this many times the peak would flatten the traffic, so it is named but not drawn.
 const farAbove = 8
 
 func (t timeline) addRateLimit(p *panel, l *limiter.Limit, replicas int) {
-	note := limiter.Decimal(l.PerSecond, 2) + "/s"
-	if len(l.Rates) > 0 {
+	note := words.Decimal(l.PerSecond, 2) + "/s"
+	if l.Window != "" {
 		note = allowance(l)
 	}
 	if replicas > 1 {
@@ -162,7 +163,7 @@ func (t timeline) rejections() *panel {
 		}
 	}
 	if others != nil {
-		add(others, solid(axisGrey, 1), limiter.Count(otherLimits, "other limit"), "the highest")
+		add(others, solid(axisGrey, 1), words.Count(otherLimits, "other limit"), "the highest")
 	}
 	switch len(p.series) {
 	case 0:
@@ -192,7 +193,7 @@ func (t timeline) recorded() *panel {
 		for _, parting := range partings {
 			b.stretches = append(b.stretches, stretch{inSeconds(parting.From), inSeconds(parting.To)})
 		}
-		p.shade(b, "they differ", limiter.Count(int64(len(partings)), "stretch"))
+		p.shade(b, "they differ", words.Count(int64(len(partings)), "stretch"))
 	}
 	return p
 }

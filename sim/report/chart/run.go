@@ -10,7 +10,7 @@ import (
 
 	"gonum.org/v1/plot/vg"
 
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // A panelKind is one way to look at a result over time.
@@ -66,7 +66,7 @@ const headroom = 1.08
 
 // Run draws results of the same traffic over time, side by side on shared
 // axes. Unless panels are named, it draws those that have something to show.
-func Run(results []*sim.Result, o Options) (Figure, error) {
+func Run(results []*tally.Result, o Options) (Figure, error) {
 	kinds, err := kindsNamed(o.Panels)
 	if err != nil {
 		return nil, err
@@ -121,12 +121,12 @@ func (k panelKind) row(timelines []timeline) (row []*panel, blanks int) {
 }
 
 // limitsToColor picks the limits in focus and then those that rejected the most, as far as the colours go.
-func limitsToColor(results []*sim.Result) (names []string) {
-	var limits []sim.LimitResult
+func limitsToColor(results []*tally.Result) (names []string) {
+	var limits []tally.LimitResult
 	for _, r := range results {
 		limits = append(limits, r.Limits...)
 	}
-	slices.SortStableFunc(limits, func(a, b sim.LimitResult) int { return cmp.Compare(b.Rejected, a.Rejected) })
+	slices.SortStableFunc(limits, func(a, b tally.LimitResult) int { return cmp.Compare(b.Rejected, a.Rejected) })
 	for _, r := range slices.Backward(results) {
 		if r.Focus != nil {
 			limits = slices.Insert(limits, 0, r.Limits[r.Focus.Limit])
@@ -140,7 +140,7 @@ func limitsToColor(results []*sim.Result) (names []string) {
 	return names
 }
 
-func gridFor(results []*sim.Result) *grid {
+func gridFor(results []*tally.Result) *grid {
 	g := &grid{stacks: make([]stack, len(results)), abreast: 1, width: 880}
 	if len(results) == 1 {
 		return g

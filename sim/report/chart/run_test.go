@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/compare"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 func stacksOf(name string, panels ...string) []stack {
@@ -66,8 +67,8 @@ func TestFiguresSayWhatTheyFound(t *testing.T) {
 
 func TestWhatIsNotDrawnIsCounted(t *testing.T) {
 	r := *runs()["recorded"][0]
-	r.Exempt, r.Recorded = 12, &sim.Recorded{Failed: 1}
-	if got := runSubtitle([]*sim.Result{&r}); !strings.Contains(got, "12 exempt events") || !strings.Contains(got, "1 failed event") {
+	r.Exempt, r.Recorded = 12, &compare.Recorded{Failed: 1}
+	if got := runSubtitle([]*tally.Result{&r}); !strings.Contains(got, "12 exempt events") || !strings.Contains(got, "1 failed event") {
 		t.Errorf("the subtitle is %q", got)
 	}
 }

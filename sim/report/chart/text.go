@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // No line of a figure has room for more characters than this.
@@ -61,7 +61,7 @@ type typesetter struct {
 func (t typesetter) legible(text string, f typeface) []rune {
 	face := f.face()
 	var runes []rune
-	for _, r := range limiter.Printable(text) {
+	for _, r := range words.Printable(text) {
 		if r < 0x7F || t.viewerHasFonts || hasGlyph(face, r) {
 			runes = append(runes, r)
 		} else {

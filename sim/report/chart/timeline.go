@@ -7,8 +7,9 @@ import (
 
 	"gonum.org/v1/plot/plotter"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // A timeline has at most so many columns that each is wide enough to see, and
@@ -20,7 +21,7 @@ const (
 
 // A timeline is a result as it is drawn: in columns of one or more of its bins.
 type timeline struct {
-	*sim.Result
+	*tally.Result
 	noun              string
 	columns, binsEach int
 	columnWidth       time.Duration
@@ -28,7 +29,7 @@ type timeline struct {
 	colored           []string // the limits that get lineColors, the same in each config
 }
 
-func newTimeline(r *sim.Result) timeline {
+func newTimeline(r *tally.Result) timeline {
 	bins := len(r.Timeline.Events.Peak)
 	t := timeline{Result: r, noun: r.Noun(), binsEach: (bins + mostColumns - 1) / mostColumns}
 	t.columns, t.columnWidth = (bins+t.binsEach-1)/t.binsEach, time.Duration(r.Timeline.Bin)*time.Duration(t.binsEach)
@@ -56,7 +57,7 @@ func inSeconds(s sim.Seconds) float64 { return time.Duration(s).Seconds() }
 func (t timeline) perSecond(heading, noun string) *panel {
 	p := &panel{heading: heading, detail: noun + "s per second", x: t.x}
 	if t.columnWidth > time.Second {
-		p.detail += ", peak of each " + limiter.Clock(t.columnWidth)
+		p.detail += ", peak of each " + words.Clock(t.columnWidth)
 	}
 	return p
 }
@@ -66,7 +67,7 @@ func (t timeline) blank(heading, why string) *panel {
 }
 
 // peaks returns the count of the busiest second in each column.
-func (t timeline) peaks(s sim.Series) []int64 { return t.regroup(s.Peak, slices.Max) }
+func (t timeline) peaks(s tally.Series) []int64 { return t.regroup(s.Peak, slices.Max) }
 
 func (t timeline) regroup(bins []int64, combine func([]int64) int64) (columns []int64) {
 	for group := range slices.Chunk(bins, t.binsEach) {

@@ -11,8 +11,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim/compare"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // brief cuts a name that goes into a sentence, so that the rest of the sentence survives.
@@ -21,7 +22,7 @@ func brief(name string) string {
 }
 
 // Caveats says what keeps results from being the whole truth, for a picture that travels without its report.
-func Caveats(results ...*sim.Result) (caveats []string) {
+func Caveats(results ...*tally.Result) (caveats []string) {
 	var leftOut []string
 	for _, r := range results {
 		leftOut = append(leftOut, r.LeftOut...)
@@ -29,12 +30,12 @@ func Caveats(results ...*sim.Result) (caveats []string) {
 	if slices.Sort(leftOut); len(leftOut) > 0 {
 		caveats = append(caveats, fmt.Sprintf("Left out, as the trace lacks its keys: %s. A real server may reject more.", english.WordSeries(slices.Compact(leftOut), "and")))
 	}
-	if slices.ContainsFunc(results, func(r *sim.Result) bool { return r.Estimate }) {
+	if slices.ContainsFunc(results, func(r *tally.Result) bool { return r.Estimate }) {
 		caveats = append(caveats, "An estimate: arrival times were inferred, so real bursts may be sharper.")
 	}
 	if len(results) > 0 && results[0].RejectedByFairness > 0 {
 		caveats = append(caveats, fmt.Sprintf("Not drawn: API Priority and Fairness also rejected %s, before any limit.",
-			limiter.Count(results[0].RejectedByFairness, "event write")))
+			words.Count(results[0].RejectedByFairness, "event write")))
 	}
 	if len(results) > 0 && len(results[0].Skipped) > 0 {
 		caveats = append(caveats, "The scenario's expectations were skipped.")
@@ -43,9 +44,9 @@ func Caveats(results ...*sim.Result) (caveats []string) {
 }
 
 // configName drops the folders that all the configs share.
-func configName(r *sim.Result, all []*sim.Result) string {
+func configName(r *tally.Result, all []*tally.Result) string {
 	for end := len(r.Config) - 1; end > 0; end-- {
-		differs := func(other *sim.Result) bool { return !strings.HasPrefix(other.Config, r.Config[:end]) }
+		differs := func(other *tally.Result) bool { return !strings.HasPrefix(other.Config, r.Config[:end]) }
 		if os.IsPathSeparator(r.Config[end-1]) && !slices.ContainsFunc(all, differs) {
 			return r.Config[end:]
 		}
@@ -53,19 +54,19 @@ func configName(r *sim.Result, all []*sim.Result) string {
 	return cmp.Or(r.Config, "as observed")
 }
 
-func runSubtitle(results []*sim.Result) string {
+func runSubtitle(results []*tally.Result) string {
 	text, r := setting(results), results[0]
 	if r.Exempt > 0 {
-		text += ". Not drawn: " + limiter.Count(r.Exempt, "exempt "+r.Noun())
+		text += ". Not drawn: " + words.Count(r.Exempt, "exempt "+r.Noun())
 	}
 	if r.Recorded != nil && r.Recorded.Failed > 0 {
-		text += ". Not drawn: " + limiter.Count(r.Recorded.Failed, "failed "+r.Noun())
+		text += ". Not drawn: " + words.Count(r.Recorded.Failed, "failed "+r.Noun())
 	}
 	return text
 }
 
 // setting names the traffic and the limits.
-func setting(results []*sim.Result) string {
+func setting(results []*tally.Result) string {
 	r := results[0]
 	text := r.Traffic
 	if !strings.Contains(text, " ") {
@@ -76,16 +77,16 @@ func setting(results []*sim.Result) string {
 		text += fmt.Sprintf(" on %d replicas", r.Replicas)
 	}
 	switch {
-	case slices.ContainsFunc(results, func(other *sim.Result) bool { return other.Events != r.Events }):
+	case slices.ContainsFunc(results, func(other *tally.Result) bool { return other.Events != r.Events }):
 		return text + ": the same traffic under each config, though some of it is exempt from EventRateLimit"
 	case len(results) > 1:
-		return fmt.Sprintf("%s: the same %s under each config", text, limiter.Count(r.Events, r.Noun()))
-	case r.Basis == sim.Observed:
+		return fmt.Sprintf("%s: the same %s under each config", text, words.Count(r.Events, r.Noun()))
+	case r.Basis == tally.Observed:
 		return text + ", as observed"
 	case r.Profile():
 		return text + ", with no limits"
 	case len(r.Limits) == 0 || len(r.Limits) > 4:
-		return fmt.Sprintf("%s, under %s of %s", text, limiter.Count(int64(len(r.Limits)), "limit"), brief(r.Config))
+		return fmt.Sprintf("%s, under %s of %s", text, words.Count(int64(len(r.Limits)), "limit"), brief(r.Config))
 	}
 	var limits []string
 	for _, l := range r.Limits {
@@ -94,7 +95,7 @@ func setting(results []*sim.Result) string {
 	return text + ", under " + english.WordSeries(limits, "and")
 }
 
-func runTitle(results []*sim.Result) string {
+func runTitle(results []*tally.Result) string {
 	if len(results) == 1 {
 		return finding(results[0])
 	}
@@ -102,9 +103,9 @@ func runTitle(results []*sim.Result) string {
 }
 
 // contrast says how several configs differ.
-func contrast(results []*sim.Result) string {
+func contrast(results []*tally.Result) string {
 	// With nothing marked noisy, every rejection is collateral.
-	byLoss := func(a, b *sim.Result) int { return cmp.Compare(a.Collateral, b.Collateral) }
+	byLoss := func(a, b *tally.Result) int { return cmp.Compare(a.Collateral, b.Collateral) }
 	best, worst := slices.MinFunc(results, byLoss), slices.MaxFunc(results, byLoss)
 	quiet, things := best.Events-best.Noisy, best.Noun()+"s"
 	if best.Noisy > 0 {
@@ -114,10 +115,10 @@ func contrast(results []*sim.Result) string {
 		return fmt.Sprintf("%s rejects %s of the %s; %s rejects %s", brief(configName(best, results)), shareInWords(best.Collateral, quiet), things,
 			brief(configName(worst, results)), shareInWords(worst.Collateral, worst.Events-worst.Noisy))
 	}
-	byRejected := func(a, b *sim.Result) int { return cmp.Compare(a.Rejected, b.Rejected) }
+	byRejected := func(a, b *tally.Result) int { return cmp.Compare(a.Rejected, b.Rejected) }
 	title := fmt.Sprintf("each config rejects %s of the %s", shareInWords(best.Collateral, quiet), things)
 	if most := slices.MaxFunc(results, byRejected); most.Rejected > slices.MinFunc(results, byRejected).Rejected {
-		title += fmt.Sprintf("; %s rejects the most noisy ones, %s", brief(configName(most, results)), limiter.Share(most.Rejected-most.Collateral, most.Noisy))
+		title += fmt.Sprintf("; %s rejects the most noisy ones, %s", brief(configName(most, results)), words.Share(most.Rejected-most.Collateral, most.Noisy))
 	}
 	return title
 }
@@ -129,41 +130,41 @@ func shareInWords(part, whole int64) string {
 	case whole:
 		return "all"
 	}
-	return limiter.Share(part, whole)
+	return words.Share(part, whole)
 }
 
 // A window's spend is the finding once it is this many times its limit.
 const grossOvershoot = 1.5
 
 // finding says in a line the most telling thing about a result.
-func finding(r *sim.Result) string {
+func finding(r *tally.Result) string {
 	peak, c := humanize.Comma(r.Timeline.Events.Highest()), r.Recorded
 	switch {
 	case r.Events == 0:
 		return "No " + r.Noun() + " reaches a limit"
-	case r.Basis == sim.Observed:
+	case r.Basis == tally.Observed:
 		return fmt.Sprintf("Observed: the server rejected %s, with a peak of %s/s offered", rejectedOfAll(r), peak)
 	case r.Profile():
-		return fmt.Sprintf("%s, with a peak of %s/s", limiter.Count(r.Events, r.Noun()), peak)
+		return fmt.Sprintf("%s, with a peak of %s/s", words.Count(r.Events, r.Noun()), peak)
 	case c != nil && !c.Altered:
-		return fmt.Sprintf("Rejections of %s: %s observed, %s predicted. %s", limiter.Count(c.Compared, r.Noun()),
+		return fmt.Sprintf("Rejections of %s: %s observed, %s predicted. %s", words.Count(c.Compared, r.Noun()),
 			humanize.Comma(c.Rejected), humanize.Comma(c.Predicted), resultInWords(c))
 	}
 	return "Predicted: " + prediction(r)
 }
 
 // resultInWords names the limits that differ, since the totals may look alike.
-func resultInWords(c *sim.Recorded) string {
+func resultInWords(c *compare.Recorded) string {
 	var differing []string
 	for _, l := range c.Limits {
-		if l.Result == sim.Differs {
+		if l.Result == compare.Differs {
 			differing = append(differing, brief(l.Name))
 		}
 	}
 	switch {
-	case c.Result == sim.Matches:
+	case c.Result == compare.Matches:
 		return "They match"
-	case c.Result == sim.Inconclusive:
+	case c.Result == compare.Inconclusive:
 		return "This is inconclusive"
 	case len(c.Limits) > 1 && len(differing) > 0 && len(differing) <= 2:
 		return "They differ for " + english.WordSeries(differing, "and")
@@ -171,20 +172,20 @@ func resultInWords(c *sim.Recorded) string {
 	return "They differ"
 }
 
-func prediction(r *sim.Result) string {
+func prediction(r *tally.Result) string {
 	noun := r.Noun()
 	rejected := rejectedOfAll(r)
 	switch worst := worstWindow(r); {
 	case r.Tokens != nil && r.Tokens.Excess > 0:
 		return fmt.Sprintf("lapses let %s through, %s of all that is admitted",
-			limiter.Count(r.Tokens.Excess, "extra token"), limiter.Share(r.Tokens.Excess, r.Tokens.Admitted))
+			words.Count(r.Tokens.Excess, "extra token"), words.Share(r.Tokens.Excess, r.Tokens.Admitted))
 	case worst != nil && worst.Worst.Multiple >= grossOvershoot:
 		return fmt.Sprintf("one window spends %s times the %s limit; %s rejected",
-			limiter.Decimal(worst.Worst.Multiple, 1), brief(worst.Name), rejected)
-	case r.Rejected == 0 && slices.ContainsFunc(r.Findings, func(f limiter.Finding) bool { return f.Rule == "evictions" }):
-		return fmt.Sprintf("all %s are admitted, but only because evictions hand out fresh bursts", limiter.Count(r.Events, noun))
+			words.Decimal(worst.Worst.Multiple, 1), brief(worst.Name), rejected)
+	case r.Rejected == 0 && caveatOf(r) != "":
+		return fmt.Sprintf("all %s are admitted, but only because %s", words.Count(r.Events, noun), caveatOf(r))
 	case r.Rejected == 0 && r.Events > 1:
-		return fmt.Sprintf("all %s are admitted", limiter.Count(r.Events, noun))
+		return fmt.Sprintf("all %s are admitted", words.Count(r.Events, noun))
 	case r.Rejected == 0:
 		return "the only " + noun + " is admitted"
 	case r.Noisy > 0 && r.Noisy < r.Events:
@@ -194,8 +195,8 @@ func prediction(r *sim.Result) string {
 	return whoRejects(r) + " " + rejected
 }
 
-func rejectedOfAll(r *sim.Result) string {
-	events := limiter.Count(r.Events, r.Noun())
+func rejectedOfAll(r *tally.Result) string {
+	events := words.Count(r.Events, r.Noun())
 	switch {
 	case r.Rejected < r.Events:
 		return shareInWords(r.Rejected, r.Events) + " of " + events
@@ -205,19 +206,29 @@ func rejectedOfAll(r *sim.Result) string {
 	return "all " + events
 }
 
-func whoRejects(r *sim.Result) string {
-	fired := slices.DeleteFunc(slices.Clone(r.Limits), func(l sim.LimitResult) bool { return l.Rejected == 0 })
+func whoRejects(r *tally.Result) string {
+	fired := slices.DeleteFunc(slices.Clone(r.Limits), func(l tally.LimitResult) bool { return l.Rejected == 0 })
 	if len(fired) == 1 {
 		return "the " + brief(fired[0].Name) + " limit rejects"
 	}
 	return "the limits reject"
 }
 
-func worstWindow(r *sim.Result) (worst *sim.LimitResult) {
+func worstWindow(r *tally.Result) (worst *tally.LimitResult) {
 	for i, l := range r.Limits {
 		if l.Worst != nil && (worst == nil || l.Worst.Multiple > worst.Worst.Multiple) {
 			worst = &r.Limits[i]
 		}
 	}
 	return worst
+}
+
+// caveatOf returns the first caveat among a result's findings, or "".
+func caveatOf(r *tally.Result) string {
+	for _, f := range r.Findings {
+		if f.Caveat != "" {
+			return f.Caveat
+		}
+	}
+	return ""
 }

@@ -1,4 +1,4 @@
-package sim_test
+package tally_test
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // stored makes traffic in which sender i is in the i-th namespace.
@@ -32,17 +33,17 @@ func evenly(event limiter.Event, perSecond int, from, to time.Duration) (events 
 	return events
 }
 
-func run(t *testing.T, traffic *sim.Traffic, faults limiter.Faults, limits ...eventlimit.Limit) *sim.Result {
+func run(t *testing.T, traffic *sim.Traffic, faults limiter.Faults, limits ...eventlimit.Limit) *tally.Result {
 	t.Helper()
-	candidate, err := sim.Bind(traffic, "limits", eventlimit.Policy(limits))
+	candidate, err := tally.Bind(traffic, "limits", eventlimit.Policy(limits))
 	if err != nil {
 		t.Fatal(err)
 	}
-	results, err := sim.Run(t.Context(), traffic, faults, []sim.Candidate{candidate})
+	results, err := tally.Run(t.Context(), traffic, faults, []tally.Candidate{candidate})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := sim.AddFocus(t.Context(), traffic, candidate, results[0]); err != nil {
+	if err := tally.AddFocus(t.Context(), traffic, candidate, results[0]); err != nil {
 		t.Fatal(err)
 	}
 	return results[0]
@@ -52,7 +53,7 @@ func server(qps, burst int32) eventlimit.Limit {
 	return eventlimit.Limit{Type: eventlimit.Server, QPS: qps, Burst: burst}
 }
 
-func rules(r *sim.Result) string {
+func rules(r *tally.Result) string {
 	var names []string
 	for _, f := range r.Findings {
 		names = append(names, f.Rule)
@@ -94,7 +95,7 @@ func TestAWeekStillShowsAShortStorm(t *testing.T) {
 	const week, storm = 7 * 24 * time.Hour, 100 * time.Hour
 	r := run(t, stored(evenly(limiter.Event{}, 500, storm, storm+10*time.Second), week, "a"), limiter.Faults{}, server(100, 100))
 	line := r.Timeline
-	if len(line.Events.Sum) > sim.MaxBins || line.Events.Highest() != 500 || line.Rejected.Highest() != 400 {
+	if len(line.Events.Sum) > tally.MaxBins || line.Events.Highest() != 500 || line.Rejected.Highest() != 400 {
 		t.Errorf("%d bins, peaks %d and %d", len(line.Events.Sum), line.Events.Highest(), line.Rejected.Highest())
 	}
 	if levels := r.Focus.Remaining[0]; slices.Min(levels) >= 1 || levels[len(levels)-1] != 100 {
@@ -118,7 +119,7 @@ func TestFindingsAppearOnlyWhenSo(t *testing.T) {
 	apart.Replicas = 2
 	for _, c := range []struct {
 		want   string
-		result *sim.Result
+		result *tally.Result
 	}{
 		{"flood-drains-server", run(t, both, limiter.Faults{}, server(100, 100), namespace)},
 		{"never-fired", run(t, both, limiter.Faults{}, server(2000, 100), namespace)},
@@ -137,7 +138,7 @@ func TestFindingsAppearOnlyWhenSo(t *testing.T) {
 
 func TestRecordedVerdictsPartOnlyInALapse(t *testing.T) {
 	const s = time.Second
-	record := func(lapseFrom, lapseTo time.Duration) *sim.Result {
+	record := func(lapseFrom, lapseTo time.Duration) *tally.Result {
 		events := evenly(limiter.Event{Recorded: limiter.Admitted}, 200, 0, 30*s)
 		for i := range events {
 			// The server refuses the neighbour of each event that a replay refuses.

@@ -1,4 +1,4 @@
-package sim_test
+package tally_test
 
 import (
 	"math/rand/v2"
@@ -10,6 +10,8 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/compare"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // A fakeServer decides each event up to jitter after its time.
@@ -31,7 +33,7 @@ func (s fakeServer) observe(t *testing.T, events []limiter.Event, random *rand.R
 	}
 	decided := stored(late, end, namespaces...)
 	decided.Replicas = max(1, s.replicas)
-	candidate, err := sim.Bind(decided, "server", eventlimit.Policy(s.limits))
+	candidate, err := tally.Bind(decided, "server", eventlimit.Policy(s.limits))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,14 +93,14 @@ func TestJitterNeverDiffersAndAnotherQPSAlwaysDoes(t *testing.T) {
 		}
 		perSecond := 5 * int(qps) * s.replicas
 		traffic := s.observe(t, poisson(random, 10*perSecond, float64(perSecond), s.replicas), random)
-		if got := run(t, traffic, limiter.Faults{}, s.limits...).Recorded; got.Result != sim.Matches || len(got.Confirmed) != len(s.limits) {
+		if got := run(t, traffic, limiter.Faults{}, s.limits...).Recorded; got.Result != compare.Matches || len(got.Confirmed) != len(s.limits) {
 			t.Errorf("seed %d, %+v: %s", seed, s, got.Conclusion())
 		}
 		for i, l := range s.limits {
 			for _, other := range []int32{l.QPS / 2, l.QPS * 2} {
 				changed := slices.Clone(s.limits)
 				changed[i].QPS = other
-				if got := run(t, traffic, limiter.Faults{}, changed...).Recorded; got.Result != sim.Differs || len(got.Partings) == 0 {
+				if got := run(t, traffic, limiter.Faults{}, changed...).Recorded; got.Result != compare.Differs || len(got.Partings) == 0 {
 					t.Errorf("seed %d, %+v as %+v: %s", seed, s, changed, got.Conclusion())
 				}
 			}
@@ -114,23 +116,23 @@ func TestAComparisonPassesOnlyOnEvidence(t *testing.T) {
 		events         []limiter.Event // the flood, if nil
 		server, config limits
 		unnamed        bool
-		want           sim.Match
+		want           compare.Match
 		says           string
 	}{
-		"no limit reached":  {server: limits{loose}, config: limits{loose}, want: sim.Inconclusive, says: "reached no limit"},
-		"not in force":      {server: limits{loose}, config: limits{tight}, want: sim.Differs, says: "rejected nothing"},
-		"one of three":      {events: flood[:3], server: limits{loose}, config: limits{server(1, 2)}, want: sim.Differs},
-		"barely reached":    {events: flood[:3], server: limits{loose}, config: limits{server(20, 2)}, want: sim.Inconclusive, says: "jitter"},
-		"a doubled burst":   {server: limits{tight}, config: limits{server(10, 40)}, want: sim.Differs},
-		"an idle extra":     {server: limits{tight}, config: limits{tight, perNamespace(99, 99)}, want: sim.Matches, says: "Namespace (not reached)"},
-		"a hidden extra":    {server: limits{tight}, config: limits{tight, perNamespace(20, 40)}, want: sim.Differs, says: "Confirmed: Server."},
-		"a hidden omission": {server: limits{tight, perNamespace(20, 40)}, config: limits{tight}, want: sim.Differs, says: "config lacks"},
-		"a repeated type":   {server: limits{tight}, config: limits{loose, tight}, want: sim.Matches, says: "Confirmed: Server."},
+		"no limit reached":  {server: limits{loose}, config: limits{loose}, want: compare.Inconclusive, says: "reached no limit"},
+		"not in force":      {server: limits{loose}, config: limits{tight}, want: compare.Differs, says: "rejected nothing"},
+		"one of three":      {events: flood[:3], server: limits{loose}, config: limits{server(1, 2)}, want: compare.Differs},
+		"barely reached":    {events: flood[:3], server: limits{loose}, config: limits{server(20, 2)}, want: compare.Inconclusive, says: "jitter"},
+		"a doubled burst":   {server: limits{tight}, config: limits{server(10, 40)}, want: compare.Differs},
+		"an idle extra":     {server: limits{tight}, config: limits{tight, perNamespace(99, 99)}, want: compare.Matches, says: "Namespace (not reached)"},
+		"a hidden extra":    {server: limits{tight}, config: limits{tight, perNamespace(20, 40)}, want: compare.Differs, says: "Confirmed: Server."},
+		"a hidden omission": {server: limits{tight, perNamespace(20, 40)}, config: limits{tight}, want: compare.Differs, says: "config lacks"},
+		"a repeated type":   {server: limits{tight}, config: limits{loose, tight}, want: compare.Matches, says: "Confirmed: Server."},
 		"unnamed and hidden": {
-			server: limits{tight}, config: limits{tight, perNamespace(20, 40)}, unnamed: true, want: sim.Matches,
+			server: limits{tight}, config: limits{tight, perNamespace(20, 40)}, unnamed: true, want: compare.Matches,
 			says: "Confirmed: Server. Not confirmed: Namespace (not named",
 		},
-		"unnamed and unforeseen": {server: limits{tight}, config: limits{loose}, unnamed: true, want: sim.Differs},
+		"unnamed and unforeseen": {server: limits{tight}, config: limits{loose}, unnamed: true, want: compare.Differs},
 	} {
 		if c.events == nil {
 			c.events = flood
@@ -147,8 +149,8 @@ func TestALimitThatIsLeftOutIsNeitherConfirmedNorBlamed(t *testing.T) {
 	flood := evenly(limiter.Event{}, 50, 0, 4*time.Second)
 	for _, c := range []struct {
 		named bool
-		want  sim.Match
-	}{{true, sim.Matches}, {false, sim.Inconclusive}} {
+		want  compare.Match
+	}{{true, compare.Matches}, {false, compare.Inconclusive}} {
 		limits := []eventlimit.Limit{server(20, 20), {Type: eventlimit.User, QPS: 5, Burst: 5}}
 		traffic := fakeServer{limits: limits, named: c.named}.observe(t, flood, rand.New(rand.NewPCG(1, 1)))
 		traffic.Senders.FromTrace = true // and it has no users
@@ -164,7 +166,7 @@ func TestLongTrafficMatchesToo(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	s := fakeServer{limits: []eventlimit.Limit{server(300, 500), perNamespace(100, 50)}, jitter: 20 * time.Millisecond, named: true}
 	traffic := s.observe(t, poisson(random, 600_000, 500, 1), random)
-	for qps, want := range map[int32]sim.Match{300: sim.Matches, 310: sim.Differs} {
+	for qps, want := range map[int32]compare.Match{300: compare.Matches, 310: compare.Differs} {
 		if got := run(t, traffic, limiter.Faults{}, server(qps, 500), s.limits[1]).Recorded; got.Result != want {
 			t.Errorf("at %d/s: %s", qps, got.Conclusion())
 		}
@@ -175,7 +177,7 @@ func TestRejectionsByFairnessAreTheFirstFinding(t *testing.T) {
 	traffic := stored([]limiter.Event{{}}, time.Second, "a")
 	traffic.RejectedByFairness = 37
 	r := run(t, traffic, limiter.Faults{}, server(1, 1))
-	if first := r.Findings[0]; first.Rule != sim.FairnessRule || !strings.Contains(first.Message, "37") || r.RejectedByFairness != 37 {
+	if first := r.Findings[0]; first.Rule != tally.FairnessRule || !strings.Contains(first.Message, "37") || r.RejectedByFairness != 37 {
 		t.Errorf("got %+v", r.Findings)
 	}
 }
