@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/eventlimit"
 )
 
 var update = flag.Bool("update", false, "rewrite each case's want file")
@@ -70,9 +72,10 @@ func mustLint(t testing.TB, file string) Verdict {
 // terms writes limits as Type:qps/burst/cacheSize, and Kuadrant's by name.
 func terms(limits []limiter.Setting) string {
 	var words []string
-	for _, l := range limits {
-		if l.QPS == 0 {
-			words = append(words, l.Name)
+	for _, setting := range limits {
+		var l eventlimit.Limit
+		if json.Unmarshal(setting.JSON, &l) != nil || l.QPS == 0 {
+			words = append(words, setting.Name)
 		} else {
 			words = append(words, strings.TrimSuffix(fmt.Sprintf("%s:%d/%d/%d", l.Type, l.QPS, l.Burst, l.CacheSize), "/0"))
 		}

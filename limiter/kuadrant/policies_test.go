@@ -118,7 +118,7 @@ func TestWhatIsRead(t *testing.T) {
 		"request.headers.y": {false, true}, "auth.identity.organ": {false, true}, "gateway": {false, true}, "route.rule": {false, true},
 		"request.id": {}, "namespace": {}, "request": {},
 	} {
-		if got := [2]bool{p.Reads(attribute), p.CanRead(attribute)}; got != want {
+		if got := [2]bool{p.Reads(attribute), Kind.CanRead(attribute)}; got != want {
 			t.Errorf("%s: Reads and CanRead are %v, want %v", attribute, got, want)
 		}
 	}

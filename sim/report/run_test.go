@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/tally"
 )
@@ -14,7 +15,7 @@ func TestTheAnswerLeadsWithRejectionsByFairness(t *testing.T) {
 		Senders: &limiter.Senders{Count: 1}, Streams: []string{"all"}, Replicas: 1, HasVerdicts: true,
 		RejectedByFairness: 37, Open: sim.Stored([]limiter.Event{{Recorded: limiter.Admitted}}),
 	}
-	runs, err := tally.Run(t.Context(), traffic, limiter.Faults{}, []tally.Candidate{{Binding: tally.AsRecorded(traffic, nil)}})
+	runs, err := tally.Run(t.Context(), traffic, limiter.Faults{}, []tally.Candidate{{Binding: tally.AsRecorded(traffic, eventlimit.Kind, nil)}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,9 +1,6 @@
 package report
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -11,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/sweep"
@@ -38,32 +38,14 @@ func Sweep(title string, s *sweep.Sweep) Output {
 	}
 }
 
-// writeSweepJSON encodes the points one at a time, since all of them may come to 100 MB.
+// writeSweepJSON writes as it encodes, since all the points may come to 100 MB.
 func writeSweepJSON(w io.Writer, s *sweep.Sweep) error {
-	head, err := json.MarshalIndent(struct {
+	whole := struct {
 		Version int    `json:"version"`
 		Answer  string `json:"answer"`
 		*sweep.Sweep
-	}{jsonVersion, sweepOutcome(s), s}, "", "  ")
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(w)
-	lead := string(bytes.TrimSuffix(foldNumbers(head), []byte("\n}"))) + ",\n  \"points\": ["
-	for i := range s.Points {
-		point, err := json.MarshalIndent(&s.Points[i], "    ", "  ")
-		if err != nil {
-			return err
-		}
-		if _, err := fmt.Fprintf(out, "%s\n    %s", lead, point); err != nil {
-			return err
-		}
-		lead = ","
-	}
-	if _, err := out.WriteString("\n  ]\n}\n"); err != nil {
-		return err
-	}
-	return out.Flush()
+	}{jsonVersion, sweepOutcome(s), s}
+	return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent("  ")), whole, jsonv1.DefaultOptionsV1())
 }
 
 func countPoints(s *sweep.Sweep, test func(*sweep.Point) bool) (n int) {

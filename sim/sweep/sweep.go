@@ -32,7 +32,7 @@ type Sweep struct {
 	Traffic  string            `json:"traffic"`
 	Config   string            `json:"config"`
 	Axes     []Axis            `json:"variables"`
-	Points   []Point           `json:"-"` // the last axis changes fastest; a report encodes them one at a time
+	Points   []Point           `json:"points"` // the last axis changes fastest
 	Edges    []Edge            `json:"edges"`
 	Notes    []string          `json:"notes,omitempty"`
 	Findings []limiter.Finding `json:"findings"`

@@ -85,3 +85,5 @@ func randomRows(r *rand.Rand) []row {
 	}
 	return rows
 }
+
+const ms = time.Millisecond

@@ -38,7 +38,9 @@ func written(t interface{ Fatal(...any) }, traffic *sim.Traffic, configs []Verdi
 
 func TestWriterComparesConfigs(t *testing.T) {
 	traffic := mustRead(t, "time,user,api\n0,=1+1,\n0.5,\"a,b\",\n1,c,events.k8s.io\n")
-	got := written(t, traffic, []Verdicts{{"a.yaml", []string{"Server", "User"}}, {"b.yaml", []string{"User"}}}, []int{1}, []int{1}, []int{0})
+	got := written(t, traffic, []Verdicts{
+		{Config: "a.yaml", Limits: []string{"Server", "User"}}, {Config: "b.yaml", Limits: []string{"User"}},
+	}, []int{1}, []int{1}, []int{0})
 	const want = `time,stream,noisy,user,api,verdict:a.yaml,rejected_by:a.yaml,verdict:b.yaml,rejected_by:b.yaml
 0.000000000,trace,false,'=1+1,,admitted,,rejected,User
 0.500000000,trace,false,"a,b",,rejected,Server+User,admitted,

@@ -190,7 +190,7 @@ func (s realServer) testPrediction(t *testing.T) {
 	}
 	result := fixture.Predict(t, r, realLimits)
 	fixture.WantWithinOnePercent(t, "all four limits", result.Rejected, result.Recorded.Rejected)
-	asObserved := []tally.Candidate{{Binding: tally.AsRecorded(r.Traffic, nil)}}
+	asObserved := []tally.Candidate{{Binding: tally.AsRecorded(r.Traffic, eventlimit.Kind, nil)}}
 	observed := fixture.Must(tally.Run(t.Context(), r.Traffic, limiter.Faults{}, asObserved))[0]
 	if len(observed.Limits) != len(realLimits) {
 		t.Errorf("only these limits refused anything: %v", r.Traffic.Refusals)

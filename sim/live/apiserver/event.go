@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/transport"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim/live"
 )
 
@@ -56,13 +58,11 @@ func (*Sandbox) Judge(response *http.Response, buffer []byte) (live.Answer, erro
 		return live.Answer{Verdict: limiter.Admitted, Tokens: limiter.NoTokens}, nil
 	case response.StatusCode != http.StatusTooManyRequests:
 		return live.Failure(live.StatusCause(response.StatusCode)), nil
-	case bytes.Contains(body, []byte(limitReached)):
-		return live.Answer{
-			Verdict:    limiter.Rejected,
-			Tokens:     limiter.NoTokens,
-			RejectedBy: rejectingLimits(string(body)),
-		}, nil
-	case bytes.Contains(body, []byte("please try again later")):
+	}
+	if limits := eventlimit.RejectedBy(string(body)); len(limits) > 0 {
+		return live.Answer{Verdict: limiter.Rejected, Tokens: limiter.NoTokens, RejectedBy: strings.Join(limits, "+")}, nil
+	}
+	if bytes.Contains(body, []byte("please try again later")) {
 		return live.Failure(causeFairness), nil
 	}
 	return live.Failure("HTTP 429 that names no limit"), err

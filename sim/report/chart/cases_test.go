@@ -55,7 +55,7 @@ func replay(t *sim.Traffic, faults limiter.Faults, policies ...limiter.Policy) [
 		candidates = append(candidates, must(tally.Bind(t, fmt.Sprintf("%c.yaml", 'a'+i), policy)))
 	}
 	if len(policies) == 0 {
-		candidates = []tally.Candidate{{Binding: tally.AsRecorded(t, nil)}}
+		candidates = []tally.Candidate{{Binding: tally.AsRecorded(t, eventlimit.Kind, nil)}}
 	}
 	results := must(tally.Run(context.Background(), t, faults, candidates))
 	for i, r := range results {
