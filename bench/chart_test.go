@@ -20,7 +20,7 @@ func BenchmarkPlot(b *testing.B) {
 		if err := j.Load(b.Context()); err != nil {
 			b.Fatal(err)
 		}
-		results, err := j.Run(b.Context(), job.RunOptions{Focus: true})
+		results, err := j.Run(b.Context(), job.RunOptions{KeyDetail: true})
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -24,7 +24,7 @@ func BenchmarkLimit(b *testing.B) {
 			b.Fatal(err)
 		}
 		events := firstEvents(traffic)
-		refused := []bitset.Bits{bitset.NewBits(len(events))}
+		refused := []bitset.Bits{bitset.New(len(events))}
 		for _, group := range binding.Groups {
 			b.Run(group.Limits[0].Name, func(b *testing.B) {
 				b.ReportAllocs()

@@ -43,16 +43,16 @@ func forEachSize(b *testing.B, sizes []int, run func(b *testing.B, size int)) {
 	}
 }
 
-// BenchmarkManyFaults has one lapse for each event, and a restart for every thousand.
+// BenchmarkManyFaults has one outage for each event, and a restart for every thousand.
 func BenchmarkManyFaults(b *testing.B) {
 	forEachSize(b, []int{1_000, 10_000}, func(b *testing.B, size int) {
 		recorded := oneEventEach(size)
 		var faults limiter.Faults
 		for i := range size {
 			start := time.Duration(i) * 10 * time.Millisecond
-			faults.Lapses = append(
-				faults.Lapses,
-				limiter.Lapse{Start: start, Length: 5 * time.Millisecond, Stop: limiter.Forever},
+			faults.Outages = append(
+				faults.Outages,
+				limiter.Outage{Start: start, Length: 5 * time.Millisecond, Stop: limiter.Forever},
 			)
 			if i%1000 == 0 {
 				faults.Restarts = append(faults.Restarts, limiter.Restart{At: start})

@@ -87,15 +87,15 @@ type plainSender struct {
 }
 
 type baseline struct {
-	senders  []plainSender
-	counters map[string]*plainCounter
-	reports  plainReports
-	lapsed   map[string]bool
-	worst    map[string]float64 // by rule: the highest spend as a multiple of a limit
+	senders    []plainSender
+	counters   map[string]*plainCounter
+	reports    plainReports
+	unenforced map[string]bool
+	worst      map[string]float64 // by rule: the highest spend as a multiple of a limit
 }
 
 func newBaseline(senders []plainSender) *baseline {
-	return &baseline{senders: senders, counters: map[string]*plainCounter{}, lapsed: map[string]bool{}, worst: map[string]float64{}}
+	return &baseline{senders: senders, counters: map[string]*plainCounter{}, unenforced: map[string]bool{}, worst: map[string]float64{}}
 }
 
 func plainSenders(tb testing.TB, policies []plainPolicy, senders *limiter.Senders) []plainSender {
@@ -228,7 +228,7 @@ func (b *baseline) decide(event *limiter.Event) (refusedBy []string) {
 	applicable := func(rules []*plainRule) (hits []plainReport, failed bool) {
 		for _, rule := range rules {
 			key, ok := rule.evaluate(s)
-			if failed = failed || !ok; key != "" && !b.lapsed[rule.id] {
+			if failed = failed || !ok; key != "" && !b.unenforced[rule.id] {
 				hits = append(hits, plainReport{event.At, rule, key, replica, 1})
 			}
 		}

@@ -172,7 +172,7 @@ func TestKuadrantAgreesWithBaseline(t *testing.T) {
 		var ids []string
 		var refused []bitset.Bits
 		for _, l := range binding.Limits {
-			ids, refused = append(ids, idOf(t, l.Setting)), append(refused, bitset.NewBits(1))
+			ids, refused = append(ids, idOf(t, l.Setting)), append(refused, bitset.New(1))
 		}
 		var group limiter.Group
 		if len(ids) > 0 {
@@ -188,7 +188,7 @@ func TestKuadrantAgreesWithBaseline(t *testing.T) {
 					plain.reset(at, ids[limit], replica)
 				}
 				group.Enforce(limit, on)
-				plain.lapsed[ids[limit]] = !on
+				plain.unenforced[ids[limit]] = !on
 			}
 			event := limiter.Event{
 				At: at, Sender: int32(random.IntN(all.Count)), Replica: uint8(random.IntN(replicas)),

@@ -76,7 +76,7 @@ func BenchmarkKuadrant(b *testing.B) {
 					}
 					var refused []bitset.Bits
 					for range binding.Limits {
-						refused = append(refused, bitset.NewBits(len(events)))
+						refused = append(refused, bitset.New(len(events)))
 					}
 					binding.Groups[0].New(1).Decide(events, 0, refused)
 				}

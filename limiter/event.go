@@ -9,22 +9,22 @@ const NoTokens = -1
 
 // An Event is one write or request. It holds no strings; Senders has those.
 type Event struct {
-	At       time.Duration // since the traffic's origin
-	Latency  time.Duration // from At until the response ends
-	Sender   int32
-	Tokens   int32
-	Stream   uint16
-	Refusal  uint16 // which limits a real server named, as an index that the traffic explains
-	Replica  uint8
-	Recorded Verdict // what is known before any replay
-	Noisy    bool    // meant to be refused
+	At         time.Duration // since the traffic's origin
+	Latency    time.Duration // from At until the response ends
+	Sender     int32
+	Tokens     int32
+	Stream     uint16
+	RejectedBy uint16 // which limits a real server named, as an index that the traffic explains
+	Replica    uint8
+	Observed   Verdict // what is known before any replay
+	Noisy      bool    // meant to be refused
 }
 
 // Reaches reports whether a limiter gets to decide the event.
-func (e *Event) Reaches() bool { return e.Recorded < Exempt }
+func (e *Event) Reaches() bool { return e.Observed < Exempt }
 
-// Observed reports whether a real server's limiter admitted or rejected the event.
-func (e *Event) Observed() bool { return e.Recorded == Admitted || e.Recorded == Rejected }
+// HasVerdict reports whether a real server's limiter admitted or rejected the event.
+func (e *Event) HasVerdict() bool { return e.Observed == Admitted || e.Observed == Rejected }
 
 // A Verdict is what became of an event.
 type Verdict uint8

@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-func TestLapseAgreesWithItsDefinition(t *testing.T) {
+func TestOutageAgreesWithItsDefinition(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	pick := func(n int) time.Duration { return time.Duration(random.IntN(n)) }
 	for range 2000 {
-		l := Lapse{Length: 1 + pick(6), Start: pick(10), Stop: Forever}
+		l := Outage{Length: 1 + pick(6), Start: pick(10), Stop: Forever}
 		if random.IntN(3) > 0 {
 			l.Every = l.Length + pick(6)
 		}
@@ -27,16 +27,16 @@ func TestLapseAgreesWithItsDefinition(t *testing.T) {
 		}
 		var before time.Duration
 		for at := range time.Duration(50) {
-			lapsed, until := l.State(at)
-			if lapsed != on(at) || until <= at || l.Before(at) != before {
-				t.Fatalf("%+v at %d: State = %v, %d; Before = %d, want %d", l, at, lapsed, until, l.Before(at), before)
+			unenforced, until := l.State(at)
+			if unenforced != on(at) || until <= at || l.Before(at) != before {
+				t.Fatalf("%+v at %d: State = %v, %d; Before = %d, want %d", l, at, unenforced, until, l.Before(at), before)
 			}
 			for later := at; later < min(until, 100); later++ {
-				if on(later) != lapsed {
+				if on(later) != unenforced {
 					t.Fatalf("%+v at %d: changes at %d, before %d", l, at, later, until)
 				}
 			}
-			if lapsed {
+			if unenforced {
 				before++
 			}
 		}

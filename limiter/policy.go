@@ -49,7 +49,7 @@ type Binding struct {
 	Kind     *Kind
 	Limits   []Limit
 	Groups   []GroupSpec // together they cover Limits, in order
-	LeftOut  []LeftOut
+	Skipped  []Skipped
 	Findings []Finding
 	// Diagnose gives the findings that depend on how many events each sender sent. It may be nil.
 	Diagnose func(eventsBySender []int64) []Finding
@@ -66,8 +66,8 @@ type Limit struct {
 	Window    string  // if the capacity comes back all at once, how often: "1m". It is empty for a steady refill.
 }
 
-// LeftOut is a limit that the traffic holds too little to replay.
-type LeftOut struct {
+// Skipped is a limit that the traffic holds too little to replay.
+type Skipped struct {
 	Name  string
 	Needs []string // attributes
 }

@@ -41,7 +41,7 @@ type Senders struct {
 	// A recording cannot tell what it did not record, whereas a scenario's
 	// absent attribute is simply unset.
 	FromTrace bool
-	Recorded  []string // every attribute that the recording has, read or not
+	InTrace   []string // every attribute that the recording has, read or not
 
 	Saved bool // they may be written to a decisions file, with their pseudonyms
 
@@ -52,10 +52,10 @@ type Senders struct {
 // Attributes returns the names of the columns, sorted.
 func (s *Senders) Attributes() []string { return slices.Sorted(maps.Keys(s.Columns)) }
 
-// Lacks reports whether the senders come from a recording with none of the attributes.
-func (s *Senders) Lacks(attributes ...string) bool {
+// HasNoColumnFor reports whether the senders come from a recording with none of the attributes.
+func (s *Senders) HasNoColumnFor(attributes ...string) bool {
 	return s.FromTrace && len(attributes) > 0 &&
-		!slices.ContainsFunc(attributes, func(a string) bool { return slices.Contains(s.Recorded, a) })
+		!slices.ContainsFunc(attributes, func(a string) bool { return slices.Contains(s.InTrace, a) })
 }
 
 // Keys returns the keys remembered under name, building them on first use, so
@@ -75,7 +75,7 @@ func (s *Senders) Keys(name string, build func() *Keys) *Keys {
 // WithField returns the same senders, with one attribute's credentials found as in the given field at least.
 func (s *Senders) WithField(attribute string, field secret.Field) *Senders {
 	changed := &Senders{
-		Count: s.Count, Columns: maps.Clone(s.Columns), FromTrace: s.FromTrace, Recorded: s.Recorded, Saved: s.Saved,
+		Count: s.Count, Columns: maps.Clone(s.Columns), FromTrace: s.FromTrace, InTrace: s.InTrace, Saved: s.Saved,
 	}
 	column := s.Columns[attribute]
 	column.Field = max(column.Field, field)
@@ -85,7 +85,7 @@ func (s *Senders) WithField(attribute string, field secret.Field) *Senders {
 
 // Concat returns the senders of s followed by those of more.
 func (s *Senders) Concat(more *Senders) *Senders {
-	all := &Senders{Count: s.Count + more.Count, Columns: map[string]Column{}, FromTrace: s.FromTrace, Recorded: s.Recorded}
+	all := &Senders{Count: s.Count + more.Count, Columns: map[string]Column{}, FromTrace: s.FromTrace, InTrace: s.InTrace}
 	for _, name := range slices.Concat(s.Attributes(), more.Attributes()) {
 		head, tail := s.Columns[name], more.Columns[name]
 		joined := Column{

@@ -23,7 +23,7 @@ const maxErrors = 20
 type decoder struct {
 	file, dir string
 	params    map[string]float64
-	errors    diag.Diagnostics
+	errors    diag.List
 }
 
 func (d *decoder) place(node *yaml.Node) Place { return Place{d.file, node.Line, node.Column} }

@@ -91,17 +91,17 @@ func (d *decoder) trace(node *yaml.Node) *Trace {
 }
 
 func (d *decoder) fault(node *yaml.Node) Fault {
-	restart, lapse := &limiter.Restart{}, &limiter.Lapse{Stop: limiter.Forever}
+	restart, outage := &limiter.Restart{}, &limiter.Outage{Stop: limiter.Forever}
 	errors := len(d.errors)
 	set := d.object(node, "a fault", fields{
 		"restart":    func(n *yaml.Node) { restart.Replica = int(min(d.count(n, 0), math.MaxInt32)) },
 		"at":         func(n *yaml.Node) { restart.At = d.duration(n) },
-		"unenforced": func(n *yaml.Node) { lapse.Length = d.duration(n) },
-		"every":      func(n *yaml.Node) { lapse.Every = d.positiveDuration(n) },
-		"start":      func(n *yaml.Node) { lapse.Start = d.duration(n) },
-		"stop":       func(n *yaml.Node) { lapse.Stop = d.duration(n) },
-		"limits":     func(n *yaml.Node) { lapse.Limits = d.texts(n) },
-		"reset":      func(n *yaml.Node) { lapse.Reset = d.flag(n) },
+		"unenforced": func(n *yaml.Node) { outage.Length = d.duration(n) },
+		"every":      func(n *yaml.Node) { outage.Every = d.positiveDuration(n) },
+		"start":      func(n *yaml.Node) { outage.Start = d.duration(n) },
+		"stop":       func(n *yaml.Node) { outage.Stop = d.duration(n) },
+		"limits":     func(n *yaml.Node) { outage.Limits = d.texts(n) },
+		"reset":      func(n *yaml.Node) { outage.Reset = d.flag(n) },
 	})
 	switch {
 	case len(d.errors) > errors:
@@ -113,12 +113,12 @@ func (d *decoder) fault(node *yaml.Node) Fault {
 		d.fail(node, "missing-key", "a fault needs restart or unenforced", "write {restart: 0, at: 2m} or {unenforced: 5s, every: 20s}")
 	case set["at"] != nil:
 		d.fail(set["at"], "conflicting-key", "at belongs to a restart", "use start to say when a lapse begins")
-	case set["every"] != nil && lapse.Length > lapse.Every:
+	case set["every"] != nil && outage.Length > outage.Every:
 		d.fail(set["every"], "bad-value", "a lapse cannot last longer than the period it repeats in", "make every at least as long as unenforced")
-	case set["limits"] != nil && len(lapse.Limits) == 0:
+	case set["limits"] != nil && len(outage.Limits) == 0:
 		d.fail(set["limits"], "bad-value", "the lapse names no limit", "name one, or remove the key to mean all")
-	case lapse.Stop <= lapse.Start:
+	case outage.Stop <= outage.Start:
 		d.fail(set["stop"], "bad-value", "stop must come after start", "both count from the scenario's start")
 	}
-	return Fault{Place: d.place(node), Lapse: lapse}
+	return Fault{Place: d.place(node), Outage: outage}
 }

@@ -38,8 +38,8 @@ type Place struct {
 }
 
 // Error returns a diagnostic for the place, as an error.
-func (p Place) Error(rule, message, fix string) diag.Diagnostics {
-	return diag.Diagnostics{{File: p.File, Line: p.Line, Column: p.Column, Severity: diag.Error, Rule: rule, Message: message, Fix: fix}}
+func (p Place) Error(rule, message, fix string) diag.List {
+	return diag.List{{File: p.File, Line: p.Line, Column: p.Column, Severity: diag.Error, Rule: rule, Message: message, Fix: fix}}
 }
 
 // Balance says how events are dealt to replicas.
@@ -109,11 +109,11 @@ type Attribute struct {
 // A Spread is a log-normal distribution, or a constant when the two are equal.
 type Spread struct{ Median, P99 float64 }
 
-// A Fault is a restart or a lapse.
+// A Fault is a restart or an outage.
 type Fault struct {
 	Place
 	Restart *limiter.Restart
-	Lapse   *limiter.Lapse
+	Outage  *limiter.Outage
 }
 
 // ConfigSource returns the value of config:, or nil, and the folder at which its paths start.

@@ -115,6 +115,6 @@ func mendedBy(lines []string, last int, failure error) bool {
 }
 
 func isDiagnostic(err error) bool {
-	_, is := errors.AsType[diag.Diagnostics](err)
+	_, is := errors.AsType[diag.List](err)
 	return is
 }

@@ -13,8 +13,8 @@ const BatchSize = 8192
 
 // A Batch is a run of events with their verdicts. It is reused once every sink has returned.
 type Batch struct {
-	Events  []limiter.Event
-	Refused []bitset.Bits // by limit, across all the groups in order; bits past the events are clear
+	Events   []limiter.Event
+	Rejected []bitset.Bits // by limit, across all the groups in order; bits past the events are clear
 
 	Warmup bool // it precedes Traffic.Start
 }

@@ -25,8 +25,8 @@ func (t *Traffic) WithoutExemptions() *Traffic {
 
 func clearExemptions(events []limiter.Event) {
 	for i := range events {
-		if events[i].Recorded == limiter.Exempt {
-			events[i].Recorded = limiter.Unknown
+		if events[i].Observed == limiter.Exempt {
+			events[i].Observed = limiter.Unknown
 		}
 	}
 }
@@ -37,7 +37,7 @@ func SinkWithoutExemptions(stage Sink) Sink {
 	return func(b *Batch) error {
 		events = append(events[:0], b.Events...)
 		clearExemptions(events)
-		return stage(&Batch{Events: events, Refused: b.Refused, Warmup: b.Warmup})
+		return stage(&Batch{Events: events, Rejected: b.Rejected, Warmup: b.Warmup})
 	}
 }
 

@@ -11,13 +11,13 @@ import (
 // FaultClock follows the faults that affect some limits as time advances.
 type FaultClock struct {
 	restarts []limiter.Restart // those still to come, in time order
-	lapses   *limiter.LapseQueue
+	outages  *limiter.OutageQueue
 	limits   []limiter.Limit
 	replicas int
 
 	now        time.Duration
 	next       time.Duration // nothing changes before this
-	lapsesOn   []int         // by limit: how many of the lapses that cover it are on
+	outagesOn  []int         // by limit: how many of the outages that cover it are on
 	Unenforced []bool        // by limit
 	resets     []reset       // those that the last advance passed, in time order
 }
@@ -32,12 +32,12 @@ func NewFaultClock(faults limiter.Faults, limits []limiter.Limit, replicas int) 
 	restarts := slices.Clone(faults.Restarts)
 	slices.SortFunc(restarts, func(a, b limiter.Restart) int { return cmp.Compare(a.At, b.At) })
 	return &FaultClock{
-		restarts: restarts, lapses: limiter.NewLapseQueue(faults.Lapses), limits: limits, replicas: replicas,
-		now: -1, lapsesOn: make([]int, len(limits)), Unenforced: make([]bool, len(limits)),
+		restarts: restarts, outages: limiter.NewOutageQueue(faults.Outages), limits: limits, replicas: replicas,
+		now: -1, outagesOn: make([]int, len(limits)), Unenforced: make([]bool, len(limits)),
 	}
 }
 
-// advance jumps to a time, so a lapse that recurs many times between two events is visited once.
+// advance jumps to a time, so an outage that recurs many times between two events is visited once.
 func (c *FaultClock) advance(at time.Duration) {
 	c.resets = c.resets[:0]
 	for len(c.restarts) > 0 && c.restarts[0].At <= at {
@@ -50,35 +50,35 @@ func (c *FaultClock) advance(at time.Duration) {
 			c.resets = append(c.resets, reset{restart.At, limit, restart.Replica})
 		}
 	}
-	c.lapses.Advance(at, func(lapse *limiter.Lapse, change int) {
+	c.outages.Advance(at, func(outage *limiter.Outage, change int) {
 		for limit := range c.limits {
-			if lapse.Covers(c.limits[limit].Name) {
-				c.lapsesOn[limit] += change
-				c.Unenforced[limit] = c.lapsesOn[limit] > 0
-				c.addResets(*lapse, limit, at)
+			if outage.Covers(c.limits[limit].Name) {
+				c.outagesOn[limit] += change
+				c.Unenforced[limit] = c.outagesOn[limit] > 0
+				c.addResets(*outage, limit, at)
 			}
 		}
 	})
 	slices.SortStableFunc(c.resets, func(a, b reset) int { return cmp.Compare(a.at, b.at) })
-	c.now, c.next = at, c.lapses.Next()
+	c.now, c.next = at, c.outages.Next()
 	if len(c.restarts) > 0 {
 		c.next = min(c.next, c.restarts[0].At)
 	}
 }
 
-// addResets lists a lapse's resets since the last event. The latest alone
+// addResets lists an outage's resets since the last event. The latest alone
 // decides later verdicts; the first few keep apart the windows of responses that end in between.
-func (c *FaultClock) addResets(lapse limiter.Lapse, limit int, at time.Duration) {
+func (c *FaultClock) addResets(outage limiter.Outage, limit int, at time.Duration) {
 	const firstFew = 16
-	latest, _, begun := lapse.Latest(at)
-	if !lapse.Reset || !begun || latest <= c.now {
+	latest, _, begun := outage.Latest(at)
+	if !outage.Reset || !begun || latest <= c.now {
 		return
 	}
-	next := lapse.Start
-	if previous, _, begun := lapse.Latest(c.now); begun {
-		next = previous + lapse.Every
+	next := outage.Start
+	if previous, _, begun := outage.Latest(c.now); begun {
+		next = previous + outage.Every
 	}
-	for n := 0; ; n, next = n+1, next+lapse.Every {
+	for n := 0; ; n, next = n+1, next+outage.Every {
 		if n == firstFew {
 			next = latest
 		}
@@ -110,7 +110,7 @@ func (c *FaultClock) apply(group limiter.Group) {
 	for _, r := range c.resets {
 		group.Reset(r.at, r.limit, r.replica)
 	}
-	for limit, lapsed := range c.Unenforced {
-		group.Enforce(limit, !lapsed)
+	for limit, unenforced := range c.Unenforced {
+		group.Enforce(limit, !unenforced)
 	}
 }

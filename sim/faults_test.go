@@ -22,10 +22,10 @@ func TestFaultClockAgreesWithAskingEveryFault(t *testing.T) {
 				clock.advance(at)
 				got = slices.Clone(clock.resets)
 			}
-			wantLapsed, want := askEveryFault(faults, limits, before, at)
+			wantUnenforced, want := askEveryFault(faults, limits, before, at)
 			slices.SortFunc(got, func(a, b reset) int { return cmp.Or(cmp.Compare(a.at, b.at), a.limit-b.limit) })
-			if !slices.Equal(clock.Unenforced, wantLapsed) || !slices.Equal(slices.Compact(got), want) {
-				t.Fatalf("seed %d at %d: got %v and %v, want %v and %v", seed, at, clock.Unenforced, got, wantLapsed, want)
+			if !slices.Equal(clock.Unenforced, wantUnenforced) || !slices.Equal(slices.Compact(got), want) {
+				t.Fatalf("seed %d at %d: got %v and %v, want %v and %v", seed, at, clock.Unenforced, got, wantUnenforced, want)
 			}
 		}
 	}
@@ -37,12 +37,12 @@ func randomFaults(random *rand.Rand) (faults limiter.Faults) {
 		faults.Restarts = append(faults.Restarts, limiter.Restart{At: below(100)})
 	}
 	for range random.IntN(12) {
-		lapse := limiter.Lapse{Start: below(100), Length: 1 + below(6), Stop: limiter.Forever, Reset: below(2) == 0}
-		lapse.Limits = [][]string{nil, {"a"}, {"b"}}[random.IntN(3)]
+		outage := limiter.Outage{Start: below(100), Length: 1 + below(6), Stop: limiter.Forever, Reset: below(2) == 0}
+		outage.Limits = [][]string{nil, {"a"}, {"b"}}[random.IntN(3)]
 		if below(2) == 0 {
-			lapse.Every, lapse.Stop = lapse.Length+below(9), lapse.Start+below(60)
+			outage.Every, outage.Stop = outage.Length+below(9), outage.Start+below(60)
 		}
-		faults.Lapses = append(faults.Lapses, lapse)
+		faults.Outages = append(faults.Outages, outage)
 	}
 	return faults
 }
@@ -54,18 +54,18 @@ func askEveryFault(
 	before, at time.Duration,
 ) (off []bool, resets []reset) {
 	for _, limit := range limits {
-		off = append(off, slices.ContainsFunc(faults.Lapses, func(l limiter.Lapse) bool {
+		off = append(off, slices.ContainsFunc(faults.Outages, func(l limiter.Outage) bool {
 			on, _ := l.State(at)
 			return on && l.Covers(limit.Name)
 		}))
 	}
 	for now := before + 1; now <= at; now++ {
 		for i, limit := range limits {
-			startsNow := func(l limiter.Lapse) bool {
+			startsNow := func(l limiter.Outage) bool {
 				from, _, begun := l.Latest(now)
 				return begun && from == now && l.Reset && l.Covers(limit.Name)
 			}
-			if slices.Contains(faults.Restarts, limiter.Restart{At: now}) || slices.ContainsFunc(faults.Lapses, startsNow) {
+			if slices.Contains(faults.Restarts, limiter.Restart{At: now}) || slices.ContainsFunc(faults.Outages, startsNow) {
 				resets = append(resets, reset{at: now, limit: i})
 			}
 		}

@@ -64,7 +64,7 @@ func DecideStage(group limiter.Group, clock *FaultClock, firstLimit int) Sink {
 			warm = true
 			group.ClearStats()
 		}
-		refused := b.Refused[firstLimit:][:len(clock.limits)]
+		refused := b.Rejected[firstLimit:][:len(clock.limits)]
 		for _, bits := range refused {
 			clear(bits)
 		}
@@ -119,9 +119,9 @@ func pipeline(ctx context.Context, t *Traffic, limits int, stages []Sink) error 
 
 // NewBatch returns a batch with room for the verdicts of some limits.
 func NewBatch(limits int) *Batch {
-	b := &Batch{Events: make([]limiter.Event, BatchSize), Refused: make([]bitset.Bits, limits)}
-	for i := range b.Refused {
-		b.Refused[i] = bitset.NewBits(BatchSize)
+	b := &Batch{Events: make([]limiter.Event, BatchSize), Rejected: make([]bitset.Bits, limits)}
+	for i := range b.Rejected {
+		b.Rejected[i] = bitset.New(BatchSize)
 	}
 	return b
 }

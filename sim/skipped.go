@@ -10,8 +10,8 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// LeftOut says why the traffic cannot be replayed under a limit, and how to record what it lacks.
-func (t *Traffic) LeftOut(out limiter.LeftOut) limiter.Finding {
+// SkippedFinding says why the traffic cannot be replayed under a limit, and how to record what it lacks.
+func (t *Traffic) SkippedFinding(out limiter.Skipped) limiter.Finding {
 	message := fmt.Sprintf("The %s limit was left out, so a real server may reject more: the trace has no %s. %s",
 		out.Name, english.WordSeries(families(out.Needs), "or"), t.HowToRecord)
 	return limiter.Finding{Rule: "limit-left-out", Message: strings.TrimSpace(message)}

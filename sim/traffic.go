@@ -31,7 +31,7 @@ type Traffic struct {
 
 	HasTokens   bool       // some event reports usage
 	HasVerdicts bool       // events carry a real server's verdicts
-	Refusals    [][]string // the limits that the server named, by Event.Refusal; entry 0 names none
+	RejectedBy  [][]string // the limits that the server named, by Event.Refusal; entry 0 names none
 	Altered     bool       // events were added or moved since, so a prediction need not agree with those verdicts
 	Estimate    bool       // arrival times were inferred, not recorded
 

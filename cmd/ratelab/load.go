@@ -145,7 +145,7 @@ func (l *loadCommand) report(load *job.Load, recording *live.Recording) error {
 	o, err := load.Judge(l.command.Context(), recording, l.draws())
 	if err == nil {
 		err = l.deliver(delivery{
-			output: report.Load(l.job.Title(), load.Server, o.Figures, o.Observed, o.Runs), runs: o.Runs, configs: o.Configs,
+			output: report.Load(l.job.Title(), load.Server, o.Stats, o.Observed, o.Runs), runs: o.Runs, configs: o.Configs,
 			figure: func(options chart.Options) (chart.Figure, error) { return chart.Run(o.Runs, options) },
 		})
 	}

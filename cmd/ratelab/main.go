@@ -72,7 +72,7 @@ func watchInterrupts(patient bool) context.Context {
 }
 
 func complain(err error) {
-	_, placed := errors.AsType[diag.Diagnostics](err)
+	_, placed := errors.AsType[diag.List](err)
 	switch message := words.PrintableLines(err.Error()); {
 	case message == "": // the output has said it all
 	case placed:

@@ -36,7 +36,7 @@ With none, the default scenario runs. With no limits, the traffic is profiled.`,
 		defer r.progress.clear()
 		var results []*tally.Result
 		run := func(w io.Writer) (err error) {
-			results, err = r.job.Run(c.Context(), job.RunOptions{Decisions: w, Focus: r.draws()})
+			results, err = r.job.Run(c.Context(), job.RunOptions{Decisions: w, KeyDetail: r.draws()})
 			return err
 		}
 		err := r.writeFile(decisions, run)

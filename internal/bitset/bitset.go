@@ -7,7 +7,7 @@ import "math/bits"
 type Bits []uint64
 
 // NewBitset returns room for n bits, all clear.
-func NewBits(n int) Bits { return make(Bits, (n+63)/64) }
+func New(n int) Bits { return make(Bits, (n+63)/64) }
 
 // Set sets bit i.
 func (b Bits) Set(i int) { b[i>>6] |= 1 << (i & 63) }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestBitsetCountsAnyRange(t *testing.T) {
-	random, bits := rand.New(rand.NewPCG(1, 2)), NewBits(200)
+	random, bits := rand.New(rand.NewPCG(1, 2)), New(200)
 	var set []int
 	for i := range 200 {
 		if random.IntN(2) == 0 {

@@ -55,10 +55,10 @@ func (d Diagnostic) String() string {
 	return b.String()
 }
 
-// Diagnostics is all that one reading found. It serves as an error.
-type Diagnostics []Diagnostic
+// List is all that one reading found. It serves as an error.
+type List []Diagnostic
 
-func (ds Diagnostics) Error() string {
+func (ds List) Error() string {
 	lines := make([]string, len(ds))
 	for i, d := range ds {
 		lines[i] = d.String()
@@ -67,7 +67,7 @@ func (ds Diagnostics) Error() string {
 }
 
 // Has reports whether any diagnostic has the severity.
-func (ds Diagnostics) Has(severity Severity) bool {
+func (ds List) Has(severity Severity) bool {
 	return slices.ContainsFunc(ds, func(d Diagnostic) bool { return d.Severity == severity })
 }
 

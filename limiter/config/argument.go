@@ -27,7 +27,7 @@ func read(arg, dir string, stdin io.Reader) (reading, error) {
 	var given []*text
 	for _, file := range files {
 		data, err := ReadFile(file, stdin)
-		if tooLarge, ok := errors.AsType[diag.Diagnostics](err); ok {
+		if tooLarge, ok := errors.AsType[diag.List](err); ok {
 			return reading{files: files, sets: []*Set{{File: file, Line: 1, diagnostics: tooLarge}}}, nil
 		} else if err != nil {
 			return reading{}, err
@@ -81,7 +81,7 @@ func cutLast(s, separator string) (before, after string, found bool) {
 	return s, "", false
 }
 
-func (r reading) diagnostics() diag.Diagnostics {
+func (r reading) diagnostics() diag.List {
 	all := slices.Clone(r.sets[0].general)
 	for _, set := range r.sets {
 		all = append(all, set.diagnostics...)

@@ -24,7 +24,7 @@ type Config struct {
 	Files    []string          // every file read, including those that a path: names
 	Contents map[string][]byte // the bytes of each of Files, exactly as they were read
 	Policy   limiter.Policy
-	Warnings diag.Diagnostics
+	Warnings diag.List
 }
 
 // Load reads a value of --config: a file, "-" for stdin, or several files

@@ -141,7 +141,7 @@ func TestExpansionCountsBytes(t *testing.T) {
 	for copies, fits := range map[int]bool{14: true, 16: false} {
 		var node yaml.Node
 		must(t, yaml.Unmarshal([]byte("- &a "+strings.Repeat("x", 1<<20)+strings.Repeat("\n- *a", copies)), &node))
-		if _, refused := errors.AsType[diag.Diagnostics](CheckExpansion("a.yaml", &node)); refused == fits {
+		if _, refused := errors.AsType[diag.List](CheckExpansion("a.yaml", &node)); refused == fits {
 			t.Errorf("%d copies of 1 MiB: refused is %t", copies, refused)
 		}
 	}

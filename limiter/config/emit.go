@@ -62,7 +62,7 @@ func CheckReplaceable(path string) error {
 		return nil
 	}
 	data, err := readNamed(path)
-	if _, tooLarge := errors.AsType[diag.Diagnostics](err); err != nil && !tooLarge {
+	if _, tooLarge := errors.AsType[diag.List](err); err != nil && !tooLarge {
 		return err
 	}
 	if !forms.Sealed(data) {

@@ -68,8 +68,8 @@ func cause(err error) error {
 	return err
 }
 
-func tooLarge(file string, line, column int, message, fix string) diag.Diagnostics {
-	return diag.Diagnostics{{File: file, Severity: diag.Error, Line: line, Column: column, Rule: ruleTooLarge, Message: message, Fix: fix}}
+func tooLarge(file string, line, column int, message, fix string) diag.List {
+	return diag.List{{File: file, Severity: diag.Error, Line: line, Column: column, Rule: ruleTooLarge, Message: message, Fix: fix}}
 }
 
 // CheckExpansion returns a limiter.Diagnostics if a document's aliases make

@@ -128,7 +128,7 @@ func (s *search) open(c checker, from *text, at *yaml.Node, target string) *text
 	} else if err == nil {
 		data, err = readNamed(file)
 	}
-	if tooLarge, ok := errors.AsType[diag.Diagnostics](err); ok {
+	if tooLarge, ok := errors.AsType[diag.List](err); ok {
 		c.set.diagnostics = append(c.set.diagnostics, tooLarge...)
 		return nil
 	}

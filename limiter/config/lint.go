@@ -14,7 +14,7 @@ import (
 type Verdict struct {
 	File        string
 	Sets        []*Set
-	Diagnostics diag.Diagnostics
+	Diagnostics diag.List
 }
 
 // Valid reports whether there are no errors.

@@ -41,19 +41,19 @@ type search struct {
 	flagFindings    checker
 	limitsAwaitFlag bool // there are limits that only a file flag can give to a server
 
-	admissions []*text          // AdmissionConfigurations that are for the plugin
-	nameless   []*text          // Configurations within a file that does not say where they are written
-	reached    []*text          // what a flag or a path: leads to
-	strays     []*text          // what none of them leads to, though the flags are all accounted for
-	passedOver diag.Diagnostics // limits that are not read, or not modelled
+	admissions []*text   // AdmissionConfigurations that are for the plugin
+	nameless   []*text   // Configurations within a file that does not say where they are written
+	reached    []*text   // what a flag or a path: leads to
+	strays     []*text   // what none of them leads to, though the flags are all accounted for
+	passedOver diag.List // limits that are not read, or not modelled
 
 	sets       []*Set
 	checks     []func()
 	lastChecks []func() // of Configurations, once it is known which ones a path: names
 	policies   []kuadrant.Document
-	entryless  []*text          // AdmissionConfigurations that are for other plugins
-	wired      bool             // something hands limits to the plugin
-	absences   diag.Diagnostics // reported only if no limits are found
+	entryless  []*text   // AdmissionConfigurations that are for other plugins
+	wired      bool      // something hands limits to the plugin
+	absences   diag.List // reported only if no limits are found
 }
 
 // A layer is all the texts at one depth of a file, which share the size limit.
@@ -146,7 +146,7 @@ func (s *search) sizeOf(t *text) *expansion {
 
 // withinSize records the size limit's error, if there is one.
 func (c checker) withinSize(err error) bool {
-	tooLarge, over := errors.AsType[diag.Diagnostics](err)
+	tooLarge, over := errors.AsType[diag.List](err)
 	c.set.diagnostics = append(c.set.diagnostics, tooLarge...)
 	return !over
 }

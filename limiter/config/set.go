@@ -19,9 +19,9 @@ type Set struct {
 	Notes  []string       // how it was found, and what was assumed
 	Unread bool           // it is in a document that kube-apiserver would not reach
 
-	diagnostics     diag.Diagnostics
-	general         diag.Diagnostics // of the flags, and of the files as a whole
-	forOtherPlugins bool             // it is an AdmissionConfiguration in which nothing is meant for EventRateLimit
+	diagnostics     diag.List
+	general         diag.List // of the flags, and of the files as a whole
+	forOtherPlugins bool      // it is an AdmissionConfiguration in which nothing is meant for EventRateLimit
 }
 
 // A checker records what is wrong with a set, in one of the files that make it up.
@@ -113,7 +113,7 @@ func distinct(sets []*Set) []*Set {
 // tidy sorts diagnostics by place, and drops those that repeat another: a
 // part with an anchor is checked once for each alias, and a key that the outer
 // decoder refuses need not also be reported as one that the inner would ignore.
-func tidy(all diag.Diagnostics, files []string) diag.Diagnostics {
+func tidy(all diag.List, files []string) diag.List {
 	type place struct {
 		file, rule   string
 		line, column int
@@ -124,7 +124,7 @@ func tidy(all diag.Diagnostics, files []string) diag.Diagnostics {
 			failed[place{d.File, d.Rule, d.Line, d.Column}] = true
 		}
 	}
-	kept := diag.Diagnostics{}
+	kept := diag.List{}
 	seen := map[diag.Diagnostic]bool{}
 	for _, d := range all {
 		if !seen[d] && (d.Severity == diag.Error || !failed[place{d.File, d.Rule, d.Line, d.Column}]) {

@@ -159,7 +159,7 @@ func (s *search) checkSwitches(c checker, t *text, at *yaml.Node) {
 }
 
 // looseEnds returns what is wrong with the flags, and says which limits they do not lead to.
-func (s *search) looseEnds() diag.Diagnostics {
+func (s *search) looseEnds() diag.List {
 	c := s.flagFindings
 	for _, t := range s.strays {
 		if !slices.ContainsFunc(s.reached, func(copied *text) bool { return sameText(copied, t) }) {

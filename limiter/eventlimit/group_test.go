@@ -55,7 +55,7 @@ func TestShortcutsChangeNoVerdict(t *testing.T) {
 			}
 			events[i] = limiter.Event{At: at, Sender: int32(random.IntN(keys))}
 		}
-		g, got := newGroup("", l, ownKeys(keys), 1), []bitset.Bits{bitset.NewBits(len(events))}
+		g, got := newGroup("", l, ownKeys(keys), 1), []bitset.Bits{bitset.New(len(events))}
 		if g.caches != nil && random.IntN(2) == 0 {
 			g.caches[0] = newCache(keys, int(l.CacheSize), mostDenseKeys) // the form for very many keys
 		}
@@ -84,7 +84,7 @@ func TestShortcutsChangeNoVerdict(t *testing.T) {
 
 func TestDecidingAllocatesNothing(t *testing.T) {
 	g := newGroup("", Limit{Type: User, QPS: 1, Burst: 2, CacheSize: 8}, ownKeys(12), 1)
-	random, events, refused := rand.New(rand.NewPCG(7, 8)), make([]limiter.Event, 4096), []bitset.Bits{bitset.NewBits(4096)}
+	random, events, refused := rand.New(rand.NewPCG(7, 8)), make([]limiter.Event, 4096), []bitset.Bits{bitset.New(4096)}
 	var at time.Duration
 	allocations := testing.AllocsPerRun(5, func() {
 		for i := range events {

@@ -99,8 +99,8 @@ func (p Policy) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 			return nil, err
 		}
 		attributes := l.Type.Attributes()
-		if senders.Lacks(attributes...) {
-			binding.LeftOut = append(binding.LeftOut, limiter.LeftOut{Name: setting.Name, Needs: attributes})
+		if senders.HasNoColumnFor(attributes...) {
+			binding.Skipped = append(binding.Skipped, limiter.Skipped{Name: setting.Name, Needs: attributes})
 			continue
 		}
 		if len(attributes) > 0 && !l.Type.isSetIn(senders) {

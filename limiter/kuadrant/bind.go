@@ -16,7 +16,7 @@ func (p *Policies) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 		return nil, err
 	}
 	binding := &limiter.Binding{
-		Kind: Kind, LeftOut: slices.Clone(r.leftOut), Findings: slices.Clone(r.findings),
+		Kind: Kind, Skipped: slices.Clone(r.skipped), Findings: slices.Clone(r.findings),
 		Diagnose: func(events []int64) []limiter.Finding { return failureFindings(r.failures, events) },
 	}
 	var rates [][]Rate

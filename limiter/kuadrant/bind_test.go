@@ -116,13 +116,13 @@ func TestATraceLeavesOutALimitOnlyWithNoneOfItsColumns(t *testing.T) {
 		return mustBind(t, p, senders)
 	}
 	none := bind("request.method=GET")
-	if got := fmt.Sprint(standing(none, 0), none.LeftOut); got != "shared[{free [auth.identity.tier auth.identity.userid]}]" {
+	if got := fmt.Sprint(standing(none, 0), none.Skipped); got != "shared[{free [auth.identity.tier auth.identity.userid]}]" {
 		t.Errorf("with no column: got %s", got)
 	}
 	wantFinding(t, none, "attribute-absent", "pass all other request limits too")
 	some := bind("auth.identity.userid=u")
-	if got := standing(some, 0); got != "shared! free!" || some.LeftOut != nil {
-		t.Errorf("with one column: got %s and %v left out", got, some.LeftOut)
+	if got := standing(some, 0); got != "shared! free!" || some.Skipped != nil {
+		t.Errorf("with one column: got %s and %v left out", got, some.Skipped)
 	}
 	wantFinding(t, some, "attribute-absent", "The trace has no auth.identity.tier")
 }
@@ -136,8 +136,8 @@ func TestATraceNeedNotHaveWhatNoGatewayGives(t *testing.T) {
 		p := mustRead(t, requestPolicy(fmt.Sprintf("limits: {shared: {%s}, a: {%[1]s, when: [{predicate: %q}]}}", oneRate, predicate)))
 		senders := sendersOf(p, "request.headers.x-tier=free")
 		senders.FromTrace = true
-		if b := mustBind(t, p, senders); standing(b, 0) != want || b.LeftOut != nil {
-			t.Errorf("%s: got %q with %v left out, want %q", predicate, standing(b, 0), b.LeftOut, want)
+		if b := mustBind(t, p, senders); standing(b, 0) != want || b.Skipped != nil {
+			t.Errorf("%s: got %q with %v left out, want %q", predicate, standing(b, 0), b.Skipped, want)
 		}
 	}
 }

@@ -24,10 +24,10 @@ const (
 
 // counted is the state of one limit.
 type counted struct {
-	tokens, lapsed bool
-	rates          []Rate
-	replicas       []store
-	worst          []limiter.Window // by rate
+	tokens, unenforced bool
+	rates              []Rate
+	replicas           []store
+	worst              []limiter.Window // by rate
 }
 
 // A store holds one limit's windows on one replica.
@@ -108,7 +108,7 @@ func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits)
 		claims := g.claims.of(event.Sender)
 		tooManyRequests, tooManyTokens := false, false
 		for _, claim := range claims {
-			if c := &g.limits[claim.limit]; !c.lapsed && c.full(event.At, event.Replica, claim.key) {
+			if c := &g.limits[claim.limit]; !c.unenforced && c.full(event.At, event.Replica, claim.key) {
 				refused[claim.limit].Set(i)
 				tooManyRequests, tooManyTokens = tooManyRequests || !c.tokens, tooManyTokens || c.tokens
 			}
@@ -119,7 +119,7 @@ func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits)
 		// The two kinds are separate calls, so a request that is refused for tokens still counts as a request.
 		for _, claim := range claims {
 			switch c := &g.limits[claim.limit]; {
-			case c.lapsed:
+			case c.unenforced:
 			case !c.tokens:
 				c.spend(event.At, event.Replica, claim.key, 1)
 			case !tooManyTokens && event.Tokens != limiter.NoTokens:
@@ -160,7 +160,7 @@ func (g *group) settle(at time.Duration) {
 }
 
 // Enforce implements limiter.Group.
-func (g *group) Enforce(limit int, on bool) { g.limits[limit].lapsed = !on }
+func (g *group) Enforce(limit int, on bool) { g.limits[limit].unenforced = !on }
 
 // Reset implements limiter.Group.
 func (g *group) Reset(at time.Duration, limit, replica int) {

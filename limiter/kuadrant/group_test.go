@@ -16,7 +16,7 @@ import (
 func replay(group limiter.Group, limits int, events ...limiter.Event) string {
 	refused := make([]bitset.Bits, limits)
 	for i := range refused {
-		refused[i] = bitset.NewBits(len(events))
+		refused[i] = bitset.New(len(events))
 	}
 	group.Decide(events, 0, refused)
 	verdicts := slices.Repeat([]byte("+"), len(events))
@@ -61,7 +61,7 @@ func TestVerdicts(t *testing.T) {
 		"a window of 0s never fills":          {withRate("{limit: 1, window: 500ms}"), requestsAt(0, 0, 0), "+++"},
 		"a limit of 0 refuses all":            {withRate("{limit: 0, window: 500ms}"), requestsAt(0, 9), "--"},
 		"replicas count apart":                {withRate("{limit: 1, window: 1m}"), []limiter.Event{{}, {Replica: 1}, {Replica: 1}}, "++-"},
-		"a failed request is not seen":        {withRate("{limit: 1, window: 1m}"), []limiter.Event{{Recorded: limiter.Failed}, {}, {}}, "++-"},
+		"a failed request is not seen":        {withRate("{limit: 1, window: 1m}"), []limiter.Event{{Observed: limiter.Failed}, {}, {}}, "++-"},
 		"tokens in flight are not seen": {hundredTokens,
 			[]limiter.Event{request(0, 80, 5), request(1, 80, 5), request(5.5, 80, 5), request(6, 1, 0), request(14.9, 1, 0), request(15, 1, 0)}, "+++--+"},
 		"no usage is free, and 0 costs 1": {hundredTokens,
@@ -112,7 +112,7 @@ func TestTheWorstWindowIsTheHighestMultiple(t *testing.T) {
 
 func TestDecidingAllocatesNothing(t *testing.T) {
 	group, _ := groupOf(t, tokenPolicy("limits: {a: {rates: [{limit: 5000, window: 1s}]}}"))
-	events, refused := make([]limiter.Event, 1000), []bitset.Bits{bitset.NewBits(1000)}
+	events, refused := make([]limiter.Event, 1000), []bitset.Bits{bitset.New(1000)}
 	var at time.Duration
 	allocations := testing.AllocsPerRun(20, func() {
 		for i := range events {

@@ -46,7 +46,7 @@ func parse(text string) ([]Document, error) {
 	}
 }
 
-func read(t *testing.T, text string) (*Policies, diag.Diagnostics) {
+func read(t *testing.T, text string) (*Policies, diag.List) {
 	t.Helper()
 	docs, err := parse(text)
 	if err != nil || len(docs) == 0 {
@@ -70,7 +70,7 @@ func sendersOf(p *Policies, attributes ...string) *limiter.Senders {
 	for sender, line := range attributes {
 		for pair := range strings.FieldsSeq(line) {
 			name, value, _ := strings.Cut(pair, "=")
-			if senders.Recorded = append(senders.Recorded, name); !p.Reads(name) {
+			if senders.InTrace = append(senders.InTrace, name); !p.Reads(name) {
 				continue
 			}
 			column := senders.Columns[name]

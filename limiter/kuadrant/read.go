@@ -48,7 +48,7 @@ func IsPolicy(node *yaml.Node) bool {
 // Read takes documents that are applied to one cluster. An error is what the
 // cluster refuses or what is not modelled, and leaves the Policies unfit for a
 // replay. A warning is what the cluster silently gets wrong.
-func Read(docs []Document) (*Policies, diag.Diagnostics) {
+func Read(docs []Document) (*Policies, diag.List) {
 	r := &reader{expressions: map[expressionKey]*expression{}}
 	var policies []*policy
 	position, fileOrder := map[string]int{}, map[string]int{}

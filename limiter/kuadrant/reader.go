@@ -14,7 +14,7 @@ import (
 // A reader walks documents as the CRD's schema does, and collects what is wrong with them.
 type reader struct {
 	file        string
-	diagnostics diag.Diagnostics
+	diagnostics diag.List
 	expressions map[expressionKey]*expression
 }
 

@@ -15,7 +15,7 @@ type resolution struct {
 	limits   []*limit // those in effect for these senders, in file order
 	keys     []*limiter.Keys
 	claims   claims
-	leftOut  []limiter.LeftOut
+	skipped  []limiter.Skipped
 	findings []limiter.Finding
 	failures limiter.Column
 }
@@ -69,7 +69,7 @@ func resolve(s *shape, senders *limiter.Senders) (*resolution, error) {
 		case m != nil:
 			done.limits, done.keys = append(done.limits, l), append(done.keys, m.finish(r.routeNames.texts))
 		case r.lacking[l] != nil:
-			done.leftOut = append(done.leftOut, limiter.LeftOut{Name: l.name, Needs: r.lacking[l]})
+			done.skipped = append(done.skipped, limiter.Skipped{Name: l.name, Needs: r.lacking[l]})
 		}
 	}
 	done.claims = newClaims(senders.Count, done.keys)
@@ -209,7 +209,7 @@ func (r *resolver) replayable(l *limit, expressions []*expression) bool {
 func (r *resolver) neverSet(ref reference) bool {
 	never, known := r.unrecorded[ref.name()]
 	if !known {
-		never = !slices.ContainsFunc(r.table.senders.Recorded, ref.reads) && !slices.ContainsFunc(r.table.senders.Attributes(), ref.reads)
+		never = !slices.ContainsFunc(r.table.senders.InTrace, ref.reads) && !slices.ContainsFunc(r.table.senders.Attributes(), ref.reads)
 		r.unrecorded[ref.name()] = never
 	}
 	return never

@@ -47,10 +47,10 @@ func checkPassedOver(spec limiter.GroupSpec, events []limiter.Event) error {
 	for _, d := range start(spec).decide(events) {
 		if d.Reaches() {
 			got = append(got, d)
-			d.Recorded = limiter.Unknown // a real server's verdict must not sway the group either
+			d.Observed = limiter.Unknown // a real server's verdict must not sway the group either
 			reaching = append(reaching, d.Event)
 		} else if len(d.rejectedBy) > 0 {
-			return fmt.Errorf("the %s event at %s is rejected", d.Recorded, d.At)
+			return fmt.Errorf("the %s event at %s is rejected", d.Observed, d.At)
 		}
 	}
 	return compare("among exempt and failed events", got, start(spec).decide(reaching))

@@ -33,7 +33,7 @@ func newTraffic(senders int) []limiter.Event {
 			Sender: int32(random.IntN(senders)), Replica: uint8(random.IntN(replicas)),
 		}
 		if random.IntN(8) == 0 {
-			events[i].Recorded = limiter.Admitted + limiter.Verdict(random.IntN(4))
+			events[i].Observed = limiter.Admitted + limiter.Verdict(random.IntN(4))
 		}
 	}
 	return events
@@ -62,7 +62,7 @@ func (r replay) decide(events []limiter.Event) []decision {
 func (r replay) decideInParts(events []limiter.Event, nextSize func() int) []decision {
 	rejected := make([]bitset.Bits, len(r.limits))
 	for limit := range rejected {
-		rejected[limit] = bitset.NewBits(len(events))
+		rejected[limit] = bitset.New(len(events))
 	}
 	for first := 0; first < len(events); {
 		end := min(len(events), first+nextSize())

@@ -16,10 +16,10 @@ type Counter struct {
 	traffic *sim.Traffic
 	binding *limiter.Binding
 
-	all       *count
-	named     []*count   // the config's limits, and then those that only the server names
-	ofLimit   []*count   // by the binding's limit
-	ofRefusal [][]*count // by Event.Refusal
+	all          *count
+	named        []*count   // the config's limits, and then those that only the server names
+	ofLimit      []*count   // by the binding's limit
+	ofRejectedBy [][]*count // by Event.Refusal
 
 	compared, agreed int64
 	unnamed          int64   // observed rejections that name no limit
@@ -33,7 +33,7 @@ type Counter struct {
 type count struct {
 	name                string
 	limits              []int // in the binding; a server does not tell Server from Server#2
-	leftOut             bool
+	skipped             bool
 	observed, predicted history
 	alone               int64 // predicted rejections by no other limit
 
@@ -48,8 +48,8 @@ func NewCounter(t *sim.Traffic, binding *limiter.Binding) *Counter {
 	none := span{int64(sim.MaxDuration), 0}
 	c := &Counter{
 		traffic: t, binding: binding, all: &count{}, latencies: [2]span{none, none},
-		observed: bitset.NewBits(sim.BatchSize), scratch: bitset.NewBits(sim.BatchSize),
-		once: bitset.NewBits(sim.BatchSize), twice: bitset.NewBits(sim.BatchSize),
+		observed: bitset.New(sim.BatchSize), scratch: bitset.New(sim.BatchSize),
+		once: bitset.New(sim.BatchSize), twice: bitset.New(sim.BatchSize),
 	}
 	byName := map[string]*count{}
 	countOf := func(limit string) *count {
@@ -64,13 +64,13 @@ func NewCounter(t *sim.Traffic, binding *limiter.Binding) *Counter {
 		n := countOf(l.Name)
 		n.limits, c.all.limits, c.ofLimit = append(n.limits, i), append(c.all.limits, i), append(c.ofLimit, n)
 	}
-	for _, out := range binding.LeftOut {
-		countOf(out.Name).leftOut, c.all.leftOut = true, true
+	for _, out := range binding.Skipped {
+		countOf(out.Name).skipped, c.all.skipped = true, true
 	}
-	c.ofRefusal = make([][]*count, max(1, len(t.Refusals)))
-	for refusal, names := range t.Refusals {
+	c.ofRejectedBy = make([][]*count, max(1, len(t.RejectedBy)))
+	for refusal, names := range t.RejectedBy {
 		for _, name := range names {
-			c.ofRefusal[refusal] = append(c.ofRefusal[refusal], countOf(name))
+			c.ofRejectedBy[refusal] = append(c.ofRejectedBy[refusal], countOf(name))
 		}
 	}
 	return c
@@ -108,10 +108,10 @@ func (c *Counter) observe(events []limiter.Event, predicted bitset.Bits) {
 	clear(c.observed)
 	for i := range events {
 		event := &events[i]
-		if !event.Observed() {
+		if !event.HasVerdict() {
 			continue
 		}
-		rejected := event.Recorded == limiter.Rejected
+		rejected := event.Observed == limiter.Rejected
 		c.compared++
 		c.agreed += bitset.Bit(rejected == predicted.Has(i))
 		if event.Tokens <= 0 && event.Latency > 0 { // making tokens takes any time at all
@@ -121,10 +121,10 @@ func (c *Counter) observe(events []limiter.Event, predicted bitset.Bits) {
 			continue
 		}
 		c.observed.Set(i)
-		c.unnamed += bitset.Bit(event.Refusal == 0)
-		for _, n := range c.ofRefusal[event.Refusal] {
+		c.unnamed += bitset.Bit(event.RejectedBy == 0)
+		for _, n := range c.ofRejectedBy[event.RejectedBy] {
 			if n.inBatch == nil {
-				n.inBatch = bitset.NewBits(sim.BatchSize)
+				n.inBatch = bitset.New(sim.BatchSize)
 			}
 			n.inBatch.Set(i)
 		}

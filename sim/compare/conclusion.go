@@ -23,7 +23,7 @@ func listed(phrases []string) string {
 }
 
 // Conclusion says what a comparison shows, and of which limits.
-func (r *Recorded) Conclusion() string {
+func (r *Comparison) Conclusion() string {
 	var sentences []string
 	switch {
 	case r.Altered:
@@ -57,7 +57,7 @@ func (r *Recorded) Conclusion() string {
 // WhyInconclusive says in a few words why a limit was neither confirmed nor found to differ.
 func (l ComparedLimit) WhyInconclusive() string {
 	switch {
-	case l.LeftOut:
+	case l.Skipped:
 		return "left out"
 	case l.Predicted == 0:
 		return "not reached"
@@ -67,7 +67,7 @@ func (l ComparedLimit) WhyInconclusive() string {
 	return "not named by the server"
 }
 
-func (r *Recorded) differences() string {
+func (r *Comparison) differences() string {
 	if r.Rejected == 0 {
 		return "the server rejected nothing, so these limits were not in force"
 	}
@@ -100,13 +100,13 @@ func observedAndPredicted(observed, predicted int64, allowed *[2]int64) string {
 }
 
 // Findings says when a prediction under a binding differs from the server, and what may be the cause.
-func (r *Recorded) Findings(binding *limiter.Binding) []limiter.Finding {
+func (r *Comparison) Findings(binding *limiter.Binding) []limiter.Finding {
 	if r.Result != Differs {
 		return nil
 	}
 	var stretches []string
-	for _, p := range r.Partings {
-		counts := observedAndPredicted(p.Recorded, p.Predicted, nil)
+	for _, p := range r.Divergences {
+		counts := observedAndPredicted(p.Observed, p.Predicted, nil)
 		if p.Limit != "" {
 			counts = p.Limit + ": " + counts
 		}
@@ -116,7 +116,7 @@ func (r *Recorded) Findings(binding *limiter.Binding) []limiter.Finding {
 	switch {
 	case r.Rejected == 0:
 		cause = "The prediction is what these limits would have done."
-	case len(binding.LeftOut) > 0 && r.Rejected > r.Predicted:
+	case len(binding.Skipped) > 0 && r.Rejected > r.Predicted:
 		cause += " A limit that was left out may explain part of it."
 	case r.Unnamed > 0 && len(binding.Groups) > 1: // groups spend whatever the others decide
 		cause += " Or it is not a kube-apiserver: in this prediction a request that one limit rejects still spends " +

@@ -29,7 +29,7 @@ type tick struct {
 func (h *history) add(events []limiter.Event, rejected bitset.Bits) {
 	for i := range rejected.All {
 		event := &events[i]
-		if !event.Observed() {
+		if !event.HasVerdict() {
 			continue
 		}
 		if len(h.ticks) == 0 || event.At >= h.ticks[len(h.ticks)-1].start+tickLength {
@@ -96,8 +96,8 @@ func windowGaps(ticks []pairedTick) (gaps span) {
 	return gaps
 }
 
-// partings returns the stretches in which a window's gap is more than is allowed.
-func partings(ticks []pairedTick, allowed span) []Parting {
+// divergences returns the stretches in which a window's gap is more than is allowed.
+func divergences(ticks []pairedTick, allowed span) []Divergence {
 	type stretch struct {
 		first, end int // in ticks
 		bound      int64
@@ -126,11 +126,11 @@ func partings(ticks []pairedTick, allowed span) []Parting {
 		}
 		stretches = append(stretches, stretch{first, end, bound})
 	})
-	var found []Parting
+	var found []Divergence
 	for _, s := range stretches {
-		p := Parting{From: sim.Seconds(ticks[s.first].start), To: sim.Seconds(ticks[s.end-1].start + tickLength)}
+		p := Divergence{From: sim.Seconds(ticks[s.first].start), To: sim.Seconds(ticks[s.end-1].start + tickLength)}
 		for _, t := range ticks[s.first:s.end] {
-			p.Recorded, p.Predicted = p.Recorded+t.got, p.Predicted+t.predicted
+			p.Observed, p.Predicted = p.Observed+t.got, p.Predicted+t.predicted
 		}
 		found = append(found, p)
 	}

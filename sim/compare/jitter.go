@@ -70,8 +70,8 @@ func (j *jitter) postpone(events []limiter.Event) {
 		stalled := max(0, j.stall-(event.At+j.phase)%period)
 		j.latest = max(j.latest, event.At+stalled+time.Duration(j.random.Int64N(int64(j.delay))))
 		event.At = j.latest
-		if j.failedSpend && event.Recorded == limiter.Failed {
-			event.Recorded = limiter.Unknown
+		if j.failedSpend && event.Observed == limiter.Failed {
+			event.Observed = limiter.Unknown
 		}
 	}
 }
@@ -140,7 +140,7 @@ func (c *Counter) replayWith(ctx context.Context, t *sim.Traffic, faults limiter
 			}
 		}
 		for i := 0; i < len(counts) && !b.Warmup; i++ {
-			histories[i].add(b.Events, c.union(late.Refused, counts[i].limits))
+			histories[i].add(b.Events, c.union(late.Rejected, counts[i].limits))
 		}
 		return nil
 	}})

@@ -19,12 +19,12 @@ const (
 	Inconclusive Match = "inconclusive" // nothing differs, but no limit was seen to reject
 )
 
-// Recorded holds a real server's verdicts against the predicted ones.
-type Recorded struct {
-	Rejected  int64     `json:"rejected"`
-	Failed    int64     `json:"failed"`
-	Agreement float64   `json:"agreement"` // the share of single verdicts that are the same
-	Partings  []Parting `json:"partings,omitempty"`
+// Observed holds a real server's verdicts against the predicted ones.
+type Comparison struct {
+	Rejected    int64        `json:"rejected"`
+	Failed      int64        `json:"failed"`
+	Agreement   float64      `json:"agreement"` // the share of single verdicts that are the same
+	Divergences []Divergence `json:"partings,omitempty"`
 
 	Altered bool `json:"altered,omitempty"` // the traffic was scaled or added to, so nothing is compared
 
@@ -48,14 +48,14 @@ type ComparedLimit struct {
 	Predicted int64     `json:"predicted"`
 	Range     *[2]int64 `json:"predictedRange,omitempty"` // what jitter can make of Predicted
 	Missing   bool      `json:"notInConfig,omitempty"`    // only the server has it
-	LeftOut   bool      `json:"leftOut,omitempty"`        // the traffic holds too little to replay it
+	Skipped   bool      `json:"leftOut,omitempty"`        // the traffic holds too little to replay it
 }
 
-// A Parting is a stretch of time over which observed and predicted rejections differ by more than jitter explains.
-type Parting struct {
+// A Divergence is a stretch of time over which observed and predicted rejections differ by more than jitter explains.
+type Divergence struct {
 	From      sim.Seconds `json:"from"`
 	To        sim.Seconds `json:"to"`
-	Recorded  int64       `json:"recorded"`
+	Observed  int64       `json:"recorded"`
 	Predicted int64       `json:"predicted"`
 	Limit     string      `json:"limit,omitempty"` // set if the counts are one limit's, as the totals hide the difference
 }
@@ -83,9 +83,9 @@ func (c *Counter) differs(n *count, margin int64) bool {
 	switch {
 	case n == c.all && c.unnamed == 0:
 		return false // each limit's own count says more
-	case n == c.all && n.leftOut:
+	case n == c.all && n.skipped:
 		inAll.most, inWindow.most = c.compared, c.compared // the limit that was left out may have rejected more
-	case n.leftOut:
+	case n.skipped:
 		return false
 	case n != c.all && c.unnamed > 0:
 		inAll.least, inWindow.least = inAll.least-c.unnamed, -c.compared // any of the unnamed ones may be its own
@@ -94,15 +94,15 @@ func (c *Counter) differs(n *count, margin int64) bool {
 }
 
 // Totals is all that there is to say with no config.
-func (c *Counter) Totals() *Recorded {
-	return &Recorded{
+func (c *Counter) Totals() *Comparison {
+	return &Comparison{
 		Rejected: c.all.observed.total, Predicted: c.all.predicted.total, Unnamed: c.unnamed, Altered: c.traffic.Altered,
 		Compared: c.compared, Agreed: c.agreed, Agreement: float64(c.agreed) / float64(max(1, c.compared)),
 	}
 }
 
 // Judge adds the result to the totals. It replays the traffic with jitter, to learn how far off a count may be.
-func (c *Counter) Judge(ctx context.Context, faults limiter.Faults, totals *Recorded) error {
+func (c *Counter) Judge(ctx context.Context, faults limiter.Faults, totals *Comparison) error {
 	if err := c.measureJitter(ctx, faults); err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (c *Counter) Judge(ctx context.Context, faults limiter.Faults, totals *Reco
 	return nil
 }
 
-func (c *Counter) judge(r *Recorded) {
+func (c *Counter) judge(r *Comparison) {
 	r.Result, r.Confirmed = Inconclusive, []string{}
 	if r.Altered {
 		return
@@ -121,7 +121,7 @@ func (c *Counter) judge(r *Recorded) {
 	}
 	results := []Match{total}
 	for _, n := range c.named {
-		if len(n.limits) == 0 && !n.leftOut && n.observed.total == 0 {
+		if len(n.limits) == 0 && !n.skipped && n.observed.total == 0 {
 			continue // it is named only outside the part that was replayed
 		}
 		l := c.judgeLimit(n, total)
@@ -132,7 +132,7 @@ func (c *Counter) judge(r *Recorded) {
 	}
 	switch {
 	case slices.Contains(results, Differs):
-		r.Result, r.Partings = Differs, c.partings()
+		r.Result, r.Divergences = Differs, c.divergences()
 	case slices.Contains(results, Matches):
 		r.Result = Matches
 	}
@@ -156,7 +156,7 @@ func (c *Counter) rangeOf(n *count) *[2]int64 {
 func (c *Counter) judgeLimit(n *count, total Match) ComparedLimit {
 	l := ComparedLimit{
 		Name: n.name, Result: c.resultOf(n), Predicted: n.predicted.total,
-		LeftOut: n.leftOut, Missing: len(n.limits) == 0 && !n.leftOut,
+		Skipped: n.skipped, Missing: len(n.limits) == 0 && !n.skipped,
 	}
 	if c.unnamed == 0 || c.unnamed < c.all.observed.total {
 		l.Observed = new(n.observed.total)
@@ -175,9 +175,9 @@ func (c *Counter) judgeLimit(n *count, total Match) ComparedLimit {
 	return l
 }
 
-// partings says when the totals differ or, if they hide the difference, when each limit does.
-func (c *Counter) partings() []Parting {
-	found := c.partingsOf(c.all)
+// divergences says when the totals differ or, if they hide the difference, when each limit does.
+func (c *Counter) divergences() []Divergence {
+	found := c.divergencesOf(c.all)
 	if len(found) > 0 && (c.differs(c.all, 0) || !c.all.allowedInAll().has(c.all.observed.total)) {
 		return found
 	}
@@ -186,21 +186,21 @@ func (c *Counter) partings() []Parting {
 		if !c.differs(n, 0) {
 			continue
 		}
-		whole := Parting{
-			From: sim.Seconds(c.traffic.Start), To: sim.Seconds(c.traffic.End), Recorded: n.observed.total, Predicted: n.predicted.total, Limit: n.name,
+		whole := Divergence{
+			From: sim.Seconds(c.traffic.Start), To: sim.Seconds(c.traffic.End), Observed: n.observed.total, Predicted: n.predicted.total, Limit: n.name,
 		}
-		if own := c.partingsOf(n); len(own) > 0 && (n == c.all || c.unnamed == 0) {
+		if own := c.divergencesOf(n); len(own) > 0 && (n == c.all || c.unnamed == 0) {
 			found = append(found, own...)
 		} else {
 			found = append(found, whole)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b Parting) int { return cmp.Compare(a.From, b.From) })
+	slices.SortStableFunc(found, func(a, b Divergence) int { return cmp.Compare(a.From, b.From) })
 	return found
 }
 
-func (c *Counter) partingsOf(n *count) []Parting {
-	found := partings(pair(&n.observed, &n.predicted), n.allowedInWindow())
+func (c *Counter) divergencesOf(n *count) []Divergence {
+	found := divergences(pair(&n.observed, &n.predicted), n.allowedInWindow())
 	for i := range found {
 		p := &found[i]
 		p.From, p.To, p.Limit = max(p.From, sim.Seconds(c.traffic.Start)), min(p.To, sim.Seconds(c.traffic.End)), n.name

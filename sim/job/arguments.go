@@ -109,7 +109,7 @@ func (j *Job) explainMissing(err error) error {
 
 // explainUnreadable spots a config that was given where the traffic goes.
 func (j *Job) explainUnreadable(err error) error {
-	faults, _ := errors.AsType[diag.Diagnostics](err)
+	faults, _ := errors.AsType[diag.List](err)
 	if j.source != nil || len(faults) == 0 || faults[0].File == Stdio {
 		return err
 	}

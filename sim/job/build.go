@@ -140,18 +140,18 @@ func (j *Job) faults(t *sim.Traffic) (limiter.Faults, error) {
 			faults.Restarts = append(faults.Restarts, limiter.Restart{Replica: f.Restart.Replica, At: t.Start + f.Restart.At})
 			continue
 		}
-		lapse := *f.Lapse
-		for _, name := range lapse.Limits {
+		outage := *f.Outage
+		for _, name := range outage.Limits {
 			if len(limits) > 0 && !slices.Contains(limits, name) {
 				nearest, _ := diag.Nearest(name, limits)
 				return faults, f.Error("unknown-limit", fmt.Sprintf("there is no limit %q; the nearest is %q", name, nearest), "name one of "+strings.Join(limits, ", "))
 			}
 		}
-		if lapse.Start += t.Start; lapse.Stop != limiter.Forever {
-			lapse.Stop += t.Start
+		if outage.Start += t.Start; outage.Stop != limiter.Forever {
+			outage.Stop += t.Start
 		}
-		if lapse.Length > 0 {
-			faults.Lapses = append(faults.Lapses, lapse)
+		if outage.Length > 0 {
+			faults.Outages = append(faults.Outages, outage)
 		}
 	}
 	return faults, nil

@@ -40,7 +40,7 @@ func (j *Job) noteSkipped(r *tally.Result, why string) {
 		return
 	}
 	for _, e := range j.Scenario.Expect {
-		r.Skipped = append(r.Skipped, e.String())
+		r.SkippedExpectations = append(r.SkippedExpectations, e.String())
 	}
 	r.Findings = slices.Insert(r.Findings, 0, limiter.Finding{Rule: tally.SkippedRule, Message: j.skipMessage(why)})
 }
@@ -67,9 +67,9 @@ func (j *Job) Check(r *tally.Result) []tally.Expectation {
 		switch {
 		case events == 0:
 			outcome.Got = "no events"
-		case len(r.LeftOut) > 0:
-			outcome.Got = "unknown, with " + strings.Join(r.LeftOut, " and ") + " left out"
-		case r.Profile() && r.Recorded == nil:
+		case len(r.SkippedLimits) > 0:
+			outcome.Got = "unknown, with " + strings.Join(r.SkippedLimits, " and ") + " left out"
+		case r.Profile() && r.Comparison == nil:
 			outcome.Got = "unknown, with no limits given"
 		default:
 			outcome.Got = fmt.Sprintf("%s of %s (%s)", humanize.Comma(rejected), humanize.Comma(events), words.Share(rejected, events))

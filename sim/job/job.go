@@ -178,8 +178,8 @@ func (j *Job) name() string {
 }
 
 // Warnings returns what lint would warn of in the configs.
-func (j *Job) Warnings() diag.Diagnostics {
-	var all diag.Diagnostics
+func (j *Job) Warnings() diag.List {
+	var all diag.List
 	for _, c := range j.Configs {
 		for _, warning := range c.Warnings {
 			if !slices.Contains(all, warning) {

@@ -168,7 +168,7 @@ func (l *Load) caveats() (caveats []limiter.Finding) {
 	return caveats
 }
 
-func (l *Load) hasFaults() bool { return len(l.job.Faults.Restarts)+len(l.job.Faults.Lapses) > 0 }
+func (l *Load) hasFaults() bool { return len(l.job.Faults.Restarts)+len(l.job.Faults.Outages) > 0 }
 
 // Describe says what Send will do, for a user to approve.
 func (l *Load) Describe() []string {

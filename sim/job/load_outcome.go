@@ -21,15 +21,15 @@ type Outcome struct {
 	Observed *tally.Result
 	Runs     []*tally.Result // a prediction for each config, or else Observed
 	Configs  []*config.Config
-	Figures  live.Figures
+	Stats    live.Stats
 
-	doubts []limiter.Finding
+	warnings []limiter.Finding
 }
 
 // Judge replays a recording as any trace is replayed, and checks the
 // expectations on the server's own verdicts.
 func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool) (*Outcome, error) {
-	t, figures := *recording.Traffic, recording.Figures()
+	t, figures := *recording.Traffic, recording.Stats()
 	j := *l.job
 	j.Traffic, j.Faults = &t, limiter.Faults{}
 	var whySkipped string
@@ -38,9 +38,9 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 	} else if j.Builtin && len(l.Caveats) > 0 {
 		j.Expect, whySkipped = nil, j.builtinChanged("a load cannot stage all of it")
 	}
-	o := &Outcome{Figures: figures, doubts: recording.Doubts(figures)}
+	o := &Outcome{Stats: figures, warnings: recording.Warnings(figures)}
 	o.Configs = o.predictable(&j)
-	t.Findings = slices.Concat(o.doubts, l.Caveats, t.Findings)
+	t.Findings = slices.Concat(o.warnings, l.Caveats, t.Findings)
 	if figures.Ended < figures.Planned {
 		t.Findings = slices.Insert(t.Findings, 0, limiter.Finding{Rule: "interrupted", Message: fmt.Sprintf(
 			"The load was interrupted after %s of %s.", words.Decimal(float64(figures.Ended), 0), words.Count(figures.Planned, "request"))})
@@ -49,12 +49,12 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 	ctx = context.WithoutCancel(ctx) // an interrupted load is still reported
 	j.Configs = nil
 	var err error
-	observing := RunOptions{Focus: focus && len(o.Configs) == 0, whySkipped: whySkipped, keyedBy: l.Reads}
+	observing := RunOptions{KeyDetail: focus && len(o.Configs) == 0, whySkipped: whySkipped, keyedBy: l.Reads}
 	if o.Runs, err = j.Run(ctx, observing); err != nil {
 		return nil, err
 	}
 	if o.Observed, j.Configs = o.Runs[0], o.Configs; len(j.Configs) > 0 {
-		if o.Runs, err = j.Run(ctx, RunOptions{Focus: focus, whySkipped: whySkipped}); err != nil {
+		if o.Runs, err = j.Run(ctx, RunOptions{KeyDetail: focus, whySkipped: whySkipped}); err != nil {
 			return nil, err
 		}
 	}
@@ -62,7 +62,7 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 	for _, r := range o.Runs {
 		r.Requests = o.Observed.Requests
 		observed := *o.Observed
-		observed.LeftOut = r.LeftOut // the load did not try those limits either
+		observed.SkippedLimits = r.SkippedLimits // the load did not try those limits either
 		r.Expectations = j.Check(&observed)
 	}
 	return o, nil
@@ -76,7 +76,7 @@ func (o *Outcome) predictable(j *Job) []*config.Config {
 		}
 		_, err := tally.Bind(j.Traffic, c.Name, c.Policy)
 		if err != nil {
-			o.doubts = append(o.doubts, limiter.Finding{Rule: "no-usage-reported", Message: fmt.Sprintf(
+			o.warnings = append(o.warnings, limiter.Finding{Rule: "no-usage-reported", Message: fmt.Sprintf(
 				"Nothing is predicted for %s: it counts tokens, and no response reported usage.total_tokens. "+
 					`A streamed request must ask for it, with "stream_options": {"include_usage": true}.`, c.Name)})
 		}
@@ -87,12 +87,12 @@ func (o *Outcome) predictable(j *Job) []*config.Config {
 // Failure gives every reason for which the load fails its checks, or nil.
 func (o *Outcome) Failure() error {
 	var reasons []error
-	for _, doubt := range o.doubts {
+	for _, doubt := range o.warnings {
 		reasons = append(reasons, Failure(words.Printable(doubt.Message)))
 	}
 	for _, r := range o.Runs {
 		if failsComparison(r) {
-			reasons = append(reasons, Failure(words.Printable(r.Config+": "+r.Recorded.Conclusion())))
+			reasons = append(reasons, Failure(words.Printable(r.Config+": "+r.Comparison.Conclusion())))
 		}
 	}
 	// The observed verdicts are the same under every config.
@@ -106,7 +106,7 @@ func (o *Outcome) Failure() error {
 
 // failsComparison lets an inconclusive comparison pass only where expectations check something in its place.
 func failsComparison(r *tally.Result) bool {
-	return r.Recorded.Result == compare.Differs || r.Recorded.Result == compare.Inconclusive && len(r.Expectations) == 0
+	return r.Comparison.Result == compare.Differs || r.Comparison.Result == compare.Inconclusive && len(r.Expectations) == 0
 }
 
 // WriteTrace writes a row for each event, with the server's answer.
@@ -115,7 +115,7 @@ func (l *Load) WriteTrace(w io.Writer, recording *live.Recording) error {
 	writer := trace.NewAnswerWriter(w, t, l.job.UnsetAttributes()...)
 	for i := range recording.Records {
 		r := &recording.Records[i]
-		if err := writer.Write(trace.Answer{Event: r.Event, Planned: r.Planned, RejectedBy: t.Refusals[r.Refusal], Cause: recording.Cause(r)}); err != nil {
+		if err := writer.Write(trace.Answer{Event: r.Event, Planned: r.Planned, RejectedBy: t.RejectedBy[r.RejectedBy], Cause: recording.Cause(r)}); err != nil {
 			return err
 		}
 	}

@@ -34,7 +34,7 @@ func (j *Job) Plan(ctx context.Context, o plan.Options) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(j.Faults.Restarts)+len(j.Faults.Lapses) > 0 {
+	if len(j.Faults.Restarts)+len(j.Faults.Outages) > 0 {
 		p.Say("faults-left-out", "The scenario's faults are left out of the sizing and the replay, "+
 			"since a limiter that restarts or has outages would flatter the plan.")
 	}

@@ -17,7 +17,7 @@ import (
 // RunOptions ask for more than the counts.
 type RunOptions struct {
 	Decisions io.Writer // gets a row for each event
-	Focus     bool      // for a plot
+	KeyDetail bool      // for a plot
 
 	whySkipped string                      // the expectations, if it is not that flags changed a built-in
 	keyedBy    func(attribute string) bool // more attributes to count observed rejections by; may be nil
@@ -45,8 +45,8 @@ func (j *Job) Run(ctx context.Context, o RunOptions) ([]*tally.Result, error) {
 	}
 	for i := 0; i < len(results) && err == nil; i++ {
 		j.noteSkipped(results[i], cmp.Or(o.whySkipped, j.builtinChanged("flags have changed it")))
-		if results[i].Expectations = j.Check(results[i]); o.Focus {
-			err = tally.AddFocus(ctx, t, candidates[i], results[i])
+		if results[i].Expectations = j.Check(results[i]); o.KeyDetail {
+			err = tally.AddKeyDetail(ctx, t, candidates[i], results[i])
 		}
 	}
 	return results, err
@@ -62,7 +62,7 @@ func (j *Job) candidates(keyedBy func(string) bool) ([]tally.Candidate, error) {
 				limits = append(limits, limiter.View(attribute, senders.KeysBy(attribute)))
 			}
 		}
-		return []tally.Candidate{{Binding: tally.AsRecorded(j.Traffic, kind, limits)}}, nil
+		return []tally.Candidate{{Binding: tally.AsObserved(j.Traffic, kind, limits)}}, nil
 	}
 	candidates := make([]tally.Candidate, len(j.Configs))
 	for i, c := range j.Configs {

@@ -38,7 +38,7 @@ func (j *Job) Sweep(ctx context.Context, axes []sweep.Axis) (*sweep.Sweep, error
 		return changed.setup(), nil
 	})
 	if err == nil && j.Builtin && len(j.Scenario.Expect) > 0 {
-		s.Skipped = j.skipMessage(j.builtinChanged("a sweep changes it"))
+		s.SkippedExpectations = j.skipMessage(j.builtinChanged("a sweep changes it"))
 	}
 	return s, err
 }

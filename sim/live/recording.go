@@ -42,7 +42,7 @@ func (r *Recording) finish(start time.Time, dispatched int, stopped time.Duratio
 	planned := r.schedule.Traffic
 	t := &sim.Traffic{
 		Name: planned.Name, Senders: planned.Senders, Streams: planned.Streams, Replicas: 1,
-		End: planned.End - planned.Start, Origin: start.UTC(), HasVerdicts: true, Refusals: [][]string{nil},
+		End: planned.End - planned.Start, Origin: start.UTC(), HasVerdicts: true, RejectedBy: [][]string{nil},
 		Notes: planned.Notes, Findings: planned.Findings, HowToRecord: planned.HowToRecord, Open: r.open,
 	}
 	if dispatched < len(r.Records) {
@@ -52,7 +52,7 @@ func (r *Recording) finish(start time.Time, dispatched int, stopped time.Duratio
 	for i := range r.Records {
 		record := &r.Records[i]
 		record.Replica = 0 // nothing in a response tells which server gave it
-		if record.Recorded == limiter.Exempt {
+		if record.Observed == limiter.Exempt {
 			record.Tokens, record.Latency = limiter.NoTokens, 0
 		}
 		t.HasTokens = t.HasTokens || record.Tokens != limiter.NoTokens
@@ -60,7 +60,7 @@ func (r *Recording) finish(start time.Time, dispatched int, stopped time.Duratio
 	}
 	slices.SortFunc(r.Records, func(a, b Record) int { return cmp.Compare(a.At, b.At) })
 	for _, names := range r.rejecters.texts {
-		t.Refusals = append(t.Refusals, strings.Split(names, "+"))
+		t.RejectedBy = append(t.RejectedBy, strings.Split(names, "+"))
 	}
 }
 

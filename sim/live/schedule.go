@@ -88,7 +88,7 @@ func NewSchedule(ctx context.Context, t *sim.Traffic, shard Shard) (*Schedule, e
 func (s *Schedule) events(yield func(limiter.Event) bool) {
 	turn := -1
 	for event := range s.Traffic.Events {
-		if event.Recorded == limiter.Failed { // it failed in an earlier load, so a replay leaves it out too
+		if event.Observed == limiter.Failed { // it failed in an earlier load, so a replay leaves it out too
 			continue
 		}
 		turn++

@@ -37,11 +37,11 @@ func TestScheduleIsOpenLoop(t *testing.T) {
 	})
 	r := sendTo(t.Context(), address, fixture.ScheduleOf(fixture.EvenTraffic(count, 5*time.Millisecond)), fixture.Patient)
 	for _, record := range r.Records {
-		if record.Recorded != limiter.Admitted || record.At < record.Planned {
+		if record.Observed != limiter.Admitted || record.At < record.Planned {
 			t.Errorf("record %+v was not admitted, or was sent early", record)
 		}
 	}
-	if f := r.Figures(); f.Admitted.Count != count || time.Duration(f.Admitted.Max) < (count-1)*5*time.Millisecond {
+	if f := r.Stats(); f.Admitted.Count != count || time.Duration(f.Admitted.Max) < (count-1)*5*time.Millisecond {
 		t.Errorf("the first request waited for the last, but the latencies are %+v", f.Admitted)
 	}
 }
@@ -62,10 +62,10 @@ func TestBoundDelaysRequestsAndLatencyShowsIt(t *testing.T) {
 		fixture.ScheduleOf(fixture.EvenTraffic(10, 0)),
 		live.Options{MaxInFlight: 2, Timeout: time.Minute},
 	)
-	if got := time.Duration(r.Figures().Admitted.Max); got < 5*service {
+	if got := time.Duration(r.Stats().Admitted.Max); got < 5*service {
 		t.Errorf("the longest latency is %s, which hides the wait to be sent", got)
 	}
-	if got := r.Doubts(r.Figures()); !r.Bounded || len(got) != 1 || got[0].Rule != "schedule-not-held" {
+	if got := r.Warnings(r.Stats()); !r.Bounded || len(got) != 1 || got[0].Rule != "schedule-not-held" {
 		t.Errorf("bounded %t, doubts %v", r.Bounded, got)
 	}
 }
@@ -78,7 +78,7 @@ func TestServerThatHangsCannotStretchTheLoad(t *testing.T) {
 		fixture.ScheduleOf(fixture.EvenTraffic(200, 0)),
 		live.Options{MaxInFlight: 2, Timeout: 100 * time.Millisecond},
 	)
-	f := r.Figures()
+	f := r.Stats()
 	if f.Failed != 200 || len(f.Causes) != 2 || f.Causes[0].Cause != "not sent: too many in flight" ||
 		f.Causes[1].Cause != "timeout" {
 		t.Errorf("%d failed, by %v", f.Failed, f.Causes)
@@ -102,9 +102,9 @@ func TestOnlyWhatALimiterWouldSeeIsSent(t *testing.T) {
 	traffic.Start, traffic.End, traffic.Replicas = time.Hour, time.Hour+time.Second, 2
 	traffic.Open = sim.Stored([]limiter.Event{
 		{At: time.Minute}, // only warms the buckets
-		{At: time.Hour, Recorded: limiter.Exempt},
-		{At: time.Hour, Recorded: limiter.Failed},
-		{At: time.Hour + time.Millisecond, Recorded: limiter.Rejected, Refusal: 3, Replica: 1, Tokens: 9, Noisy: true},
+		{At: time.Hour, Observed: limiter.Exempt},
+		{At: time.Hour, Observed: limiter.Failed},
+		{At: time.Hour + time.Millisecond, Observed: limiter.Rejected, RejectedBy: 3, Replica: 1, Tokens: 9, Noisy: true},
 	})
 	var arrived atomic.Int32
 	r := sendTo(
@@ -113,7 +113,7 @@ func TestOnlyWhatALimiterWouldSeeIsSent(t *testing.T) {
 		fixture.ScheduleOf(traffic),
 		fixture.Patient,
 	)
-	if arrived.Load() != 1 || len(r.Records) != 2 || r.Records[0].Recorded != limiter.Exempt {
+	if arrived.Load() != 1 || len(r.Records) != 2 || r.Records[0].Observed != limiter.Exempt {
 		t.Fatalf("%d arrived; records %+v", arrived.Load(), r.Records)
 	}
 	got := r.Records[1]
@@ -121,7 +121,7 @@ func TestOnlyWhatALimiterWouldSeeIsSent(t *testing.T) {
 		Event: limiter.Event{
 			At:       got.At,
 			Latency:  got.Latency,
-			Recorded: limiter.Admitted,
+			Observed: limiter.Admitted,
 			Tokens:   limiter.NoTokens,
 			Noisy:    true,
 		},

@@ -18,8 +18,8 @@ const (
 	toleratedOneIn = 100
 )
 
-// Figures describe the load itself, as opposed to what the limits did to it.
-type Figures struct {
+// Stats describe the load itself, as opposed to what the limits did to it.
+type Stats struct {
 	Planned int64 `json:"planned"`  // requests in the schedule
 	Ended   int64 `json:"requests"` // fewer only after an interrupt
 	Late    int64 `json:"late"`
@@ -80,9 +80,9 @@ func (s *rateCounter) rate() float64 {
 	return float64(s.count-1) / (s.last - s.first).Seconds()
 }
 
-// Figures works out the statistics of the records.
-func (r *Recording) Figures() Figures {
-	f := Figures{Planned: r.schedule.Requests, Causes: []Cause{}}
+// Stats works out the statistics of the records.
+func (r *Recording) Stats() Stats {
+	f := Stats{Planned: r.schedule.Requests, Causes: []Cause{}}
 	for _, cause := range r.causes.texts {
 		f.Causes = append(f.Causes, Cause{Cause: cause})
 	}
@@ -92,14 +92,14 @@ func (r *Recording) Figures() Figures {
 	for i := range r.Records {
 		record := &r.Records[i]
 		lag := record.At - record.Planned
-		switch record.Recorded {
+		switch record.Observed {
 		case limiter.Exempt:
 			continue
 		case limiter.Failed:
 			f.Failed++
 			f.Causes[record.cause-1].Requests++
 		default:
-			latencies[record.Recorded] = append(latencies[record.Recorded], lag+record.Latency)
+			latencies[record.Observed] = append(latencies[record.Observed], lag+record.Latency)
 		}
 		f.Ended++
 		planned.add(record.Planned)
@@ -122,8 +122,8 @@ func (r *Recording) Figures() Figures {
 	return f
 }
 
-// Doubts gives the reasons, if any, not to trust a load with these figures.
-func (r *Recording) Doubts(f Figures) []limiter.Finding {
+// Warnings gives the reasons, if any, not to trust a load with these figures.
+func (r *Recording) Warnings(f Stats) []limiter.Finding {
 	var warnings []limiter.Finding
 	if f.Late*toleratedOneIn > f.Ended {
 		why := "This machine, or opening connections, could not keep up: " +

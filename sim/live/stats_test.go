@@ -12,16 +12,16 @@ func TestDoubtsBeginOverOnePercent(t *testing.T) {
 	for bad, want := range [][]string{nil, nil, nil, {"schedule-not-held", "requests-failed"}} {
 		r := newRecording(&Schedule{Requests: 200}, Options{})
 		for i := range r.Records {
-			r.Records[i].Recorded, r.Records[i].At = limiter.Admitted, LateAfter
+			r.Records[i].Observed, r.Records[i].At = limiter.Admitted, LateAfter
 			if i < bad {
 				r.Records[i] = Record{
-					Event: limiter.Event{At: LateAfter + 1, Recorded: limiter.Failed},
+					Event: limiter.Event{At: LateAfter + 1, Observed: limiter.Failed},
 					cause: r.causes.number(causeTimeout),
 				}
 			}
 		}
 		var got []string
-		for _, warning := range r.Doubts(r.Figures()) {
+		for _, warning := range r.Warnings(r.Stats()) {
 			got = append(got, warning.Rule)
 		}
 		if !slices.Equal(got, want) {

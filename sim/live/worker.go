@@ -72,8 +72,8 @@ func (l *load) exchange(scope *requestScope, number int, buffer []byte) bool {
 }
 
 func (l *load) record(record *Record, answer Answer) {
-	record.Latency, record.Recorded, record.Tokens = l.now()-record.At, answer.Verdict, answer.Tokens
-	record.Refusal = l.recording.rejecters.number(answer.RejectedBy)
+	record.Latency, record.Observed, record.Tokens = l.now()-record.At, answer.Verdict, answer.Tokens
+	record.RejectedBy = l.recording.rejecters.number(answer.RejectedBy)
 	record.cause = l.recording.causes.number(answer.Cause)
 	l.ended[answer.Verdict].Add(1)
 }

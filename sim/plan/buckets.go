@@ -81,7 +81,7 @@ func planBuckets(ctx context.Context, t *sim.Traffic, current eventlimit.Policy,
 func (p *bucketPlanner) firstPass(ctx context.Context) (err error) {
 	t := p.traffic
 	for _, typ := range p.candidateTypes() {
-		if !t.Senders.Lacks(typ.Attributes()...) {
+		if !t.Senders.HasNoColumnFor(typ.Attributes()...) {
 			p.sizings[typ] = &sizing{typ: typ, keys: typ.Keys(t.Senders)}
 		}
 	}

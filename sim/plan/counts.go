@@ -56,7 +56,7 @@ func (c *Counts) Read(events []limiter.Event) {
 			c.HasWarmup = true
 			continue
 		}
-		if e.Recorded == limiter.Rejected {
+		if e.Observed == limiter.Rejected {
 			c.Rejected++
 		}
 		if e.Noisy {

@@ -48,7 +48,7 @@ func exactNumbers(ctx context.Context, t *sim.Traffic, counts *Counts, typ event
 func admitsDemand(ctx context.Context, t *sim.Traffic, d demand, limit eventlimit.Limit) (bool, error) {
 	return admitsQuiet(ctx, EditEach(OnOneReplica(t), func(e *limiter.Event) {
 		if !d.includes(e) {
-			e.Recorded = limiter.Exempt
+			e.Observed = limiter.Exempt
 		}
 		e.Noisy = false
 	}), limit)
@@ -63,7 +63,7 @@ func admitsQuiet(ctx context.Context, t *sim.Traffic, limit eventlimit.Limit) (b
 		return false, err
 	}
 	_, err = sim.Replay(ctx, t, limiter.Faults{}, binding.Groups, func(b *sim.Batch) error {
-		for i := range b.Refused[0].All {
+		for i := range b.Rejected[0].All {
 			if !b.Events[i].Noisy {
 				return errRejected
 			}

@@ -103,7 +103,7 @@ func (p *bucketPlanner) sayCurrent(plan *Plan, bucket int) {
 }
 
 func (p *bucketPlanner) howToSize(typ eventlimit.Type) string {
-	if p.traffic.Senders.Lacks(typ.Attributes()...) {
+	if p.traffic.Senders.HasNoColumnFor(typ.Attributes()...) {
 		return "To size it, plan on traffic that has its attributes, such as the built-in cluster."
 	}
 	return "To size it, add it to --types."
@@ -177,7 +177,7 @@ func (p *bucketPlanner) saySkippedTypes(plan *Plan) {
 		wanted := slices.Contains(p.Types, typ) || len(p.Types) == 0 && (typ == eventlimit.Namespace || len(plan.Uncontained) > 0)
 		lacking := english.WordSeries(typ.Attributes(), "or")
 		switch {
-		case !p.traffic.Senders.Lacks(typ.Attributes()...):
+		case !p.traffic.Senders.HasNoColumnFor(typ.Attributes()...):
 		case len(p.currentOf(typ)) > 0:
 			plan.Say("limit-left-out", "Your %s limit is kept as it is, and the replay could not try it: the trace has no %s. %s",
 				typ, lacking, p.traffic.HowToRecord)

@@ -102,7 +102,7 @@ func TestThinEvidence(t *testing.T) {
 		t.Errorf("with headroom, said %q", said)
 	}
 	peaked := trafficOf(tenant("a", "ann", ""), tenant("b", "bob", ""), every(10*ms, 300, row{at: time.Minute, namespace: "c i", user: "bob"}))
-	peaked.Senders.FromTrace, peaked.Senders.Recorded = true, []string{"namespace"}
+	peaked.Senders.FromTrace, peaked.Senders.InTrace = true, []string{"namespace"}
 	if said := found(mustPlan(t, peaked, Options{}), "dominant-key"); !strings.Contains(said, "--noisy 'namespace=c i'") {
 		t.Errorf("of a peak, said %q", said)
 	}

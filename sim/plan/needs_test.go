@@ -65,7 +65,7 @@ func TestNoCurrentLimitIsLost(t *testing.T) {
 		t.Errorf("with --types, got %v and %v", limits, p.Findings)
 	}
 
-	traffic.Senders.FromTrace, traffic.Senders.Recorded = true, []string{"namespace"}
+	traffic.Senders.FromTrace, traffic.Senders.InTrace = true, []string{"namespace"}
 	p = mustPlan(t, traffic, Options{}, user)
 	if p.Buckets[0].Limit != user || !strings.Contains(found(p, "limit-left-out"), "Your User limit is kept") {
 		t.Errorf("with no user in the trace, got %v and %v", p.Policy, p.Findings)
@@ -85,7 +85,7 @@ func TestSamplesAreNoEvidence(t *testing.T) {
 		{events, "request.path/sub", false},
 	} {
 		traffic := trafficOf(c.rows)
-		traffic.Senders.FromTrace, traffic.Senders.Recorded = true, []string{"namespace", c.column}
+		traffic.Senders.FromTrace, traffic.Senders.InTrace = true, []string{"namespace", c.column}
 		if err := CheckNotSamples(traffic, eventlimit.Kind.CanRead); (err != nil) != c.samples {
 			t.Errorf("%d rows with the column %q: got %v", len(c.rows), c.column, err)
 		}

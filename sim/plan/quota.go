@@ -43,9 +43,9 @@ type Spend struct {
 
 // A Candidate is a value for a rate, with the quiet counters that it would refuse at least once.
 type Candidate struct {
-	Name    string `json:"name,omitempty"`
-	Limit   int64  `json:"limit"`
-	Refused int    `json:"refused"`
+	Name     string `json:"name,omitempty"`
+	Limit    int64  `json:"limit"`
+	Rejected int    `json:"refused"`
 }
 
 // newQuota sizes one rate for the quiet requests of traffic that lasts for span.

@@ -59,8 +59,8 @@ func (p *quotaPlanner) sayFindings(binding *limiter.Binding) {
 			"The plan leaves that as it is, with whatever it rejects today. To size it, plan on traffic that lasts at least one window.",
 			words.Clock(span), english.WordSeries(short, "and"))
 	}
-	for _, out := range binding.LeftOut {
-		p.Findings = append(p.Findings, p.traffic.LeftOut(out))
+	for _, out := range binding.Skipped {
+		p.Findings = append(p.Findings, p.traffic.SkippedFinding(out))
 	}
 	p.SayWarnings(p.counts)
 }
@@ -86,8 +86,8 @@ func (p *quotaPlanner) sayOutlier(q *Quota) {
 // nothingToSize gives every cause that it can find for a policy that counted no quiet request.
 func (p *quotaPlanner) nothingToSize(binding *limiter.Binding) error {
 	var causes []string
-	for _, out := range binding.LeftOut {
-		causes = append(causes, p.traffic.LeftOut(out).Message)
+	for _, out := range binding.Skipped {
+		causes = append(causes, p.traffic.SkippedFinding(out).Message)
 	}
 	for _, f := range binding.Findings {
 		causes = append(causes, f.Message)

@@ -154,7 +154,7 @@ func (p *quotaPlanner) spends(b *sim.Batch, event, limit int) bool {
 	if !p.sharing[limit].Shared(sender) {
 		return false
 	}
-	for other, rejected := range b.Refused {
+	for other, rejected := range b.Rejected {
 		// A request that is rejected for tokens still counts as a request.
 		spares := p.limits[limit].Tokens || !p.limits[other].Tokens
 		if spares && rejected.Has(event) && !p.sharing[other].Shared(sender) {

@@ -70,8 +70,8 @@ func TestQuotasAgreeWithReplays(t *testing.T) {
 			for _, key := range r.Limits[0].Top {
 				refused += int(min(1, key.Rejected))
 			}
-			if refused != c.Refused {
-				t.Fatalf("seed %d: a limit of %d refuses %d users, not %d", seed, c.Limit, refused, c.Refused)
+			if refused != c.Rejected {
+				t.Fatalf("seed %d: a limit of %d refuses %d users, not %d", seed, c.Limit, refused, c.Rejected)
 			}
 		}
 	}

@@ -89,7 +89,7 @@ func (p *bucketPlanner) setAsideSmallFloods(ctx context.Context, plan *Plan, mea
 	}
 	floods := EditEach(OnOneReplica(p.traffic), func(e *limiter.Event) {
 		if !e.Noisy || !uncontained[e.Stream] {
-			e.Recorded = limiter.Exempt
+			e.Observed = limiter.Exempt
 		}
 	})
 	r, err := (&Plan{Policy: floor}).Replay(ctx, floods)

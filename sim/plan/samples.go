@@ -22,7 +22,7 @@ func CheckNotSamples(t *sim.Traffic, canRead func(attribute string) bool) error 
 	if !t.Senders.FromTrace || t.HasVerdicts {
 		return nil
 	}
-	unread := slices.DeleteFunc(slices.Clone(t.Senders.Recorded), canRead)
+	unread := slices.DeleteFunc(slices.Clone(t.Senders.InTrace), canRead)
 	if len(unread) == 0 {
 		return nil
 	}

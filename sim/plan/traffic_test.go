@@ -65,7 +65,7 @@ func trafficOf(parts ...[]row) *sim.Traffic {
 				t.Senders.Columns[name] = limiter.Column{Values: append(c.Values, values[a]), IDs: append(c.IDs, ids[values])}
 			}
 		}
-		events[i] = limiter.Event{At: r.at, Sender: ids[values], Stream: r.stream, Replica: r.replica, Noisy: r.noisy, Recorded: r.verdict}
+		events[i] = limiter.Event{At: r.at, Sender: ids[values], Stream: r.stream, Replica: r.replica, Noisy: r.noisy, Observed: r.verdict}
 		t.Replicas = max(t.Replicas, int(r.replica)+1)
 	}
 	t.Senders.Count, t.Open = len(ids), sim.Stored(events)

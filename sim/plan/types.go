@@ -126,7 +126,7 @@ func (p *bucketPlanner) checkEvidence() error {
 	if err := CheckNotSamples(t, eventlimit.Kind.CanRead); err != nil {
 		return err
 	}
-	attributes := slices.Concat(t.Senders.Recorded, t.Senders.Attributes())
+	attributes := slices.Concat(t.Senders.InTrace, t.Senders.Attributes())
 	fromGateway := t.HasTokens || slices.ContainsFunc(attributes, func(name string) bool {
 		return slices.ContainsFunc(gatewayPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	})
@@ -138,7 +138,7 @@ func (p *bucketPlanner) checkEvidence() error {
 	case fromGateway:
 		return fmt.Errorf("%s holds a gateway's requests, not Kubernetes events: it has no namespace, source or object\n"+
 			"  fix: give the Kuadrant policy to size, with --config policy.yaml", t.Name)
-	case t.Senders.Lacks(eventlimit.User.Attributes()...) && !slices.Contains(p.Types, eventlimit.Server):
+	case t.Senders.HasNoColumnFor(eventlimit.User.Attributes()...) && !slices.Contains(p.Types, eventlimit.Server):
 		return fmt.Errorf("%s has none of the attributes that EventRateLimit keys on, such as namespace or user\n"+
 			"  fix: if its rows are Kubernetes events, name the column with --column namespace=NAME, or size only their total with --types Server; "+
 			"if they are a gateway's requests, give the Kuadrant policy to size, with --config policy.yaml", t.Name)

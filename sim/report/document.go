@@ -85,7 +85,7 @@ type ConfigEvidence struct {
 	Name     string
 	Limits   []limiter.Setting
 	Summary  []string
-	Warnings diag.Diagnostics // none means clean, since a config with errors is never replayed
+	Warnings diag.List // none means clean, since a config with errors is never replayed
 }
 
 // An Input is a file that was read.

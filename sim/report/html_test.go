@@ -48,7 +48,7 @@ func pageRuns(t *testing.T) []*tally.Result {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := tally.AddFocus(t.Context(), traffic, candidate, one[0]); err != nil {
+		if err := tally.AddKeyDetail(t.Context(), traffic, candidate, one[0]); err != nil {
 			t.Fatal(err)
 		}
 		results = append(results, one...)
@@ -75,7 +75,7 @@ func hostilePage(t *testing.T) []byte {
 	evidence := Evidence{
 		Configs: []ConfigEvidence{{
 			Name: markup, Limits: []limiter.Setting{{Name: markup, Terms: markup, Source: markup}}, Summary: []string{markup},
-			Warnings: diag.Diagnostics{{File: markup, Severity: diag.Warning, Message: markup}},
+			Warnings: diag.List{{File: markup, Severity: diag.Warning, Message: markup}},
 		}},
 		Metric: markup, Version: markup, Inputs: []Input{{Name: markup, SHA256: strings.Repeat("ab", 32)}}, Command: markup,
 	}

@@ -15,7 +15,7 @@ type lintedFile struct {
 	Valid       bool              `json:"valid"`
 	Limits      []limiter.Setting `json:"limits"`
 	Sets        []lintedSet       `json:"sets"`
-	Diagnostics diag.Diagnostics  `json:"diagnostics"`
+	Diagnostics diag.List         `json:"diagnostics"`
 }
 
 type lintedSet struct {
@@ -31,7 +31,7 @@ type lintedSet struct {
 func Lint(verdicts []config.Verdict, strict bool) Output {
 	var doc Document
 	var files []lintedFile
-	var all diag.Diagnostics
+	var all diag.List
 	findings := &Table{Columns: []string{"file", "valid", "line", "column", "severity", "rule", "message", "server", "fix"}}
 	for _, v := range verdicts {
 		file := lintedFile{File: v.File, Valid: v.Valid(), Limits: v.Limits(), Diagnostics: v.Diagnostics}
@@ -109,7 +109,7 @@ func (f lintedFile) addRows(table *Table) {
 }
 
 // tallyOf writes "1 error, 2 warnings", or "ok".
-func tallyOf(diagnostics diag.Diagnostics) string {
+func tallyOf(diagnostics diag.List) string {
 	counts := map[diag.Severity]int64{}
 	for _, d := range diagnostics {
 		counts[d.Severity]++

@@ -15,7 +15,7 @@ import (
 // loadJSON is what a load adds to a run's JSON.
 type loadJSON struct {
 	Server string `json:"server"`
-	live.Figures
+	live.Stats
 	Streams []tally.StreamResult `json:"streams"` // as observed
 	Limits  []observedLimit      `json:"limits"`  // those that the server named
 	Keys    []observedKey        `json:"keys"`
@@ -35,7 +35,7 @@ type observedLimit struct {
 
 // Load shows what a real server did. It is Run's report on the recorded
 // traffic, with the observed counts and the load's own figures.
-func Load(title, server string, figures live.Figures, observed *tally.Result, runs []*tally.Result) Output {
+func Load(title, server string, figures live.Stats, observed *tally.Result, runs []*tally.Result) Output {
 	answer := slices.Concat([]string{outcome(observed)}, failures(observed, topCauses(figures)),
 		predictions(runs), upFront(observed, tally.SkippedRule))
 	sections := []Section{
@@ -61,7 +61,7 @@ func Load(title, server string, figures live.Figures, observed *tally.Result, ru
 }
 
 // topCauses names the commonest causes of failure.
-func topCauses(f live.Figures) (causes []string) {
+func topCauses(f live.Stats) (causes []string) {
 	const named = 3
 	for _, c := range f.Causes[:min(named, len(f.Causes))] {
 		causes = append(causes, fmt.Sprintf("%s (%s)", c.Cause, Int(c.Requests).Text))
@@ -111,7 +111,7 @@ func besideTable(observed *tally.Result, runs []*tally.Result) *Table {
 	return table
 }
 
-func pace(server string, f live.Figures) string {
+func pace(server string, f live.Stats) string {
 	line := fmt.Sprintf("%s to %s", words.Count(f.Ended, "request"), server)
 	if f.PlannedRate > 0 {
 		line += fmt.Sprintf(" at %s/s (planned: %s/s)", words.Decimal(f.SentRate, 1), words.Decimal(f.PlannedRate, 1))
@@ -119,7 +119,7 @@ func pace(server string, f live.Figures) string {
 	return line + "."
 }
 
-func timingTable(f live.Figures) *Table {
+func timingTable(f live.Stats) *Table {
 	table := &Table{Columns: []string{"from when due until", "requests", "p50", "p90", "p99", "max"}}
 	add := func(name string, p live.Percentiles) {
 		row := []Cell{Text(name), Int(p.Count)}
@@ -137,7 +137,7 @@ func timingTable(f live.Figures) *Table {
 	return table
 }
 
-func causeTable(f live.Figures) *Table {
+func causeTable(f live.Stats) *Table {
 	table := &Table{Columns: []string{"failed", "requests", "share"}}
 	for _, c := range f.Causes {
 		table.Add(Text(c.Cause), Int(c.Requests), Share(c.Requests, f.Ended))
@@ -146,7 +146,7 @@ func causeTable(f live.Figures) *Table {
 }
 
 // loadCSV adds a row for each cause of failure, and for each line of the timing table.
-func loadCSV(f live.Figures, runs []*tally.Result) *Table {
+func loadCSV(f live.Stats, runs []*tally.Result) *Table {
 	table := runCSV(runs)
 	add := func(scope string, name, events Cell, note string) {
 		row := make([]Cell, len(table.Columns))

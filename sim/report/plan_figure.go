@@ -61,7 +61,7 @@ func bucketPanel(b plan.Bucket, horizon time.Duration) chart.CurvePanel {
 }
 
 func quotaPanel(q plan.Quota) chart.CurvePanel {
-	share := func(c plan.Candidate) float64 { return float64(c.Refused) / float64(q.Counters) }
+	share := func(c plan.Candidate) float64 { return float64(c.Rejected) / float64(q.Counters) }
 	var curve chart.Line
 	for _, c := range q.Curve {
 		if c.Limit > 0 {

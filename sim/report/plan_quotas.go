@@ -27,7 +27,7 @@ func quotaSections(p *plan.Plan) []Section {
 			if len(candidates.Rows) == 0 {
 				candidates.Columns = append(candidates.Columns, c.Name)
 			}
-			row = append(row, Number(float64(c.Limit), Int(c.Limit).Text+": "+words.Share(int64(c.Refused), int64(q.Counters))))
+			row = append(row, Number(float64(c.Limit), Int(c.Limit).Text+": "+words.Share(int64(c.Rejected), int64(q.Counters))))
 		}
 		candidates.Add(row...)
 	}

@@ -31,7 +31,7 @@ func Run(title string, runs []*tally.Result) Output {
 func runAnswer(runs []*tally.Result) []string {
 	first := runs[0]
 	lines := upFront(first, tally.FairnessRule)
-	if c := first.Recorded; c != nil && !first.Profile() {
+	if c := first.Comparison; c != nil && !first.Profile() {
 		lines = append(lines, observedLead(first)+partOf(c.Rejected, c.Compared, first.Noun())+".")
 	}
 	if first.Profile() {
@@ -52,10 +52,10 @@ func upFront(r *tally.Result, rule string) (lines []string) {
 
 // failures counts the requests that got no verdict. Some may have been rejected, though not by these limits.
 func failures(r *tally.Result, causes []string) []string {
-	if r.Recorded == nil || r.Recorded.Failed == 0 {
+	if r.Comparison == nil || r.Comparison.Failed == 0 {
 		return nil
 	}
-	line := "Not counted in that: " + words.Count(r.Recorded.Failed, "more "+r.Noun()) + " failed"
+	line := "Not counted in that: " + words.Count(r.Comparison.Failed, "more "+r.Noun()) + " failed"
 	if len(causes) > 0 {
 		line += ", with " + english.WordSeries(causes, "and")
 	}
@@ -72,8 +72,8 @@ func predictions(runs []*tally.Result) (lines []string) {
 		if len(runs) > 1 {
 			config = r.Config + ": "
 		}
-		if lines = append(lines, config+outcome(r)); r.Recorded != nil {
-			lines = append(lines, config+r.Recorded.Conclusion())
+		if lines = append(lines, config+outcome(r)); r.Comparison != nil {
+			lines = append(lines, config+r.Comparison.Conclusion())
 		}
 	}
 	return lines
@@ -103,7 +103,7 @@ func outcome(r *tally.Result) string {
 	part := partOf(r.Rejected, r.Events, r.Noun())
 	var line string
 	switch {
-	case r.Profile() && r.Recorded == nil:
+	case r.Profile() && r.Comparison == nil:
 		return all + ". No limits were given: add --config or --limit to see what they would reject."
 	case r.Profile():
 		line = observedLead(r) + part
@@ -115,8 +115,8 @@ func outcome(r *tally.Result) string {
 	if r.Noisy > 0 && r.Noisy < r.Events && r.Rejected > 0 {
 		line += fmt.Sprintf("; collateral: %s of the %s quiet ones", cmp.Or(strings.TrimPrefix(Int(r.Collateral).Text, "0"), "none"), Int(r.Events-r.Noisy).Text)
 	}
-	if len(r.LeftOut) > 0 {
-		line += ", with " + strings.Join(r.LeftOut, " and ") + " left out"
+	if len(r.SkippedLimits) > 0 {
+		line += ", with " + strings.Join(r.SkippedLimits, " and ") + " left out"
 	}
 	if t := r.Tokens; t != nil && r.DutyCycle > 0 {
 		line += fmt.Sprintf(". Of the %s admitted, %s passed unmetered; the lapses added %s", words.Count(t.Admitted, "token"), Int(t.Unmetered).Text, Int(t.Excess).Text)

@@ -11,7 +11,7 @@ import (
 func comparisonTable(runs []*tally.Result) *Table {
 	columns := []string{"rejections", "observed", "predicted", "with jitter", "result"}
 	return byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
-		c := r.Recorded
+		c := r.Comparison
 		if c == nil || r.Profile() {
 			return
 		}
@@ -21,14 +21,14 @@ func comparisonTable(runs []*tally.Result) *Table {
 			if l.Observed != nil {
 				observed = Int(*l.Observed)
 			}
-			add(Text("by "+l.Name), observed, when(!l.LeftOut, Int(l.Predicted)), rangeCell(l.Range), Text(limitResult(l)))
+			add(Text("by "+l.Name), observed, when(!l.Skipped, Int(l.Predicted)), rangeCell(l.Range), Text(limitResult(l)))
 		}
-		for _, p := range c.Partings {
+		for _, p := range c.Divergences {
 			stretch := fmt.Sprintf("%s to %s", p.From, p.To)
 			if p.Limit != "" {
 				stretch += ", by " + p.Limit
 			}
-			add(Text(stretch), Int(p.Recorded), Int(p.Predicted), dash, Text(string(compare.Differs)))
+			add(Text(stretch), Int(p.Observed), Int(p.Predicted), dash, Text(string(compare.Differs)))
 		}
 	}).without("with jitter")
 }

@@ -39,7 +39,7 @@ func runCSV(runs []*tally.Result) *Table {
 			table.Add(row...)
 		}
 		add("total", r.Traffic, "", r.Tokens, r.DutyCycle, Int(r.Events), Int(r.Admitted), Int(r.Rejected), Int(r.Collateral), Int(r.Exempt))
-		if c := r.Recorded; c != nil {
+		if c := r.Comparison; c != nil {
 			add("recorded", r.Traffic, string(c.Result), nil, 0, Int(c.Compared), Int(c.Compared-c.Rejected), Int(c.Rejected))
 			for _, l := range c.Limits {
 				if l.Observed != nil {

@@ -50,7 +50,7 @@ func keysByLoss(r *tally.Result) (keys []limitKey) {
 
 // namesLimits is false for observed rejections that do not say which limit made them.
 func namesLimits(r *tally.Result) bool {
-	return !r.Profile() || r.Recorded != nil && r.Recorded.Unnamed < r.Rejected
+	return !r.Profile() || r.Comparison != nil && r.Comparison.Unnamed < r.Rejected
 }
 
 // keySection belongs on a screen if the table of limits does not say what the keys lost in all.

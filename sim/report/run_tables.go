@@ -91,7 +91,7 @@ func limitTable(runs []*tally.Result) *Table {
 			}
 			add(append(row, keyList(l.Top, func(k tally.Key) int64 { return k.Rejected }))...)
 		}
-		for _, name := range r.LeftOut {
+		for _, name := range r.SkippedLimits {
 			add(append([]Cell{Text(name), Text("left out")}, slices.Repeat([]Cell{dash}, len(columns)-2)...)...)
 		}
 	}).without("admitted", lastColumn)
@@ -171,7 +171,7 @@ func streamTable(runs []*tally.Result) *Table {
 		}
 		row := []Cell{Text(name), Int(s.Events), meanRate(first, s.Events), when(first.Exempt > 0, Int(s.Exempt))}
 		for _, r := range runs {
-			s, decided := r.Streams[i], !r.Profile() || r.Recorded != nil
+			s, decided := r.Streams[i], !r.Profile() || r.Comparison != nil
 			row = slices.Concat(row, []Cell{when(decided, Int(s.Rejected)), when(decided, Share(s.Rejected, s.Events))},
 				tokenCells(s.Tokens, r.DutyCycle), []Cell{when(s.Tokens != nil, dutyCell(r, s.DutyCycle))})
 		}

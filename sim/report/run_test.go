@@ -13,9 +13,9 @@ import (
 func TestTheAnswerLeadsWithRejectionsByFairness(t *testing.T) {
 	traffic := &sim.Traffic{
 		Senders: &limiter.Senders{Count: 1}, Streams: []string{"all"}, Replicas: 1, HasVerdicts: true,
-		RejectedByFairness: 37, Open: sim.Stored([]limiter.Event{{Recorded: limiter.Admitted}}),
+		RejectedByFairness: 37, Open: sim.Stored([]limiter.Event{{Observed: limiter.Admitted}}),
 	}
-	runs, err := tally.Run(t.Context(), traffic, limiter.Faults{}, []tally.Candidate{{Binding: tally.AsRecorded(traffic, eventlimit.Kind, nil)}})
+	runs, err := tally.Run(t.Context(), traffic, limiter.Faults{}, []tally.Candidate{{Binding: tally.AsObserved(traffic, eventlimit.Kind, nil)}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -22,8 +22,8 @@ func Sweep(title string, s *sweep.Sweep) Output {
 	if met := countPoints(s, func(p *sweep.Point) bool { return p.Met != nil && *p.Met }); s.Points[0].Met != nil {
 		answer = append(answer, fmt.Sprintf("The expectations are met at %s of %s.", Int(met).Text, words.Count(int64(len(s.Points)), "point")))
 	}
-	if s.Skipped != "" {
-		answer = append(answer, s.Skipped)
+	if s.SkippedExpectations != "" {
+		answer = append(answer, s.SkippedExpectations)
 	}
 	return Output{
 		Document: Document{Title: title, Answer: answer, Sections: filled([]Section{
@@ -81,10 +81,10 @@ func sweepOutcome(s *sweep.Sweep) string {
 		line = "There is no quiet traffic at any point, so nothing shows whether these limits hold"
 	case losing == len(s.Points):
 		line = fmt.Sprintf("There are %s at every point", loss)
-	case len(s.Edges) == 1 && s.Edges[0].Holds != nil && s.Edges[0].Begins != nil:
-		line = fmt.Sprintf("These limits hold %s; %s begin %s", holdsText(s.Edges[0]), loss, beginsText(s.Edges[0]))
-	case len(s.Edges) == 1 && s.Edges[0].Holds != nil:
-		line = fmt.Sprintf("These limits hold %s, as far as the sweep goes, with no %s", holdsText(s.Edges[0]), loss)
+	case len(s.Thresholds) == 1 && s.Thresholds[0].LastPassing != nil && s.Thresholds[0].FirstFailing != nil:
+		line = fmt.Sprintf("These limits hold %s; %s begin %s", holdsText(s.Thresholds[0]), loss, beginsText(s.Thresholds[0]))
+	case len(s.Thresholds) == 1 && s.Thresholds[0].LastPassing != nil:
+		line = fmt.Sprintf("These limits hold %s, as far as the sweep goes, with no %s", holdsText(s.Thresholds[0]), loss)
 	case holding == len(s.Points):
 		line = "These limits hold at every point, with no " + loss
 	default:
@@ -93,8 +93,8 @@ func sweepOutcome(s *sweep.Sweep) string {
 	if losing+holding > 0 {
 		line += " in this prediction"
 	}
-	if len(s.LeftOut) > 0 {
-		line += ", with " + strings.Join(s.LeftOut, " and ") + " left out"
+	if len(s.SkippedLimits) > 0 {
+		line += ", with " + strings.Join(s.SkippedLimits, " and ") + " left out"
 	}
 	if s.Estimate {
 		line += ". This is an estimate"
@@ -102,26 +102,26 @@ func sweepOutcome(s *sweep.Sweep) string {
 	return line + "."
 }
 
-func holdsText(e sweep.Edge) string {
+func holdsText(e sweep.Threshold) string {
 	switch {
-	case e.Holds == nil:
+	case e.LastPassing == nil:
 		return dash.Text
 	case e.Variable == sweep.Scale:
-		return "up to " + valueText(e.Variable, *e.Holds) + " today's traffic"
+		return "up to " + valueText(e.Variable, *e.LastPassing) + " today's traffic"
 	case e.Rising:
-		return "up to " + valueText(e.Variable, *e.Holds)
+		return "up to " + valueText(e.Variable, *e.LastPassing)
 	}
-	return "down to " + valueText(e.Variable, *e.Holds)
+	return "down to " + valueText(e.Variable, *e.LastPassing)
 }
 
-func beginsText(e sweep.Edge) string {
+func beginsText(e sweep.Threshold) string {
 	switch {
-	case e.Begins == nil:
+	case e.FirstFailing == nil:
 		return "not in this sweep"
-	case e.Holds == nil:
-		return "even at " + valueText(e.Variable, *e.Begins)
+	case e.LastPassing == nil:
+		return "even at " + valueText(e.Variable, *e.FirstFailing)
 	}
-	return "by " + valueText(e.Variable, *e.Begins)
+	return "by " + valueText(e.Variable, *e.FirstFailing)
 }
 
 func valueText(variable string, value float64) string {
@@ -158,7 +158,7 @@ func pointTable(s *sweep.Sweep) *Table {
 	table := &Table{Screen: sweepRows, Columns: counts}
 	noisy := hasNoisy(s)
 	for _, p := range s.Points {
-		tokens, met, most := dash, dash, sweep.Refusals{}
+		tokens, met, most := dash, dash, sweep.Rejections{}
 		if p.Tokens != nil {
 			tokens = Int(*p.Tokens)
 		}
@@ -183,13 +183,13 @@ func pointTable(s *sweep.Sweep) *Table {
 
 // edgeTable is for several variables; the answer has the edge of a single one.
 func edgeTable(s *sweep.Sweep) *Table {
-	if len(s.Edges) < 2 || !slices.ContainsFunc(s.Edges, func(e sweep.Edge) bool { return e.Holds != nil }) {
+	if len(s.Thresholds) < 2 || !slices.ContainsFunc(s.Thresholds, func(e sweep.Threshold) bool { return e.LastPassing != nil }) {
 		return nil
 	}
-	variable := s.Edges[0].Variable
+	variable := s.Thresholds[0].Variable
 	others := slices.DeleteFunc(axisNames(s), func(name string) bool { return name == variable })
 	table := &Table{Columns: append(others, "the limits hold", lossName(s)), Screen: sweepRows, Uncut: true}
-	for _, e := range s.Edges {
+	for _, e := range s.Thresholds {
 		table.Add(append(valueCells(s, e.Where), Text(holdsText(e)), Text(beginsText(e)))...)
 	}
 	return table
@@ -221,7 +221,7 @@ func sweepCSV(s *sweep.Sweep) *Table {
 		if p.Met != nil {
 			met = Text(strconv.FormatBool(*p.Met))
 		}
-		table.Add(append(valueCells(s, p.Values), Int(p.Events), Int(p.Admitted), Int(p.Rejected), Int(p.Collateral), tokens, met, Text(strings.Join(s.LeftOut, "+")))...)
+		table.Add(append(valueCells(s, p.Values), Int(p.Events), Int(p.Admitted), Int(p.Rejected), Int(p.Collateral), tokens, met, Text(strings.Join(s.SkippedLimits, "+")))...)
 	}
 	return table
 }

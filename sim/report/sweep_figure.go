@@ -32,7 +32,7 @@ func SweepFigure(s *sweep.Sweep, o chart.Options) chart.Figure {
 	if s.Config != s.Traffic {
 		subtitle += " under " + s.Config
 	}
-	caveats := chart.Caveats(&tally.Result{LeftOut: s.LeftOut, Estimate: s.Estimate})
+	caveats := chart.Caveats(&tally.Result{SkippedLimits: s.SkippedLimits, Estimate: s.Estimate})
 	switch axes := drawnAxes(s.Axes); len(axes) {
 	case 1:
 		return chart.Curves{Title: title, Subtitle: subtitle, Caveats: caveats, Panels: []chart.CurvePanel{sweepCurve(s, axes[0])}}.Figure(o)

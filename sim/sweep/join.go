@@ -18,7 +18,7 @@ type join struct {
 	events, tokens int64
 	hasTokens      bool
 	noisy          subset
-	counts         []Refusals // in the batch, by limit; Rejected is -1 until a member asks
+	counts         []Rejections // in the batch, by limit; Rejected is -1 until a member asks
 	rejected       bitset.Bits
 }
 
@@ -28,12 +28,12 @@ type subset struct {
 	events  int64
 }
 
-func newSubset() *subset { return &subset{inBatch: bitset.NewBits(sim.BatchSize)} }
+func newSubset() *subset { return &subset{inBatch: bitset.New(sim.BatchSize)} }
 
 func newJoin(r *round, members []*member) *join {
 	j := &join{
 		checks: r.Checks, members: members, hasTokens: r.Traffic.HasTokens, watched: make([]*subset, len(r.Traffic.Streams)),
-		noisy: *newSubset(), counts: make([]Refusals, r.limits), rejected: bitset.NewBits(sim.BatchSize),
+		noisy: *newSubset(), counts: make([]Rejections, r.limits), rejected: bitset.New(sim.BatchSize),
 	}
 	for _, c := range r.Checks {
 		var s *subset
@@ -106,7 +106,7 @@ func (j *join) sortOut(events []limiter.Event) {
 // union returns the events that any of a member's limits refused, or nil if there are none.
 func (j *join) union(m *member, b *sim.Batch) (rejected bitset.Bits) {
 	for i, limit := range m.limits {
-		refused, counts := b.Refused[limit], &j.counts[limit]
+		refused, counts := b.Rejected[limit], &j.counts[limit]
 		if counts.Rejected < 0 {
 			all, noisy := refused.CountWithin(j.noisy.inBatch)
 			counts.Rejected, counts.Collateral = all, all-noisy
@@ -135,7 +135,7 @@ func (j *join) finish(m *member) {
 		if s := j.ofCheck[check]; s != nil {
 			events, rejected = s.events, m.checked[check]
 		}
-		if m.leftOut || !c.Met(events, rejected) {
+		if m.skipped || !c.Met(events, rejected) {
 			m.Missed = append(m.Missed, c.Want)
 		}
 		m.Met = new(len(m.Missed) == 0)

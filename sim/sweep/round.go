@@ -32,7 +32,7 @@ type member struct {
 	*Point
 	limits  []int   // in Batch.Refused
 	checked []int64 // rejections, by check
-	leftOut bool
+	skipped bool
 }
 
 func newRound(setup Setup) *round { return &round{Setup: setup, firstOf: map[string]int{}} }
@@ -40,8 +40,8 @@ func newRound(setup Setup) *round { return &round{Setup: setup, firstOf: map[str
 func (r *round) full() bool { return r.bytes >= roundBytes }
 
 func (r *round) add(point *Point, binding *limiter.Binding) {
-	m := &member{Point: point, checked: make([]int64, len(r.Checks)), leftOut: len(binding.LeftOut) > 0}
-	m.Limits = make([]Refusals, 0, len(binding.Limits))
+	m := &member{Point: point, checked: make([]int64, len(r.Checks)), skipped: len(binding.Skipped) > 0}
+	m.Limits = make([]Rejections, 0, len(binding.Limits))
 	for _, group := range binding.Groups {
 		first, known := r.firstOf[group.ID]
 		if !known {
@@ -49,7 +49,7 @@ func (r *round) add(point *Point, binding *limiter.Binding) {
 			r.groups, r.limits = append(r.groups, group), r.limits+len(group.Limits)
 		}
 		for i, l := range group.Limits {
-			m.limits, m.Limits = append(m.limits, first+i), append(m.Limits, Refusals{Name: l.Name})
+			m.limits, m.Limits = append(m.limits, first+i), append(m.Limits, Rejections{Name: l.Name})
 			if !known {
 				r.bytes += limitBytes + bucketBytes*len(l.Keys.Names)*r.Traffic.Replicas
 			}

@@ -29,16 +29,16 @@ type Check struct {
 
 // A Sweep is a replay at each point of a grid.
 type Sweep struct {
-	Traffic  string            `json:"traffic"`
-	Config   string            `json:"config"`
-	Axes     []Axis            `json:"variables"`
-	Points   []Point           `json:"points"` // the last axis changes fastest
-	Edges    []Edge            `json:"edges"`
-	Notes    []string          `json:"notes,omitempty"`
-	Findings []limiter.Finding `json:"findings"`
-	LeftOut  []string          `json:"leftOut,omitempty"`
-	Estimate bool              `json:"estimate,omitempty"`
-	Skipped  string            `json:"skipped,omitempty"` // says which expectations were not checked, and why
+	Traffic             string            `json:"traffic"`
+	Config              string            `json:"config"`
+	Axes                []Axis            `json:"variables"`
+	Points              []Point           `json:"points"` // the last axis changes fastest
+	Thresholds          []Threshold       `json:"edges"`
+	Notes               []string          `json:"notes,omitempty"`
+	Findings            []limiter.Finding `json:"findings"`
+	SkippedLimits       []string          `json:"leftOut,omitempty"`
+	Estimate            bool              `json:"estimate,omitempty"`
+	SkippedExpectations string            `json:"skipped,omitempty"` // says which expectations were not checked, and why
 }
 
 // A Point has the counts of the single run with its values.
@@ -50,13 +50,13 @@ type Point struct {
 	Collateral int64              `json:"collateral"`
 	Noisy      int64              `json:"noisy"`
 	Tokens     *int64             `json:"tokensAdmitted,omitempty"`
-	Limits     []Refusals         `json:"limits"`
+	Limits     []Rejections       `json:"limits"`
 	Met        *bool              `json:"met,omitempty"` // unset when nothing is expected
 	Missed     []string           `json:"missed,omitempty"`
 }
 
-// Refusals counts the events that one limit refused, whatever the others said.
-type Refusals struct {
+// Rejections counts the events that one limit refused, whatever the others said.
+type Rejections struct {
 	Name       string `json:"name"`
 	Rejected   int64  `json:"rejected"`
 	Collateral int64  `json:"collateral"`
@@ -86,7 +86,7 @@ func Vary(ctx context.Context, axes []Axis, setUp func(values map[string]float64
 			return nil, err
 		}
 	}
-	s.findEdges()
+	s.findThresholds()
 	return s, nil
 }
 
@@ -158,12 +158,12 @@ func (s *Sweep) describe(setup Setup, binding *limiter.Binding) error {
 	}
 	t := setup.Traffic
 	s.Traffic, s.Config, s.Notes, s.Estimate = t.Name, setup.Config, t.Notes, t.Estimate
-	for _, out := range binding.LeftOut {
-		finding := t.LeftOut(out)
+	for _, out := range binding.Skipped {
+		finding := t.SkippedFinding(out)
 		if slices.ContainsFunc(s.Axes, func(a Axis) bool { return a.Limit && a.varies(out.Name) }) {
 			return fmt.Errorf("--vary cannot show anything for %s. %s", out.Name, finding.Message)
 		}
-		s.LeftOut, s.Findings = append(s.LeftOut, out.Name), append(s.Findings, finding)
+		s.SkippedLimits, s.Findings = append(s.SkippedLimits, out.Name), append(s.Findings, finding)
 	}
 	s.Findings = slices.Concat(s.Findings, t.Findings, binding.Findings)
 	return nil

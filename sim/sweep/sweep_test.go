@@ -52,7 +52,7 @@ func TestEveryPointEqualsItsRun(t *testing.T) {
 			Traffic: traffic, Config: "limits", Policy: policy, Checks: []Check{{"flood", "few of the flood", few}, {"", "few", few}},
 			Faults: limiter.Faults{
 				Restarts: []limiter.Restart{{At: time.Second, Replica: 1}},
-				Lapses:   []limiter.Lapse{{Length: 300 * ms, Every: time.Second, Stop: limiter.Forever, Limits: []string{"Server"}}},
+				Outages:  []limiter.Outage{{Length: 300 * ms, Every: time.Second, Stop: limiter.Forever, Limits: []string{"Server"}}},
 			},
 		}, nil
 	}
@@ -135,7 +135,7 @@ func TestEdgeAcrossSeveralRounds(t *testing.T) {
 			t.Fatalf("at %v: %d of %d rejected, want %d of 12", p.Values, p.Rejected, p.Events, want)
 		}
 	}
-	if e := s.Edges[0]; e.Rising || *e.Holds != 12 || *e.Begins != 11 {
-		t.Errorf("holds to %v, and begins by %v", *e.Holds, *e.Begins)
+	if e := s.Thresholds[0]; e.Rising || *e.LastPassing != 12 || *e.FirstFailing != 11 {
+		t.Errorf("holds to %v, and begins by %v", *e.LastPassing, *e.FirstFailing)
 	}
 }

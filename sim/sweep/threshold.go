@@ -12,18 +12,18 @@ const (
 	Seed     = "seed"
 )
 
-// An Edge is where quiet events begin to be rejected along one variable, coming from its gentle end.
-type Edge struct {
-	Variable string             `json:"variable"`
-	Where    map[string]float64 `json:"where,omitempty"` // the other variables
-	Rising   bool               `json:"rising"`          // higher values are harsher
-	Holds    *float64           `json:"holds"`           // the last value with no quiet event rejected
-	Begins   *float64           `json:"begins"`          // the first with some
+// An Threshold is where quiet events begin to be rejected along one variable, coming from its gentle end.
+type Threshold struct {
+	Variable     string             `json:"variable"`
+	Where        map[string]float64 `json:"where,omitempty"` // the other variables
+	Rising       bool               `json:"rising"`          // higher values are harsher
+	LastPassing  *float64           `json:"holds"`           // the last value with no quiet event rejected
+	FirstFailing *float64           `json:"begins"`          // the first with some
 }
 
-// findEdges follows scale if it is varied, and otherwise the first variable that has an order.
-func (s *Sweep) findEdges() {
-	s.Edges = []Edge{}
+// findThresholds follows scale if it is varied, and otherwise the first variable that has an order.
+func (s *Sweep) findThresholds() {
+	s.Thresholds = []Threshold{}
 	g := grid(s.Axes)
 	ordered := func(a Axis) bool { return a.Name != Seed && len(a.Values) > 1 }
 	along := slices.IndexFunc(g, func(a Axis) bool { return a.Name == Scale && ordered(a) })
@@ -39,16 +39,16 @@ func (s *Sweep) findEdges() {
 		for i := range line {
 			line[i] = &s.Points[base+i*g.stride(along)]
 		}
-		edge := edgeOf(axis, line)
+		edge := thresholdOf(axis, line)
 		edge.Where = g.values(base, others)
-		s.Edges = append(s.Edges, edge)
+		s.Thresholds = append(s.Thresholds, edge)
 	}
 }
 
-func edgeOf(a Axis, line []*Point) Edge {
+func thresholdOf(a Axis, line []*Point) Threshold {
 	slices.SortFunc(line, func(p, q *Point) int { return cmp.Compare(p.Values[a.Name], q.Values[a.Name]) })
 	// The ends tell the direction, since a param may work either way and a larger cache refuses more.
-	edge := Edge{Variable: a.Name, Rising: !a.Limit && a.Name != Replicas}
+	edge := Threshold{Variable: a.Name, Rising: !a.Limit && a.Name != Replicas}
 	if low, high := line[0].loss(), line[len(line)-1].loss(); low != high && a.Name != Scale {
 		edge.Rising = low < high
 	}
@@ -57,11 +57,11 @@ func edgeOf(a Axis, line []*Point) Edge {
 	}
 	for _, p := range line {
 		if p.Collateral > 0 {
-			edge.Begins = new(p.Values[a.Name])
+			edge.FirstFailing = new(p.Values[a.Name])
 			break
 		}
 		if p.Events > p.Noisy {
-			edge.Holds = new(p.Values[a.Name])
+			edge.LastPassing = new(p.Values[a.Name])
 		}
 	}
 	return edge

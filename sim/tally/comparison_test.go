@@ -41,10 +41,10 @@ func (s fakeServer) observe(t *testing.T, events []limiter.Event, random *rand.R
 	_, err = sim.Replay(t.Context(), decided, limiter.Faults{}, candidate.Binding.Groups, func(b *sim.Batch) error {
 		for i, e := range b.Events {
 			event, names := &events[e.Tokens], []string(nil)
-			event.Recorded = limiter.Admitted
-			for limit, refused := range b.Refused {
+			event.Observed = limiter.Admitted
+			for limit, refused := range b.Rejected {
 				if refused.Has(i) {
-					event.Recorded, names = limiter.Rejected, append(names, string(s.limits[limit].Type))
+					event.Observed, names = limiter.Rejected, append(names, string(s.limits[limit].Type))
 				}
 			}
 			same := func(other []string) bool { return slices.Equal(other, names) }
@@ -52,7 +52,7 @@ func (s fakeServer) observe(t *testing.T, events []limiter.Event, random *rand.R
 				refusals = append(refusals, names)
 			}
 			if s.named {
-				event.Refusal = uint16(slices.IndexFunc(refusals, same))
+				event.RejectedBy = uint16(slices.IndexFunc(refusals, same))
 			}
 		}
 		return nil
@@ -61,7 +61,7 @@ func (s fakeServer) observe(t *testing.T, events []limiter.Event, random *rand.R
 		t.Fatal(err)
 	}
 	traffic := stored(events, end, namespaces...)
-	traffic.HasVerdicts, traffic.Refusals, traffic.Replicas = true, refusals, decided.Replicas
+	traffic.HasVerdicts, traffic.RejectedBy, traffic.Replicas = true, refusals, decided.Replicas
 	return traffic
 }
 
@@ -93,14 +93,14 @@ func TestJitterNeverDiffersAndAnotherQPSAlwaysDoes(t *testing.T) {
 		}
 		perSecond := 5 * int(qps) * s.replicas
 		traffic := s.observe(t, poisson(random, 10*perSecond, float64(perSecond), s.replicas), random)
-		if got := run(t, traffic, limiter.Faults{}, s.limits...).Recorded; got.Result != compare.Matches || len(got.Confirmed) != len(s.limits) {
+		if got := run(t, traffic, limiter.Faults{}, s.limits...).Comparison; got.Result != compare.Matches || len(got.Confirmed) != len(s.limits) {
 			t.Errorf("seed %d, %+v: %s", seed, s, got.Conclusion())
 		}
 		for i, l := range s.limits {
 			for _, other := range []int32{l.QPS / 2, l.QPS * 2} {
 				changed := slices.Clone(s.limits)
 				changed[i].QPS = other
-				if got := run(t, traffic, limiter.Faults{}, changed...).Recorded; got.Result != compare.Differs || len(got.Partings) == 0 {
+				if got := run(t, traffic, limiter.Faults{}, changed...).Comparison; got.Result != compare.Differs || len(got.Divergences) == 0 {
 					t.Errorf("seed %d, %+v as %+v: %s", seed, s, changed, got.Conclusion())
 				}
 			}
@@ -138,14 +138,14 @@ func TestAComparisonPassesOnlyOnEvidence(t *testing.T) {
 			c.events = flood
 		}
 		traffic := fakeServer{limits: c.server, named: !c.unnamed}.observe(t, c.events, rand.New(rand.NewPCG(1, 1)))
-		got := run(t, traffic, limiter.Faults{}, c.config...).Recorded
+		got := run(t, traffic, limiter.Faults{}, c.config...).Comparison
 		if got.Result != c.want || !strings.Contains(got.Conclusion(), c.says) {
 			t.Errorf("%s: got %s, want %s. %s", name, got.Result, c.want, got.Conclusion())
 		}
 	}
 }
 
-func TestALimitThatIsLeftOutIsNeitherConfirmedNorBlamed(t *testing.T) {
+func TestALimitThatIsSkippedIsNeitherConfirmedNorBlamed(t *testing.T) {
 	flood := evenly(limiter.Event{}, 50, 0, 4*time.Second)
 	for _, c := range []struct {
 		named bool
@@ -154,7 +154,7 @@ func TestALimitThatIsLeftOutIsNeitherConfirmedNorBlamed(t *testing.T) {
 		limits := []eventlimit.Limit{server(20, 20), {Type: eventlimit.User, QPS: 5, Burst: 5}}
 		traffic := fakeServer{limits: limits, named: c.named}.observe(t, flood, rand.New(rand.NewPCG(1, 1)))
 		traffic.Senders.FromTrace = true // and it has no users
-		got := run(t, traffic, limiter.Faults{}, limits...).Recorded
+		got := run(t, traffic, limiter.Faults{}, limits...).Comparison
 		if got.Result != c.want || slices.Contains(got.Confirmed, "User") {
 			t.Errorf("named %v: %s", c.named, got.Conclusion())
 		}
@@ -167,7 +167,7 @@ func TestLongTrafficMatchesToo(t *testing.T) {
 	s := fakeServer{limits: []eventlimit.Limit{server(300, 500), perNamespace(100, 50)}, jitter: 20 * time.Millisecond, named: true}
 	traffic := s.observe(t, poisson(random, 600_000, 500, 1), random)
 	for qps, want := range map[int32]compare.Match{300: compare.Matches, 310: compare.Differs} {
-		if got := run(t, traffic, limiter.Faults{}, server(qps, 500), s.limits[1]).Recorded; got.Result != want {
+		if got := run(t, traffic, limiter.Faults{}, server(qps, 500), s.limits[1]).Comparison; got.Result != want {
 			t.Errorf("at %d/s: %s", qps, got.Conclusion())
 		}
 	}

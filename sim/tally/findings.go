@@ -13,20 +13,20 @@ import (
 // find says what a user would otherwise miss, gravest first, and only when it is so.
 func (y *tally) find(stats []limiter.Stats) {
 	y.findFairness()
-	y.findLeftOut()
+	y.findSkipped()
 	y.result.Findings = slices.Concat(y.result.Findings, y.traffic.Findings, y.binding.Findings)
 	if !y.result.Profile() {
-		if y.result.Recorded != nil {
-			y.addFindings(y.result.Recorded.Findings(y.binding))
+		if y.result.Comparison != nil {
+			y.addFindings(y.result.Comparison.Findings(y.binding))
 		}
 		if y.binding.Diagnose != nil {
 			y.addFindings(y.binding.Diagnose(y.bySender))
 		}
-		y.findStarving()
+		y.findWastedTokens()
 		for _, s := range stats[:len(y.binding.Limits)] {
 			y.addFindings(s.Findings)
 		}
-		y.findLapses()
+		y.findOutages()
 		y.findUncharged()
 		y.findUncovered()
 		y.findReplicas()
@@ -56,14 +56,14 @@ func (y *tally) findFairness() {
 	}
 }
 
-func (y *tally) findLeftOut() {
-	for _, out := range y.binding.LeftOut {
-		y.result.Findings = append(y.result.Findings, y.traffic.LeftOut(out))
+func (y *tally) findSkipped() {
+	for _, out := range y.binding.Skipped {
+		y.result.Findings = append(y.result.Findings, y.traffic.SkippedFinding(out))
 	}
 }
 
-func (y *tally) findStarving() {
-	for _, s := range y.starving {
+func (y *tally) findWastedTokens() {
+	for _, s := range y.wasted {
 		// Below a tenth, the waste is not what the quiet events were lost to.
 		if s.closeSecond(); s.explained == 0 || s.explained*10 < s.total.victims {
 			continue
@@ -77,7 +77,7 @@ func (y *tally) findStarving() {
 	}
 }
 
-func (y *tally) findLapses() {
+func (y *tally) findOutages() {
 	r := y.result
 	if r.DutyCycle == 0 {
 		return
@@ -92,17 +92,17 @@ func (y *tally) findLapses() {
 }
 
 func (y *tally) findUncharged() {
-	if y.meter == nil {
+	if y.tokens == nil {
 		return
 	}
-	if n := y.meter.refusedOnRecord; n > 0 {
+	if n := y.tokens.refusedOnRecord; n > 0 {
 		y.say("replayed-free", "Observed rejections have no known cost: these limits admit %s that the real server rejected, replayed as free, so token use is understated.",
 			words.Count(n, "request"))
 	}
-	if y.traffic.Senders.FromTrace && limitsTokens(y.binding.Limits) && !y.meter.hasLatency && y.result.Admitted > 0 {
+	if y.traffic.Senders.FromTrace && limitsTokens(y.binding.Limits) && !y.tokens.hasLatency && y.result.Admitted > 0 {
 		y.say("no-latency", "The trace has no latency, so each response is charged at once. Requests in flight together would overshoot the limits by more.")
 	}
-	if n := y.meter.noUsage; n > 0 {
+	if n := y.tokens.noUsage; n > 0 {
 		y.say("no-usage", "Token limits charged nothing for %s with no usage.", words.Count(n, "response"))
 	}
 }
@@ -114,7 +114,7 @@ func (y *tally) findUncovered() {
 			uncovered += n
 		}
 	}
-	if uncovered > 0 && len(y.binding.LeftOut) == 0 {
+	if uncovered > 0 && len(y.binding.Skipped) == 0 {
 		y.say("uncovered", "No limit applies to %s (%s), so nothing bounds them.", words.Count(uncovered, "request"), words.Share(uncovered, y.result.Events))
 	}
 }

@@ -11,13 +11,13 @@ import (
 	"github.com/ratelab/ratelab/sim"
 )
 
-// A Focus follows the one bucket or counter that matters most to a Result.
-type Focus struct {
+// A KeyDetail follows the one bucket or counter that matters most to a Result.
+type KeyDetail struct {
 	Limit int // in Result.Limits
 	Key   string
 
 	// The key's own events in the Result's bins, split by what this limit alone said.
-	Events, Passed, Refused Series
+	Events, Passed, Rejected Series
 
 	// Remaining holds, by replica, the least that the key could still spend
 	// within each Step from the timeline's start. Debt is negative.
@@ -28,9 +28,9 @@ type Focus struct {
 // The level is sampled this often for each of its steps.
 const samplesPerStep = 32
 
-// AddFocus sets the result's Focus by one more pass over the traffic. A result with no limit in use gets none.
-func AddFocus(ctx context.Context, t *sim.Traffic, c Candidate, r *Result) error {
-	limit := mostTelling(r)
+// AddKeyDetail sets the result's Focus by one more pass over the traffic. A result with no limit in use gets none.
+func AddKeyDetail(ctx context.Context, t *sim.Traffic, c Candidate, r *Result) error {
+	limit := worstLimit(r)
 	if limit < 0 || r.Profile() {
 		return nil
 	}
@@ -38,19 +38,19 @@ func AddFocus(ctx context.Context, t *sim.Traffic, c Candidate, r *Result) error
 	if worst := r.Limits[limit].Worst; overshoot(r.Limits[limit]) > 0 {
 		key = Key{Key: worst.Key, id: worst.id}
 	}
-	focus := &Focus{
-		Limit: limit, Key: key.Key, Events: line.newSeries(), Passed: line.newSeries(), Refused: line.newSeries(),
+	focus := &KeyDetail{
+		Limit: limit, Key: key.Key, Events: line.newSeries(), Passed: line.newSeries(), Rejected: line.newSeries(),
 		Step: max(t.End-t.Start, time.Second) / MaxBins,
 	}
 	spec, within := groupOf(c.Binding, limit)
 	keyOf := spec.Limits[within].Keys.Of
-	gauge := &gauge{Group: spec.New(t.Replicas), focus: focus, limit: within, key: key.id, start: t.Start, next: t.Start, end: t.End}
+	gauge := &levelSampler{Group: spec.New(t.Replicas), focus: focus, limit: within, key: key.id, start: t.Start, next: t.Start, end: t.End}
 	for range t.Replicas {
 		focus.Remaining = append(focus.Remaining, slices.Repeat([]float64{math.Inf(1)}, max(1, int((t.End-t.Start)/focus.Step))))
 	}
 	spec.New = func(int) limiter.Group { return gauge }
 
-	var now moment
+	var now second
 	_, err := sim.Replay(ctx, t.SeenBy(c.Binding), r.Faults, []limiter.GroupSpec{spec}, func(b *sim.Batch) error {
 		for i := range b.Events {
 			event := &b.Events[i]
@@ -58,16 +58,16 @@ func AddFocus(ctx context.Context, t *sim.Traffic, c Candidate, r *Result) error
 				continue
 			}
 			if event.At >= now.end {
-				now = line.momentOf(event.At)
+				now = line.secondOf(event.At)
 			}
-			refused := bitset.Bit(b.Refused[within].Has(i))
+			refused := bitset.Bit(b.Rejected[within].Has(i))
 			focus.Events.add(now, 1)
 			focus.Passed.add(now, 1-refused)
-			focus.Refused.add(now, refused)
+			focus.Rejected.add(now, refused)
 		}
 		return nil
 	})
-	r.Focus = focus
+	r.KeyDetail = focus
 	return err
 }
 
@@ -79,9 +79,9 @@ func overshoot(l LimitResult) float64 {
 	return max(0, l.Worst.Multiple-1)
 }
 
-// mostTelling picks the limit that overshot the most, or else cost the most quiet
+// worstLimit picks the limit that overshot the most, or else cost the most quiet
 // events, or else refused the most, or else came nearest to refusing.
-func mostTelling(r *Result) int {
+func worstLimit(r *Result) int {
 	span := time.Duration(r.Timeline.End - r.Timeline.Start).Seconds()
 	best, bestScore := -1, []float64{}
 	for i, l := range r.Limits {
@@ -109,16 +109,16 @@ func groupOf(binding *limiter.Binding, limit int) (spec limiter.GroupSpec, withi
 	return spec, limit
 }
 
-// A gauge is a Group that samples one key's level as time passes.
-type gauge struct {
+// A levelSampler is a Group that samples one key's level as time passes.
+type levelSampler struct {
 	limiter.Group
-	focus            *Focus
+	focus            *KeyDetail
 	limit            int
 	key              int32
 	start, next, end time.Duration
 }
 
-func (g *gauge) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
+func (g *levelSampler) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
 	for first < len(events) {
 		g.sampleUntil(events[first].At)
 		to := sim.FirstAt(events, first, g.next)
@@ -134,23 +134,23 @@ func (g *gauge) Decide(events []limiter.Event, first int, refused []bitset.Bits)
 	}
 }
 
-func (g *gauge) Reset(at time.Duration, limit, replica int) {
+func (g *levelSampler) Reset(at time.Duration, limit, replica int) {
 	g.sampleUntil(at - 1)
 	g.Group.Reset(at, limit, replica)
 }
 
-func (g *gauge) Stats() []limiter.Stats {
+func (g *levelSampler) Stats() []limiter.Stats {
 	g.sampleUntil(g.end)
 	return g.Group.Stats()
 }
 
-func (g *gauge) sampleUntil(at time.Duration) {
+func (g *levelSampler) sampleUntil(at time.Duration) {
 	for ; g.next <= at; g.next += g.focus.Step/samplesPerStep + 1 {
 		g.sample(g.next)
 	}
 }
 
-func (g *gauge) sample(at time.Duration) {
+func (g *levelSampler) sample(at time.Duration) {
 	for replica, levels := range g.focus.Remaining {
 		step := min(int((at-g.start)/g.focus.Step), len(levels)-1)
 		levels[step] = min(levels[step], g.Remaining(at, g.limit, replica, g.key))

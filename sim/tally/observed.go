@@ -12,10 +12,10 @@ import (
 // Unnamed stands for the limit behind an observed rejection that names none.
 const Unnamed = "unnamed"
 
-// AsRecorded returns a binding whose verdicts are the traffic's own, so that
+// AsObserved returns a binding whose verdicts are the traffic's own, so that
 // one tally serves for a profile too. The views say what the busiest keys are
 // to be found by, and the kind how to speak of the traffic.
-func AsRecorded(t *sim.Traffic, kind *limiter.Kind, views []limiter.Limit) *limiter.Binding {
+func AsObserved(t *sim.Traffic, kind *limiter.Kind, views []limiter.Limit) *limiter.Binding {
 	limits := slices.Clone(views)
 	everyone := limiter.OneKey(t.Senders.Count)
 	indexOf := func(name string) int {
@@ -25,8 +25,8 @@ func AsRecorded(t *sim.Traffic, kind *limiter.Kind, views []limiter.Limit) *limi
 		}
 		return i
 	}
-	group := make(recording, max(1, len(t.Refusals)))
-	for refusal, names := range t.Refusals {
+	group := make(recording, max(1, len(t.RejectedBy)))
+	for refusal, names := range t.RejectedBy {
 		for _, name := range names {
 			group[refusal] = append(group[refusal], indexOf(name))
 		}
@@ -40,7 +40,7 @@ func AsRecorded(t *sim.Traffic, kind *limiter.Kind, views []limiter.Limit) *limi
 
 func hasUnnamedRefusal(t *sim.Traffic) bool {
 	for event := range t.Events {
-		if event.Recorded == limiter.Rejected && event.Refusal == 0 {
+		if event.Observed == limiter.Rejected && event.RejectedBy == 0 {
 			return true
 		}
 	}
@@ -57,8 +57,8 @@ type recordedGroup struct {
 
 func (g *recordedGroup) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
 	for i := first; i < len(events); i++ {
-		if event := &events[i]; event.Recorded == limiter.Rejected {
-			for _, limit := range g.recording[event.Refusal] {
+		if event := &events[i]; event.Observed == limiter.Rejected {
+			for _, limit := range g.recording[event.RejectedBy] {
 				refused[limit].Set(i)
 			}
 		}

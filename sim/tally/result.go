@@ -23,24 +23,24 @@ type Result struct {
 	Noisy      int64 `json:"noisy"`
 
 	Tokens    *Tokens `json:"tokens,omitempty"`
-	DutyCycle float64 `json:"dutyCycle,omitempty"` // the share of the time that lapses cover
+	DutyCycle float64 `json:"dutyCycle,omitempty"` // the share of the time that outages cover
 	Replicas  int     `json:"replicas"`
 	Estimate  bool    `json:"estimate,omitempty"` // arrival times were inferred
 
-	Limits       []LimitResult     `json:"limits"`
-	LeftOut      []string          `json:"leftOut,omitempty"` // limits that the traffic holds too little to replay
-	Streams      []StreamResult    `json:"streams"`
-	Recorded     *compare.Recorded `json:"recorded,omitempty"`
-	Notes        []string          `json:"notes,omitempty"` // how the input was read
-	Findings     []limiter.Finding `json:"findings"`
-	Expectations []Expectation     `json:"expectations"`
-	Skipped      []string          `json:"skippedExpectations,omitempty"` // what the scenario wants, and was not checked
-	Timeline     Timeline          `json:"timeline"`
+	Limits              []LimitResult       `json:"limits"`
+	SkippedLimits       []string            `json:"leftOut,omitempty"` // limits that the traffic holds too little to replay
+	Streams             []StreamResult      `json:"streams"`
+	Comparison          *compare.Comparison `json:"recorded,omitempty"`
+	Notes               []string            `json:"notes,omitempty"` // how the input was read
+	Findings            []limiter.Finding   `json:"findings"`
+	Expectations        []Expectation       `json:"expectations"`
+	SkippedExpectations []string            `json:"skippedExpectations,omitempty"` // what the scenario wants, and was not checked
+	Timeline            Timeline            `json:"timeline"`
 
-	Kind     *limiter.Kind  `json:"-"`
-	Requests bool           `json:"-"` // the events were sent as plain HTTP requests
-	Faults   limiter.Faults `json:"-"`
-	Focus    *Focus         `json:"-"` // set only on request, as it costs another pass
+	Kind      *limiter.Kind  `json:"-"`
+	Requests  bool           `json:"-"` // the events were sent as plain HTTP requests
+	Faults    limiter.Faults `json:"-"`
+	KeyDetail *KeyDetail     `json:"-"` // set only on request, as it costs another pass
 }
 
 // A Basis says where a result's verdicts come from. It is empty if there are none.
@@ -77,7 +77,7 @@ type LimitResult struct {
 	Admitted   int64        `json:"admitted"` // of those, the ones that no limit refused
 	Rejected   int64        `json:"rejected"`
 	Collateral int64        `json:"collateral"`
-	Unmetered  int64        `json:"unmetered"` // admitted but not counted: in a lapse, by a failed expression, or with no usage
+	Unmetered  int64        `json:"unmetered"` // admitted but not counted: in an outage, by a failed expression, or with no usage
 	First      *sim.Seconds `json:"firstRejection,omitempty"`
 	Keys       int          `json:"keys"`
 	Tokens     *Tokens      `json:"tokens,omitempty"`
@@ -120,7 +120,7 @@ type Worst struct {
 type Tokens struct {
 	Admitted  int64 `json:"admitted"`  // the total
 	Unmetered int64 `json:"unmetered"` // passed uncounted
-	Excess    int64 `json:"excess"`    // passed beyond the same traffic with no lapse
+	Excess    int64 `json:"excess"`    // passed beyond the same traffic with no outage
 }
 
 // A StreamResult counts one stream's events.

@@ -57,7 +57,7 @@ func Run(ctx context.Context, t *sim.Traffic, faults limiter.Faults, candidates 
 		return nil, err
 	}
 	var steady []*Result
-	if t.HasTokens && len(faults.Lapses) > 0 {
+	if t.HasTokens && len(faults.Outages) > 0 {
 		uncompared := *t
 		uncompared.HasVerdicts = false
 		if steady, err = Run(ctx, &uncompared, limiter.Faults{Restarts: faults.Restarts}, candidates); err != nil {
@@ -71,7 +71,7 @@ func Run(ctx context.Context, t *sim.Traffic, faults limiter.Faults, candidates 
 			setExcess(results[i], steady[i])
 		}
 		if y.compare != nil && !y.result.Profile() {
-			if err := y.compare.Judge(ctx, faults, y.result.Recorded); err != nil {
+			if err := y.compare.Judge(ctx, faults, y.result.Comparison); err != nil {
 				return nil, err
 			}
 		}

@@ -43,7 +43,7 @@ func run(t *testing.T, traffic *sim.Traffic, faults limiter.Faults, limits ...ev
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := tally.AddFocus(t.Context(), traffic, candidate, results[0]); err != nil {
+	if err := tally.AddKeyDetail(t.Context(), traffic, candidate, results[0]); err != nil {
 		t.Fatal(err)
 	}
 	return results[0]
@@ -71,11 +71,11 @@ func TestFaults(t *testing.T) {
 	}{
 		"none":                 {limiter.Faults{}, steady},
 		"restart":              {limiter.Faults{Restarts: []limiter.Restart{{At: 10 * s}}}, 2 * (100 + 9)},
-		"lapse":                {limiter.Faults{Lapses: []limiter.Lapse{{Start: 5 * s, Length: 2 * s, Stop: limiter.Forever}}}, steady + 2000},
-		"flap":                 {limiter.Faults{Lapses: []limiter.Lapse{{Start: 5 * s, Length: s, Every: 5 * s, Stop: 15 * s}}}, steady + 2000},
-		"lapse with reset":     {limiter.Faults{Lapses: []limiter.Lapse{{Start: 5 * s, Length: 2 * s, Stop: limiter.Forever, Reset: true}}}, 104 + 2000 + 112},
-		"another limit's":      {limiter.Faults{Lapses: []limiter.Lapse{{Length: 20 * s, Stop: limiter.Forever, Limits: []string{"User"}}}}, steady},
-		"reset between events": {limiter.Faults{Lapses: []limiter.Lapse{{Start: 10*s - 5, Length: 1, Stop: limiter.Forever, Reset: true}}}, 2 * (100 + 9)},
+		"lapse":                {limiter.Faults{Outages: []limiter.Outage{{Start: 5 * s, Length: 2 * s, Stop: limiter.Forever}}}, steady + 2000},
+		"flap":                 {limiter.Faults{Outages: []limiter.Outage{{Start: 5 * s, Length: s, Every: 5 * s, Stop: 15 * s}}}, steady + 2000},
+		"lapse with reset":     {limiter.Faults{Outages: []limiter.Outage{{Start: 5 * s, Length: 2 * s, Stop: limiter.Forever, Reset: true}}}, 104 + 2000 + 112},
+		"another limit's":      {limiter.Faults{Outages: []limiter.Outage{{Length: 20 * s, Stop: limiter.Forever, Limits: []string{"User"}}}}, steady},
+		"reset between events": {limiter.Faults{Outages: []limiter.Outage{{Start: 10*s - 5, Length: 1, Stop: limiter.Forever, Reset: true}}}, 2 * (100 + 9)},
 	} {
 		if r := run(t, stored(evenly(limiter.Event{}, 1000, 0, 20*s), 20*s, "a"), c.faults, server(1, 100)); r.Admitted != c.admitted {
 			t.Errorf("%s: admitted %d, want %d", name, r.Admitted, c.admitted)
@@ -98,7 +98,7 @@ func TestAWeekStillShowsAShortStorm(t *testing.T) {
 	if len(line.Events.Sum) > tally.MaxBins || line.Events.Highest() != 500 || line.Rejected.Highest() != 400 {
 		t.Errorf("%d bins, peaks %d and %d", len(line.Events.Sum), line.Events.Highest(), line.Rejected.Highest())
 	}
-	if levels := r.Focus.Remaining[0]; slices.Min(levels) >= 1 || levels[len(levels)-1] != 100 {
+	if levels := r.KeyDetail.Remaining[0]; slices.Min(levels) >= 1 || levels[len(levels)-1] != 100 {
 		t.Errorf("the bucket falls to %v and ends at %v", slices.Min(levels), levels[len(levels)-1])
 	}
 }
@@ -112,7 +112,7 @@ func TestFindingsAppearOnlyWhenSo(t *testing.T) {
 	alternating := func(perSecond int) *sim.Traffic {
 		return stored(slices.Concat(evenly(limiter.Event{}, perSecond, 0, end), evenly(limiter.Event{Sender: 1}, perSecond, 0, end)), end, "a", "b")
 	}
-	exempt := stored(slices.Concat(flood, evenly(limiter.Event{Recorded: limiter.Exempt}, 1, 0, end)), end, "a", "b")
+	exempt := stored(slices.Concat(flood, evenly(limiter.Event{Observed: limiter.Exempt}, 1, 0, end)), end, "a", "b")
 	exempt.Replicas = 2
 	// The quiet events overload a replica of their own, which the flood never reaches.
 	apart := stored(slices.Concat(evenly(limiter.Event{Replica: 1}, 20, 0, end), flood), end, "shop", "ci")
@@ -136,28 +136,28 @@ func TestFindingsAppearOnlyWhenSo(t *testing.T) {
 	}
 }
 
-func TestRecordedVerdictsPartOnlyInALapse(t *testing.T) {
+func TestRecordedVerdictsPartOnlyInAOutage(t *testing.T) {
 	const s = time.Second
-	record := func(lapseFrom, lapseTo time.Duration) *tally.Result {
-		events := evenly(limiter.Event{Recorded: limiter.Admitted}, 200, 0, 30*s)
+	record := func(outageFrom, outageTo time.Duration) *tally.Result {
+		events := evenly(limiter.Event{Observed: limiter.Admitted}, 200, 0, 30*s)
 		for i := range events {
 			// The server refuses the neighbour of each event that a replay refuses.
-			if at := events[i].At; i%2 == 0 && (at < lapseFrom || at >= lapseTo) {
-				events[i].Recorded = limiter.Rejected
+			if at := events[i].At; i%2 == 0 && (at < outageFrom || at >= outageTo) {
+				events[i].Observed = limiter.Rejected
 			}
 		}
 		traffic := stored(events, 30*s, "a")
 		traffic.HasVerdicts = true
 		return run(t, traffic, limiter.Faults{}, server(100, 1))
 	}
-	if r := record(0, 0).Recorded; r.Agreement != 0 || len(r.Partings) != 0 {
+	if r := record(0, 0).Comparison; r.Agreement != 0 || len(r.Divergences) != 0 {
 		t.Errorf("jitter alone gives %+v", r)
 	}
 	near := func(got sim.Seconds, want time.Duration) bool { return (time.Duration(got) - want).Abs() <= s/10 }
-	for _, lapse := range [][2]time.Duration{{10 * s, 17 * s}, {11800 * time.Millisecond, 12200 * time.Millisecond}} {
-		p := record(lapse[0], lapse[1]).Recorded.Partings
-		if len(p) != 1 || !near(p[0].From, lapse[0]) || !near(p[0].To, lapse[1]) || p[0].Recorded != 0 {
-			t.Errorf("a lapse over %v gives %+v", lapse, p)
+	for _, outage := range [][2]time.Duration{{10 * s, 17 * s}, {11800 * time.Millisecond, 12200 * time.Millisecond}} {
+		p := record(outage[0], outage[1]).Comparison.Divergences
+		if len(p) != 1 || !near(p[0].From, outage[0]) || !near(p[0].To, outage[1]) || p[0].Observed != 0 {
+			t.Errorf("a lapse over %v gives %+v", outage, p)
 		}
 	}
 }
@@ -175,12 +175,12 @@ func TestReplayStopsForAFailedSinkOrAnEndedContext(t *testing.T) {
 	}
 }
 
-func TestDutyCycleOfOverlappingLapses(t *testing.T) {
+func TestDutyCycleOfOverlappingOutages(t *testing.T) {
 	const s = time.Second
 	// Half of the time, and a third of it, overlap in a sixth.
-	lapses := []limiter.Lapse{{Length: s, Every: 2 * s, Stop: limiter.Forever}, {Length: s, Every: 3 * s, Stop: limiter.Forever}}
+	outages := []limiter.Outage{{Length: s, Every: 2 * s, Stop: limiter.Forever}, {Length: s, Every: 3 * s, Stop: limiter.Forever}}
 	for _, span := range []time.Duration{time.Minute, sim.MaxDuration} {
-		r := run(t, stored([]limiter.Event{{}}, span, "a"), limiter.Faults{Lapses: lapses}, server(1, 1))
+		r := run(t, stored([]limiter.Event{{}}, span, "a"), limiter.Faults{Outages: outages}, server(1, 1))
 		if r.DutyCycle < 0.665 || r.DutyCycle > 0.668 {
 			t.Errorf("over %s the duty cycle is %v, want 2/3", span, r.DutyCycle)
 		}

@@ -22,8 +22,8 @@ type tally struct {
 	rejectedBySender []int64
 	byKey            [][]int64 // rejections, by limit and key
 	failed           int64
-	starving         []*starving
-	meter            *meter
+	wasted           []*wastedTokens
+	tokens           *tokenCounter
 	compare          *compare.Counter
 
 	// The current batch, a bit for each event.
@@ -45,12 +45,12 @@ func newTally(t *sim.Traffic, faults limiter.Faults, config string, binding *lim
 		result: result, traffic: t, binding: binding, firstLimit: firstLimit,
 		bySender: make([]int64, t.Senders.Count), byStream: make([][2][2]int64, len(t.Streams)),
 
-		rejected: bitset.NewBits(sim.BatchSize), noisy: bitset.NewBits(sim.BatchSize), collateral: bitset.NewBits(sim.BatchSize),
-		passedOver: bitset.NewBits(sim.BatchSize),
+		rejected: bitset.New(sim.BatchSize), noisy: bitset.New(sim.BatchSize), collateral: bitset.New(sim.BatchSize),
+		passedOver: bitset.New(sim.BatchSize),
 	}
 	for limit, l := range binding.Limits {
 		if l.Total && len(binding.Limits) > 1 {
-			y.starving = append(y.starving, newStarving(limit, t.Replicas))
+			y.wasted = append(y.wasted, newWastedTokens(limit, t.Replicas))
 		}
 		result.Limits = append(result.Limits, LimitResult{Name: l.Name, Terms: l.Terms, Limit: l})
 		y.byKey = append(y.byKey, make([]int64, len(l.Keys.Names)))
@@ -60,12 +60,12 @@ func newTally(t *sim.Traffic, faults limiter.Faults, config string, binding *lim
 			y.rejectedBySender = make([]int64, t.Senders.Count)
 		}
 	}
-	if t.HasTokens || len(faults.Lapses) > 0 {
-		y.meter = newMeter(t, faults, result)
+	if t.HasTokens || len(faults.Outages) > 0 {
+		y.tokens = newTokenCounter(t, faults, result)
 	}
 	if t.HasVerdicts {
 		result.Basis, y.compare = Observed, compare.NewCounter(t, binding)
-		result.Timeline.Recorded = result.Timeline.newSeries()
+		result.Timeline.Observed = result.Timeline.newSeries()
 	}
 	if !result.Profile() {
 		result.Basis = Predicted
@@ -74,7 +74,7 @@ func newTally(t *sim.Traffic, faults limiter.Faults, config string, binding *lim
 }
 
 func (y *tally) add(b *sim.Batch) error {
-	events, refused := b.Events, b.Refused[y.firstLimit:][:len(y.byKey)]
+	events, refused := b.Events, b.Rejected[y.firstLimit:][:len(y.byKey)]
 	clear(y.rejected)
 	for _, set := range refused {
 		y.rejected.Or(set)
@@ -86,22 +86,22 @@ func (y *tally) add(b *sim.Batch) error {
 		}
 	}
 	for limit, set := range refused {
-		y.countRefusals(events, limit, set)
+		y.countRejections(events, limit, set)
 	}
 	if y.compare != nil {
 		y.compare.Add(events, refused, y.rejected)
 	}
 	for from := 0; from < len(events); {
-		m := y.result.Timeline.momentOf(events[from].At)
+		m := y.result.Timeline.secondOf(events[from].At)
 		to := sim.FirstAt(events, from, m.end)
 		y.countSecond(m, refused, from, to)
 		from = to
 	}
-	for _, s := range y.starving {
+	for _, s := range y.wasted {
 		s.add(y, events, refused)
 	}
-	if y.meter != nil {
-		y.meter.add(events, y.rejected)
+	if y.tokens != nil {
+		y.tokens.add(events, y.rejected)
 	}
 	return nil
 }
@@ -132,14 +132,14 @@ func (y *tally) countEvents(events []limiter.Event) {
 
 func (y *tally) passOver(event *limiter.Event, i int) {
 	y.passedOver.Set(i)
-	if event.Recorded == limiter.Exempt {
+	if event.Observed == limiter.Exempt {
 		y.result.Streams[event.Stream].Exempt++
 	} else {
 		y.failed++
 	}
 }
 
-func (y *tally) countRefusals(events []limiter.Event, limit int, refused bitset.Bits) {
+func (y *tally) countRejections(events []limiter.Event, limit int, refused bitset.Bits) {
 	result, byKey := &y.result.Limits[limit], y.byKey[limit]
 	count, noisy := refused.CountWithin(y.noisy)
 	if count == 0 {
@@ -163,7 +163,7 @@ func (y *tally) countRefusals(events []limiter.Event, limit int, refused bitset.
 	}
 }
 
-func (y *tally) countSecond(m moment, refused []bitset.Bits, from, to int) {
+func (y *tally) countSecond(m second, refused []bitset.Bits, from, to int) {
 	line := &y.result.Timeline
 	reached, rejected := int64(to-from)-y.passedOver.Count(from, to), y.rejected.Count(from, to)
 	line.Events.add(m, reached)
@@ -177,6 +177,6 @@ func (y *tally) countSecond(m moment, refused []bitset.Bits, from, to int) {
 		}
 	}
 	if y.compare != nil {
-		line.Recorded.add(m, y.compare.ObservedInBatch().Count(from, to))
+		line.Observed.add(m, y.compare.ObservedInBatch().Count(from, to))
 	}
 }

@@ -23,7 +23,7 @@ type Timeline struct {
 	Quiet      Series   `json:"quiet"` // the events that are not noisy
 	Collateral Series   `json:"collateral"`
 	Limits     []Series `json:"limits"`            // rejections, in the order of Result.Limits
-	Recorded   Series   `json:"recorded,omitzero"` // the real server's rejections
+	Observed   Series   `json:"recorded,omitzero"` // the real server's rejections
 	Tokens     Series   `json:"tokens,omitzero"`   // admitted, by arrival
 }
 
@@ -38,16 +38,16 @@ type Series struct {
 // Highest returns the count of the busiest second of all.
 func (s *Series) Highest() int64 { return slices.Max(s.Peak) }
 
-// A moment is one second of a timeline.
-type moment struct {
-	second int64
+// A number is one second of a timeline.
+type second struct {
+	number int64
 	bin    int
 	end    time.Duration
 }
 
-func (s *Series) add(m moment, n int64) {
-	if s.second != m.second {
-		s.second, s.inSecond = m.second, 0
+func (s *Series) add(m second, n int64) {
+	if s.second != m.number {
+		s.second, s.inSecond = m.number, 0
 	}
 	s.inSecond += n
 	s.Sum[m.bin] += n
@@ -82,13 +82,13 @@ func (t *Timeline) newSeries() Series {
 	return Series{Sum: make([]int64, bins), Peak: make([]int64, bins)}
 }
 
-// momentOf returns the second that holds a time. An event at the very end joins the last bin.
-func (t *Timeline) momentOf(at time.Duration) moment {
+// secondOf returns the second that holds a time. An event at the very end joins the last bin.
+func (t *Timeline) secondOf(at time.Duration) second {
 	elapsed := at - time.Duration(t.Start)
-	second := elapsed / time.Second
-	return moment{
-		second: int64(second),
+	number := elapsed / time.Second
+	return second{
+		number: int64(number),
 		bin:    min(int(elapsed/time.Duration(t.Bin)), len(t.Events.Sum)-1),
-		end:    time.Duration(t.Start) + (second+1)*time.Second,
+		end:    time.Duration(t.Start) + (number+1)*time.Second,
 	}
 }

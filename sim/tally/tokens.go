@@ -10,8 +10,8 @@ import (
 	"github.com/ratelab/ratelab/sim"
 )
 
-// A meter is the part of a tally that follows tokens, and what passed uncounted.
-type meter struct {
+// A tokenCounter is the part of a tally that follows tokens, and what passed uncounted.
+type tokenCounter struct {
 	result    *Result
 	hasTokens bool
 	clock     *sim.FaultClock
@@ -28,12 +28,12 @@ type meter struct {
 	hasLatency               bool
 }
 
-func newMeter(t *sim.Traffic, faults limiter.Faults, r *Result) *meter {
+func newTokenCounter(t *sim.Traffic, faults limiter.Faults, r *Result) *tokenCounter {
 	var limits []limiter.Limit
 	for _, l := range r.Limits {
 		limits = append(limits, l.Limit)
 	}
-	m := &meter{
+	m := &tokenCounter{
 		result: r, hasTokens: t.HasTokens, clock: sim.NewFaultClock(faults, limits, t.Replicas),
 		limits: make([]Tokens, len(limits)), streams: make([]Tokens, len(r.Streams)),
 	}
@@ -48,7 +48,7 @@ func newMeter(t *sim.Traffic, faults limiter.Faults, r *Result) *meter {
 	return m
 }
 
-func (m *meter) listCovering(limits []limiter.Limit, senders int) {
+func (m *tokenCounter) listCovering(limits []limiter.Limit, senders int) {
 	m.starts = make([]int, senders+1)
 	for sender := range senders {
 		for i := range limits {
@@ -64,8 +64,8 @@ func limitsTokens(limits []limiter.Limit) bool {
 	return slices.ContainsFunc(limits, func(l limiter.Limit) bool { return l.Tokens })
 }
 
-func (m *meter) add(events []limiter.Event, rejected bitset.Bits) {
-	var now moment
+func (m *tokenCounter) add(events []limiter.Event, rejected bitset.Bits) {
+	var now second
 	m.clock.Cut(events, func(from, to int, _ bool) {
 		if !m.hasTokens && !slices.Contains(m.clock.Unenforced, true) {
 			return
@@ -78,7 +78,7 @@ func (m *meter) add(events []limiter.Event, rejected bitset.Bits) {
 			m.admit(event)
 			if event.Tokens > 0 {
 				if event.At >= now.end {
-					now = m.result.Timeline.momentOf(event.At)
+					now = m.result.Timeline.secondOf(event.At)
 				}
 				m.result.Timeline.Tokens.add(now, int64(event.Tokens))
 			}
@@ -86,7 +86,7 @@ func (m *meter) add(events []limiter.Event, rejected bitset.Bits) {
 	})
 }
 
-func (m *meter) admit(event *limiter.Event) {
+func (m *tokenCounter) admit(event *limiter.Event) {
 	tokens := int64(max(0, event.Tokens))
 	missed, free := false, false
 	m.hasLatency = m.hasLatency || event.Latency > 0
@@ -104,20 +104,20 @@ func (m *meter) admit(event *limiter.Event) {
 	stream := &m.streams[event.Stream]
 	stream.Admitted += tokens
 	stream.Unmetered += tokens * bitset.Bit(missed)
-	if free && event.Recorded == limiter.Rejected {
+	if free && event.Observed == limiter.Rejected {
 		m.refusedOnRecord++
 	} else if free {
 		m.noUsage++
 	}
 }
 
-func (m *meter) finish() {
+func (m *tokenCounter) finish() {
 	r := m.result
-	r.DutyCycle = dutyCycle(r.Faults.Lapses, &r.Timeline)
+	r.DutyCycle = dutyCycle(r.Faults.Outages, &r.Timeline)
 	for i := range r.Limits {
 		name := r.Limits[i].Name
-		lapses := slices.DeleteFunc(slices.Clone(r.Faults.Lapses), func(l limiter.Lapse) bool { return !l.Covers(name) })
-		r.Limits[i].DutyCycle = dutyCycle(lapses, &r.Timeline)
+		outages := slices.DeleteFunc(slices.Clone(r.Faults.Outages), func(l limiter.Outage) bool { return !l.Covers(name) })
+		r.Limits[i].DutyCycle = dutyCycle(outages, &r.Timeline)
 	}
 	if !m.hasTokens {
 		return
@@ -133,7 +133,7 @@ func (m *meter) finish() {
 	}
 }
 
-// setExcess compares a result with that of the same traffic with no lapse.
+// setExcess compares a result with that of the same traffic with no outage.
 func setExcess(r, steady *Result) {
 	r.Tokens.Excess = r.Tokens.Admitted - steady.Tokens.Admitted
 	for i, l := range r.Limits {
@@ -144,35 +144,35 @@ func setExcess(r, steady *Result) {
 	}
 }
 
-// dutyCycle returns the share of the timeline during which any of the lapses is on.
-func dutyCycle(lapses []limiter.Lapse, line *Timeline) float64 {
+// dutyCycle returns the share of the timeline during which any of the outages is on.
+func dutyCycle(outages []limiter.Outage, line *Timeline) float64 {
 	start, end := time.Duration(line.Start), time.Duration(line.End)
-	if len(lapses) == 0 || end == start {
+	if len(outages) == 0 || end == start {
 		return 0
 	}
-	if len(lapses) == 1 {
-		return float64(lapses[0].Before(end)-lapses[0].Before(start)) / float64(end-start)
+	if len(outages) == 1 {
+		return float64(outages[0].Before(end)-outages[0].Before(start)) / float64(end-start)
 	}
-	// Lapses may overlap, so walk their changes.
+	// Outages may overlap, so walk their changes.
 	const most = 1_000_000
-	queue, on := limiter.NewLapseQueue(lapses), 0
-	count := func(_ *limiter.Lapse, change int) { on += change }
-	var lapsed time.Duration
+	queue, on := limiter.NewOutageQueue(outages), 0
+	count := func(_ *limiter.Outage, change int) { on += change }
+	var unenforced time.Duration
 	at := start
 	for range most {
 		queue.Advance(at, count)
 		next := min(queue.Next(), end)
 		if on > 0 {
-			lapsed += next - at
+			unenforced += next - at
 		}
 		if next == end {
-			return float64(lapsed) / float64(end-start)
+			return float64(unenforced) / float64(end-start)
 		}
 		at = next
 	}
 	// There are too many to walk, so sample a random moment in each of many equal parts of the rest.
 	random, part := rand.New(rand.NewPCG(0, 0)), float64(end-at)/most
-	sampled := float64(lapsed)
+	sampled := float64(unenforced)
 	for i := range most {
 		queue.Advance(at+time.Duration((float64(i)+random.Float64())*part), count)
 		if on > 0 {

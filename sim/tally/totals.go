@@ -28,15 +28,15 @@ func (y *tally) finish(stats []limiter.Stats) *Result {
 	for limit := range r.Limits {
 		y.finishLimit(limit, stats[y.firstLimit+limit])
 	}
-	for _, out := range y.binding.LeftOut {
-		r.LeftOut = append(r.LeftOut, out.Name)
+	for _, out := range y.binding.Skipped {
+		r.SkippedLimits = append(r.SkippedLimits, out.Name)
 	}
-	if y.meter != nil {
-		y.meter.finish()
+	if y.tokens != nil {
+		y.tokens.finish()
 	}
 	if y.compare != nil {
-		r.Recorded = y.compare.Totals()
-		r.Recorded.Failed = y.failed
+		r.Comparison = y.compare.Totals()
+		r.Comparison.Failed = y.failed
 	}
 	return r
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/ratelab/ratelab/sim"
 )
 
-// starving is the part of a tally that finds quiet events lost to a limit on
+// wastedTokens is the part of a tally that finds quiet events lost to a limit on
 // the total because others, which were refused anyway, had taken its tokens.
-type starving struct {
+type wastedTokens struct {
 	limit     int
 	second    int64
 	replicas  []waste // in that second
@@ -23,11 +23,11 @@ type waste struct {
 	victims int64 // quiet events that only this limit refused
 }
 
-func newStarving(limit, replicas int) *starving {
-	return &starving{limit: limit, replicas: make([]waste, replicas), wasted: bitset.NewBits(sim.BatchSize), victims: bitset.NewBits(sim.BatchSize)}
+func newWastedTokens(limit, replicas int) *wastedTokens {
+	return &wastedTokens{limit: limit, replicas: make([]waste, replicas), wasted: bitset.New(sim.BatchSize), victims: bitset.New(sim.BatchSize)}
 }
 
-func (s *starving) add(y *tally, events []limiter.Event, refused []bitset.Bits) {
+func (s *wastedTokens) add(y *tally, events []limiter.Event, refused []bitset.Bits) {
 	if y.rejected.Count(0, len(events)) == 0 {
 		return
 	}
@@ -40,18 +40,18 @@ func (s *starving) add(y *tally, events []limiter.Event, refused []bitset.Bits) 
 		}
 	}
 	for from := 0; from < len(events); {
-		m := y.result.Timeline.momentOf(events[from].At)
+		m := y.result.Timeline.secondOf(events[from].At)
 		to := sim.FirstAt(events, from, m.end)
-		if m.second != s.second {
+		if m.number != s.second {
 			s.closeSecond()
-			s.second = m.second
+			s.second = m.number
 		}
 		s.count(events, from, to)
 		from = to
 	}
 }
 
-func (s *starving) count(events []limiter.Event, from, to int) {
+func (s *wastedTokens) count(events []limiter.Event, from, to int) {
 	if len(s.replicas) == 1 {
 		s.replicas[0].wasted += s.wasted.Count(from, to)
 		s.replicas[0].victims += s.victims.Count(from, to)
@@ -64,7 +64,7 @@ func (s *starving) count(events []limiter.Event, from, to int) {
 	}
 }
 
-func (s *starving) closeSecond() {
+func (s *wastedTokens) closeSecond() {
 	for _, replica := range s.replicas {
 		s.explained += min(replica.wasted, replica.victims)
 		s.total.wasted += replica.wasted

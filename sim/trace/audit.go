@@ -71,7 +71,7 @@ func (a *auditParser) record(text string, line int, p *part, isLine bool) *fault
 	if why == notComplete && e.stage == stageReceived && e.id != "" && parseURI(e.uri).isEvents() {
 		p.begun = append(p.begun, request{hashOf(e.id), p.clock.latest.at})
 	}
-	p.leftOut[why]++
+	p.skipped[why]++
 	return nil
 }
 
@@ -137,16 +137,16 @@ func (a *auditParser) write(e *auditEvent, line int, p *part) *fault {
 		p.fairness = append(p.fairness, r)
 	}
 	if o.skip != keep {
-		p.leftOut[o.skip]++
+		p.skipped[o.skip]++
 		return nil
 	}
 	if f != nil {
 		return f
 	}
-	event := limiter.Event{At: r.at, Tokens: limiter.NoTokens, Recorded: o.verdict}
-	event.Refusal = uint16(p.refusals.number(o.rejectedBy))
+	event := limiter.Event{At: r.at, Tokens: limiter.NoTokens, Observed: o.verdict}
+	event.RejectedBy = uint16(p.refusals.number(o.rejectedBy))
 	if exempt {
-		event.Recorded = limiter.Exempt
+		event.Observed = limiter.Exempt
 	}
 	a.add(e, event, write{id: r.id, stored: o.stored}, line, p)
 	if o.twice && !exempt {

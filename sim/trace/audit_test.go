@@ -47,8 +47,8 @@ func TestAuditKeepsTheWritesThatSpendAToken(t *testing.T) {
 				want = append(want, "1s namespace=ci user="+c.want)
 			}
 			wantEvents(t, traffic, want...)
-			if !traffic.Origin.Equal(noon) || !traffic.Senders.Lacks("object.name") {
-				t.Errorf("origin %v, attributes %v", traffic.Origin, traffic.Senders.Recorded)
+			if !traffic.Origin.Equal(noon) || !traffic.Senders.HasNoColumnFor("object.name") {
+				t.Errorf("origin %v, attributes %v", traffic.Origin, traffic.Senders.InTrace)
 			}
 		})
 	}
@@ -183,7 +183,7 @@ func TestOnlyAttributesThatAreReadTellSendersApart(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s := traffic.Senders; s.Count != 1 || !slices.Equal(s.Attributes(), []string{"api", "user"}) || s.Lacks("object.name") {
-		t.Errorf("%d senders with %v of %v", s.Count, s.Attributes(), s.Recorded)
+	if s := traffic.Senders; s.Count != 1 || !slices.Equal(s.Attributes(), []string{"api", "user"}) || s.HasNoColumnFor("object.name") {
+		t.Errorf("%d senders with %v of %v", s.Count, s.Attributes(), s.InTrace)
 	}
 }

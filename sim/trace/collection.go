@@ -189,7 +189,7 @@ func (c *collection) merge(p *part, index int) *fault {
 		if replicas[event.Replica] < 0 {
 			replicas[event.Replica] = c.serverNumber(f, p.servers.name(int(event.Replica)))
 		}
-		event.Stream, event.Refusal, event.Replica = streams[event.Stream], refusals[event.Refusal], uint8(replicas[event.Replica])
+		event.Stream, event.RejectedBy, event.Replica = streams[event.Stream], refusals[event.RejectedBy], uint8(replicas[event.Replica])
 	}
 	c.keep(p, index)
 	return cmp.Or(c.checkSenders(), checkLabels(len(c.streams.texts), len(c.servers), len(c.refusals.texts)))
@@ -224,7 +224,7 @@ func (c *collection) keep(p *part, index int) {
 		switch c.files[index].format.kind {
 		case kindAudit:
 			w := p.writes[i]
-			w.at, w.sender, w.refusal, w.replica, w.verdict, w.file = event.At, event.Sender, event.Refusal, event.Replica, event.Recorded, int32(index)
+			w.at, w.sender, w.refusal, w.replica, w.verdict, w.file = event.At, event.Sender, event.RejectedBy, event.Replica, event.Observed, int32(index)
 			c.writes.add(w)
 		case kindDump:
 			p.stored[i].file = int32(index)

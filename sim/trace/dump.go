@@ -143,7 +143,7 @@ func (d *dumpParser) add(it *item, line int, p *part) *fault {
 	}
 	p.record(line)
 	if !isEvent {
-		p.leftOut[otherKind]++
+		p.skipped[otherKind]++
 		return nil
 	}
 	count := int32(1)
@@ -162,7 +162,7 @@ func (d *dumpParser) add(it *item, line int, p *part) *fault {
 	p.packed = d.attributes.pack(p.packed, attrNamespace, it.namespace)
 	// Only clients of events.k8s.io set eventTime, and they may not set firstTimestamp.
 	if it.eventTime != "" && it.first == "" {
-		event.Recorded, p.packed = limiter.Exempt, d.attributes.pack(p.packed, attrAPI, limiter.ExemptAPI)
+		event.Observed, p.packed = limiter.Exempt, d.attributes.pack(p.packed, attrAPI, limiter.ExemptAPI)
 	}
 	p.packed = it.packWhole(p.packed, d.attributes)
 	detail := dumpDetail{last: last, count: count}

@@ -78,7 +78,7 @@ func TestDumpsSpreadTheirRepeats(t *testing.T) {
 			traffic := mustRead(t, text)
 			wantEvents(t, traffic, "0s"+node, "1.5s"+pod, "2s"+pod, "5s"+node, "10s"+node)
 			wantFindings(t, traffic, "estimate")
-			if !traffic.Estimate || traffic.HasVerdicts || !traffic.Senders.Lacks("user") {
+			if !traffic.Estimate || traffic.HasVerdicts || !traffic.Senders.HasNoColumnFor("user") {
 				t.Errorf("got %+v", traffic)
 			}
 		})

@@ -26,7 +26,7 @@ func FuzzRead(f *testing.F) {
 		last := traffic.Start
 		for e := range traffic.Events {
 			if e.At < last || e.At > traffic.End || e.Latency < 0 || e.Tokens < limiter.NoTokens || int(e.Sender) >= traffic.Senders.Count ||
-				int(e.Stream) >= len(traffic.Streams) || int(e.Replica) >= traffic.Replicas || int(e.Refusal) >= len(traffic.Refusals) {
+				int(e.Stream) >= len(traffic.Streams) || int(e.Replica) >= traffic.Replicas || int(e.RejectedBy) >= len(traffic.RejectedBy) {
 				t.Fatalf("%+v does not fit %+v", e, traffic)
 			}
 			last = e.At

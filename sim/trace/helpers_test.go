@@ -69,9 +69,9 @@ func describe(t *sim.Traffic) (lines []string) {
 		}
 		add(e.Tokens != limiter.NoTokens, "%d tokens", e.Tokens)
 		add(e.Latency != 0, "took %s", e.Latency)
-		add(e.Recorded != limiter.Unknown, "%s", e.Recorded)
-		if e.Refusal != 0 {
-			words = append(words, "by", strings.Join(t.Refusals[e.Refusal], " and "))
+		add(e.Observed != limiter.Unknown, "%s", e.Observed)
+		if e.RejectedBy != 0 {
+			words = append(words, "by", strings.Join(t.RejectedBy[e.RejectedBy], " and "))
 		}
 		lines = append(lines, strings.Join(words, " "))
 	}

@@ -27,8 +27,8 @@ func total(files []*file) *survey {
 func (c *collection) whyEmpty() *fault {
 	audited := total(c.filesRead(kindAudit))
 	switch {
-	case audited.leftOut[dryRun]+audited.leftOut[fairness]+audited.leftOut[failedEarly]+audited.leftOut[noStatus] > 0:
-		return newFault("no-events", "no write to events in this audit log reached the limiter. %s", leftOutNote(c.filesRead())).
+	case audited.skipped[dryRun]+audited.skipped[fairness]+audited.skipped[failedEarly]+audited.skipped[noStatus] > 0:
+		return newFault("no-events", "no write to events in this audit log reached the limiter. %s", skippedNote(c.filesRead())).
 			fix("record a stretch in which events are written, and keep each line whole")
 	case audited.records > 0:
 		return newFault("no-events", "this audit log has %s but no completed write to events: many audit policies leave events out", words.Count(audited.records, "line")).

@@ -13,7 +13,7 @@ func (c *collection) findMissing() {
 	}
 	c.findUnfinished()
 	audited := total(c.filesRead(kindAudit))
-	if n := audited.leftOut[noStatus]; n > 0 {
+	if n := audited.skipped[noStatus]; n > 0 {
 		c.say("no-status", "The log has no responseStatus.code for %s to events, which could not be replayed. "+
 			"Keep that field when you filter or export the log.", words.Count(n, "write"))
 	}

@@ -37,7 +37,7 @@ func (c *collection) notes(events []limiter.Event) []string {
 		notes = append(notes, fmt.Sprintf("Counted twice: %s too large for etcd. "+
 			"kube-apiserver tries such a write twice, and each try spends a token.", words.Count(n, "write")))
 	}
-	notes = append(notes, leftOutNote(files), failuresNote(total(files).causes))
+	notes = append(notes, skippedNote(files), failuresNote(total(files).causes))
 	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 }
 
@@ -97,7 +97,7 @@ func (c *collection) stretch(from, to time.Duration) string {
 	return fmt.Sprintf("from %s to %s UTC (%s)", first, last, words.Clock(to-from))
 }
 
-func leftOutNote(files []*file) string {
+func skippedNote(files []*file) string {
 	var parts []string
 	var all, cutOff, damaged int64
 	add := func(n int64, why string) {
@@ -105,7 +105,7 @@ func leftOutNote(files []*file) string {
 			parts = append(parts, fmt.Sprintf("%s (%s)", why, humanize.Comma(n)))
 		}
 	}
-	for why, n := range total(files).leftOut {
+	for why, n := range total(files).skipped {
 		add(n, reasonTexts[why])
 	}
 	noun := "line"

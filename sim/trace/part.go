@@ -82,7 +82,7 @@ var reasonTexts = [reasons]string{
 // A survey is what a part or a file holds besides its events.
 type survey struct {
 	kept    int64
-	leftOut [reasons]int64
+	skipped [reasons]int64
 	causes  map[string]int64 // of failed rows
 
 	extent extent // of the events
@@ -143,8 +143,8 @@ func (s *survey) countCause(cause string, n int64) {
 // join adds the survey of what comes next in the file.
 func (s *survey) join(next *survey) {
 	s.kept += next.kept
-	for reason, n := range next.leftOut {
-		s.leftOut[reason] += n
+	for reason, n := range next.skipped {
+		s.skipped[reason] += n
 	}
 	for cause, n := range next.causes {
 		s.countCause(cause, n)

@@ -52,10 +52,10 @@ func (r *row) add(p *part, line int) (f *fault) {
 		return f
 	}
 	// Gateways log 0 for a request that they refused, whose cost nobody knows. Our own files name the limit.
-	if event.Recorded == limiter.Rejected && event.Tokens == 0 && event.Refusal == 0 {
+	if event.Observed == limiter.Rejected && event.Tokens == 0 && event.RejectedBy == 0 {
 		event.Tokens = limiter.NoTokens
 	}
-	if event.Recorded == limiter.Failed {
+	if event.Observed == limiter.Failed {
 		p.countCause(cmp.Or(r.values[roleCause], "cause not given"), 1)
 	}
 	p.record(line)
@@ -92,18 +92,18 @@ func (r *row) usage(event *limiter.Event, p *part, line int) (f *fault) {
 
 func (r *row) verdict(event *limiter.Event) *fault {
 	text := cmp.Or(r.values[roleVerdict], r.predicted)
-	for text != "" && !strings.EqualFold(text, event.Recorded.String()) {
-		if event.Recorded == limiter.Failed {
+	for text != "" && !strings.EqualFold(text, event.Observed.String()) {
+		if event.Observed == limiter.Failed {
 			return newFault("bad-verdict", "the verdict %s is none of admitted, rejected, exempt and failed", excerpt(text)).
 				fix("use one of those, or leave it empty")
 		}
-		event.Recorded++
+		event.Observed++
 	}
 	switch {
-	case r.exempt && event.Recorded != limiter.Failed:
-		event.Recorded = limiter.Exempt
+	case r.exempt && event.Observed != limiter.Failed:
+		event.Observed = limiter.Exempt
 	case r.values[roleVerdict] == "" && event.Reaches():
-		event.Recorded = limiter.Unknown
+		event.Observed = limiter.Unknown
 	}
 	return nil
 }
@@ -121,10 +121,10 @@ func (r *row) noisy(event *limiter.Event) *fault {
 
 func (r *row) labels(event *limiter.Event, p *part) *fault {
 	stream, server, refusal := p.streams.number(r.values[roleStream]), p.servers.number(r.values[roleServer]), 0
-	if event.Recorded == limiter.Rejected {
+	if event.Observed == limiter.Rejected {
 		refusal = p.refusals.number(r.values[roleRejectedBy])
 	}
-	event.Stream, event.Replica, event.Refusal = uint16(stream), uint8(server), uint16(refusal)
+	event.Stream, event.Replica, event.RejectedBy = uint16(stream), uint8(server), uint16(refusal)
 	return checkLabels(stream, server, refusal)
 }
 

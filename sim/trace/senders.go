@@ -94,7 +94,7 @@ func (c *collection) unpackSenders(events []limiter.Event, recorded map[string]b
 	}
 	c.senders = table{}
 
-	senders := &limiter.Senders{Count: len(packed), Columns: map[string]limiter.Column{}, FromTrace: true, Recorded: slices.Sorted(maps.Keys(recorded))}
+	senders := &limiter.Senders{Count: len(packed), Columns: map[string]limiter.Column{}, FromTrace: true, InTrace: slices.Sorted(maps.Keys(recorded))}
 	ids := make([][]int32, len(c.attributes.numbers))
 	for name, a := range c.attributes.numbers {
 		if recorded[name] && c.attributes.reads(name) {

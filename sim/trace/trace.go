@@ -78,7 +78,7 @@ type fault struct{ diag.Diagnostic }
 func (f *fault) Error() string { return f.String() }
 
 // Unwrap lets a caller treat a trace's fault like any other file's.
-func (f *fault) Unwrap() error { return diag.Diagnostics{f.Diagnostic} }
+func (f *fault) Unwrap() error { return diag.List{f.Diagnostic} }
 
 // ruleNotTrace marks a file that is something else, which a folder may well hold.
 const ruleNotTrace = "not-a-trace"

@@ -28,13 +28,13 @@ func (c *collection) traffic() (*sim.Traffic, error) {
 	if f != nil {
 		return nil, f.in(c.name())
 	}
-	t := &sim.Traffic{Name: c.name(), Estimate: len(c.filesRead(kindDump)) > 0, Open: sim.Stored(events), Refusals: [][]string{nil}}
+	t := &sim.Traffic{Name: c.name(), Estimate: len(c.filesRead(kindDump)) > 0, Open: sim.Stored(events), RejectedBy: [][]string{nil}}
 	for _, cell := range c.refusals.texts {
-		t.Refusals = append(t.Refusals, strings.Split(cell, limitJoint))
+		t.RejectedBy = append(t.RejectedBy, strings.Split(cell, limitJoint))
 	}
 	for i := range events {
 		t.HasTokens = t.HasTokens || events[i].Tokens != limiter.NoTokens
-		t.HasVerdicts = t.HasVerdicts || events[i].Recorded != limiter.Unknown && events[i].Recorded != limiter.Exempt
+		t.HasVerdicts = t.HasVerdicts || events[i].Observed != limiter.Unknown && events[i].Observed != limiter.Exempt
 	}
 	t.RejectedByFairness = c.rejectedByFairness()
 	t.Streams = c.numberStreams(events)

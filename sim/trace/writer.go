@@ -53,7 +53,7 @@ func (w *Writer) Write(b *sim.Batch) error {
 		row, first := w.rows.begin(event), 0
 		for _, config := range w.configs {
 			w.refused = w.refused[:0]
-			for limit, bits := range b.Refused[first:][:len(config.Limits)] {
+			for limit, bits := range b.Rejected[first:][:len(config.Limits)] {
 				if bits.Has(i) {
 					w.refused = append(append(w.refused, limitJoint...), config.Limits[limit]...)
 				}
@@ -68,8 +68,8 @@ func (w *Writer) Write(b *sim.Batch) error {
 }
 
 func (w *Writer) appendVerdict(row []byte, event *limiter.Event, limitsExempt bool) []byte {
-	if event.Recorded == limiter.Failed || event.Recorded == limiter.Exempt && !limitsExempt {
-		return appendUnrefused(row, event.Recorded)
+	if event.Observed == limiter.Failed || event.Observed == limiter.Exempt && !limitsExempt {
+		return appendUnrefused(row, event.Observed)
 	}
 	if len(w.refused) == 0 {
 		return appendUnrefused(row, limiter.Admitted)
@@ -107,7 +107,7 @@ func NewAnswerWriter(w io.Writer, t *sim.Traffic, unset ...string) *AnswerWriter
 
 // Write adds a row.
 func (w *AnswerWriter) Write(a Answer) error {
-	row := append(append(w.rows.begin(&a.Event), ','), a.Event.Recorded.String()...)
+	row := append(append(w.rows.begin(&a.Event), ','), a.Event.Observed.String()...)
 	row = appendOptional(row, strings.Join(a.RejectedBy, limitJoint))
 	return w.rows.end(appendOptional(appendSeconds(append(row, ','), a.Planned), a.Cause))
 }

@@ -22,11 +22,11 @@ func written(t interface{ Fatal(...any) }, traffic *sim.Traffic, configs []Verdi
 		batch.Events = append(batch.Events, *e)
 	}
 	for _, events := range refused {
-		bits := bitset.NewBits(len(batch.Events))
+		bits := bitset.New(len(batch.Events))
 		for _, i := range events {
 			bits.Set(i)
 		}
-		batch.Refused = append(batch.Refused, bits)
+		batch.Rejected = append(batch.Rejected, bits)
 	}
 	var out strings.Builder
 	w := NewWriter(&out, traffic, configs)
@@ -61,8 +61,8 @@ func TestAnswersReadBack(t *testing.T) {
 	var out strings.Builder
 	w := NewAnswerWriter(&out, mustRead(t, "time\n0\n"), "user")
 	err := cmp.Or(
-		w.Write(Answer{Event: limiter.Event{At: 2 * time.Second, Recorded: limiter.Failed}, Planned: time.Second, Cause: "timeout"}),
-		w.Write(Answer{Event: limiter.Event{At: time.Second, Latency: 5, Recorded: limiter.Rejected}, RejectedBy: []string{"User"}}),
+		w.Write(Answer{Event: limiter.Event{At: 2 * time.Second, Observed: limiter.Failed}, Planned: time.Second, Cause: "timeout"}),
+		w.Write(Answer{Event: limiter.Event{At: time.Second, Latency: 5, Observed: limiter.Rejected}, RejectedBy: []string{"User"}}),
 		w.Close(),
 	)
 	if err != nil {
@@ -71,7 +71,7 @@ func TestAnswersReadBack(t *testing.T) {
 	traffic := mustRead(t, out.String())
 	wantEvents(t, traffic, "1s took 5ns rejected by User", "2s failed")
 	wantNote(t, traffic, "1 failed request: timeout (1)")
-	if traffic.Senders.Lacks("user") {
+	if traffic.Senders.HasNoColumnFor("user") {
 		t.Error("the unset attribute has no column")
 	}
 }
@@ -95,7 +95,7 @@ func TestDecisionsReadBackExactly(t *testing.T) {
 		for i := range events {
 			at += time.Duration(rapid.Int64Range(0, int64(400*24*time.Hour)).Draw(r, "wait"))
 			events[i] = limiter.Event{
-				At: at, Latency: at / 7, Sender: int32(i), Replica: uint8(2 - i%3), Recorded: limiter.Admitted,
+				At: at, Latency: at / 7, Sender: int32(i), Replica: uint8(2 - i%3), Observed: limiter.Admitted,
 				Tokens: rapid.Int32Min(limiter.NoTokens).Draw(r, "tokens"), Noisy: rapid.Bool().Draw(r, "noisy"),
 			}
 		}

@@ -24,7 +24,7 @@ type write struct {
 }
 
 func (w *write) event() limiter.Event {
-	return limiter.Event{At: w.at, Sender: w.sender, Tokens: limiter.NoTokens, Refusal: w.refusal, Replica: w.replica, Recorded: w.verdict}
+	return limiter.Event{At: w.at, Sender: w.sender, Tokens: limiter.NoTokens, RejectedBy: w.refusal, Replica: w.replica, Observed: w.verdict}
 }
 
 func (w *write) reaches() bool { return w.verdict != limiter.Exempt }
@@ -138,7 +138,7 @@ func (c *collection) dropRepeats(order []int32) []int32 {
 
 func (c *collection) countRepeat(first, again int32) {
 	c.files[again].kept--
-	c.files[again].leftOut[repeated]++
+	c.files[again].skipped[repeated]++
 	c.copies[[2]*file{c.files[first], c.files[again]}] = true
 }
 

@@ -81,7 +81,7 @@ func (s Selector) bind(t *sim.Traffic) (*selection, error) {
 		}
 		i := slices.IndexFunc(attributes, func(a string) bool { return strings.EqualFold(a, name) })
 		if i < 0 {
-			known := slices.Compact(slices.Sorted(slices.Values(slices.Concat(attributes, t.Senders.Recorded, []string{streamKey}))))
+			known := slices.Compact(slices.Sorted(slices.Values(slices.Concat(attributes, t.Senders.InTrace, []string{streamKey}))))
 			return nil, fmt.Errorf("%s matches no event: the traffic has no attribute %q; it has %s", s, name, strings.Join(known, ", "))
 		}
 		column := t.Senders.Columns[attributes[i]]

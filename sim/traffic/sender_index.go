@@ -87,7 +87,7 @@ func (x *senderIndex) column(name string) *valueIndex {
 
 // subset returns the given senders alone, numbered from 0.
 func subset(all *limiter.Senders, senders []int32) *limiter.Senders {
-	some := &limiter.Senders{Count: len(senders), Columns: map[string]limiter.Column{}, Recorded: all.Recorded}
+	some := &limiter.Senders{Count: len(senders), Columns: map[string]limiter.Column{}, InTrace: all.InTrace}
 	for name, column := range all.Columns {
 		kept := limiter.Column{Field: column.Field, IDs: slices.Repeat([]int32{limiter.Unset}, len(senders))}
 		for i, sender := range senders {

@@ -29,7 +29,7 @@ func newGenerator(s *scenarios.Stream, seed int64, scale float64, duration time.
 	g.base = limiter.Event{Tokens: limiter.NoTokens, Noisy: s.Noisy}
 	for _, a := range s.Attributes {
 		if a.Name == limiter.APIAttribute && string(a.Value.Append(nil, 0)) == limiter.ExemptAPI {
-			g.base.Recorded = limiter.Exempt
+			g.base.Observed = limiter.Exempt
 		}
 	}
 	return g

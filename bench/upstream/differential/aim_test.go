@@ -49,7 +49,7 @@ func aimedEvents(random *rand.Rand, t *trial, count int) []limiter.Event {
 			a.now = min(a.now+max(0, next(bucket)), sim.MaxDuration)
 			event.At = a.now
 			if t.senders[event.Sender][limiter.APIAttribute] == limiter.ExemptAPI {
-				event.Recorded = limiter.Exempt
+				event.Observed = limiter.Exempt
 			} else {
 				bucket.AllowN(origin.Add(a.now), 1)
 			}

@@ -72,7 +72,7 @@ func (trial *trial) replay(t *testing.T) (verdicts [][]eventlimit.Type, stats []
 	}
 	stats, err = sim.Replay(t.Context(), trial.traffic, limiter.Faults{Restarts: trial.restarts}, binding.Groups, func(b *sim.Batch) error {
 		batch := make([][]eventlimit.Type, len(b.Events))
-		for limit, refused := range b.Refused {
+		for limit, refused := range b.Rejected {
 			for i := range refused.All {
 				batch[i] = appendOnce(batch[i], trial.limits[limit].Type)
 			}

@@ -185,15 +185,15 @@ func (s realServer) testPrediction(t *testing.T) {
 	if err := sandbox.Remove(t.Context()); err != nil || !slices.Equal(s.inventory(t), before) {
 		t.Errorf("error %v; left %v", err, s.inventory(t))
 	}
-	if f := r.Figures(); f.Failed > 0 {
+	if f := r.Stats(); f.Failed > 0 {
 		t.Fatalf("failures: %v", f.Causes)
 	}
 	result := fixture.Predict(t, r, realLimits)
-	fixture.WantWithinOnePercent(t, "all four limits", result.Rejected, result.Recorded.Rejected)
-	asObserved := []tally.Candidate{{Binding: tally.AsRecorded(r.Traffic, eventlimit.Kind, nil)}}
+	fixture.WantWithinOnePercent(t, "all four limits", result.Rejected, result.Comparison.Rejected)
+	asObserved := []tally.Candidate{{Binding: tally.AsObserved(r.Traffic, eventlimit.Kind, nil)}}
 	observed := fixture.Must(tally.Run(t.Context(), r.Traffic, limiter.Faults{}, asObserved))[0]
 	if len(observed.Limits) != len(realLimits) {
-		t.Errorf("only these limits refused anything: %v", r.Traffic.Refusals)
+		t.Errorf("only these limits refused anything: %v", r.Traffic.RejectedBy)
 	}
 	for _, got := range observed.Limits {
 		want := result.Limits[slices.Index(eventlimit.Types, eventlimit.Type(got.Name))].Rejected
@@ -212,7 +212,7 @@ func (s realServer) testPrediction(t *testing.T) {
 	if wrong := fixture.Must(
 		realLimits.With("Namespace.qps", 50),
 	); len(
-		fixture.Predict(t, r, fixture.Must(wrong.With("User.qps", 40))).Recorded.Partings,
+		fixture.Predict(t, r, fixture.Must(wrong.With("User.qps", 40))).Comparison.Divergences,
 	) == 0 {
 		t.Error("a wrong config went unnoticed")
 	}
@@ -239,7 +239,7 @@ func (s realServer) testFairness(t *testing.T) {
 	// The server takes a moment to learn of the schema.
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		r := live.Send(t.Context(), schedule, sandbox, fixture.Patient)
-		if slices.ContainsFunc(r.Figures().Causes, func(c live.Cause) bool { return c.Cause == causeFairness }) {
+		if slices.ContainsFunc(r.Stats().Causes, func(c live.Cause) bool { return c.Cause == causeFairness }) {
 			return
 		}
 	}

@@ -98,15 +98,15 @@ func TestOnlyALimitsOwn429IsARejection(t *testing.T) {
 		s := fixture.ScheduleOf(fixture.EvenTraffic(1, 0))
 		r := live.Send(t.Context(), s, fixture.Must(NewSandbox(cluster, s)), fixture.Patient)
 		got := &r.Records[0]
-		if r.Cause(got) != c.cause || (got.Recorded == limiter.Rejected) != (c.cause == "") ||
-			!slices.Equal(r.Traffic.Refusals[got.Refusal], c.refusedBy) ||
+		if r.Cause(got) != c.cause || (got.Observed == limiter.Rejected) != (c.cause == "") ||
+			!slices.Equal(r.Traffic.RejectedBy[got.RejectedBy], c.refusedBy) ||
 			arrived.Load() != 1 {
 			t.Errorf(
 				"%s: got %s, %q, %v after %d requests",
 				c.body,
-				got.Recorded,
+				got.Observed,
 				r.Cause(got),
-				r.Traffic.Refusals,
+				r.Traffic.RejectedBy,
 				arrived.Load(),
 			)
 		}
@@ -123,7 +123,7 @@ func TestKeyThatATraceLacksIsNotShared(t *testing.T) {
 		seen[gjson.GetBytes(fixture.Must(io.ReadAll(r.Body)), "involvedObject.name").Str] = true
 	})
 	traffic := fixture.EvenTraffic(5, 0, fixture.Attributes{"namespace": "a"})
-	traffic.Senders.FromTrace, traffic.Senders.Recorded = true, []string{"namespace"}
+	traffic.Senders.FromTrace, traffic.Senders.InTrace = true, []string{"namespace"}
 	s := fixture.ScheduleOf(traffic)
 	if live.Send(t.Context(), s, fixture.Must(NewSandbox(cluster, s)), fixture.Patient); len(seen) != 10 {
 		t.Errorf("five events had the users and objects %v", seen)

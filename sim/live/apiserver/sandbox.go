@@ -89,10 +89,10 @@ func NewSandbox(c *Cluster, s *live.Schedule) (*Sandbox, error) {
 			"  fix: send a shorter stretch of it, or give it fewer namespaces",
 			s.Traffic.Name, words.Count(int64(b.Namespaces), "namespace"), words.Decimal(MaxNamespaces, 0))
 	}
-	if !senders.Lacks(eventlimit.User.Attributes()...) {
+	if !senders.HasNoColumnFor(eventlimit.User.Attributes()...) {
 		b.userOf = eventlimit.User.Keys(senders).Of
 	}
-	if !senders.Lacks(eventlimit.SourceAndObject.Attributes()...) {
+	if !senders.HasNoColumnFor(eventlimit.SourceAndObject.Attributes()...) {
 		b.objectOf = eventlimit.SourceAndObject.Keys(senders).Of
 	}
 	return b, nil

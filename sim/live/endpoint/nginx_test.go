@@ -24,13 +24,13 @@ func TestPredictionHoldsAgainstNginx(t *testing.T) {
 		)
 	})
 	result := fixture.Predict(t, r, nginxLimit)
-	fixture.WantWithinOnePercent(t, "nginx", result.Rejected, result.Recorded.Rejected)
-	if len(result.Recorded.Partings) > 0 || result.Recorded.Failed > 0 {
-		t.Errorf("recorded %+v", result.Recorded)
+	fixture.WantWithinOnePercent(t, "nginx", result.Rejected, result.Comparison.Rejected)
+	if len(result.Comparison.Divergences) > 0 || result.Comparison.Failed > 0 {
+		t.Errorf("recorded %+v", result.Comparison)
 	}
 }
 
-func TestLapseInNginxIsFoundToWithinASecond(t *testing.T) {
+func TestOutageInNginxIsFoundToWithinASecond(t *testing.T) {
 	t.Parallel()
 	var off, on time.Duration
 	r := unstalled(t, 250*time.Millisecond, func() *live.Recording {
@@ -53,10 +53,10 @@ func TestLapseInNginxIsFoundToWithinASecond(t *testing.T) {
 			options,
 		)
 	})
-	partings := fixture.Predict(t, r, nginxLimit).Recorded.Partings
-	t.Logf("off from %s to %s; found %+v", off, on, partings)
-	if len(partings) != 1 || (time.Duration(partings[0].From)-off).Abs() > time.Second ||
-		(time.Duration(partings[0].To)-on).Abs() > time.Second {
+	divergences := fixture.Predict(t, r, nginxLimit).Comparison.Divergences
+	t.Logf("off from %s to %s; found %+v", off, on, divergences)
+	if len(divergences) != 1 || (time.Duration(divergences[0].From)-off).Abs() > time.Second ||
+		(time.Duration(divergences[0].To)-on).Abs() > time.Second {
 		t.Error("the lapse was not found to within a second")
 	}
 }
@@ -67,7 +67,7 @@ func TestLapseInNginxIsFoundToWithinASecond(t *testing.T) {
 func unstalled(t *testing.T, tolerated time.Duration, load func() *live.Recording) *live.Recording {
 	for try := 1; ; try++ {
 		r := load()
-		f := r.Figures()
+		f := r.Stats()
 		stall := time.Duration(max(f.Admitted.Max, f.Rejected.Max))
 		if stall <= tolerated || try == 4 {
 			return r

@@ -35,12 +35,12 @@ const (
 // outcome is a record in words.
 func outcome(r *live.Recording, record *live.Record) string {
 	switch {
-	case record.Recorded == limiter.Failed:
+	case record.Observed == limiter.Failed:
 		return r.Cause(record)
 	case record.Tokens != limiter.NoTokens:
 		return fmt.Sprintf("%d tokens", record.Tokens)
 	}
-	return record.Recorded.String()
+	return record.Observed.String()
 }
 
 func outcomes(r *live.Recording) (all []string) {
@@ -190,7 +190,7 @@ func TestOneFailedRequestNeverFailsTheNext(t *testing.T) {
 			options := live.Options{MaxInFlight: 1, Timeout: 500 * time.Millisecond}
 			r := sendTo(t.Context(), get(address), fixture.ScheduleOf(fixture.EvenTraffic(3, 1100*time.Millisecond)), options)
 			got := outcomes(r)
-			if r.Records[0].Recorded != limiter.Failed || got[1] != "admitted" || got[2] != "admitted" {
+			if r.Records[0].Observed != limiter.Failed || got[1] != "admitted" || got[2] != "admitted" {
 				t.Errorf("got %q", got)
 			}
 		})
@@ -208,7 +208,7 @@ func TestInterruptEndsAnyResponse(t *testing.T) {
 			})
 			options := live.Options{MaxInFlight: 1, Timeout: limiter.Forever / 2}
 			r := sendTo(ctx, get(address), fixture.ScheduleOf(fixture.EvenTraffic(2, time.Hour)), options)
-			if len(r.Records) != 1 || r.Records[0].Recorded != limiter.Failed {
+			if len(r.Records) != 1 || r.Records[0].Observed != limiter.Failed {
 				t.Errorf("got %q", outcomes(r))
 			}
 		})

@@ -53,8 +53,8 @@ func TestAnswers(t *testing.T) {
 		{cutShort, limiter.Failed, "connection lost"},
 	} {
 		r := sendTo(t.Context(), get(c.address), fixture.ScheduleOf(fixture.EvenTraffic(1, 0)), fixture.Patient)
-		if got := &r.Records[0]; got.Recorded != c.verdict || r.Cause(got) != c.cause {
-			t.Errorf("got %s %q, want %s %q", got.Recorded, r.Cause(got), c.verdict, c.cause)
+		if got := &r.Records[0]; got.Observed != c.verdict || r.Cause(got) != c.cause {
+			t.Errorf("got %s %q, want %s %q", got.Observed, r.Cause(got), c.verdict, c.cause)
 		}
 	}
 }
@@ -72,7 +72,7 @@ func TestNoRequestIsSentTwice(t *testing.T) {
 		fixture.ScheduleOf(fixture.EvenTraffic(10, 0)),
 		live.Options{MaxInFlight: 1, Timeout: time.Minute},
 	)
-	if failed := r.Figures().Failed; arrived.Load() != 10 || failed != 5 {
+	if failed := r.Stats().Failed; arrived.Load() != 10 || failed != 5 {
 		t.Errorf("the server saw %d of 10 requests, and %d failed, not 5", arrived.Load(), failed)
 	}
 }

@@ -159,7 +159,7 @@ func (p part) lookup(
 
 func unknownAttribute(name string, senders *limiter.Senders) error {
 	fix := "set it under the streams' attributes, or write {{env.NAME}} for an environment variable"
-	nearest, likely := diag.Nearest(name, append(senders.Attributes(), senders.Recorded...))
+	nearest, likely := diag.Nearest(name, append(senders.Attributes(), senders.InTrace...))
 	if likely && nearest != name {
 		fix = "did you mean {{" + words.Printable(nearest) + "}}?"
 	}

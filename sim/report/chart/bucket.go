@@ -19,10 +19,10 @@ var replicaColors = []color.RGBA{sky, pink, ink}
 
 // bucket draws the level of the bucket or counter in focus, a line for each replica.
 func (t timeline) bucket() *panel {
-	if t.Focus == nil {
+	if t.KeyDetail == nil {
 		return t.blank("Bucket", "No limit was applied")
 	}
-	limit := &t.Limits[t.Focus.Limit]
+	limit := &t.Limits[t.KeyDetail.Limit]
 	capacity := limit.Limit.Capacity
 	p := &panel{x: t.x, limit: limit, heading: "Bucket of " + t.focusName(), detail: "tokens left"}
 	name, extreme, ceiling, note := "tokens left", "least", "burst", words.Decimal(capacity, 0)
@@ -36,7 +36,7 @@ func (t timeline) bucket() *panel {
 		name, extreme, ceiling, note = "spent", "peak", limit.Name+" limit", allowance(&limit.Limit)
 		value = func(remaining float64) float64 { return capacity - remaining }
 	}
-	width := t.Focus.Step * 2
+	width := t.KeyDetail.Step * 2
 	if t.columnWidth > time.Second {
 		width, p.detail = t.columnWidth, p.detail+", "+extreme+" of each "+words.Clock(t.columnWidth)
 	}
@@ -68,25 +68,25 @@ func allowance(l *limiter.Limit) string { return words.Decimal(l.Capacity, 0) + 
 
 // levelsByReplica leaves out the replicas that the key never reached.
 func (t timeline) levelsByReplica() (levels [][]float64, names []string) {
-	for replica, level := range t.Focus.Remaining {
-		if slices.Min(level) < t.Limits[t.Focus.Limit].Limit.Capacity {
+	for replica, level := range t.KeyDetail.Remaining {
+		if slices.Min(level) < t.Limits[t.KeyDetail.Limit].Limit.Capacity {
 			levels, names = append(levels, level), append(names, fmt.Sprintf("replica %d", replica))
 		}
 	}
 	if len(levels) == 0 {
-		return t.Focus.Remaining[:1], nil
+		return t.KeyDetail.Remaining[:1], nil
 	}
 	return levels, names
 }
 
 // lows returns the lowest level within each stretch of the width, so that a brief dip still shows.
 func (t timeline) lows(levels []float64, width time.Duration) (lows []float64) {
-	known := t.Limits[t.Focus.Limit].Limit.Capacity
+	known := t.Limits[t.KeyDetail.Limit].Limit.Capacity
 	for step, level := range levels {
 		if !math.IsInf(level, 0) {
 			known = level
 		}
-		if column := int((t.Focus.Step*time.Duration(step) + t.Focus.Step/2) / width); column < len(lows) {
+		if column := int((t.KeyDetail.Step*time.Duration(step) + t.KeyDetail.Step/2) / width); column < len(lows) {
 			lows[column] = min(lows[column], known)
 		} else {
 			lows = append(lows, known)
@@ -118,9 +118,9 @@ func envelope(levels [][]float64, pick func(a, b float64) float64) []float64 {
 }
 
 func (t timeline) focusName() string {
-	limit := t.Limits[t.Focus.Limit]
-	if limit.Keys == 1 && t.Focus.Key == "" {
+	limit := t.Limits[t.KeyDetail.Limit]
+	if limit.Keys == 1 && t.KeyDetail.Key == "" {
 		return "the " + brief(limit.Name) + " limit"
 	}
-	return brief(limit.Name) + " “" + brief(t.Focus.Key) + "”"
+	return brief(limit.Name) + " “" + brief(t.KeyDetail.Key) + "”"
 }

@@ -55,11 +55,11 @@ func replay(t *sim.Traffic, faults limiter.Faults, policies ...limiter.Policy) [
 		candidates = append(candidates, must(tally.Bind(t, fmt.Sprintf("%c.yaml", 'a'+i), policy)))
 	}
 	if len(policies) == 0 {
-		candidates = []tally.Candidate{{Binding: tally.AsRecorded(t, eventlimit.Kind, nil)}}
+		candidates = []tally.Candidate{{Binding: tally.AsObserved(t, eventlimit.Kind, nil)}}
 	}
 	results := must(tally.Run(context.Background(), t, faults, candidates))
 	for i, r := range results {
-		must(r, tally.AddFocus(context.Background(), t, candidates[i], r))
+		must(r, tally.AddKeyDetail(context.Background(), t, candidates[i], r))
 	}
 	return results
 }
@@ -86,8 +86,8 @@ func withVerdicts(t *sim.Traffic) *sim.Traffic {
 	return t.Edited(func() func([]limiter.Event) {
 		return func(events []limiter.Event) {
 			for i := range events {
-				if events[i].Recorded = limiter.Admitted; events[i].At/time.Minute == 1 && events[i].At%3 == 0 {
-					events[i].Recorded = limiter.Rejected
+				if events[i].Observed = limiter.Admitted; events[i].At/time.Minute == 1 && events[i].At%3 == 0 {
+					events[i].Observed = limiter.Rejected
 				}
 			}
 		}
@@ -119,7 +119,7 @@ var runs = sync.OnceValue(func() map[string][]*tally.Result {
 		fiftyLimits = append(fiftyLimits, server(100+4*i, 200))
 	}
 	partial := flood(1, "ci")
-	partial.Estimate, partial.Senders.FromTrace, partial.Senders.Recorded = true, true, []string{"namespace"}
+	partial.Estimate, partial.Senders.FromTrace, partial.Senders.InTrace = true, true, []string{"namespace"}
 	empty := trafficOf(1, flow{"a", 1, 0, time.Minute, false})
 	empty.Open = sim.Stored(nil)
 	late := trafficOf(1, flow{"a", 50, 3*24*time.Hour + 5*time.Hour, 3*24*time.Hour + 5*time.Hour + 95*time.Second, false})
@@ -128,7 +128,7 @@ var runs = sync.OnceValue(func() map[string][]*tally.Result {
 	drained.Start = 100 * time.Millisecond
 	faults := limiter.Faults{
 		Restarts: []limiter.Restart{{At: 2 * time.Minute, Replica: 1}},
-		Lapses:   []limiter.Lapse{{Length: 10 * time.Second, Every: time.Minute, Start: 30 * time.Second, Stop: limiter.Forever}},
+		Outages:  []limiter.Outage{{Length: 10 * time.Second, Every: time.Minute, Start: 30 * time.Second, Stop: limiter.Forever}},
 	}
 	return map[string][]*tally.Result{
 		"contained":    replay(flood(1, "ci"), noFaults, contained),
@@ -147,7 +147,7 @@ var runs = sync.OnceValue(func() map[string][]*tally.Result {
 		"two configs":  replay(flood(1, "ci"), noFaults, starved, contained),
 		"five configs": replay(flood(1, "ci"), noFaults, starved, contained, limits(server(100, 100)), limits(perNamespace(500, 500)), limits(perNamespace(30, 30))),
 		"faults":       replay(flood(3, "ci"), faults, limits(server(60, 1000))),
-		"64 replicas":  replay(flood(64, "ci"), limiter.Faults{Lapses: []limiter.Lapse{{Length: time.Millisecond, Every: 4 * time.Millisecond, Stop: limiter.Forever}}}, limits(perNamespace(2, 100))),
+		"64 replicas":  replay(flood(64, "ci"), limiter.Faults{Outages: []limiter.Outage{{Length: time.Millisecond, Every: 4 * time.Millisecond, Stop: limiter.Forever}}}, limits(perNamespace(2, 100))),
 		"recorded":     replay(withVerdicts(flood(1, "ci")), noFaults, limits(server(300, 300))),
 		"profile":      replay(withVerdicts(flood(1, "ci")), noFaults),
 		"bare profile": replay(flood(1, "ci"), noFaults),

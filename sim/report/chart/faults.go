@@ -10,7 +10,7 @@ import (
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
-// markFaults draws the lapses and restarts in every panel, and names them in the first that has them.
+// markFaults draws the outages and restarts in every panel, and names them in the first that has them.
 func (t timeline) markFaults(panels []*panel) {
 	if t.Profile() {
 		return
@@ -33,8 +33,8 @@ func (t timeline) markFaults(panels []*panel) {
 		if p.restarts = restarts; i == 0 && len(restarts) > 0 {
 			p.labels = append(p.labels, label{name: "restart", note: note, y: math.Inf(1), stroke: restartStroke})
 		}
-		lapses, blurred := t.lapses(p.limit)
-		if len(lapses.stretches) == 0 {
+		outages, blurred := t.outages(p.limit)
+		if len(outages.stretches) == 0 {
 			continue
 		}
 		for i, s := range p.series {
@@ -43,18 +43,18 @@ func (t timeline) markFaults(panels []*panel) {
 			}
 		}
 		if named {
-			p.bands = slices.Insert(p.bands, 0, lapses)
+			p.bands = slices.Insert(p.bands, 0, outages)
 			continue
 		}
 		name := "unenforced"
 		if named = true; blurred {
 			name = "on and off"
 		}
-		p.shade(lapses, name, t.lapseNote(p.limit, blurred))
+		p.shade(outages, name, t.outageNote(p.limit, blurred))
 	}
 }
 
-func (t timeline) lapseNote(limit *tally.LimitResult, blurred bool) string {
+func (t timeline) outageNote(limit *tally.LimitResult, blurred bool) string {
 	const precision = 1_000_000
 	cycle := t.DutyCycle
 	if limit != nil {
@@ -67,25 +67,25 @@ func (t timeline) lapseNote(limit *tally.LimitResult, blurred bool) string {
 	return share + " of the time"
 }
 
-// A lapse that recurs more often than this in one timeline is shaded as one stretch.
-const mostLapses = 150
+// An outage that recurs more often than this in one timeline is shaded as one stretch.
+const mostOutages = 150
 
-// lapses returns when a limit, or with nil any limit, was unenforced, and whether some recurred too fast to tell apart.
-func (t timeline) lapses(limit *tally.LimitResult) (b band, blurred bool) {
-	b.color = lapseShade
+// outages returns when a limit, or with nil any limit, was unenforced, and whether some recurred too fast to tell apart.
+func (t timeline) outages(limit *tally.LimitResult) (b band, blurred bool) {
+	b.color = outageShade
 	start, end := time.Duration(t.Timeline.Start), time.Duration(t.Timeline.End)
-	for _, lapse := range t.Faults.Lapses {
-		if limit != nil && !lapse.Covers(limit.Name) {
+	for _, outage := range t.Faults.Outages {
+		if limit != nil && !outage.Covers(limit.Name) {
 			continue
 		}
-		from, to := max(start, lapse.Start), min(end, lapse.Stop)
-		if lapse.Every > 0 && (to-from)/lapse.Every > mostLapses {
+		from, to := max(start, outage.Start), min(end, outage.Stop)
+		if outage.Every > 0 && (to-from)/outage.Every > mostOutages {
 			b.stretches, blurred = append(b.stretches, stretch{from.Seconds(), to.Seconds()}), true
 			continue
 		}
 		for at := from; at < to; {
-			lapsed, until := lapse.State(at)
-			if lapsed {
+			unenforced, until := outage.State(at)
+			if unenforced {
 				b.stretches = append(b.stretches, stretch{at.Seconds(), min(until, to).Seconds()})
 			}
 			at = until

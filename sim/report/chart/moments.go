@@ -59,11 +59,11 @@ func MomentsOf(r *tally.Result) Moments {
 		add("rejected by "+brief(limit.Name), line.Limits[i], true)
 	}
 	if !r.Profile() {
-		add("rejected (observed)", line.Recorded, false)
+		add("rejected (observed)", line.Observed, false)
 	}
 	add("tokens admitted", line.Tokens, false)
-	if r.Focus != nil {
-		lows := t.lows(envelope(r.Focus.Remaining, math.Min), t.columnWidth)
+	if r.KeyDetail != nil {
+		lows := t.lows(envelope(r.KeyDetail.Remaining, math.Min), t.columnWidth)
 		row := MomentRow{Name: words.Printable("least left for " + t.focusName())}
 		for _, low := range slices.Concat(lows, slices.Repeat(lows[len(lows)-1:], t.columns))[:t.columns] {
 			row.Values = append(row.Values, int64(math.Floor(low)))

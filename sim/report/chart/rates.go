@@ -35,7 +35,7 @@ func (t timeline) totalLimit() (tightest *limiter.Limit) {
 }
 
 // oneKey reports whether the key in focus sends all of the traffic.
-func (t timeline) oneKey() bool { return t.Focus != nil && sum(t.Focus.Events.Sum) == t.Events }
+func (t timeline) oneKey() bool { return t.KeyDetail != nil && sum(t.KeyDetail.Events.Sum) == t.Events }
 
 // quiet draws the traffic that is not noisy on a scale of its own, since a flood would hide its losses.
 func (t timeline) quiet() *panel {
@@ -47,20 +47,20 @@ func (t timeline) quiet() *panel {
 
 // key draws the traffic of the key in focus, against the limit on that key.
 func (t timeline) key() *panel {
-	if t.Focus == nil || t.Limits[t.Focus.Limit].Limit.Total {
+	if t.KeyDetail == nil || t.Limits[t.KeyDetail.Limit].Limit.Total {
 		return t.blank("One key's traffic", "No limit by key stands out")
 	}
 	p := t.perSecond("Traffic of "+t.focusName(), t.noun)
-	p.limit = &t.Limits[t.Focus.Limit]
+	p.limit = &t.Limits[t.KeyDetail.Limit]
 	p.redundant = p.limit.Limit.Tokens || t.oneKey() && t.totalLimit() == nil
-	t.stackVerdicts(p, t.Focus.Events, t.Focus.Refused, "let through")
+	t.stackVerdicts(p, t.KeyDetail.Events, t.KeyDetail.Rejected, "let through")
 	t.addKeyLimit(p)
 	return p
 }
 
 // addKeyLimit counts only the replicas that the key reached. A limit on tokens has no place on a scale of requests.
 func (t timeline) addKeyLimit(p *panel) {
-	if limit := &t.Limits[t.Focus.Limit].Limit; !limit.Tokens {
+	if limit := &t.Limits[t.KeyDetail.Limit].Limit; !limit.Tokens {
 		reached, _ := t.levelsByReplica()
 		t.addRateLimit(p, limit, len(reached))
 	}
@@ -177,23 +177,23 @@ func (t timeline) rejections() *panel {
 // recorded draws a real server's rejections over the predicted ones, and shades where they differ.
 func (t timeline) recorded() *panel {
 	const heading = "Rejections, predicted and observed"
-	if t.Recorded == nil || t.Profile() {
+	if t.Comparison == nil || t.Profile() {
 		return t.blank(heading, "This needs a config, and traffic with a real server's verdicts")
 	}
-	if t.Rejected+t.Recorded.Rejected == 0 {
+	if t.Rejected+t.Comparison.Rejected == 0 {
 		return t.blank(heading, "None was predicted, and none observed")
 	}
 	p := t.perSecond(heading, t.noun)
-	predicted, recorded := t.steps(t.peaks(t.Timeline.Rejected)), t.steps(t.peaks(t.Timeline.Recorded))
+	predicted, recorded := t.steps(t.peaks(t.Timeline.Rejected)), t.steps(t.peaks(t.Timeline.Observed))
 	predicted.stroke, recorded.stroke = solid(orange, 4), solid(ink, 1)
 	p.add(predicted, "predicted", humanize.Comma(t.Rejected))
-	p.add(recorded, "observed", humanize.Comma(t.Recorded.Rejected))
-	if partings := t.Recorded.Partings; len(partings) > 0 {
-		b := band{color: partingShade}
-		for _, parting := range partings {
-			b.stretches = append(b.stretches, stretch{inSeconds(parting.From), inSeconds(parting.To)})
+	p.add(recorded, "observed", humanize.Comma(t.Comparison.Rejected))
+	if divergences := t.Comparison.Divergences; len(divergences) > 0 {
+		b := band{color: divergenceShade}
+		for _, divergence := range divergences {
+			b.stretches = append(b.stretches, stretch{inSeconds(divergence.From), inSeconds(divergence.To)})
 		}
-		p.shade(b, "they differ", words.Count(int64(len(partings)), "stretch"))
+		p.shade(b, "they differ", words.Count(int64(len(divergences)), "stretch"))
 	}
 	return p
 }

@@ -128,8 +128,8 @@ func limitsToColor(results []*tally.Result) (names []string) {
 	}
 	slices.SortStableFunc(limits, func(a, b tally.LimitResult) int { return cmp.Compare(b.Rejected, a.Rejected) })
 	for _, r := range slices.Backward(results) {
-		if r.Focus != nil {
-			limits = slices.Insert(limits, 0, r.Limits[r.Focus.Limit])
+		if r.KeyDetail != nil {
+			limits = slices.Insert(limits, 0, r.Limits[r.KeyDetail.Limit])
 		}
 	}
 	for _, l := range limits {

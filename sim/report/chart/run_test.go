@@ -67,7 +67,7 @@ func TestFiguresSayWhatTheyFound(t *testing.T) {
 
 func TestWhatIsNotDrawnIsCounted(t *testing.T) {
 	r := *runs()["recorded"][0]
-	r.Exempt, r.Recorded = 12, &compare.Recorded{Failed: 1}
+	r.Exempt, r.Comparison = 12, &compare.Comparison{Failed: 1}
 	if got := runSubtitle([]*tally.Result{&r}); !strings.Contains(got, "12 exempt events") || !strings.Contains(got, "1 failed event") {
 		t.Errorf("the subtitle is %q", got)
 	}
@@ -129,22 +129,22 @@ func TestConfigsShareTheirAxes(t *testing.T) {
 	}
 }
 
-func TestShadingFollowsLapsesAndPartings(t *testing.T) {
+func TestShadingFollowsOutagesAndDivergences(t *testing.T) {
 	want := []stretch{{30, 40}, {90, 100}, {150, 160}, {210, 220}, {270, 280}}
 	for _, p := range stacksOf("faults")[0].panels {
 		if !slices.Equal(p.bands[0].stretches, want) || !slices.Equal(p.restarts, []float64{120}) {
 			t.Errorf("%s: lapses %v and restarts %v", p.heading, p.bands, p.restarts)
 		}
 	}
-	other := limiter.Faults{Lapses: []limiter.Lapse{{Length: time.Second, Stop: limiter.Forever, Limits: []string{"Server"}}}}
+	other := limiter.Faults{Outages: []limiter.Outage{{Length: time.Second, Stop: limiter.Forever, Limits: []string{"Server"}}}}
 	results := replay(flood(1, "ci"), other, limits(server(1000, 2000), perNamespace(100, 100)))
 	panels := must(Run(results, Options{Panels: []string{"traffic", "bucket"}})).(*figure).body.(*grid).stacks[0].panels
 	if len(panels[0].bands) != 1 || len(panels[1].bands) != 0 {
 		t.Error("a lapse of the Server limit should shade the traffic, and not a namespace's bucket")
 	}
 	// The recording stops refusing at 2m, and the flood goes on until 3m.
-	partings := stacksOf("recorded", "recorded")[0].panels[0].bands[0].stretches
-	if last := partings[len(partings)-1]; last.from > 120.5 || last.to < 179.5 || last.to > 180.5 {
+	divergences := stacksOf("recorded", "recorded")[0].panels[0].bands[0].stretches
+	if last := divergences[len(divergences)-1]; last.from > 120.5 || last.to < 179.5 || last.to > 180.5 {
 		t.Errorf("the last parting is %v, want about 120 to 180", last)
 	}
 }

@@ -26,9 +26,9 @@ var (
 	axisGrey = rgb(0x9AA0A6)
 	gridGrey = rgb(0xE6E8EA)
 
-	lapseShade   = rgb(0xDDD9E8)
-	partingShade = rgb(0xF4D9EA)
-	metShade     = rgb(0xDDF1E9)
+	outageShade     = rgb(0xDDD9E8)
+	divergenceShade = rgb(0xF4D9EA)
+	metShade        = rgb(0xDDF1E9)
 
 	// These name limits. Blue and orange are kept for admitted and rejected.
 	lineColors = []color.RGBA{vermilion, green, sky, pink}

@@ -42,7 +42,7 @@ func (t timeline) columnStart(column int) float64 {
 	return t.x.min + float64(column)*t.columnWidth.Seconds()
 }
 
-func (t timeline) hasVerdicts() bool { return !t.Profile() || t.Recorded != nil }
+func (t timeline) hasVerdicts() bool { return !t.Profile() || t.Comparison != nil }
 
 func (t timeline) colorOf(limit string) color.RGBA {
 	if i := slices.Index(t.colored, limit); i >= 0 {

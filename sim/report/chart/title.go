@@ -23,12 +23,12 @@ func brief(name string) string {
 
 // Caveats says what keeps results from being the whole truth, for a picture that travels without its report.
 func Caveats(results ...*tally.Result) (caveats []string) {
-	var leftOut []string
+	var skipped []string
 	for _, r := range results {
-		leftOut = append(leftOut, r.LeftOut...)
+		skipped = append(skipped, r.SkippedLimits...)
 	}
-	if slices.Sort(leftOut); len(leftOut) > 0 {
-		caveats = append(caveats, fmt.Sprintf("Left out, as the trace lacks its keys: %s. A real server may reject more.", english.WordSeries(slices.Compact(leftOut), "and")))
+	if slices.Sort(skipped); len(skipped) > 0 {
+		caveats = append(caveats, fmt.Sprintf("Left out, as the trace lacks its keys: %s. A real server may reject more.", english.WordSeries(slices.Compact(skipped), "and")))
 	}
 	if slices.ContainsFunc(results, func(r *tally.Result) bool { return r.Estimate }) {
 		caveats = append(caveats, "An estimate: arrival times were inferred, so real bursts may be sharper.")
@@ -37,7 +37,7 @@ func Caveats(results ...*tally.Result) (caveats []string) {
 		caveats = append(caveats, fmt.Sprintf("Not drawn: API Priority and Fairness also rejected %s, before any limit.",
 			words.Count(results[0].RejectedByFairness, "event write")))
 	}
-	if len(results) > 0 && len(results[0].Skipped) > 0 {
+	if len(results) > 0 && len(results[0].SkippedExpectations) > 0 {
 		caveats = append(caveats, "The scenario's expectations were skipped.")
 	}
 	return caveats
@@ -59,8 +59,8 @@ func runSubtitle(results []*tally.Result) string {
 	if r.Exempt > 0 {
 		text += ". Not drawn: " + words.Count(r.Exempt, "exempt "+r.Noun())
 	}
-	if r.Recorded != nil && r.Recorded.Failed > 0 {
-		text += ". Not drawn: " + words.Count(r.Recorded.Failed, "failed "+r.Noun())
+	if r.Comparison != nil && r.Comparison.Failed > 0 {
+		text += ". Not drawn: " + words.Count(r.Comparison.Failed, "failed "+r.Noun())
 	}
 	return text
 }
@@ -138,7 +138,7 @@ const grossOvershoot = 1.5
 
 // finding says in a line the most telling thing about a result.
 func finding(r *tally.Result) string {
-	peak, c := humanize.Comma(r.Timeline.Events.Highest()), r.Recorded
+	peak, c := humanize.Comma(r.Timeline.Events.Highest()), r.Comparison
 	switch {
 	case r.Events == 0:
 		return "No " + r.Noun() + " reaches a limit"
@@ -154,7 +154,7 @@ func finding(r *tally.Result) string {
 }
 
 // resultInWords names the limits that differ, since the totals may look alike.
-func resultInWords(c *compare.Recorded) string {
+func resultInWords(c *compare.Comparison) string {
 	var differing []string
 	for _, l := range c.Limits {
 		if l.Result == compare.Differs {
