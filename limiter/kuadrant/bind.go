@@ -20,10 +20,12 @@ func (p *Policies) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 		Diagnose: func(events []int64) []limiter.Finding { return failureFindings(r.failures, events) },
 	}
 	var rates [][]Rate
+	var keyed []bool
 	for i, l := range r.limits {
 		own := p.rates[l.index]
 		rate := own[tightest(own)]
 		rates = append(rates, own)
+		keyed = append(keyed, len(l.counters) > 0)
 		binding.Limits = append(binding.Limits, limiter.Limit{
 			Setting: p.setting(l), Keys: r.keys[i], Tokens: l.countsTokens(),
 			PerSecond: perSecond(rate), Capacity: float64(rate.Limit), Window: rate.Window,
@@ -33,7 +35,7 @@ func (p *Policies) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 		binding.Groups = []limiter.GroupSpec{{
 			ID:     fmt.Sprint(r.id, p.rates),
 			Limits: limits,
-			New:    func(replicas int) limiter.Group { return newGroup(limits, rates, r.claims, replicas) },
+			New:    func(replicas int) limiter.Group { return newGroup(limits, rates, keyed, r.claims, replicas) },
 		}}
 	}
 	return binding, nil

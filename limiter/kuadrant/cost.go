@@ -3,6 +3,7 @@ package kuadrant
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"cel.dev/cel-go/cel"
@@ -57,12 +58,16 @@ func grows(call ast.CallExpr, inLoop bool) bool {
 	return false
 }
 
+// skipElements are the functions that do not visit the elements of a list.
+var skipElements = []string{operators.Add, operators.Index, overloads.Size}
+
 // costBySize charges a call for the length of its arguments. CEL's own costs need a type-checked expression.
 type costBySize struct{}
 
 func (costBySize) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
 	const bytesPerStep = 100
 	cost := uint64(1)
+	function = strings.TrimPrefix(strings.TrimPrefix(function, gatewayPrefix), ".")
 	for _, arg := range args {
 		switch arg := arg.(type) {
 		case types.String:
@@ -70,7 +75,7 @@ func (costBySize) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint6
 		case types.Bytes:
 			cost += uint64(len(arg)) / bytesPerStep
 		case traits.Lister:
-			if function != operators.Add && function != overloads.Size { // these do not visit the elements
+			if !slices.Contains(skipElements, function) {
 				cost += uint64(arg.Size().(types.Int))
 			}
 		}
@@ -78,60 +83,38 @@ func (costBySize) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint6
 	return &cost
 }
 
-// boundedFunctions replace the two functions whose result can be the product of
-// their arguments' sizes. A limit that is checked after such a call would come too late.
-var boundedFunctions = []cel.EnvOption{
-	cel.Function("replace",
-		cel.MemberOverload("string_replace_string_string",
-			[]*cel.Type{cel.StringType, cel.StringType, cel.StringType}, cel.StringType, cel.FunctionBinding(replace)),
-		cel.MemberOverload("string_replace_string_string_int",
-			[]*cel.Type{cel.StringType, cel.StringType, cel.StringType, cel.IntType}, cel.StringType,
-			cel.FunctionBinding(replace))),
-	cel.Function("join",
-		cel.MemberOverload("list_join_string",
-			[]*cel.Type{cel.ListType(cel.StringType), cel.StringType}, cel.StringType, cel.BinaryBinding(join))),
+// ErrGatewayCrashes is the error of an expression that makes wasm-shim panic.
+var ErrGatewayCrashes = errors.New("crashes the gateway's filter")
+
+// These add to CEL's own causes for ending an evaluation.
+const (
+	crashesGateway interpreter.CancellationCause = -1 - iota
+	beyondModel
+)
+
+// stop ends an evaluation as CEL's own limits do: Eval turns the panic into an error, which || cannot absorb.
+func stop(cause interpreter.CancellationCause, fix string) {
+	panic(interpreter.EvalCancelledError{Cause: cause, Message: fix})
 }
 
-func replace(args ...ref.Val) ref.Val {
-	text, old, with := string(args[0].(types.String)), string(args[1].(types.String)), string(args[2].(types.String))
-	times := strings.Count(text, old)
-	if len(args) > 3 && args[3].(types.Int) >= 0 {
-		times = int(min(types.Int(times), args[3].(types.Int)))
-	}
-	checkSize(len(text) + times*(len(with)-len(old)))
-	return types.String(strings.Replace(text, old, with, times))
-}
-
-func join(list, separator ref.Val) ref.Val {
-	between := string(separator.(types.String))
-	var parts []string
-	size := 0
-	for elements := list.(traits.Lister).Iterator(); elements.HasNext() == types.True; {
-		element := elements.Next()
-		part, ok := element.(types.String)
-		if !ok {
-			return types.MaybeNoSuchOverloadErr(element)
-		}
-		parts, size = append(parts, string(part)), size+len(part)+len(between)
-		checkSize(size)
-	}
-	return types.String(strings.Join(parts, between))
-}
-
-// checkSize ends an evaluation as CEL's own limits do: Eval turns the panic into an error, which || cannot absorb.
 func checkSize(bytes int) {
 	if bytes > maxValueBytes {
-		panic(interpreter.EvalCancelledError{Cause: interpreter.MemoryLimitExceeded})
+		stop(interpreter.MemoryLimitExceeded, "")
 	}
 }
 
-// run evaluates the expression, and sets v.err if that passes a limit.
+// run evaluates the expression, and sets v.err if that passes a limit or has no answer.
 func (v *evaluator) run(variables map[string]any) (ref.Val, error) {
 	value, _, err := v.program.Eval(variables)
 	switch stopped, past := errors.AsType[interpreter.EvalCancelledError](err); {
 	case past && stopped.Cause == interpreter.MemoryLimitExceeded:
 		v.err = fmt.Errorf("`%s` builds a value past the limit of %s\n  fix: make it join or repeat less",
-			v.brief(), words.Count(maxValueBytes, "byte"))
+			v.brief(), limiter.Count(maxValueBytes, "byte"))
+	case past && stopped.Cause == crashesGateway:
+		v.err = fmt.Errorf("`%s` %w on this traffic\n  fix: %s", v.brief(), ErrGatewayCrashes, stopped.Message)
+	case past && stopped.Cause == beyondModel:
+		v.err = fmt.Errorf("ratelab does not model what `%s` matches in text that is not ASCII\n  fix: %s",
+			v.brief(), stopped.Message)
 	case past:
 		v.err = fmt.Errorf("`%s` takes more than the limit of %s to evaluate once\n  fix: nest fewer loops in it",
 			v.brief(), words.Count(maxCost, "step"))

@@ -132,12 +132,8 @@ func (v *evaluator) evaluate(sender int32) outcome {
 }
 
 func counterText(value ref.Val) (string, bool) {
-	switch value.(type) {
-	case types.String, types.Int, types.Uint, types.Double, types.Bytes, types.Timestamp, types.Duration:
-		text, ok := value.ConvertToType(types.StringType).(types.String)
-		return string(text), ok
-	}
-	return "", false
+	text, ok := toString(value).(types.String)
+	return string(text), ok
 }
 
 // variables builds what the gateway would hand to CEL, which takes nested maps of anything.
@@ -196,6 +192,9 @@ func (v *evaluator) typed(in *input, text string) any {
 	case in.use == asBool && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")):
 		return strings.EqualFold(text, "true")
 	case in.use == asNumber && gjson.Valid(text) && gjson.Parse(text).Type == gjson.Number:
+		if whole, err := strconv.ParseInt(text, 10, 64); err == nil && !in.untyped() {
+			return whole
+		}
 		return fromJSON(gjson.Parse(text))
 	case !in.untyped():
 		want := map[use]string{asNumber: "a number", asBool: "true or false"}[in.use]
@@ -204,6 +203,7 @@ func (v *evaluator) typed(in *input, text string) any {
 	return text
 }
 
+// fromJSON makes every number a double, as the protobuf Struct in which an AuthPolicy exports it does.
 func fromJSON(value gjson.Result) any {
 	switch {
 	case value.IsArray():
@@ -220,9 +220,6 @@ func fromJSON(value gjson.Result) any {
 		return object
 	case value.Type == gjson.Null:
 		return types.NullValue
-	}
-	if whole, err := strconv.ParseInt(value.Raw, 10, 64); err == nil {
-		return whole
 	}
 	return value.Value()
 }
@@ -248,6 +245,8 @@ func (v *evaluator) explain(variables map[string]any, wrongType bool) string {
 	switch {
 	case v.fault != "":
 		return fmt.Sprintf("`%s` cannot be evaluated: %s", v, v.fault)
+	case v.lacks != "" && len(missing) == 0:
+		return fmt.Sprintf("`%s` cannot be evaluated: %s", v, v.lackedFunction())
 	case len(missing) > 0:
 		return english.WordSeries(missing, "and") + " " + english.PluralWord(len(missing), "is", "are") + " missing"
 	case len(notLists) > 0:

@@ -24,12 +24,11 @@ var envoyRoots = []string{"metadata", "filter_state", "response"}
 var (
 	predicateEnv = sync.OnceValue(func() *cel.Env { return newEnv() })
 	// Only the gateway parses a counter, and it knows more syntax than the operator.
-	counterEnv = sync.OnceValue(func() *cel.Env { return newEnv(cel.OptionalTypes()) })
+	counterEnv = sync.OnceValue(func() *cel.Env { return newEnv(cel.OptionalTypes(), gatewayMacros) })
 )
 
 func newEnv(options ...cel.EnvOption) *cel.Env {
-	options = append(options, ext.Strings(ext.StringsVersion(0))) // the very functions that the gateway adds
-	options = append(options, boundedFunctions...)
+	options = append(options, ext.Strings(ext.StringsVersion(4))) // as in the operator's check
 	for _, root := range roots {
 		options = append(options, cel.Variable(root, cel.DynType))
 	}
@@ -51,6 +50,7 @@ type expression struct {
 	program     cel.Program // nil if it does not parse
 	fault       string      // why it does not parse or type-check
 	unmodelled  string      // what it uses that is not modelled
+	lacks       string      // a function in it that the gateway does not have
 	yields      types.Kind
 	references  []reference
 	bare        bool     // it is one attribute and nothing else
@@ -103,7 +103,7 @@ func compile(key expressionKey) *expression {
 	}
 	// The gateway runs it unchecked, and so must this: the checker narrows int(request.headers['n']) to int of an int.
 	var err error
-	if e.program, err = env().Program(tree, options...); err != nil {
+	if e.program, err = e.plan(options); err != nil {
 		e.fault = err.Error()
 	} else if checked, issues := env().Check(tree); issues.Err() == nil {
 		e.yields = checked.OutputType().Kind()

@@ -24,7 +24,7 @@ type Need struct {
 
 // NewGauge returns a gauge for which whatever comes before start only opens and fills windows.
 func NewGauge(l limiter.Limit, rates []Rate, start time.Duration) *Gauge {
-	counters := newGroup([]limiter.Limit{l}, [][]Rate{rates}, claims{}, 1).limits[0]
+	counters := newGroup([]limiter.Limit{l}, [][]Rate{rates}, []bool{false}, claims{}, 1).limits[0]
 	return &Gauge{counted: counters, start: start, needs: make([]Need, len(l.Keys.Names)*len(rates))}
 }
 

@@ -25,6 +25,7 @@ const (
 // counted is the state of one limit.
 type counted struct {
 	tokens, unenforced bool
+	keyed              bool // it has counter expressions
 	rates              []Rate
 	replicas           []store
 	worst              []limiter.Window // by rate
@@ -42,11 +43,12 @@ type window struct {
 	used int64
 }
 
-func newGroup(limits []limiter.Limit, ratesOf [][]Rate, claims claims, replicas int) *group {
+func newGroup(limits []limiter.Limit, ratesOf [][]Rate, keyed []bool, claims claims, replicas int) *group {
 	g := &group{claims: claims, outgrowsCache: len(claims.all) > cachedClaims}
 	for limit, l := range limits {
 		rates := ratesOf[limit]
 		c := counted{tokens: l.Tokens, rates: rates, replicas: make([]store, replicas), worst: make([]limiter.Window, len(rates))}
+		c.keyed = keyed[limit]
 		for i := range c.replicas {
 			c.replicas[i].windows = make([]window, len(l.Keys.Names)*len(rates))
 		}
@@ -78,7 +80,7 @@ func (c *counted) full(at time.Duration, replica uint8, key int32) bool {
 
 func (c *counted) spend(at time.Duration, replica uint8, key int32, amount int64) {
 	windows := c.windows(replica, key)
-	if windows[0].used == 0 {
+	if windows[0] == (window{}) {
 		c.replicas[replica].written = append(c.replicas[replica].written, key)
 	}
 	for i := range windows {
@@ -114,6 +116,7 @@ func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits)
 			}
 		}
 		if tooManyRequests {
+			g.openNew(event, claims)
 			continue
 		}
 		// The two kinds are separate calls, so a request that is refused for tokens still counts as a request.
@@ -125,6 +128,17 @@ func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits)
 			case !tooManyTokens && event.Tokens != limiter.NoTokens:
 				g.pending.push(chargeFor(event, claim))
 			}
+		}
+	}
+}
+
+// openNew follows a rejected request. Limitador makes a keyed counter when it first looks for it, which opens
+// its windows at 0. A counter that it already has stays as it is, even if its windows have ended.
+func (g *group) openNew(event *limiter.Event, claims []claim) {
+	for _, claim := range claims {
+		c := &g.limits[claim.limit]
+		if c.keyed && !c.tokens && !c.lapsed && c.windows(event.Replica, claim.key)[0] == (window{}) {
+			c.spend(event.At, event.Replica, claim.key, 0)
 		}
 	}
 }

@@ -18,6 +18,10 @@ var failureEffects = map[string]string{
 	TokenKind:   "passes uncounted by this limit",
 }
 
+const lackedFunctionFix = "write it another way, such as with +, startsWith, split or text.matches(pattern)"
+
+func (e *expression) lackedFunction() string { return "the gateway has no function " + e.lacks }
+
 func (r *reader) predicates(f field, kind string) []*expression {
 	var all []*expression
 	for _, node := range r.texts(f, "a when entry", "predicate", "request.method == 'POST'") {
@@ -31,6 +35,9 @@ func (r *reader) predicates(f field, kind string) []*expression {
 			}
 			r.refuse(node, ruleInvalidCEL, fmt.Sprintf("the operator will reject this predicate (InvalidCelExpression) and drop %s: %s", lost, e.fault),
 				"correct the expression; it can read request, source, destination, connection and auth, and text goes in quotes")
+		case e.lacks != "":
+			r.warn(node, ruleAlwaysFails, fmt.Sprintf("the operator accepts this predicate, but %s, so a request that "+
+				"reaches the call %s", e.lackedFunction(), failureEffects[kind]), lackedFunctionFix)
 		case e.yields != types.BoolKind && e.yields != types.DynKind:
 			r.warn(node, ruleAlwaysFails, "this predicate is never true or false, so it fails, and a request that reaches it "+failureEffects[kind], "make it a comparison")
 		}
@@ -49,6 +56,8 @@ func (r *reader) counter(node *yaml.Node, l *limit) {
 		r.refuse(node, ruleInvalidCEL, "this counter is not valid CEL, which the operator does not check and the gateway cannot load: "+e.fault, "correct the expression")
 	case e.fault != "":
 		r.warn(node, ruleAlwaysFails, fmt.Sprintf("this counter cannot be evaluated (%s), %s", e.fault, effect), "name a whole attribute, such as auth.identity.userid")
+	case e.lacks != "":
+		r.warn(node, ruleAlwaysFails, e.lackedFunction()+", "+effect, lackedFunctionFix)
 	case slices.Contains([]types.Kind{types.BoolKind, types.ListKind, types.MapKind, types.NullTypeKind}, e.yields):
 		r.warn(node, ruleAlwaysFails, "this counter is neither text nor a number, "+effect, "make it yield text, as in `condition ? 'yes' : 'no'`")
 	}

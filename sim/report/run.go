@@ -81,7 +81,7 @@ func predictions(runs []*tally.Result) (lines []string) {
 
 func observedLead(r *tally.Result) string {
 	if r.RejectedByFairness > 0 {
-		return "Observed: of the rest, admission rejected "
+		return "Observed: of the rest, the server rejected "
 	}
 	return "Observed: the server rejected "
 }

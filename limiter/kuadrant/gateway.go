@@ -1,0 +1,147 @@
+package kuadrant
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/parser"
+)
+
+// The gateway evaluates with Rust's CEL, which differs from cel-go in most functions and in a few operators.
+// So cel-go runs an expression after those calls are pointed at the functions here.
+// bench/upstream/limitador holds the result against Rust's CEL.
+
+// A function takes its arguments after its receiver, if it has one. It returns nil to fail.
+type function func(args []ref.Val) ref.Val
+
+// gatewayPrefix keeps these functions apart from cel-go's, and no expression can spell it.
+const gatewayPrefix = "@gateway:"
+
+// gatewayFunctions holds them by name, which starts with a dot for a method.
+var gatewayFunctions = func() map[string]function {
+	all := maps.Clone(coreFunctions)
+	maps.Copy(all, stringMethods)
+	return all
+}()
+
+// timeFunctions are left to cel-go.
+var timeFunctions = []string{
+	"timestamp", "duration", ".getFullYear", ".getMonth", ".getDayOfYear", ".getDayOfMonth", ".getDate",
+	".getDayOfWeek", ".getHours", ".getMinutes", ".getSeconds", ".getMilliseconds",
+}
+
+// gatewayMacros add the macro that only the gateway has, and leave as plain calls the two that it lacks.
+var gatewayMacros = cel.Macros(parser.ExistsOneMacroNew,
+	cel.ReceiverMacro("optMap", 2, noExpansion), cel.ReceiverMacro("optFlatMap", 2, noExpansion))
+
+func noExpansion(cel.MacroExprFactory, ast.Expr, []ast.Expr) (ast.Expr, *cel.Error) { return nil, nil }
+
+var gatewayEnv = sync.OnceValue(func() *cel.Env {
+	options := []cel.EnvOption{
+		cel.EnableErrorOnBadPresenceTest(true),
+		// A loop ends at its first error, where cel-go goes on to look for an element that settles it.
+		cel.Function(gatewayPrefix+operators.NotStrictlyFalse,
+			cel.Overload("goes_on", []*cel.Type{cel.DynType}, cel.BoolType, cel.OverloadIsNonStrict(),
+				cel.UnaryBinding(func(v ref.Val) ref.Val { return types.Bool(v == types.True) }))),
+	}
+	for name, f := range gatewayFunctions {
+		options = append(options, cel.Function(gatewayPrefix+name,
+			cel.Overload(gatewayPrefix+name+"_dyn", []*cel.Type{cel.DynType}, cel.DynType),
+			cel.SingletonFunctionBinding(func(args ...ref.Val) ref.Val {
+				if last := len(args) - 1; strings.HasPrefix(name, ".") {
+					args = slices.Concat(args[last:], args[:last])
+				}
+				if result := f(args); result != nil {
+					return result
+				}
+				return types.NoSuchOverloadErr()
+			})))
+	}
+	return newEnv(options...)
+})
+
+// repeatedSigns finds runs of ! and of -, and the strings and comments in which they mean nothing.
+var repeatedSigns = regexp.MustCompile(`(?s)[rR]'[^']*'|[rR]"[^"]*"|'''.*?'''|""".*?"""|` +
+	`'(\\.|[^'])*'|"(\\.|[^"])*"|//[^\n]*|!(\s*!)+|[-+*/%<>=&|?:,(\[{]\s*-(\s*-)+`)
+
+// plan makes the program that evaluates the expression as the gateway does.
+func (e *expression) plan(options []cel.ProgramOption) (cel.Program, error) {
+	// Rust's CEL reads !!x as !x, and --x as -x. What comes before a minus tells a sign from a subtraction.
+	text := repeatedSigns.ReplaceAllStringFunc("("+e.text+"\n)", func(match string) string {
+		switch {
+		case strings.HasPrefix(match, "!"):
+			return "!"
+		case strings.HasSuffix(match, "-") && !strings.HasPrefix(match, "//"):
+			return match[:1] + " -"
+		}
+		return match
+	})
+	tree, issues := counterEnv().Parse(text)
+	if issues.Err() != nil {
+		return nil, issues.Err()
+	}
+	factory, nextID := ast.NewExprFactory(), ast.MaxID(tree.NativeRep())
+	redirect := func(node ast.Expr, name string, args ...ast.Expr) {
+		node.SetKindCase(factory.NewCall(node.ID(), gatewayPrefix+name, args...))
+	}
+	ast.PostOrderVisit(tree.NativeRep().Expr(), ast.NewExprVisitor(func(node ast.Expr) {
+		switch node.Kind() {
+		case ast.SelectKind:
+			// cel-go would select through an optional value, which only a call can give.
+			if s := node.AsSelect(); !s.IsTestOnly() && s.Operand().Kind() == ast.CallKind {
+				nextID++
+				redirect(node, selectField, s.Operand(), factory.NewLiteral(nextID, types.String(s.FieldName())))
+			}
+		case ast.MapKind:
+			for _, entry := range node.AsMap().Entries() {
+				nextID++
+				key, moved := entry.AsMapEntry().Key(), factory.NewUnspecifiedExpr(nextID)
+				moved.SetKindCase(key)
+				redirect(key, checkKey, moved)
+			}
+		case ast.CallKind:
+			if name, args := signature(node.AsCall()); e.differsOnGateway(name, args) {
+				redirect(node, name, args...)
+			}
+		}
+	}))
+	return gatewayEnv().Program(tree, options...)
+}
+
+// signature returns a call's name in gatewayFunctions, and its arguments in the order that the gateway evaluates
+// them, which puts a receiver last.
+func signature(call ast.CallExpr) (string, []ast.Expr) {
+	switch {
+	case !call.IsMemberFunction():
+		return call.FunctionName(), call.Args()
+	case call.Target().AsIdent() == "optional":
+		return "optional." + call.FunctionName(), call.Args()
+	}
+	return "." + call.FunctionName(), append(slices.Clone(call.Args()), call.Target())
+}
+
+// differsOnGateway reports whether cel-go's own function will not do, and notes one that the gateway lacks.
+func (e *expression) differsOnGateway(name string, args []ast.Expr) bool {
+	_, isOperator := operators.FindReverse(name)
+	switch {
+	case name == operators.Add:
+		return !strings.HasPrefix(args[0].AsIdent(), "@") // cel-go appends to a loop's result in place
+	case gatewayFunctions[name] != nil || name == operators.NotStrictlyFalse:
+		return true
+	case isOperator || name == operators.Conditional || slices.Contains(timeFunctions, name):
+		return false
+	case stringMethods["."+name] != nil:
+		e.unmodelled = name + "(text), as opposed to text." + name + "()"
+	default:
+		e.lacks = strings.TrimPrefix(name, ".")
+	}
+	return true
+}
