@@ -1,0 +1,89 @@
+//! Makes the calls that wasm-shim makes for each request, as limitador-server passes them to the crate.
+
+use crate::clock;
+use limitador::RateLimiter;
+use limitador::limit::{Context, Limit, Namespace};
+use serde::Deserialize;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
+use std::error::Error;
+
+/// More counters than any trial has, so that none is evicted.
+const CACHE_SIZE: u64 = 1_000_000;
+
+#[derive(Deserialize)]
+pub struct Trial {
+    /// The entries of Limitador's limits file.
+    limits: Vec<Limit>,
+    senders: Vec<Sender>,
+    /// Arrival and latency in nanoseconds, sender, and tokens (negative if the response has no usage).
+    requests: Vec<(i64, i64, usize, i64)>,
+}
+
+#[derive(Deserialize)]
+struct Sender {
+    domain: String,
+    calls: Vec<Call>,
+}
+
+/// One call covers all the request limits that apply, and each token limit has a call of its own.
+#[derive(Deserialize)]
+struct Call {
+    tokens: bool,
+    descriptor: HashMap<String, String>,
+}
+
+impl Call {
+    fn context(&self) -> Context<'static> {
+        let mut context = Context::default();
+        context.list_binding("descriptors".into(), vec![self.descriptor.clone()]);
+        context
+    }
+}
+
+impl Trial {
+    /// Returns a number for each request, with bit i set if its sender's call i was over the limit.
+    pub fn run(self) -> Result<Vec<u32>, Box<dyn Error>> {
+        clock::set(0);
+        let limiter = RateLimiter::new(CACHE_SIZE);
+        limiter.configure_with(self.limits)?;
+        let domains: Vec<Namespace> = self.senders.iter().map(|s| s.domain.as_str().into()).collect();
+        let contexts: Vec<Vec<Context>> =
+            self.senders.iter().map(|s| s.calls.iter().map(Call::context).collect()).collect();
+
+        let mut responses = BinaryHeap::<Reverse<(i64, usize, usize, u64)>>::new();
+        let mut verdicts = Vec::new();
+        for (at, latency, sender, tokens) in self.requests {
+            while let Some(&Reverse((end, sender, call, hits))) = responses.peek()
+                && end <= at
+            {
+                responses.pop();
+                clock::set(end);
+                limiter.update_counters(&domains[sender], &contexts[sender][call], hits)?;
+            }
+
+            // The calls run in parallel, so none is spared by another's verdict.
+            clock::set(at);
+            let calls = &self.senders[sender].calls;
+            let mut verdict = 0;
+            for (i, call) in calls.iter().enumerate() {
+                let (domain, context) = (&domains[sender], &contexts[sender][i]);
+                let result = if call.tokens {
+                    limiter.is_rate_limited(domain, context, 1)?
+                } else {
+                    limiter.check_rate_limited_and_update(domain, context, 1)?
+                };
+                verdict |= u32::from(result.limited) << i;
+            }
+            verdicts.push(verdict);
+
+            if let (0, Ok(tokens)) = (verdict, u64::try_from(tokens)) {
+                let hits = tokens.max(1); // the server cannot tell 0 from unset
+                for i in (0..calls.len()).filter(|&i| calls[i].tokens) {
+                    responses.push(Reverse((at + latency, sender, i, hits)));
+                }
+            }
+        }
+        Ok(verdicts)
+    }
+}
