@@ -109,7 +109,7 @@ func (v *evaluator) run(variables map[string]any) (ref.Val, error) {
 	switch stopped, past := errors.AsType[interpreter.EvalCancelledError](err); {
 	case past && stopped.Cause == interpreter.MemoryLimitExceeded:
 		v.err = fmt.Errorf("`%s` builds a value past the limit of %s\n  fix: make it join or repeat less",
-			v.brief(), limiter.Count(maxValueBytes, "byte"))
+			v.brief(), words.Count(maxValueBytes, "byte"))
 	case past && stopped.Cause == crashesGateway:
 		v.err = fmt.Errorf("`%s` %w on this traffic\n  fix: %s", v.brief(), ErrGatewayCrashes, stopped.Message)
 	case past && stopped.Cause == beyondModel:

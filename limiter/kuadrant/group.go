@@ -137,7 +137,7 @@ func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits)
 func (g *group) openNew(event *limiter.Event, claims []claim) {
 	for _, claim := range claims {
 		c := &g.limits[claim.limit]
-		if c.keyed && !c.tokens && !c.lapsed && c.windows(event.Replica, claim.key)[0] == (window{}) {
+		if c.keyed && !c.tokens && !c.unenforced && c.windows(event.Replica, claim.key)[0] == (window{}) {
 			c.spend(event.At, event.Replica, claim.key, 0)
 		}
 	}

@@ -4,13 +4,12 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
-	"github.com/tidwall/pretty"
 
 	"github.com/ratelab/ratelab/sim/trace"
 )
@@ -28,14 +27,9 @@ type Output struct {
 // asJSON makes an Output.JSON.
 func asJSON[T any](value T) func(io.Writer) error {
 	return func(w io.Writer) error {
-		// Unlike encoding/json, this package can put a map's keys among a struct's fields.
-		text, err := json.Marshal(value, jsonv1.DefaultOptionsV1())
-		if err != nil {
-			return err
-		}
-		// With no limit on the width, an array of numbers takes one line. A timeline has thousands.
-		_, err = w.Write(pretty.PrettyOptions(text, &pretty.Options{Width: math.MaxInt32, Indent: "  "}))
-		return err
+		// Unlike encoding/json, this package writes as it encodes, which matters for
+		// a large sweep, and can put a map's keys among a struct's fields.
+		return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent("  ")), value, jsonv1.DefaultOptionsV1())
 	}
 }
 

@@ -20,7 +20,7 @@ func TestTheAnswerLeadsWithRejectionsByFairness(t *testing.T) {
 		t.Fatal(err)
 	}
 	answer := Run("log", runs).Document.Answer
-	if !strings.Contains(answer[0], "Fairness rejected 37") || !strings.Contains(answer[1], "EventRateLimit rejected 0 of 1") {
+	if !strings.Contains(answer[0], "Fairness rejected 37") || !strings.Contains(answer[1], "the server rejected 0 of 1") {
 		t.Errorf("the answer is %q", answer)
 	}
 }

@@ -2,15 +2,11 @@ package report
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/sweep"
@@ -33,19 +29,13 @@ func Sweep(title string, s *sweep.Sweep) Output {
 			{Heading: "Findings", Bullets: messages(s.Findings)},
 			{Heading: "Notes", Bullets: s.Notes},
 		})},
-		CSV:  sweepCSV(s),
-		JSON: func(w io.Writer) error { return writeSweepJSON(w, s) },
+		CSV: sweepCSV(s),
+		JSON: asJSON(struct {
+			Version int    `json:"version"`
+			Answer  string `json:"answer"`
+			*sweep.Sweep
+		}{jsonVersion, sweepOutcome(s), s}),
 	}
-}
-
-// writeSweepJSON writes as it encodes, since all the points may come to 100 MB.
-func writeSweepJSON(w io.Writer, s *sweep.Sweep) error {
-	whole := struct {
-		Version int    `json:"version"`
-		Answer  string `json:"answer"`
-		*sweep.Sweep
-	}{jsonVersion, sweepOutcome(s), s}
-	return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent("  ")), whole, jsonv1.DefaultOptionsV1())
 }
 
 func countPoints(s *sweep.Sweep, test func(*sweep.Point) bool) (n int) {

@@ -16,6 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
 )
@@ -99,7 +100,7 @@ func (e expression) read(t *testing.T) *kuadrant.Policies {
 		l["counters"] = []object{{"expression": e.text}}
 	}
 	policies, diagnostics := kuadrant.Read([]kuadrant.Document{policy(t, kuadrant.TokenKind, object{"a": l})})
-	if diagnostics.Has(limiter.Error) {
+	if diagnostics.Has(diag.Error) {
 		return nil
 	}
 	return policies

@@ -23,7 +23,7 @@ type limit struct {
 	tokens   bool
 	method   string // that it applies to, or empty for all
 	counters []string
-	rates    []limiter.Rate
+	rates    []kuadrant.Rate
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -64,7 +64,7 @@ func newLimit(r *rand.Rand, name string) limit {
 	l := limit{name: name, tokens: r.IntN(2) == 0, method: pick(r, "", "", "POST")}
 	l.counters = pick(r, nil, []string{user}, []string{user}, []string{org}, []string{org, user})
 	for range pick(r, 1, 1, 2, 2, 3) {
-		rate := limiter.Rate{Limit: 1 + r.Int64N(12), Length: time.Second * pick[time.Duration](r, 1, 1, 2, 3, 10, 60)}
+		rate := kuadrant.Rate{Limit: 1 + r.Int64N(12), Length: time.Second * pick[time.Duration](r, 1, 1, 2, 3, 10, 60)}
 		if l.tokens {
 			rate.Limit *= pick[int64](r, 1, 10, 100)
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
 )
@@ -15,7 +16,7 @@ const requestsPerTrial = 1000
 // predict returns ratelab's verdicts in the harness's form: for each request, a bit for each call that is rejected.
 func (tr *trial) predict(t *testing.T) []uint32 {
 	policies, diagnostics := kuadrant.Read(tr.policies(t))
-	if diagnostics.Has(limiter.Error) {
+	if diagnostics.Has(diag.Error) {
 		t.Fatal(diagnostics)
 	}
 	binding, err := policies.Bind(sendersOf(tr.senders...))

@@ -84,7 +84,7 @@ func TestOnlyALimitsOwn429IsARejection(t *testing.T) {
 	}{
 		{429, `{"message":"Too many requests: limit reached on type User for key u"}`, "", []string{"User"}},
 		{429, `{"message":"Too many requests: [limit reached on type SourceAndObject for key k, ` +
-			`limit reached on type Server for key ]"}`, "", []string{"Server", "SourceAndObject"}},
+			`limit reached on type Server for key ]"}`, "", []string{"SourceAndObject", "Server"}},
 		{429, "Too many requests, please try again later.", causeFairness, nil},
 		{429, "slow down", "HTTP 429 that names no limit", nil},
 		{500, "limit reached on type User for key u", "HTTP 500 Internal Server Error", nil},
