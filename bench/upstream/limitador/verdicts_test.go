@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
@@ -21,9 +22,9 @@ func (tr *trial) predict(t *testing.T) []uint32 {
 	}
 	binding, err := policies.Bind(sendersOf(tr.senders...))
 	must(t, err)
-	var rejected []limiter.Bitset
+	var rejected []bitset.Bits
 	for range binding.Limits {
-		rejected = append(rejected, limiter.NewBitset(len(tr.events)))
+		rejected = append(rejected, bitset.New(len(tr.events)))
 	}
 	for _, group := range binding.Groups {
 		group.New(1).Decide(tr.events, 0, rejected)
