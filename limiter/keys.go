@@ -1,6 +1,10 @@
 package limiter
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/ratelab/ratelab/internal/intern"
+)
 
 // The entries of Keys.Of that are no key.
 const (
@@ -20,22 +24,20 @@ func OneKey(senders int) *Keys { return &Keys{Of: make([]int32, senders), Names:
 // A KeyTable builds Keys, numbering them in the order that they are met.
 type KeyTable struct {
 	*Keys
-	ids map[string]int32
+	names intern.Table
 }
 
 // NewKeyTable returns a table with room for the expected number of keys.
 func NewKeyTable(senders, expected int) *KeyTable {
-	return &KeyTable{&Keys{Of: make([]int32, senders), Names: make([]string, 0, expected)}, make(map[string]int32, expected)}
+	t := &KeyTable{Keys: &Keys{Of: make([]int32, senders)}}
+	t.names.Grow(expected)
+	return t
 }
 
 // ID returns the number of a key, which it adds if it is new.
 func (t *KeyTable) ID(name string) int32 {
-	id, known := t.ids[name]
-	if !known {
-		id = int32(len(t.Names))
-		t.ids[name] = id
-		t.Names = append(t.Names, name)
-	}
+	id := t.names.ID(name)
+	t.Names = t.names.Texts()
 	return id
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -69,7 +70,7 @@ func (a *auditParser) record(text string, line int, p *part, isLine bool) *fault
 		return a.write(&e, line, p)
 	}
 	if why == notComplete && e.stage == stageReceived && e.id != "" && parseURI(e.uri).isEvents() {
-		p.begun = append(p.begun, request{hashOf(e.id), p.clock.latest.at})
+		p.begun = append(p.begun, request{intern.Hash(e.id), p.clock.latest.at})
 	}
 	p.skipped[why]++
 	return nil
@@ -123,7 +124,7 @@ func hasSecondID(line string) bool {
 func (a *auditParser) write(e *auditEvent, line int, p *part) *fault {
 	var r request
 	if e.id != "" {
-		r.id = hashOf(e.id)
+		r.id = intern.Hash(e.id)
 	}
 	o := e.outcome()
 	p.complete(r.id, o.skip)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
@@ -31,7 +32,7 @@ type collection struct {
 	stored pile[storedEvent]
 	kept   int64
 
-	senders           table
+	senders           intern.Table
 	streams, refusals labels
 	servers           []server // by Event.Replica, until the replicas are numbered
 
@@ -181,22 +182,22 @@ func (c *collection) merge(p *part, index int) *fault {
 		return pastLimit(sim.MaxTraceEvents, "event").fix("replay fewer files at a time")
 	}
 	streams, refusals := c.streams.numbersOf(&p.streams), c.refusals.numbersOf(&p.refusals)
-	replicas := slices.Repeat([]int{-1}, 1+len(p.servers.texts))
+	replicas := slices.Repeat([]int{-1}, 1+len(p.servers.Texts()))
 	start := 0
 	for i, sender := range p.senders {
 		event := &p.events[i]
-		event.Sender, start = c.senders.idOfCopy(view(p.packed[start:sender.end]), sender.hash), sender.end
+		event.Sender, start = c.senders.CopyHashed(view(p.packed[start:sender.end]), sender.hash), sender.end
 		if replicas[event.Replica] < 0 {
 			replicas[event.Replica] = c.serverNumber(f, p.servers.name(int(event.Replica)))
 		}
 		event.Stream, event.RejectedBy, event.Replica = streams[event.Stream], refusals[event.RejectedBy], uint8(replicas[event.Replica])
 	}
 	c.keep(p, index)
-	return cmp.Or(c.checkSenders(), checkLabels(len(c.streams.texts), len(c.servers), len(c.refusals.texts)))
+	return cmp.Or(c.checkSenders(), checkLabels(len(c.streams.Texts()), len(c.servers), len(c.refusals.Texts())))
 }
 
 func (c *collection) checkSenders() *fault {
-	if len(c.senders.texts) > sim.MaxSenders {
+	if len(c.senders.Texts()) > sim.MaxSenders {
 		return pastLimit(sim.MaxSenders, "sender").fix("replay fewer files at a time, or limits that read fewer attributes")
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -167,7 +168,7 @@ func (d *dumpParser) add(it *item, line int, p *part) *fault {
 	p.packed = it.packWhole(p.packed, d.attributes)
 	detail := dumpDetail{last: last, count: count}
 	if it.name != "" {
-		detail.id = (hashOf(it.namespace)*31+hashOf(it.name))*31 + hashOf(it.uid)
+		detail.id = (intern.Hash(it.namespace)*31+intern.Hash(it.name))*31 + intern.Hash(it.uid)
 	}
 	p.stored, p.dated = append(p.stored, detail), true
 	p.add(event, line)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -28,9 +29,9 @@ type packedSender struct {
 
 func (p *part) reset() {
 	p.events, p.writes, p.stored, p.packed, p.senders = p.events[:0], p.writes[:0], p.stored[:0], p.packed[:0], p.senders[:0]
-	p.streams.reset()
-	p.servers.reset()
-	p.refusals.reset()
+	p.streams.Reset()
+	p.servers.Reset()
+	p.refusals.Reset()
 	p.survey = survey{}
 }
 
@@ -44,7 +45,7 @@ func (p *part) pending() int {
 
 // add takes an event whose sender has just been packed.
 func (p *part) add(event limiter.Event, line int) {
-	p.senders = append(p.senders, packedSender{len(p.packed), hashOf(view(p.packed[p.pending():]))})
+	p.senders = append(p.senders, packedSender{len(p.packed), intern.Hash(view(p.packed[p.pending():]))})
 	p.events = append(p.events, event)
 	p.kept++
 	p.extent.include(instant{event.At, line})

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -82,17 +83,17 @@ func (as *attributes) readsKey() bool { return slices.Contains(as.known[attrComp
 // unpackSenders numbers the senders in the order of their first events, and
 // makes a column of each recorded attribute that is read.
 func (c *collection) unpackSenders(events []limiter.Event, recorded map[string]bool) *limiter.Senders {
-	numbers := make([]int32, len(c.senders.texts)) // plus one
+	numbers := make([]int32, len(c.senders.Texts())) // plus one
 	var packed []string
 	for i := range events {
 		number := &numbers[events[i].Sender]
 		if *number == 0 {
-			packed = append(packed, c.senders.texts[events[i].Sender])
+			packed = append(packed, c.senders.Texts()[events[i].Sender])
 			*number = int32(len(packed))
 		}
 		events[i].Sender = *number - 1
 	}
-	c.senders = table{}
+	c.senders = intern.Table{}
 
 	senders := &limiter.Senders{Count: len(packed), Columns: map[string]limiter.Column{}, FromTrace: true, InTrace: slices.Sorted(maps.Keys(recorded))}
 	ids := make([][]int32, len(c.attributes.numbers))
@@ -101,17 +102,17 @@ func (c *collection) unpackSenders(events []limiter.Event, recorded map[string]b
 			ids[a] = slices.Repeat([]int32{limiter.Unset}, len(packed))
 		}
 	}
-	values := make([]table, len(ids))
+	values := make([]intern.Table, len(ids))
 	for sender, text := range packed {
 		for a, value := range unpack(text) {
 			if ids[a] != nil {
-				ids[a][sender] = values[a].id(value, hashOf(value))
+				ids[a][sender] = values[a].ID(value)
 			}
 		}
 	}
 	for name, a := range c.attributes.numbers {
-		if values[a].texts != nil {
-			senders.Columns[name] = limiter.Column{Values: values[a].texts, IDs: ids[a]}
+		if values[a].Texts() != nil {
+			senders.Columns[name] = limiter.Column{Values: values[a].Texts(), IDs: ids[a]}
 		} else if ids[a] != nil {
 			senders.Columns[name] = limiter.Column{}
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -29,7 +30,7 @@ func (c *collection) traffic() (*sim.Traffic, error) {
 		return nil, f.in(c.name())
 	}
 	t := &sim.Traffic{Name: c.name(), Estimate: len(c.filesRead(kindDump)) > 0, Open: sim.Stored(events), RejectedBy: [][]string{nil}}
-	for _, cell := range c.refusals.texts {
+	for _, cell := range c.refusals.Texts() {
 		t.RejectedBy = append(t.RejectedBy, strings.Split(cell, limitJoint))
 	}
 	for i := range events {
@@ -108,17 +109,17 @@ func (c *collection) setOrigin(t *sim.Traffic, events []limiter.Event) {
 
 // numberStreams numbers the streams in the order of their first events.
 func (c *collection) numberStreams(events []limiter.Event) (names []string) {
-	numbers := slices.Repeat([]int{-1}, 1+len(c.streams.texts))
-	ordered := table{}
+	numbers := slices.Repeat([]int{-1}, 1+len(c.streams.Texts()))
+	ordered := intern.Table{}
 	for i := range events {
 		number := &numbers[events[i].Stream]
 		if *number < 0 {
 			name := cmp.Or(c.streams.name(int(events[i].Stream)), onlyStream)
-			*number = int(ordered.id(name, hashOf(name)))
+			*number = int(ordered.ID(name))
 		}
 		events[i].Stream = uint16(*number)
 	}
-	return ordered.texts
+	return ordered.Texts()
 }
 
 // numberReplicas puts the servers in the order of their arguments and names, and returns how many there are.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -52,7 +53,7 @@ func (a *auditParser) packKey(sender []byte, e *auditEvent, detail *write) []byt
 		name = jsonText(member(member(e.response, "metadata"), "name"))
 	}
 	if name != "" {
-		detail.name = hashOf(e.namespace)*31 + hashOf(name)
+		detail.name = intern.Hash(e.namespace)*31 + intern.Hash(name)
 	}
 	var k key
 	switch detail.key = k.setWrite(e); detail.key {
@@ -159,16 +160,16 @@ func (c *collection) recoverKeys(writes iter.Seq[*write]) {
 			continue
 		case w.key == keyPatched && last == unknown:
 			w.key = keyLost
-		case w.key > keyWhole && last != unknown && changesNothing(c.senders.texts[w.sender], c.senders.texts[last]):
+		case w.key > keyWhole && last != unknown && changesNothing(c.senders.Texts()[w.sender], c.senders.Texts()[last]):
 			w.sender, w.key = last, keyWhole
 		case w.key > keyWhole:
 			var k key
 			if last != unknown {
-				k.setPacked(c.senders.texts[last])
+				k.setPacked(c.senders.Texts()[last])
 			}
-			k.setPacked(c.senders.texts[w.sender])
+			k.setPacked(c.senders.Texts()[w.sender])
 			packed = k.packWhole(c.packWriter(packed[:0], w), c.attributes)
-			w.sender, w.key = c.senders.idOfCopy(view(packed), hashOf(view(packed))), keyWhole
+			w.sender, w.key = c.senders.Copy(view(packed)), keyWhole
 		}
 		now := w.sender
 		if w.key == keyLost {
@@ -188,7 +189,7 @@ func changesNothing(patch, stored string) bool {
 
 // packWriter adds the attributes of a write that are no part of its key.
 func (c *collection) packWriter(sender []byte, w *write) []byte {
-	for a, value := range unpack(c.senders.texts[w.sender]) {
+	for a, value := range unpack(c.senders.Texts()[w.sender]) {
 		if a < attrComponent {
 			sender = pack(sender, a, value)
 		}
@@ -209,7 +210,7 @@ func (c *collection) inventKeys(writes iter.Seq[*write]) {
 			numbers[w.name] = c.keys.lost
 		}
 		packed = pack(c.packWriter(packed[:0], w), attrUID, "lost-key-"+strconv.FormatInt(numbers[w.name], 10))
-		w.sender = c.senders.idOfCopy(view(packed), hashOf(view(packed)))
+		w.sender = c.senders.Copy(view(packed))
 	}
 }
 
