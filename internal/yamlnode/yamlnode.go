@@ -1,9 +1,12 @@
-// Package yamlnode reads parsed YAML for readers that keep positions, which
-// decoding into Go values would lose.
+// Package yamlnode reads YAML with the line and column of every value, which decoding into Go values would lose.
+//
+// A nil node is an absent one: every function that reads a node takes nil, and gives nothing for it.
+// Aliases are followed, so check a document with CheckExpansion before reading it. Parse does that.
 package yamlnode
 
 import (
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -21,40 +24,58 @@ func IsNull(node *yaml.Node) bool {
 	return node == nil || node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
 }
 
-// An Entry is a key and its value, with their aliases followed.
-type Entry struct{ Key, Value *yaml.Node }
+// Is reports whether a node is present and of the given kind.
+func Is(node *yaml.Node, kind yaml.Kind) bool { return node != nil && node.Kind == kind }
 
-// A Mapping has its merge keys applied as YAML defines them: the first entry with a key wins.
-type Mapping struct {
-	Entries  []Entry      // its own, then those that << merges in
-	Repeated []Entry      // its own whose key came earlier
-	Merged   []*yaml.Node // what << names, mappings or not
+// IsEmptyMapping reports whether a node is {}.
+func IsEmptyMapping(node *yaml.Node) bool {
+	return Is(node, yaml.MappingNode) && len(node.Content) == 0
 }
 
-// MappingOf returns an empty Mapping for a node that is none.
-func MappingOf(node *yaml.Node) (m Mapping) {
-	if node = Unalias(node); node == nil || node.Kind != yaml.MappingNode {
-		return m
+// Text returns a scalar as it is written, whatever its type. It returns "" for null and for any other node.
+func Text(node *yaml.Node) string {
+	if !Is(node, yaml.ScalarNode) || IsNull(node) {
+		return ""
 	}
-	seen := map[string]bool{}
-	for pair := range slices.Chunk(node.Content, 2) {
-		switch e := (Entry{Unalias(pair[0]), Unalias(pair[1])}); {
-		case e.Key.ShortTag() == "!!merge" && e.Value.Kind == yaml.SequenceNode:
-			m.Merged = append(m.Merged, e.Value.Content...)
-		case e.Key.ShortTag() == "!!merge":
-			m.Merged = append(m.Merged, e.Value)
-		case seen[e.Key.Value]:
-			m.Repeated = append(m.Repeated, e)
-		default:
-			seen[e.Key.Value], m.Entries = true, append(m.Entries, e)
-		}
-	}
-	for _, source := range m.Merged {
-		for _, e := range MappingOf(source).Entries {
-			if !seen[e.Key.Value] {
-				seen[e.Key.Value], m.Entries = true, append(m.Entries, e)
-			}
-		}
-	}
-	return m
+	return node.Value
 }
+
+// IsTrue reports whether a node is true in YAML 1.1, which Kubernetes and its installers follow.
+func IsTrue(node *yaml.Node) bool { return OneOf(Text(node), "true", "yes", "on", "y") }
+
+// IsFalse is the counterpart of IsTrue. An absent node is neither.
+func IsFalse(node *yaml.Node) bool { return OneOf(Text(node), "false", "no", "off", "n") }
+
+// OneOf reports whether a key or a value is one of the choices, in any letter case.
+func OneOf(text string, choices ...string) bool {
+	return slices.ContainsFunc(choices, func(choice string) bool { return strings.EqualFold(choice, text) })
+}
+
+// Items returns the items of a list, and nothing for any other node.
+func Items(node *yaml.Node) []*yaml.Node {
+	if !Is(node, yaml.SequenceNode) {
+		return nil
+	}
+	items := make([]*yaml.Node, len(node.Content))
+	for i, item := range node.Content {
+		items[i] = Unalias(item)
+	}
+	return items
+}
+
+// First returns the first node that passes a test, among a node and all the keys and values within it.
+func First(node *yaml.Node, test func(*yaml.Node) bool) *yaml.Node {
+	node = Unalias(node)
+	if node == nil || test(node) {
+		return node
+	}
+	for _, child := range node.Content {
+		if found := First(child, test); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// Contains reports whether First finds a node.
+func Contains(node *yaml.Node, test func(*yaml.Node) bool) bool { return First(node, test) != nil }
