@@ -8,6 +8,7 @@ import (
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/run"
 )
 
 // BenchmarkPlot draws the default scenario in each format, with its own 300 bins and with the most that a timeline has.
@@ -20,7 +21,7 @@ func BenchmarkPlot(b *testing.B) {
 		if err := j.Load(b.Context()); err != nil {
 			b.Fatal(err)
 		}
-		results, err := j.Run(b.Context(), job.RunOptions{KeyDetail: true})
+		results, err := run.Run(b.Context(), j, run.Options{KeyDetail: true})
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
-	"github.com/ratelab/ratelab/sim/job"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
+	"github.com/ratelab/ratelab/sim/lint"
 )
 
 // emitted returns a config of three limits, different for each n.
 func emitted(b *testing.B, form string, n int) string {
-	data, err := config.Emit(config.Form(form), eventlimit.Policy{
+	data, err := installer.Target{Form: installer.Form(form)}.Write(eventlimit.Policy{
 		{Type: eventlimit.Server, QPS: int32(1 + n), Burst: 20000},
 		{Type: eventlimit.Namespace, QPS: 50, Burst: 100},
 		{Type: eventlimit.User, QPS: 10, Burst: 50},
@@ -27,7 +27,7 @@ func emitted(b *testing.B, form string, n int) string {
 }
 
 func benchmarkLint(b *testing.B, contents ...string) {
-	options, dir := job.LintOptions{Stdout: io.Discard}, b.TempDir()
+	options, dir := lint.Options{Stdout: io.Discard}, b.TempDir()
 	for i, content := range contents {
 		file := filepath.Join(dir, fmt.Sprint(i, ".yaml"))
 		if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
@@ -37,7 +37,7 @@ func benchmarkLint(b *testing.B, contents ...string) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		if err := job.Lint(options); err != nil {
+		if err := lint.Files(options); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -47,7 +47,7 @@ func benchmarkLint(b *testing.B, contents ...string) {
 func BenchmarkLintFiles(b *testing.B) {
 	contents := make([]string, 1000)
 	for i := range contents {
-		contents[i] = emitted(b, config.Forms[i%len(config.Forms)], i)
+		contents[i] = emitted(b, installer.Forms[i%len(installer.Forms)], i)
 	}
 	benchmarkLint(b, contents...)
 }

@@ -4,18 +4,21 @@ import (
 	"testing"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
-	"github.com/ratelab/ratelab/sim/plan"
+	"github.com/ratelab/ratelab/sim/plan/buckets"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 	"github.com/ratelab/ratelab/sim/sweep"
 )
 
 // BenchmarkPlan sizes all four types and proves them. Compare its ns/event with BenchmarkRun's.
 func BenchmarkPlan(b *testing.B) {
 	forEachWorkload(b, func(b *testing.B, path string) {
-		var p *plan.Plan
+		var p *buckets.Plan
 		for b.Loop() {
 			traffic, limits := mustLoadWorkload(b, path)
 			var err error
-			if p, err = plan.Make(b.Context(), traffic, limits, plan.Options{Types: eventlimit.Types, Headroom: plan.DefaultHeadroom}); err != nil {
+			options := buckets.Options{Types: eventlimit.Types, Headroom: sizing.DefaultHeadroom}
+			p, err = buckets.Make(b.Context(), traffic, limits.(eventlimit.Policy), options)
+			if err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/sim/job"
+	"github.com/ratelab/ratelab/sim/lint"
 )
 
 func newLintCommand() *cobra.Command {
@@ -26,7 +26,7 @@ the server's flags that way, and lint follows them to the file that they name.`,
   ratelab lint --strict --ignore rke-custom cluster.yml
   cat cluster.yml | ratelab lint -o json -`,
 	}
-	var o job.LintOptions
+	var o lint.Options
 	bindFormat(c, &o.Format)
 	c.Flags().BoolVar(&o.Strict, "strict", false, "exit 1 for a warning too")
 	c.Flags().StringSliceVar(&o.Ignore, "ignore", nil, "leave out the warnings of this `rule`; may be repeated")
@@ -36,7 +36,7 @@ the server's flags that way, and lint follows them to the file that they name.`,
 			return errors.New("name a file to check, or - for standard input")
 		}
 		o.Files, o.Stdin, o.Stdout = files, c.InOrStdin(), c.OutOrStdout()
-		return job.Lint(o)
+		return lint.Files(o)
 	}
 	return c
 }

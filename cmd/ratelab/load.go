@@ -12,16 +12,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/output"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/load"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
 )
 
 type loadCommand struct {
 	*replay
-	target       job.LoadOptions
+	flags        load.Options
 	decisions    string
 	yes, cleanup bool
 }
@@ -44,8 +47,8 @@ no expectations, it also exits 1 when the traffic reached none of the limits.`,
   ratelab load --cleanup --context staging`,
 		Annotations: map[string]string{tidiesUp: "yes"},
 	}
-	l := &loadCommand{target: job.LoadOptions{Options: live.Options{MaxInFlight: 1000, Timeout: 30 * time.Second}}}
-	o, flags := &l.target, c.Flags()
+	l := &loadCommand{flags: load.Options{Sending: live.Options{MaxInFlight: 1000, Timeout: 30 * time.Second}}}
+	o, flags := &l.flags, c.Flags()
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "load the kube-apiserver of this `file`'s current context")
 	flags.StringVar(&o.Context, "context", "", "load the kube-apiserver of the context with this `name`")
 	flags.BoolVarP(&l.yes, "yes", "y", false, "load a kube-apiserver without asking first")
@@ -58,13 +61,13 @@ no expectations, it also exits 1 when the traffic reached none of the limits.`,
 	flags.BoolVar(&o.Insecure, "insecure", false, "do not verify the endpoint's certificate")
 	flags.Var(&o.Shard, "shard", "send only share I of N, counted from 0")
 	flags.Var(parsedFlag{"time", func(text string) (err error) {
-		if o.StartAt, err = job.ParseTime(text); err != nil {
+		if o.Sending.StartAt, err = job.ParseTime(text); err != nil {
 			return errors.New("write a timestamp, such as 2030-01-01T12:00:00Z, or Unix seconds")
 		}
 		return nil
 	}}, "start-at", "start at this moment, such as 2030-01-01T12:00:00Z, or in Unix seconds")
-	flags.Var(countFlag(&o.MaxInFlight, 1_000_000), "max-in-flight", "the most requests that await an answer at once (default 1000)")
-	flags.Var(durationFlag(&o.Timeout), "timeout", "how long one request may take, to the end of its response (default 30s)")
+	flags.Var(countFlag(&o.Sending.MaxInFlight, 1_000_000), "max-in-flight", "the most requests that await an answer at once (default 1000)")
+	flags.Var(durationFlag(&o.Sending.Timeout), "timeout", "how long one request may take, to the end of its response (default 30s)")
 	flags.StringVar(&l.decisions, "decisions", "", "write each request and its answer to this CSV `file`, which is a trace")
 	completeWith(c, "method", "GET", "POST", "PUT")
 	for _, flag := range []string{"context", "url", "header", "shard", "start-at", "max-in-flight", "timeout"} {
@@ -79,73 +82,73 @@ no expectations, it also exits 1 when the traffic reached none of the limits.`,
 func (l *loadCommand) run(c *cobra.Command, args []string) (err error) {
 	cores := runtime.GOMAXPROCS(0)
 	useEveryCore := func() { runtime.GOMAXPROCS(cores) }
-	l.target.OnBehind = useEveryCore
-	load, err := job.OpenLoad(l.target)
+	l.flags.Sending.OnBehind = useEveryCore
+	target, err := load.Open(l.flags)
 	switch {
 	case err != nil:
 		return err
 	case l.cleanup:
-		return cleanUp(c, load.Cluster)
+		return cleanUp(c, target.Cluster)
 	case len(args) == 0:
 		return errors.New("name the traffic to send: a scenario file, traces, or one of `ratelab scenarios`")
 	}
-	if err := l.plan(load, args); err != nil {
+	if err := l.plan(target, args); err != nil {
 		return err
 	}
-	if err := l.approve(load); err != nil {
+	if err := l.approve(target); err != nil {
 		return err
 	}
 	// A reader that has gone must fail a write, not end the process before it has tidied up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	defer func() {
-		if l.progress.clear(); load.Sandbox != nil {
-			c.PrintErrf("Removing the namespaces %s-N. If this is cut short, `ratelab load --cleanup` finishes it.\n", load.Sandbox.Name)
+		if l.progress.clear(); target.Sandbox != nil {
+			c.PrintErrf("Removing the namespaces %s-N. If this is cut short, `ratelab load --cleanup` finishes it.\n", target.Sandbox.Name)
 		}
-		if left := load.Close(c.Context()); left != nil {
+		if left := target.Close(c.Context()); left != nil {
 			complain(left) // now, since an interrupt would hide it
-			err = cmp.Or(err, error(job.Failure("")))
+			err = cmp.Or(err, error(diag.Failure("")))
 		}
 	}()
 	// Stay on one core for as long as that holds the schedule. A request passes through three
 	// goroutines of net/http, and waking another core for them costs about a fifth of the CPU time.
 	runtime.GOMAXPROCS(1)
-	recording, err := load.Send(c.Context())
+	recording, err := target.Send(c.Context())
 	useEveryCore()
 	if err != nil {
 		return err
 	}
-	return l.report(load, recording)
+	return l.report(target, recording)
 }
 
-func (l *loadCommand) plan(load *job.Load, args []string) error {
+func (l *loadCommand) plan(target *load.Load, args []string) error {
 	l.options.Readable, l.options.Reads = true, func(attribute string) bool {
 		// With no config to say what matters, a scenario's trace must serve any.
-		return load.Reads(attribute) || l.decisions != "" && len(l.job.Configs) == 0 && l.job.Scenario.Trace == nil
+		return target.Reads(attribute) || l.decisions != "" && len(l.job.Configs) == 0 && l.job.Scenario.Trace == nil
 	}
-	decisions := job.Output{Flag: "--decisions", Path: l.decisions}
-	if err := job.CheckOutputs(load.Inputs, decisions, job.Output{Flag: "--plot", Path: l.plot}, job.Output{Flag: "--html", Path: l.html}); err != nil {
+	decisions := output.File{Flag: "--decisions", Path: l.decisions}
+	if err := job.CheckOutputs(target.Inputs, decisions, output.File{Flag: "--plot", Path: l.plot}, output.File{Flag: "--html", Path: l.html}); err != nil {
 		return err
 	}
 	if err := l.open(args, decisions); err != nil {
 		return err
 	}
-	if err := load.Plan(l.command.Context(), l.job); err != nil {
+	if err := target.Plan(l.command.Context(), l.job); err != nil {
 		return err
 	}
-	for _, line := range load.Describe() {
+	for _, line := range target.Describe() {
 		l.command.PrintErrln(words.Printable(line))
 	}
 	return nil
 }
 
 // report writes the trace first, since a load cannot be had again.
-func (l *loadCommand) report(load *job.Load, recording *live.Recording) error {
+func (l *loadCommand) report(target *load.Load, recording *live.Recording) error {
 	l.progress.clear()
-	unwritten := l.writeFile(l.decisions, func(w io.Writer) error { return load.WriteTrace(w, recording) })
-	o, err := load.Judge(l.command.Context(), recording, l.draws())
+	unwritten := l.writeFile(l.decisions, func(w io.Writer) error { return target.WriteTrace(w, recording) })
+	o, err := target.Judge(l.command.Context(), recording, l.draws())
 	if err == nil {
 		err = l.deliver(delivery{
-			output: report.Load(l.job.Title(), load.Server, o.Stats, o.Observed, o.Runs), runs: o.Runs, configs: o.Configs,
+			output: report.Load(l.job.Title(), target.Server, o.Stats, o.Observed, o.Runs), runs: o.Runs, configs: o.Configs,
 			figure: func(options chart.Options) (chart.Figure, error) { return chart.Run(o.Runs, options) },
 		})
 	}

@@ -11,22 +11,22 @@ import (
 	"golang.org/x/term"
 
 	"github.com/ratelab/ratelab/internal/words"
-	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/live/apiserver"
+	"github.com/ratelab/ratelab/sim/load"
 )
 
 // approve comes last before a load is sent. It lets one on a kube-apiserver
 // go on only with the permissions and the user's word.
-func (l *loadCommand) approve(load *job.Load) error {
-	if load.Cluster == nil {
-		l.guardSentKeys(load)
+func (l *loadCommand) approve(target *load.Load) error {
+	if target.Cluster == nil {
+		l.guardSentKeys(target)
 		return nil
 	}
 	c := l.command
 	if stdin, isFile := c.InOrStdin().(*os.File); !l.yes && (!isFile || !term.IsTerminal(int(stdin.Fd()))) {
 		return errors.New("nothing was sent: there is no terminal to confirm this on\n  fix: add --yes to go on without being asked")
 	}
-	if err := load.Cluster.CheckPermissions(c.Context()); err != nil || l.yes {
+	if err := target.Cluster.CheckPermissions(c.Context()); err != nil || l.yes {
 		return err
 	}
 	c.PrintErr("Go on? [y/N] ")

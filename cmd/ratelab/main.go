@@ -13,7 +13,6 @@ import (
 	"github.com/ratelab/ratelab/internal/atomicfile"
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/words"
-	"github.com/ratelab/ratelab/sim/job"
 )
 
 // The exit statuses, besides 0.
@@ -34,7 +33,7 @@ func main() {
 	if err != nil && !errors.Is(err, context.Canceled) {
 		complain(err)
 	}
-	_, failed := errors.AsType[job.Failure](err)
+	_, failed := errors.AsType[diag.Failure](err)
 	switch {
 	case ctx.Err() != nil:
 		os.Exit(exitInterrupted)

@@ -7,22 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/limiter/eventlimit"
-	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
+	"github.com/ratelab/ratelab/internal/output"
 	"github.com/ratelab/ratelab/scenarios"
-	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/plan"
-	"github.com/ratelab/ratelab/sim/report"
-	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
-
-type planFlags struct {
-	plan.Options
-	types []string
-	emit  string
-	form  config.Form
-}
 
 func newPlanCommand() *cobra.Command {
 	c := &cobra.Command{
@@ -39,107 +28,69 @@ lost node and CronJobs. For the exact minimum for the given traffic alone, pass
 
 If the API server has an admission file, pass it as --config, even if it has no
 limits yet. --emit then writes a copy in which only the limits differ.
-` + installer.NotOffered + `
+EKS, GKE and AKS do not offer EventRateLimit.
 
-The exit status is 1 if the replay loses quiet events or rejects none of a flood,
-or if a ceiling rejects quiet or routine work.`,
+The exit status is 1 if the replay loses quiet events, if a ceiling rejects routine
+work, or if the plan rejects none of a flood that is larger than routine work.`,
 		Example: `  ratelab plan cluster --set nodes=500
-  ratelab plan audit.log --config admission.yaml --emit new-admission.yaml --as kubeadm
+  ratelab plan audit.log.gz --config admission.yaml --emit new-admission.yaml --as kubeadm
   ratelab plan noisy-namespace --plot plan.svg
   ratelab plan pod-churn --replicas 3 --ceiling 1500/s --emit - --as rke`,
 	}
-	f := bindPlan(c)
+	o := bindPlan(c)
 	r := newReplay(c)
 	c.RunE = func(c *cobra.Command, args []string) error {
-		if err := f.check(); err != nil {
+		o.Curves, r.options.Planning = r.draws(), true
+		if err := r.check(args, output.File{Flag: "--emit", Path: o.Emit}); err != nil {
 			return err
 		}
-		f.Curves, r.options.Reads = r.draws(), job.PlanReads(f.Options)
-		r.options.Planning, r.options.Traffic = true, args
-		if err := job.CheckForm(r.options, f.form); err != nil {
-			return err
-		}
-		if err := r.open(args, job.Output{Flag: "--emit", Path: f.emit}); err != nil {
-			return err
-		}
-		emitter, err := r.job.Emitter(f.form)
+		planner, err := plan.New(r.job, *o)
 		if err != nil {
 			return err
 		}
+		if err := r.load(); err != nil {
+			return err
+		}
 		defer r.progress.clear()
-		p, err := r.job.Plan(c.Context(), f.Options)
+		p, err := planner.Plan(c.Context())
 		if err != nil {
 			return err
 		}
 		r.progress.clear()
-		shown, err := f.write(c, emitter, p)
+		result, err := p.Deliver(c.OutOrStdout())
 		if err != nil {
 			return err
 		}
-		output := report.WithRollout(report.Plan(p, shown), emitter.Rollout(f.emit), shown)
-		if err := r.deliver(delivery{
-			output: output, configs: []*config.Config{{Name: p.Proof.Config, Policy: p.Policy}},
-			figure: func(o chart.Options) (chart.Figure, error) { return report.PlanFigure(p, o), nil },
-		}); err != nil {
+		if err := r.deliver(delivery{output: result, figure: p.Figure, configs: p.Configs()}); err != nil {
 			return err
 		}
-		return job.Unsound(p)
+		return p.Failure()
 	}
 	return c
 }
 
-func bindPlan(c *cobra.Command) *planFlags {
-	f, flags := &planFlags{}, c.Flags()
-	f.Headroom = plan.DefaultHeadroom
-	flags.StringSliceVar(&f.types, "types", nil,
+func bindPlan(c *cobra.Command) *sizing.Options {
+	o, flags := &sizing.Options{Headroom: sizing.DefaultHeadroom}, c.Flags()
+	flags.StringSliceVar(&o.Types, "types", nil,
 		"the `types` to size (default Namespace, the current config's types, and any that separate a flood)")
-	flags.Var(positiveFlag(&f.Headroom), "headroom", fmt.Sprintf("multiply the least limits by this (default %d)", plan.DefaultHeadroom))
-	flags.Var(durationFlag(&f.Horizon), "horizon", fmt.Sprintf("a burst is at most this much of its qps (default %s)", plan.DefaultHorizon))
+	flags.Var(positiveFlag(&o.Headroom), "headroom", fmt.Sprintf("multiply the least limits by this (default %d)", sizing.DefaultHeadroom))
+	flags.Var(durationFlag(&o.Horizon), "horizon", fmt.Sprintf("a burst is at most this much of its qps (default %s)", sizing.DefaultHorizon))
 	flags.Var(parsedFlag{"rate", func(text string) error {
 		if !strings.Contains(text, "/") {
 			text += "/s"
 		}
 		rate, err := scenarios.ParseRate(text)
-		if f.Ceiling, _ = rate.Float64(); err != nil || f.Ceiling == 0 {
+		if o.Ceiling, _ = rate.Float64(); err != nil || o.Ceiling == 0 {
 			return errors.New("it must be a rate above 0, such as 1500/s")
 		}
 		return nil
 	}}, "ceiling", "the most that the control plane can store, such as 1500/s; it sets the Server limit")
-	flags.StringVar(&f.emit, "emit", "", "write the config to this `file`, unless it is one that ratelab did not write")
-	flags.Var(&f.form, "as", "the form of the config and its steps: "+strings.Join(config.Forms, ", "))
-	completeWith(c, "types", suffixed(eventlimit.Types, "")...)
-	completeWith(c, "as", config.Forms...)
+	flags.StringVar(&o.Emit, "emit", "", "write the config to this `file`, unless it is one that ratelab did not write")
+	flags.StringVar(&o.Form, "as", "", "the `form` of the config and its steps: "+strings.Join(plan.Forms, ", "))
+	completeWith(c, "types", plan.Types...)
+	completeWith(c, "as", plan.Forms...)
 	for _, flag := range []string{"headroom", "horizon", "ceiling"} {
 		completeWith(c, flag)
 	}
-	return f
-}
-
-func (f *planFlags) check() (err error) {
-	if f.Types, err = plan.ParseTypes(f.types); err != nil {
-		return err
-	}
-	if err := f.Validate(); err != nil {
-		return err
-	}
-	return f.checkEmit()
-}
-
-func (f *planFlags) checkEmit() error {
-	if f.emit == "" || job.WritesStdout(f.emit) {
-		return nil
-	}
-	return config.CheckReplaceable(f.emit)
-}
-
-// write emits the config, or else returns it for the report to show.
-func (f *planFlags) write(c *cobra.Command, emitter *job.Emitter, p *plan.Plan) (shown string, err error) {
-	if f.emit == "" {
-		return emitter.Preview(p.Policy)
-	}
-	// The file may have appeared while the plan was made.
-	if err := f.checkEmit(); err != nil {
-		return "", err
-	}
-	return "", emitter.Write(f.emit, c.OutOrStdout(), p.Policy)
+	return o
 }

@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"github.com/ratelab/ratelab/internal/output"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/report"
@@ -65,7 +66,21 @@ func bindFormat(c *cobra.Command, format *report.Format) {
 func (r *replay) draws() bool { return r.plot != "" || r.html != "" }
 
 // open checks the arguments and every output, the verb's own among them, and then loads the traffic.
-func (r *replay) open(args []string, own ...job.Output) (err error) {
+func (r *replay) open(args []string, own ...output.File) error {
+	if err := r.check(args, own...); err != nil {
+		return err
+	}
+	return r.load()
+}
+
+// load reads the traffic, which may take a while.
+func (r *replay) load() error {
+	defer r.progress.clear()
+	return r.job.Load(r.command.Context())
+}
+
+// check is the quick part of open.
+func (r *replay) check(args []string, own ...output.File) (err error) {
 	c := r.command
 	if _, err := r.plotFormat(); err != nil {
 		return err
@@ -79,18 +94,17 @@ func (r *replay) open(args []string, own ...job.Output) (err error) {
 	if r.job, err = job.Open(r.options); err != nil {
 		return err
 	}
-	outputs := slices.Concat(own, []job.Output{{Flag: "--plot", Path: r.plot}, {Flag: "--html", Path: r.html}})
+	outputs := slices.Concat(own, []output.File{{Flag: "--plot", Path: r.plot}, {Flag: "--html", Path: r.html}})
 	if err := r.job.CheckOutputs(outputs...); err != nil {
 		return err
 	}
-	if r.results = c.OutOrStdout(); slices.ContainsFunc(outputs, func(o job.Output) bool { return job.WritesStdout(o.Path) }) {
+	if r.results = c.OutOrStdout(); slices.ContainsFunc(outputs, func(o output.File) bool { return output.WritesStdout(o.Path) }) {
 		r.results = c.ErrOrStderr()
 	}
 	for _, warning := range r.job.Warnings() {
 		c.PrintErrln(warning)
 	}
-	defer r.progress.clear()
-	return r.job.Load(c.Context())
+	return nil
 }
 
 func (r *replay) plotFormat() (chart.Format, error) {
@@ -105,7 +119,7 @@ func (r *replay) writeFile(path string, write func(io.Writer) error) error {
 	if path == "" {
 		return nil
 	}
-	return job.WriteFile(path, r.command.OutOrStdout(), write)
+	return output.Write(path, r.command.OutOrStdout(), write)
 }
 
 // A delivery is a verb's result.
@@ -136,7 +150,7 @@ func (r *replay) deliver(d delivery) (err error) {
 }
 
 func (r *replay) writePage(w io.Writer, d delivery, figure chart.Figure) error {
-	evidence, err := r.job.Evidence(d.configs)
+	evidence, err := report.NewEvidence(r.job, d.configs)
 	if err != nil {
 		return err
 	}

@@ -5,9 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ratelab/ratelab/sim/job"
+	"github.com/ratelab/ratelab/internal/output"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/run"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -30,18 +31,18 @@ With none, the default scenario runs. With no limits, the traffic is profiled.`,
 	r := newReplay(c).withPanels()
 	c.RunE = func(c *cobra.Command, args []string) error {
 		r.options.Readable = decisions != ""
-		if err := r.open(args, job.Output{Flag: "--decisions", Path: decisions}); err != nil {
+		if err := r.open(args, output.File{Flag: "--decisions", Path: decisions}); err != nil {
 			return err
 		}
 		defer r.progress.clear()
 		var results []*tally.Result
-		run := func(w io.Writer) (err error) {
-			results, err = r.job.Run(c.Context(), job.RunOptions{Decisions: w, KeyDetail: r.draws()})
+		replayTo := func(w io.Writer) (err error) {
+			results, err = run.Run(c.Context(), r.job, run.Options{Decisions: w, KeyDetail: r.draws()})
 			return err
 		}
-		err := r.writeFile(decisions, run)
+		err := r.writeFile(decisions, replayTo)
 		if decisions == "" {
-			err = run(nil)
+			err = replayTo(nil)
 		}
 		if err != nil {
 			return err
@@ -52,7 +53,7 @@ With none, the default scenario runs. With no limits, the traffic is profiled.`,
 		}); err != nil {
 			return err
 		}
-		return job.Unmet(results)
+		return run.Unmet(results)
 	}
 	return c
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/ratelab/ratelab/internal/secret"
 	"github.com/ratelab/ratelab/internal/words"
-	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/load"
 	"github.com/ratelab/ratelab/sim/traffic"
 )
 
@@ -69,13 +69,13 @@ func hideInFlagErrors(c *cobra.Command) {
 
 // guardSentKeys hides each attribute that the load sends as a credential, whatever
 // its name, and warns if what it is about to send are pseudonyms.
-func (l *loadCommand) guardSentKeys(load *job.Load) {
+func (l *loadCommand) guardSentKeys(target *load.Load) {
 	t := l.job.Traffic
 	for _, name := range t.Senders.Attributes() {
-		if !load.Reads(name) {
+		if !target.Reads(name) {
 			continue
 		}
-		if !l.options.ShowSecrets && sendsAsCredential(l.target, name) {
+		if !l.options.ShowSecrets && sendsAsCredential(l.flags, name) {
 			t.Senders = t.Senders.WithField(name, secret.Key)
 		}
 		if slices.ContainsFunc(t.Senders.Columns[name].Values, secret.HasPseudonym) {
@@ -87,7 +87,7 @@ func (l *loadCommand) guardSentKeys(load *job.Load) {
 }
 
 // sendsAsCredential reports whether a request has an attribute where a key goes, as in "Authorization: Bearer {{user}}".
-func sendsAsCredential(o job.LoadOptions, attribute string) bool {
+func sendsAsCredential(o load.Options, attribute string) bool {
 	const standIn = "some-plain-words" // only its place can make this a credential
 	placeholder := regexp.MustCompile(`(\{\{\s*env\.\w*)?\{\{\s*` + regexp.QuoteMeta(attribute) + `\s*\}\}`)
 	hides := func(field secret.Field, text string) bool {

@@ -46,7 +46,7 @@ the single run with those values.`,
 			return err
 		}
 		defer r.progress.clear()
-		s, err := r.job.Sweep(c.Context(), axes)
+		s, err := sweep.Job(c.Context(), r.job, axes)
 		if err != nil {
 			return err
 		}

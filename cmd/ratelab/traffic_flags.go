@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/job"
+	"github.com/ratelab/ratelab/sim/plan"
 	"github.com/ratelab/ratelab/sim/traffic"
 )
 
@@ -61,7 +61,7 @@ func bindTraffic(c *cobra.Command, o *job.Options) {
 	hideInFlagErrors(c)
 
 	c.ValidArgsFunction = completeTraffic
-	completeWith(c, "limit", suffixed(eventlimit.Types, "=")...)
+	completeWith(c, "limit", suffixed(plan.Types, "=")...)
 	completeWith(c, "noisy", suffixed(append([]string{"stream"}, config.AnyKind().Attributes...), "=")...)
 	completeWith(c, "column", suffixed([]string{"time", "stream", "server", "tokens", "latency", "verdict", "namespace", "user"}, "=")...)
 	cobra.CheckErr(c.RegisterFlagCompletionFunc("set", completeParams))

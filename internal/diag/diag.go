@@ -83,3 +83,8 @@ func Nearest(word string, valid []string) (nearest string, likely bool) {
 	}
 	return nearest, best >= 0 && best <= max(2, len(nearest)/3)
 }
+
+// A Failure is a check that failed. All outputs are still written, and the exit status is 1.
+type Failure string
+
+func (f Failure) Error() string { return string(f) }

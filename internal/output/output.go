@@ -1,4 +1,5 @@
-package job
+// Package output writes the files that a user names, without harm to any input.
+package output
 
 import (
 	"errors"
@@ -11,34 +12,22 @@ import (
 	"github.com/ratelab/ratelab/internal/atomicfile"
 )
 
-// An Output is a path that a flag names. An empty path asks for nothing.
-type Output struct{ Flag, Path string }
+// Stdio is the path that stands for standard output or input.
+const Stdio = "-"
 
-// CheckOutputs refuses, before any work, outputs that could not be written, or that would replace
-// each other or a file that the job reads or names.
-func (j *Job) CheckOutputs(outputs ...Output) error {
-	j.outputs = outputs
+// A File is a path that a flag names. An empty path asks for nothing.
+type File struct{ Flag, Path string }
+
+// Check refuses, before any work, outputs that could not be written, or that
+// would replace each other or an input. It lists the inputs only if it has to.
+func Check(outputs []File, inputs func() []string) error {
 	if err := checkWritable(outputs); err != nil {
 		return err
 	}
-	return checkNotInputs(outputs, j.namedFiles)
+	return checkNotInputs(outputs, inputs)
 }
 
-// CheckOutputs is Job.CheckOutputs for other inputs, such as kubeconfigs. It also protects the files that they name.
-func CheckOutputs(inputs []string, outputs ...Output) error {
-	if err := checkWritable(outputs); err != nil {
-		return err
-	}
-	return checkNotInputs(outputs, func() []string {
-		var named fileSet
-		for _, input := range inputs {
-			named.addFile(input)
-		}
-		return named.paths
-	})
-}
-
-func checkWritable(outputs []Output) error {
+func checkWritable(outputs []File) error {
 	for i, o := range outputs {
 		if o.Path == "" {
 			continue
@@ -72,7 +61,7 @@ func clash(a, b string) bool {
 }
 
 // checkNotInputs lists the inputs only if an output already exists. Standard input always counts as one.
-func checkNotInputs(outputs []Output, inputs func() []string) error {
+func checkNotInputs(outputs []File, inputs func() []string) error {
 	for _, o := range outputs {
 		output := statOutput(o.Path)
 		if output == nil || !output.Mode().IsRegular() {
@@ -106,8 +95,8 @@ func isOpenAs(stream *os.File, info fs.FileInfo) bool {
 	return info != nil && err == nil && os.SameFile(info, open)
 }
 
-// WriteFile makes a file that appears whole or not at all. Stdio is stdout.
-func WriteFile(path string, stdout io.Writer, write func(io.Writer) error) error {
+// Write makes a file that appears whole or not at all. Stdio is stdout.
+func Write(path string, stdout io.Writer, write func(io.Writer) error) error {
 	switch info := statOutput(path); {
 	case WritesStdout(path):
 		return write(stdout)
@@ -125,4 +114,10 @@ func WriteFile(path string, stdout io.Writer, write func(io.Writer) error) error
 // WritesStdout reports whether an output path is standard output, by any name.
 func WritesStdout(path string) bool {
 	return path == Stdio || path != os.DevNull && isOpenAs(os.Stdout, statOutput(path))
+}
+
+// Replaces reports whether writing to a path would take the place of a file that has something in it.
+func Replaces(path string) bool {
+	info := statOutput(path)
+	return info != nil && info.Mode().IsRegular() && info.Size() > 0 && !WritesStdout(path)
 }

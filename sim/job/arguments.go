@@ -125,7 +125,7 @@ func (j *Job) explainUnreadable(err error) error {
 // resolve fills in the scenario, and lays the flags over it.
 func (j *Job) resolve() (err error) {
 	o := &j.Options
-	s := &scenarios.Scenario{Place: scenarios.Place{File: j.name()}, Seed: 1, Balance: scenarios.Sticky, Trace: &scenarios.Trace{Files: o.Traffic}}
+	s := &scenarios.Scenario{Place: scenarios.Place{File: j.Name()}, Seed: 1, Balance: scenarios.Sticky, Trace: &scenarios.Trace{Files: o.Traffic}}
 	if j.source != nil {
 		if s, err = j.source.Resolve(o.Params); err != nil {
 			return err
@@ -144,7 +144,7 @@ func (j *Job) resolve() (err error) {
 		}
 		maps.Copy(t.Columns, o.Columns)
 	} else if o.PerServer || len(o.Columns) > 0 {
-		return fmt.Errorf("--per-server and --column are for traces, and %s has none", j.name())
+		return fmt.Errorf("--per-server and --column are for traces, and %s has none", j.Name())
 	}
 	j.Scenario = s
 	return nil
@@ -164,13 +164,13 @@ func (j *Job) openConfigs() error {
 		if times[arg]++; times[arg] > 1 {
 			c.Name = fmt.Sprintf("%s#%d", c.Name, times[arg])
 		}
-		j.given = append(j.given, c)
+		j.Given = append(j.Given, c)
 	}
 	// A plan treats a file that the scenario names as it does one from --config.
 	own, folder := j.Scenario.ConfigSource()
-	if j.Options.Planning && len(j.given) == 0 && own != nil && own.Kind == yaml.ScalarNode {
+	if j.Options.Planning && len(j.Given) == 0 && own != nil && own.Kind == yaml.ScalarNode {
 		if c, err := load(own.Value, folder, nil); err == nil { // chooseConfigs reports an error, with its place
-			j.given = append(j.given, c)
+			j.Given = append(j.Given, c)
 		}
 	}
 	return nil
@@ -182,7 +182,7 @@ func (j *Job) chooseConfigs() error {
 	if err != nil {
 		return err
 	}
-	chosen := j.given
+	chosen := j.Given
 	if len(chosen) == 0 {
 		own, err := j.Scenario.Config()
 		if err != nil {

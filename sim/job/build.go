@@ -24,7 +24,7 @@ func (j *Job) build() error {
 	if err != nil {
 		return err
 	}
-	t, err := traffic.New(s, traffic.Options{Name: j.name(), Recorded: recorded, Scale: o.Scale, Reads: j.reads})
+	t, err := traffic.New(s, traffic.Options{Name: j.Name(), Recorded: recorded, Scale: o.Scale, Reads: j.reads})
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,4 @@
-// Package job turns a user's arguments into traffic, limits and faults, runs
-// them, and checks expectations.
+// Package job turns a user's arguments into something to replay.
 package job
 
 import (
@@ -11,17 +10,17 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/output"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
-	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/trace"
 	"github.com/ratelab/ratelab/sim/traffic"
 )
 
 // Stdio is the argument that stands for standard input or output.
-const Stdio = "-"
+const Stdio = output.Stdio
 
 // Options are the arguments that the verbs share.
 type Options struct {
@@ -44,7 +43,7 @@ type Options struct {
 	// Readable keeps every attribute that the configs' kind of limiter could read.
 	Readable bool
 
-	// HashInputs hashes the traces as they are read, which Evidence needs.
+	// HashInputs hashes the traces as they are read, for Hashes.
 	HashInputs bool
 
 	Stdin    io.Reader
@@ -66,6 +65,7 @@ type Job struct {
 	Scenario *scenarios.Scenario // for plain traces, one that has nothing but a trace
 	Builtin  bool
 	Configs  []*config.Config // none means that the traffic is only profiled
+	Given    []*config.Config // as --config names them, before --limit; for a plan, one may have no Policy
 	Inputs   []string         // every file that the job reads
 
 	// Load sets these.
@@ -75,10 +75,9 @@ type Job struct {
 
 	source     *scenarios.Source // nil for plain traces
 	sourceText []byte            // a scenario file's bytes, as they were read
-	given      []*config.Config  // by --config
 	recorded   *sim.Traffic
-	hashes     []report.Input // of the trace files that were replayed
-	outputs    []Output       // as CheckOutputs was given them
+	hashes     []Input       // of the trace files that were replayed
+	outputs    []output.File // as CheckOutputs was given them
 }
 
 // Open reads the scenario and the configs, and finds the trace files. It is
@@ -115,7 +114,7 @@ func (j *Job) Load(ctx context.Context) error {
 	if t := j.Scenario.Trace; t != nil {
 		options := trace.Options{
 			PerServer: t.PerServer, Columns: t.Columns, Reads: j.reads, Stdin: j.Options.Stdin,
-			Progress: func(done, total int64) { j.progress("reading", done, total) },
+			Progress: func(done, total int64) { j.Progress("reading", done, total) },
 		}
 		if j.Options.HashInputs {
 			options.Hashed = func(path string, sum []byte) { j.hashes = append(j.hashes, hashedInput(path, sum)) }
@@ -142,7 +141,7 @@ func (j *Job) With(changes Changes) (*Job, error) {
 			return nil, err
 		}
 		// A param can be part of a config's name.
-		if err := checkNotInputs(j.outputs, changed.namedFiles); err != nil {
+		if err := changed.CheckOutputs(j.outputs...); err != nil {
 			return nil, err
 		}
 	}
@@ -151,7 +150,7 @@ func (j *Job) With(changes Changes) (*Job, error) {
 
 // Title says what the job asks.
 func (j *Job) Title() string {
-	title := j.name()
+	title := j.Name()
 	if len(j.Configs) == 1 && j.Configs[0].Name != title {
 		title += " under " + j.Configs[0].Name
 	}
@@ -166,7 +165,8 @@ func (j *Job) changedBuiltinLimits() bool {
 	return j.Builtin && len(j.Options.Configs)+len(j.Options.Limits) > 0
 }
 
-func (j *Job) name() string {
+// Name is what a report calls the traffic.
+func (j *Job) Name() string {
 	if j.source != nil {
 		return j.source.Name
 	}
@@ -190,8 +190,21 @@ func (j *Job) Warnings() diag.List {
 	return all
 }
 
-func (j *Job) progress(task string, done, total int64) {
+// Progress tells the user how far a task has come.
+func (j *Job) Progress(task string, done, total int64) {
 	if j.Options.Progress != nil {
 		j.Options.Progress(task, done, total)
 	}
+}
+
+// TrafficWithProgress returns the traffic, which reports how far each pass over it has come.
+func (j *Job) TrafficWithProgress(task string) *sim.Traffic {
+	t := j.Traffic
+	return t.Edited(func() func([]limiter.Event) {
+		return func(events []limiter.Event) {
+			if len(events) > 0 {
+				j.Progress(task, int64(events[len(events)-1].At), int64(t.End))
+			}
+		}
+	})
 }

@@ -10,11 +10,29 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/output"
 	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim/trace"
 )
+
+// CheckOutputs refuses outputs that could not be written, or that would replace a file that the job reads or names.
+func (j *Job) CheckOutputs(outputs ...output.File) error {
+	j.outputs = outputs
+	return output.Check(outputs, j.namedFiles)
+}
+
+// CheckOutputs is Job.CheckOutputs for other inputs, such as kubeconfigs. It also protects the files that they name.
+func CheckOutputs(inputs []string, outputs ...output.File) error {
+	return output.Check(outputs, func() []string {
+		var named fileSet
+		for _, input := range inputs {
+			named.addFile(input)
+		}
+		return named.paths
+	})
+}
 
 // namedFiles returns the files that the job reads, and those that its inputs only name:
 // another admission plugin's config, or a scenario's own config and trace when flags replace them.
@@ -39,7 +57,7 @@ var fileKeys = []string{
 	"idp-certificate-authority", "command", "args",
 }
 
-// A fileSet gathers files, and the files that they name in turn. It takes no notice of faults
+// A fileSet gathers files, and the files that they name in turn. It takes no notice of mistakes
 // in them, because a config that cannot be loaded is still the user's work.
 type fileSet struct {
 	paths    []string

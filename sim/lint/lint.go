@@ -1,4 +1,5 @@
-package job
+// Package lint checks many configs at once.
+package lint
 
 import (
 	"errors"
@@ -14,8 +15,8 @@ import (
 	"github.com/ratelab/ratelab/sim/report"
 )
 
-// LintOptions are the lint verb's arguments.
-type LintOptions struct {
+// Options are the lint verb's arguments.
+type Options struct {
 	Files  []string
 	Ignore []string // rules whose warnings are left out
 	Strict bool     // a warning fails the check
@@ -24,15 +25,15 @@ type LintOptions struct {
 	Stdout io.Writer
 }
 
-// Lint checks files and writes the verdicts. A file that cannot be opened is
+// Files checks files and writes the verdicts. A file that cannot be opened is
 // an error, but does not keep the others from being checked.
-func Lint(o LintOptions) error {
+func Files(o Options) error {
 	for _, rule := range o.Ignore {
 		if err := config.CheckRule(rule); err != nil {
 			return fmt.Errorf("--ignore: %w", err)
 		}
 	}
-	if i := slices.Index(o.Files, Stdio); i >= 0 && slices.Contains(o.Files[i+1:], Stdio) {
+	if i := slices.Index(o.Files, config.Stdin); i >= 0 && slices.Contains(o.Files[i+1:], config.Stdin) {
 		return errors.New("standard input can be read only once; name - once")
 	}
 	verdicts, unopened := make([]config.Verdict, len(o.Files)), make([]error, len(o.Files))
@@ -56,7 +57,7 @@ func Lint(o LintOptions) error {
 	case anyUnopened:
 		return errors.Join(unopened...)
 	case slices.ContainsFunc(verdicts, failed):
-		return Failure("")
+		return diag.Failure("")
 	}
 	return nil
 }

@@ -1,4 +1,5 @@
-package job
+// Package load tries a job on a real server.
+package load
 
 import (
 	"context"
@@ -11,16 +12,18 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/live/apiserver"
 	"github.com/ratelab/ratelab/sim/live/endpoint"
 )
 
-// LoadOptions say where a load goes, and how.
-type LoadOptions struct {
+// Options say where a load goes, and how.
+type Options struct {
 	Kubeconfig, Context string
 
 	URL, Method string
@@ -30,7 +33,7 @@ type LoadOptions struct {
 	Insecure    bool
 	Shard       live.Shard
 
-	live.Options
+	Sending live.Options
 }
 
 // A Load sends a job's traffic to a real server: a kube-apiserver, or any endpoint.
@@ -44,16 +47,16 @@ type Load struct {
 	Sandbox  *apiserver.Sandbox // nil for an endpoint
 	Caveats  []limiter.Finding  // what the scenario asks for and a load cannot do
 
-	options  LoadOptions
+	options  Options
 	request  *endpoint.Request
 	endpoint *endpoint.Endpoint
-	job      *Job
+	job      *job.Job
 }
 
-// OpenLoad checks the options and reads the files that they name. It sends nothing.
-func OpenLoad(o LoadOptions) (*Load, error) {
+// Open checks the options and reads the files that they name. It sends nothing.
+func Open(o Options) (*Load, error) {
 	needsURL := o.Method+o.Body+o.CACert != "" || o.Insecure || len(o.Headers) > 0 ||
-		o.Shard.Count > 0 || !o.StartAt.IsZero()
+		o.Shard.Count > 0 || !o.Sending.StartAt.IsZero()
 	switch {
 	case o.URL == "" && needsURL:
 		return nil, errors.New("--method, --header, --body, --cacert, --insecure, --shard and --start-at go with --url")
@@ -61,13 +64,13 @@ func OpenLoad(o LoadOptions) (*Load, error) {
 		return openClusterLoad(o)
 	case o.Kubeconfig+o.Context != "":
 		return nil, errors.New("a load has one target: give --url, or --kubeconfig and --context, not both")
-	case o.Shard.Partial() && o.StartAt.IsZero():
+	case o.Shard.Partial() && o.Sending.StartAt.IsZero():
 		return nil, errors.New("--shard needs --start-at, the same for every shard, so that their traces share a clock")
 	}
 	return openEndpointLoad(o)
 }
 
-func openClusterLoad(o LoadOptions) (*Load, error) {
+func openClusterLoad(o Options) (*Load, error) {
 	cluster, err := apiserver.Connect(o.Kubeconfig, o.Context)
 	if err != nil {
 		return nil, err
@@ -75,7 +78,7 @@ func openClusterLoad(o LoadOptions) (*Load, error) {
 	return &Load{Server: cluster.Server, Cluster: cluster, Inputs: cluster.Files, options: o}, nil
 }
 
-func openEndpointLoad(o LoadOptions) (l *Load, err error) {
+func openEndpointLoad(o Options) (l *Load, err error) {
 	l = &Load{options: o}
 	if len(o.Body) > 1 && o.Body[0] == '@' {
 		l.Inputs = []string{o.Body[1:]}
@@ -112,7 +115,7 @@ func readBody(path string) (string, error) {
 func (l *Load) Reads(attribute string) bool { return l.request != nil && l.request.Reads(attribute) }
 
 // Plan works out what is to be sent for a loaded job. It sends nothing.
-func (l *Load) Plan(ctx context.Context, j *Job) (err error) {
+func (l *Load) Plan(ctx context.Context, j *job.Job) (err error) {
 	l.job = j
 	if j.Options.Replicas > 1 {
 		return errors.New("--replicas: a load cannot choose which server takes a request, so it predicts for one\n" +
@@ -137,12 +140,12 @@ func (l *Load) Plan(ctx context.Context, j *Job) (err error) {
 			return err
 		}
 	}
-	l.endpoint, err = endpoint.New(l.request, l.Schedule, l.options.Timeout)
+	l.endpoint, err = endpoint.New(l.request, l.Schedule, l.options.Sending.Timeout)
 	if err != nil {
 		return err
 	}
 	l.Server = l.endpoint.Server
-	if start := l.options.StartAt; !start.IsZero() && time.Since(start) > live.LateAfter {
+	if start := l.options.Sending.StartAt; !start.IsZero() && time.Since(start) > live.LateAfter {
 		return fmt.Errorf("--start-at %s passed %s ago\n  fix: choose a time by which every shard is running",
 			start.Format(time.RFC3339), words.Clock(time.Since(start)))
 	}
@@ -174,7 +177,7 @@ func (l *Load) hasFaults() bool { return len(l.job.Faults.Restarts)+len(l.job.Fa
 func (l *Load) Describe() []string {
 	size := fmt.Sprintf("%s over %s", words.Count(l.Schedule.Requests, "request"), words.Clock(l.Schedule.Length))
 	lines := []string{fmt.Sprintf("Sending %s to %s.", size, l.Server)}
-	if start := l.options.StartAt; !start.IsZero() {
+	if start := l.options.Sending.StartAt; !start.IsZero() {
 		left := words.Clock(max(0, time.Until(start)))
 		lines = append(lines, fmt.Sprintf("The load starts at %s, in %s.", start.Format(time.RFC3339), left))
 	}
@@ -197,16 +200,16 @@ func (l *Load) Describe() []string {
 func (l *Load) Send(ctx context.Context) (*live.Recording, error) {
 	var target live.Target = l.endpoint
 	if l.Sandbox != nil {
-		l.job.progress("setting up", 0, 0)
+		l.job.Progress("setting up", 0, 0)
 		if err := l.Sandbox.Build(ctx); err != nil {
 			return nil, err
 		}
 		target = l.Sandbox
 	}
-	options := l.options.Options
+	options := l.options.Sending
 	options.Progress = func(p live.Progress) {
 		counts := fmt.Sprintf("%d admitted, %d rejected, %d failed", p.Admitted, p.Rejected, p.Failed)
-		l.job.progress(counts, p.Admitted+p.Rejected+p.Failed, l.Schedule.Requests)
+		l.job.Progress(counts, p.Admitted+p.Rejected+p.Failed, l.Schedule.Requests)
 	}
 	recording := live.Send(ctx, l.Schedule, target, options)
 	if len(recording.Records) == 0 {
@@ -222,7 +225,7 @@ func (l *Load) Close(ctx context.Context) error {
 		return nil
 	}
 	if err := l.Sandbox.Remove(context.WithoutCancel(ctx)); err != nil {
-		return Failure(fmt.Sprintf("the namespaces %s-N may still be there: %v\n"+
+		return diag.Failure(fmt.Sprintf("the namespaces %s-N may still be there: %v\n"+
 			"  fix: run `ratelab load --cleanup` with the same --kubeconfig and --context", l.Sandbox.Name, err))
 	}
 	return nil

@@ -1,4 +1,4 @@
-package job
+package load
 
 import (
 	"context"
@@ -7,11 +7,14 @@ import (
 	"io"
 	"slices"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/sim/compare"
+	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/run"
 	"github.com/ratelab/ratelab/sim/tally"
 	"github.com/ratelab/ratelab/sim/trace"
 )
@@ -36,7 +39,7 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 	if l.options.Shard.Partial() {
 		j.Configs, j.Expect, whySkipped = nil, nil, "one shard sees only a part of the traffic."
 	} else if j.Builtin && len(l.Caveats) > 0 {
-		j.Expect, whySkipped = nil, j.builtinChanged("a load cannot stage all of it")
+		j.Expect, whySkipped = nil, j.BuiltinChanged("a load cannot stage all of it")
 	}
 	o := &Outcome{Stats: figures, warnings: recording.Warnings(figures)}
 	o.Configs = o.predictable(&j)
@@ -49,12 +52,12 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 	ctx = context.WithoutCancel(ctx) // an interrupted load is still reported
 	j.Configs = nil
 	var err error
-	observing := RunOptions{KeyDetail: focus && len(o.Configs) == 0, whySkipped: whySkipped, keyedBy: l.Reads}
-	if o.Runs, err = j.Run(ctx, observing); err != nil {
+	observing := run.Options{KeyDetail: focus && len(o.Configs) == 0, WhySkipped: whySkipped, KeyedBy: l.Reads}
+	if o.Runs, err = run.Run(ctx, &j, observing); err != nil {
 		return nil, err
 	}
 	if o.Observed, j.Configs = o.Runs[0], o.Configs; len(j.Configs) > 0 {
-		if o.Runs, err = j.Run(ctx, RunOptions{KeyDetail: focus, whySkipped: whySkipped}); err != nil {
+		if o.Runs, err = run.Run(ctx, &j, run.Options{KeyDetail: focus, WhySkipped: whySkipped}); err != nil {
 			return nil, err
 		}
 	}
@@ -63,13 +66,13 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 		r.Requests = o.Observed.Requests
 		observed := *o.Observed
 		observed.SkippedLimits = r.SkippedLimits // the load did not try those limits either
-		r.Expectations = j.Check(&observed)
+		r.Expectations = run.Check(&j, &observed)
 	}
 	return o, nil
 }
 
 // predictable leaves out, with a doubt, each config that the recording cannot answer for.
-func (o *Outcome) predictable(j *Job) []*config.Config {
+func (o *Outcome) predictable(j *job.Job) []*config.Config {
 	return slices.DeleteFunc(slices.Clone(j.Configs), func(c *config.Config) bool {
 		if j.Traffic.HasTokens {
 			return false
@@ -88,16 +91,16 @@ func (o *Outcome) predictable(j *Job) []*config.Config {
 func (o *Outcome) Failure() error {
 	var reasons []error
 	for _, doubt := range o.warnings {
-		reasons = append(reasons, Failure(words.Printable(doubt.Message)))
+		reasons = append(reasons, diag.Failure(words.Printable(doubt.Message)))
 	}
 	for _, r := range o.Runs {
 		if failsComparison(r) {
-			reasons = append(reasons, Failure(words.Printable(r.Config+": "+r.Comparison.Conclusion())))
+			reasons = append(reasons, diag.Failure(words.Printable(r.Config+": "+r.Comparison.Conclusion())))
 		}
 	}
 	// The observed verdicts are the same under every config.
 	for _, r := range o.Runs {
-		if unmet := Unmet([]*tally.Result{r}); unmet != nil {
+		if unmet := run.Unmet([]*tally.Result{r}); unmet != nil {
 			return errors.Join(append(reasons, unmet)...)
 		}
 	}

@@ -3,11 +3,11 @@
 package report
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 )
@@ -71,25 +71,44 @@ func (c Cell) plain() string {
 	return c.Text
 }
 
-// Evidence is what an auditor asks of a report.
-type Evidence struct {
-	Configs []ConfigEvidence
-	Metric  string // what to alert on; empty if there is no config
-	Version string
-	Inputs  []Input
-	Command string // reproduces the report, quoted for a shell, with no secrets
+// Messages returns the findings as bullets.
+func Messages(findings []limiter.Finding) []string {
+	lines := make([]string, len(findings))
+	for i, f := range findings {
+		lines[i] = f.Message
+	}
+	return lines
 }
 
-// ConfigEvidence is one config's limits and its lint verdict.
-type ConfigEvidence struct {
-	Name     string
-	Limits   []limiter.Setting
-	Summary  []string
-	Warnings diag.List // none means clean, since a config with errors is never replayed
+// Filled drops the sections that have nothing under their heading.
+func Filled(sections []Section) []Section {
+	return slices.DeleteFunc(sections, func(s Section) bool {
+		return len(s.Lines)+len(s.Bullets)+len(s.Code) == 0 && (s.Table == nil || len(s.Table.Rows) == 0)
+	})
 }
 
-// An Input is a file that was read.
-type Input struct {
-	Name   string
-	SHA256 string
+// Dash stands in a cell that has no value.
+var Dash = Text("-")
+
+// Without drops the named columns that hold nothing but dashes.
+func (t *Table) Without(names ...string) *Table {
+	for _, name := range names {
+		i := slices.Index(t.Columns, name)
+		if slices.ContainsFunc(t.Rows, func(row []Cell) bool { return row[i] != Dash }) {
+			continue
+		}
+		t.Columns = slices.Delete(t.Columns, i, i+1)
+		for r := range t.Rows {
+			t.Rows[r] = slices.Delete(t.Rows[r], i, i+1)
+		}
+	}
+	return t
+}
+
+// When returns the cell if it is to be shown, and otherwise a Dash.
+func When(shown bool, cell Cell) Cell {
+	if shown {
+		return cell
+	}
+	return Dash
 }

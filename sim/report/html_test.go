@@ -19,6 +19,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/report/chart"
 	"github.com/ratelab/ratelab/sim/tally"
 )
@@ -77,7 +78,7 @@ func hostilePage(t *testing.T) []byte {
 			Name: markup, Limits: []limiter.Setting{{Name: markup, Terms: markup, Source: markup}}, Summary: []string{markup},
 			Warnings: diag.List{{File: markup, Severity: diag.Warning, Message: markup}},
 		}},
-		Metric: markup, Version: markup, Inputs: []Input{{Name: markup, SHA256: strings.Repeat("ab", 32)}}, Command: markup,
+		Metric: markup, Version: markup, Inputs: []job.Input{{Name: markup, SHA256: strings.Repeat("ab", 32)}}, Command: markup,
 	}
 	var page bytes.Buffer
 	if err := HTML(&page, doc, figure, runs, evidence); err != nil {

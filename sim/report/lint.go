@@ -52,10 +52,10 @@ func Lint(verdicts []config.Verdict, strict bool) Output {
 	if last != nil {
 		doc.Sections = append(doc.Sections, Section{Lines: last})
 	}
-	return Output{Document: doc, CSV: findings, JSON: asJSON(struct {
+	return Output{Document: doc, CSV: findings, JSON: AsJSON(struct {
 		Version int          `json:"version"`
 		Files   []lintedFile `json:"files"`
-	}{jsonVersion, files})}
+	}{JSONVersion, files})}
 }
 
 func setOf(set *config.Set) lintedSet {

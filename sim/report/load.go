@@ -48,15 +48,15 @@ func Load(title, server string, figures live.Stats, observed *tally.Result, runs
 		sections = slices.Insert(sections, 0, comparison, streams, keySection([]*tally.Result{observed}))
 		replayed = replayed[1:]
 	}
-	sections = filled(append(sections, replayed...))
+	sections = Filled(append(sections, replayed...))
 	return Output{
-		Document: Document{Title: title, Answer: append(answer, shape(observed)), Leads: len(answer), Sections: sections},
+		Document: Document{Title: title, Answer: append(answer, Overview(observed)), Leads: len(answer), Sections: sections},
 		CSV:      loadCSV(figures, runs),
-		JSON: asJSON(struct {
+		JSON: AsJSON(struct {
 			Version int             `json:"version"`
 			Runs    []*tally.Result `json:"runs"`
 			Load    loadJSON        `json:"load"`
-		}{jsonVersion, runs, loadJSON{server, figures, observed.Streams, namedLimits(observed), observedKeys(observed)}}),
+		}{JSONVersion, runs, loadJSON{server, figures, observed.Streams, namedLimits(observed), observedKeys(observed)}}),
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/ratelab/ratelab/sim/trace"
 )
 
-// jsonVersion is the "version" of every verb's JSON.
-const jsonVersion = 1
+// JSONVersion is the "version" of every verb's JSON.
+const JSONVersion = 1
 
 // An Output is one result in all its forms.
 type Output struct {
@@ -24,8 +24,8 @@ type Output struct {
 	JSON     func(io.Writer) error
 }
 
-// asJSON makes an Output.JSON.
-func asJSON[T any](value T) func(io.Writer) error {
+// AsJSON makes an Output.JSON.
+func AsJSON[T any](value T) func(io.Writer) error {
 	return func(w io.Writer) error {
 		// Unlike encoding/json, this package writes as it encodes, which matters for
 		// a large sweep, and can put a map's keys among a struct's fields.

@@ -18,13 +18,13 @@ func Run(title string, runs []*tally.Result) Output {
 	answer := runAnswer(runs)
 	return Output{
 		Document: Document{
-			Title: title, Answer: append(answer, shape(runs[0])), Leads: len(answer), Sections: runSections(runs, runs[0]),
+			Title: title, Answer: append(answer, Overview(runs[0])), Leads: len(answer), Sections: runSections(runs, runs[0]),
 		},
 		CSV: runCSV(runs),
-		JSON: asJSON(struct {
+		JSON: AsJSON(struct {
 			Version int             `json:"version"`
 			Runs    []*tally.Result `json:"runs"`
-		}{jsonVersion, runs}),
+		}{JSONVersion, runs}),
 	}
 }
 
@@ -129,7 +129,8 @@ func outcome(r *tally.Result) string {
 	return line + "."
 }
 
-func shape(r *tally.Result) string {
+// Overview says how long and how dense the traffic is.
+func Overview(r *tally.Result) string {
 	span := time.Duration(r.Timeline.End - r.Timeline.Start)
 	line := fmt.Sprintf("Over %s: mean %s/s, peak %s/s", words.Clock(span), meanRate(r, r.Events).Text, Int(r.Timeline.Events.Highest()).Text)
 	if r.Replicas > 1 {
@@ -167,7 +168,7 @@ func runSections(runs []*tally.Result, checked *tally.Result) []Section {
 		{Heading: heading("Expectations", checked), Table: expectationTable(runs)},
 		{Heading: "Notes", Bullets: first.Notes},
 	}
-	return filled(sections)
+	return Filled(sections)
 }
 
 // findings names a finding's config unless all the configs share it.
@@ -186,4 +187,14 @@ func findings(runs []*tally.Result) []string {
 		}
 	}
 	return lines
+}
+
+// ProofSections shows the replay that proves some advice, with the detail left to a page.
+func ProofSections(heading string, proof *tally.Result) []Section {
+	runs := []*tally.Result{proof}
+	return []Section{
+		{Heading: heading + " (predicted)", Table: streamTable(runs)},
+		{Heading: "Limits in the replay (predicted)", Table: limitTable(runs), Detail: true},
+		{Heading: "Top keys (predicted)", Table: keyTable(runs), Detail: true},
+	}
 }

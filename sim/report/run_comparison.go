@@ -17,26 +17,26 @@ func comparisonTable(runs []*tally.Result) *Table {
 		}
 		add(Text("whole run"), Int(c.Rejected), Int(c.Predicted), rangeCell(c.Range), Text(string(c.Result)))
 		for _, l := range c.Limits {
-			observed := dash
+			observed := Dash
 			if l.Observed != nil {
 				observed = Int(*l.Observed)
 			}
-			add(Text("by "+l.Name), observed, when(!l.Skipped, Int(l.Predicted)), rangeCell(l.Range), Text(limitResult(l)))
+			add(Text("by "+l.Name), observed, When(!l.Skipped, Int(l.Predicted)), rangeCell(l.Range), Text(limitResult(l)))
 		}
 		for _, p := range c.Divergences {
 			stretch := fmt.Sprintf("%s to %s", p.From, p.To)
 			if p.Limit != "" {
 				stretch += ", by " + p.Limit
 			}
-			add(Text(stretch), Int(p.Observed), Int(p.Predicted), dash, Text(string(compare.Differs)))
+			add(Text(stretch), Int(p.Observed), Int(p.Predicted), Dash, Text(string(compare.Differs)))
 		}
-	}).without("with jitter")
+	}).Without("with jitter")
 }
 
 func rangeCell(counts *[2]int64) Cell {
 	switch {
 	case counts == nil:
-		return dash
+		return Dash
 	case counts[0] == counts[1]:
 		return Int(counts[0])
 	}

@@ -23,7 +23,7 @@ func keyList(keys []tally.Key, count func(tally.Key) int64) Cell {
 		}
 		parts = append(parts, part)
 	}
-	return when(len(parts) > 0, Text(strings.Join(parts, ", ")))
+	return When(len(parts) > 0, Text(strings.Join(parts, ", ")))
 }
 
 func keyName(key string) string { return cmp.Or(key, `""`) }
@@ -70,8 +70,8 @@ func keyTable(runs []*tally.Result) *Table {
 	table := byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
 		decided := r.Basis != ""
 		for _, k := range keysByLoss(r) {
-			add(Text(keyName(k.Key.Key)), Text(k.limit), Int(k.Events), when(decided, Int(k.Lost)),
-				when(decided, Share(k.Lost, k.Events)), when(namesLimits(r), Int(k.Rejected)))
+			add(Text(keyName(k.Key.Key)), Text(k.limit), Int(k.Events), When(decided, Int(k.Lost)),
+				When(decided, Share(k.Lost, k.Events)), When(namesLimits(r), Int(k.Rejected)))
 		}
 	})
 	// A screen should show each config's worst losses, and not only the first's.
@@ -80,5 +80,5 @@ func keyTable(runs []*tally.Result) *Table {
 	if table.Screen = screenKeys * len(runs); runs[0].Profile() {
 		table.Columns[1] = "kind of key"
 	}
-	return table.without(inAll, "share", byOwn)
+	return table.Without(inAll, "share", byOwn)
 }

@@ -14,8 +14,6 @@ import (
 // screenRows is how many rows of one table leave room on a screen for the rest.
 const screenRows = 12
 
-var dash = Text("-")
-
 // byConfig gathers each run's rows into one table, which names the configs if there are several.
 func byConfig(runs []*tally.Result, columns []string, rows func(r *tally.Result, add func(...Cell))) *Table {
 	table := &Table{Columns: columns, Screen: screenRows * len(runs)}
@@ -33,43 +31,21 @@ func byConfig(runs []*tally.Result, columns []string, rows func(r *tally.Result,
 	return table
 }
 
-// without drops the named columns that hold nothing but dashes.
-func (t *Table) without(names ...string) *Table {
-	for _, name := range names {
-		i := slices.Index(t.Columns, name)
-		if slices.ContainsFunc(t.Rows, func(row []Cell) bool { return row[i] != dash }) {
-			continue
-		}
-		t.Columns = slices.Delete(t.Columns, i, i+1)
-		for r := range t.Rows {
-			t.Rows[r] = slices.Delete(t.Rows[r], i, i+1)
-		}
-	}
-	return t
-}
-
-func when(shown bool, cell Cell) Cell {
-	if shown {
-		return cell
-	}
-	return dash
-}
-
 // profileTable has a row for each kind of key, and for each limit that the server named.
 func profileTable(r *tally.Result) *Table {
 	table := &Table{Columns: []string{"by", "keys", "rejected by this limit", "busiest keys"}, Screen: screenRows}
 	for _, l := range r.Limits {
 		busiest := keyList(l.Busiest, func(k tally.Key) int64 { return k.Events })
 		if l.Name == tally.Unnamed {
-			table.Add(Text("(the server named no limit)"), dash, Int(l.Rejected), dash)
+			table.Add(Text("(the server named no limit)"), Dash, Int(l.Rejected), Dash)
 		} else {
-			table.Add(Text(l.Name), Int(l.Keys), when(namesLimits(r), Int(l.Rejected)), busiest)
+			table.Add(Text(l.Name), Int(l.Keys), When(namesLimits(r), Int(l.Rejected)), busiest)
 		}
 	}
 	if !namesLimits(r) && r.Rejected > 0 {
 		table.Rows = table.Rows[:len(table.Rows)-1] // the unnamed rejections, which are all of them
 	}
-	return table.without("rejected by this limit")
+	return table.Without("rejected by this limit")
 }
 
 func limitTable(runs []*tally.Result) *Table {
@@ -81,20 +57,20 @@ func limitTable(runs []*tally.Result) *Table {
 	columns := slices.Concat([]string{"limit", "allows", "admitted", "rejected", "first", "keys"}, headings, []string{lastColumn})
 	return byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
 		for _, l := range r.Limits {
-			first := dash
+			first := Dash
 			if l.First != nil {
 				first = Number(time.Duration(*l.First).Seconds(), l.First.String())
 			}
-			row := []Cell{Text(l.Name), Text(l.Terms), when(l.Limit.Window != "", Int(l.Admitted)), Int(l.Rejected), first, Int(l.Keys)}
+			row := []Cell{Text(l.Name), Text(l.Terms), When(l.Limit.Window != "", Int(l.Admitted)), Int(l.Rejected), first, Int(l.Keys)}
 			for _, heading := range headings {
 				row = append(row, numberCell(l.Numbers, heading))
 			}
 			add(append(row, keyList(l.Top, func(k tally.Key) int64 { return k.Rejected }))...)
 		}
 		for _, name := range r.SkippedLimits {
-			add(append([]Cell{Text(name), Text("left out")}, slices.Repeat([]Cell{dash}, len(columns)-2)...)...)
+			add(append([]Cell{Text(name), Text("left out")}, slices.Repeat([]Cell{Dash}, len(columns)-2)...)...)
 		}
-	}).without("admitted", lastColumn)
+	}).Without("admitted", lastColumn)
 }
 
 // numberHeadings lists the columns that the runs' kinds of limiter add.
@@ -117,7 +93,7 @@ func numberCell(numbers []limiter.Number, heading string) Cell {
 			return Int(n.Value)
 		}
 	}
-	return dash
+	return Dash
 }
 
 // tokenTable shows what limits with windows let through, and what any limit missed.
@@ -128,24 +104,24 @@ func tokenTable(runs []*tally.Result) *Table {
 			if l.Limit.Window == "" && l.DutyCycle == 0 || r.Profile() {
 				continue
 			}
-			worst := dash
+			worst := Dash
 			if w := l.Worst; w != nil {
 				worst = Number(w.Multiple, fmt.Sprintf("%sx (%s in %s)", words.Decimal(w.Multiple, 2), Int(w.Spent).Text, w.Window))
 			}
 			add(slices.Concat([]Cell{Text(l.Name), worst, Int(l.Unmetered)}, tokenCells(l.Tokens, r.DutyCycle), []Cell{dutyCell(r, l.DutyCycle)})...)
 		}
-	}).without("worst window", "tokens admitted", "unmetered", "excess", "unenforced")
+	}).Without("worst window", "tokens admitted", "unmetered", "excess", "unenforced")
 }
 
 func tokenCells(tokens *tally.Tokens, dutyCycle float64) []Cell {
 	if tokens == nil {
-		return []Cell{dash, dash, dash}
+		return []Cell{Dash, Dash, Dash}
 	}
-	return []Cell{Int(tokens.Admitted), when(tokens.Unmetered > 0 || dutyCycle > 0, Int(tokens.Unmetered)), when(dutyCycle > 0, Int(tokens.Excess))}
+	return []Cell{Int(tokens.Admitted), When(tokens.Unmetered > 0 || dutyCycle > 0, Int(tokens.Unmetered)), When(dutyCycle > 0, Int(tokens.Excess))}
 }
 
 func dutyCell(r *tally.Result, share float64) Cell {
-	return when(r.DutyCycle > 0, Number(share, words.Decimal(100*share, 2)+"%"))
+	return When(r.DutyCycle > 0, Number(share, words.Decimal(100*share, 2)+"%"))
 }
 
 // streamTable has a row for each stream, with the configs side by side.
@@ -169,15 +145,15 @@ func streamTable(runs []*tally.Result) *Table {
 		if s.Noisy > 0 && s.Noisy == s.Events {
 			name += " (noisy)"
 		}
-		row := []Cell{Text(name), Int(s.Events), meanRate(first, s.Events), when(first.Exempt > 0, Int(s.Exempt))}
+		row := []Cell{Text(name), Int(s.Events), meanRate(first, s.Events), When(first.Exempt > 0, Int(s.Exempt))}
 		for _, r := range runs {
 			s, decided := r.Streams[i], !r.Profile() || r.Comparison != nil
-			row = slices.Concat(row, []Cell{when(decided, Int(s.Rejected)), when(decided, Share(s.Rejected, s.Events))},
-				tokenCells(s.Tokens, r.DutyCycle), []Cell{when(s.Tokens != nil, dutyCell(r, s.DutyCycle))})
+			row = slices.Concat(row, []Cell{When(decided, Int(s.Rejected)), When(decided, Share(s.Rejected, s.Events))},
+				tokenCells(s.Tokens, r.DutyCycle), []Cell{When(s.Tokens != nil, dutyCell(r, s.DutyCycle))})
 		}
 		table.Add(row...)
 	}
-	return table.without(optional...)
+	return table.Without(optional...)
 }
 
 // streamOrder is file order, unless only some would fit a screen: then the hardest hit come first.

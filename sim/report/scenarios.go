@@ -12,9 +12,9 @@ func Scenarios(entries []scenarios.Entry) Output {
 	return Output{
 		Document: Document{Sections: []Section{{Table: table}, {Lines: []string{usage}}}},
 		CSV:      table,
-		JSON: asJSON(struct {
+		JSON: AsJSON(struct {
 			Version   int               `json:"version"`
 			Scenarios []scenarios.Entry `json:"scenarios"`
-		}{jsonVersion, entries}),
+		}{JSONVersion, entries}),
 	}
 }

@@ -22,19 +22,19 @@ func Sweep(title string, s *sweep.Sweep) Output {
 		answer = append(answer, s.SkippedExpectations)
 	}
 	return Output{
-		Document: Document{Title: title, Answer: answer, Sections: filled([]Section{
+		Document: Document{Title: title, Answer: answer, Sections: Filled([]Section{
 			{Heading: "Each point (predicted)", Table: pointTable(s)},
 			{Heading: "Where " + lossName(s) + " begin (predicted)", Table: edgeTable(s)},
 			{Heading: "Expectations", Bullets: missed(s)},
-			{Heading: "Findings", Bullets: messages(s.Findings)},
+			{Heading: "Findings", Bullets: Messages(s.Findings)},
 			{Heading: "Notes", Bullets: s.Notes},
 		})},
 		CSV: sweepCSV(s),
-		JSON: asJSON(struct {
+		JSON: AsJSON(struct {
 			Version int    `json:"version"`
 			Answer  string `json:"answer"`
 			*sweep.Sweep
-		}{jsonVersion, sweepOutcome(s), s}),
+		}{JSONVersion, sweepOutcome(s), s}),
 	}
 }
 
@@ -95,7 +95,7 @@ func sweepOutcome(s *sweep.Sweep) string {
 func holdsText(e sweep.Threshold) string {
 	switch {
 	case e.LastPassing == nil:
-		return dash.Text
+		return Dash.Text
 	case e.Variable == sweep.Scale:
 		return "up to " + valueText(e.Variable, *e.LastPassing) + " today's traffic"
 	case e.Rising:
@@ -148,7 +148,7 @@ func pointTable(s *sweep.Sweep) *Table {
 	table := &Table{Screen: sweepRows, Columns: counts}
 	noisy := hasNoisy(s)
 	for _, p := range s.Points {
-		tokens, met, most := dash, dash, sweep.Rejections{}
+		tokens, met, most := Dash, Dash, sweep.Rejections{}
 		if p.Tokens != nil {
 			tokens = Int(*p.Tokens)
 		}
@@ -160,10 +160,10 @@ func pointTable(s *sweep.Sweep) *Table {
 				most = l
 			}
 		}
-		table.Add(Int(p.Events), Int(p.Rejected), Share(p.Rejected, p.Events), when(noisy, Int(p.Collateral)), tokens, when(most.Collateral > 0, Text(most.Name)), met)
+		table.Add(Int(p.Events), Int(p.Rejected), Share(p.Rejected, p.Events), When(noisy, Int(p.Collateral)), tokens, When(most.Collateral > 0, Text(most.Name)), met)
 	}
 	// The variables are added last, since a param may share a name with a column that is dropped.
-	table.without("collateral", "tokens admitted", "lost most to", "expectations")
+	table.Without("collateral", "tokens admitted", "lost most to", "expectations")
 	table.Columns = append(axisNames(s), table.Columns...)
 	for i, p := range s.Points {
 		table.Rows[i] = append(valueCells(s, p.Values), table.Rows[i]...)

@@ -117,3 +117,6 @@ func shorten(name string, width int) string {
 	}
 	return name
 }
+
+// Shorten cuts a name to what fits a cell of a table.
+func Shorten(name string) string { return shorten(name, cellWidth) }

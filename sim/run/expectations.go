@@ -1,7 +1,6 @@
-package job
+package run
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,52 +10,23 @@ import (
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
-// A Failure is a check that failed. All outputs are still written, and the exit status is 1.
-type Failure string
-
-func (f Failure) Error() string { return string(f) }
-
-func (j *Job) chooseExpectations() error {
-	o, t := &j.Options, j.Traffic
-	changedTraffic := o.Seed != nil || o.Duration != 0 || o.Replicas != 0 || cmp.Or(o.Scale, 1) != 1 || len(o.Params) > 0 || o.From+o.To != ""
-	if j.Expect = j.Scenario.Expect; j.changedBuiltinLimits() || j.Builtin && changedTraffic {
-		j.Expect = nil
-	}
-	for _, e := range j.Expect {
-		if e.Stream != "" && !slices.Contains(t.Streams, e.Stream) {
-			nearest, _ := diag.Nearest(e.Stream, t.Streams)
-			return e.Error("unknown-stream", fmt.Sprintf("there is no stream %q; the nearest is %q", e.Stream, nearest), "name a stream, or leave the key out to mean all events")
-		}
-	}
-	return nil
-}
-
 // noteSkipped says in a result that the scenario's expectations were not checked, if that is so.
-func (j *Job) noteSkipped(r *tally.Result, why string) {
+func noteSkipped(j *job.Job, r *tally.Result, why string) {
 	if len(j.Expect) > 0 || len(j.Scenario.Expect) == 0 {
 		return
 	}
 	for _, e := range j.Scenario.Expect {
 		r.SkippedExpectations = append(r.SkippedExpectations, e.String())
 	}
-	r.Findings = slices.Insert(r.Findings, 0, limiter.Finding{Rule: tally.SkippedRule, Message: j.skipMessage(why)})
-}
-
-func (j *Job) skipMessage(why string) string {
-	return fmt.Sprintf("Skipped %s: %s", words.Count(int64(len(j.Scenario.Expect)), "expectation"), why)
-}
-
-// builtinChanged explains why a built-in is not held to its expectations.
-func (j *Job) builtinChanged(how string) string {
-	return fmt.Sprintf("a built-in scenario is checked only as it ships, and %s. "+
-		"To check your own, start from `ratelab scenarios %s > mine.yaml`.", how, j.name())
+	r.Findings = slices.Insert(r.Findings, 0, limiter.Finding{Rule: tally.SkippedRule, Message: j.SkipMessage(why)})
 }
 
 // Check holds the job's expectations against a result's counts.
-func (j *Job) Check(r *tally.Result) []tally.Expectation {
+func Check(j *job.Job, r *tally.Result) []tally.Expectation {
 	outcomes := make([]tally.Expectation, len(j.Expect))
 	for i, e := range j.Expect {
 		events, rejected := r.Events, r.Rejected
@@ -98,5 +68,5 @@ func Unmet(results []*tally.Result) error {
 	if lines == nil {
 		return nil
 	}
-	return Failure(strings.Join(lines, "\n"))
+	return diag.Failure(strings.Join(lines, "\n"))
 }

@@ -1,4 +1,5 @@
-package job
+// Package run replays a job under each of its configs.
+package run
 
 import (
 	"cmp"
@@ -10,28 +11,29 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/tally"
 	"github.com/ratelab/ratelab/sim/trace"
 )
 
-// RunOptions ask for more than the counts.
-type RunOptions struct {
+// Options ask for more than the counts.
+type Options struct {
 	Decisions io.Writer // gets a row for each event
 	KeyDetail bool      // for a plot
 
-	whySkipped string                      // the expectations, if it is not that flags changed a built-in
-	keyedBy    func(attribute string) bool // more attributes to count observed rejections by; may be nil
+	WhySkipped string                      // the expectations, if it is not that flags changed a built-in
+	KeyedBy    func(attribute string) bool // more attributes to count observed rejections by; may be nil
 }
 
 // Run replays the loaded traffic under each config, or profiles it if there is none.
-func (j *Job) Run(ctx context.Context, o RunOptions) ([]*tally.Result, error) {
+func Run(ctx context.Context, j *job.Job, o Options) ([]*tally.Result, error) {
 	t := j.Traffic
-	candidates, err := j.candidates(o.keyedBy)
+	candidates, err := bindConfigs(j, o.KeyedBy)
 	if err != nil {
 		return nil, err
 	}
 	sinks := []sim.Sink{func(b *sim.Batch) error {
-		j.progress("replaying", int64(max(0, b.Events[len(b.Events)-1].At-t.Start)), int64(t.End-t.Start))
+		j.Progress("replaying", int64(max(0, b.Events[len(b.Events)-1].At-t.Start)), int64(t.End-t.Start))
 		return nil
 	}}
 	var decisions *trace.Writer
@@ -44,15 +46,16 @@ func (j *Job) Run(ctx context.Context, o RunOptions) ([]*tally.Result, error) {
 		err = decisions.Close()
 	}
 	for i := 0; i < len(results) && err == nil; i++ {
-		j.noteSkipped(results[i], cmp.Or(o.whySkipped, j.builtinChanged("flags have changed it")))
-		if results[i].Expectations = j.Check(results[i]); o.KeyDetail {
+		noteSkipped(j, results[i], cmp.Or(o.WhySkipped, j.BuiltinChanged("flags have changed it")))
+		results[i].Expectations = Check(j, results[i])
+		if o.KeyDetail {
 			err = tally.AddKeyDetail(ctx, t, candidates[i], results[i])
 		}
 	}
 	return results, err
 }
 
-func (j *Job) candidates(keyedBy func(string) bool) ([]tally.Candidate, error) {
+func bindConfigs(j *job.Job, keyedBy func(string) bool) ([]tally.Candidate, error) {
 	if len(j.Configs) == 0 {
 		senders, kind := j.Traffic.Senders, config.AnyKind()
 		limits := kind.Views(senders)

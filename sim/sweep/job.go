@@ -1,4 +1,4 @@
-package job
+package sweep
 
 import (
 	"context"
@@ -10,41 +10,41 @@ import (
 
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/sim"
-	"github.com/ratelab/ratelab/sim/sweep"
+	"github.com/ratelab/ratelab/sim/job"
 )
 
-// Sweep replays the loaded job at every point of a grid.
-func (j *Job) Sweep(ctx context.Context, axes []sweep.Axis) (*sweep.Sweep, error) {
+// Job replays a loaded job at every point of a grid.
+func Job(ctx context.Context, j *job.Job, axes []Axis) (*Sweep, error) {
 	switch {
 	case len(j.Configs) == 0:
-		return nil, fmt.Errorf("%s has no limits to sweep\n  fix: give --config FILE, or --limit Server=500/2000", j.name())
+		return nil, fmt.Errorf("%s has no limits to sweep\n  fix: give --config FILE, or --limit Server=500/2000", j.Name())
 	case len(j.Configs) > 1:
 		return nil, errors.New("a sweep varies one --config; `ratelab run` compares several")
 	}
 	axes = slices.Clone(axes)
 	for i := range axes {
-		if err := j.checkAxis(&axes[i]); err != nil {
+		if err := checkAxis(j, &axes[i]); err != nil {
 			return nil, err
 		}
 	}
-	s, err := sweep.Vary(ctx, axes, func(values map[string]float64) (sweep.Setup, error) {
+	s, err := Vary(ctx, axes, func(values map[string]float64) (Setup, error) {
 		if len(values) == 0 {
-			return j.setup(), nil
+			return setupOf(j), nil
 		}
-		changed, err := j.With(j.changesFor(values))
+		changed, err := j.With(changesFor(j, values))
 		if err != nil {
-			return sweep.Setup{}, fmt.Errorf("at %s: %w", sweep.Describe(axes, values), err)
+			return Setup{}, fmt.Errorf("at %s: %w", Describe(axes, values), err)
 		}
-		return changed.setup(), nil
+		return setupOf(changed), nil
 	})
 	if err == nil && j.Builtin && len(j.Scenario.Expect) > 0 {
-		s.SkippedExpectations = j.skipMessage(j.builtinChanged("a sweep changes it"))
+		s.SkippedExpectations = j.SkipMessage(j.BuiltinChanged("a sweep changes it"))
 	}
 	return s, err
 }
 
 // checkAxis finds what a variable names. A param beats a flag of the same name.
-func (j *Job) checkAxis(a *sweep.Axis) error {
+func checkAxis(j *job.Job, a *Axis) error {
 	if _, isParam := j.Scenario.Params[a.Name]; isParam {
 		return nil
 	}
@@ -52,25 +52,25 @@ func (j *Job) checkAxis(a *sweep.Axis) error {
 		return nil
 	}
 	switch name, lowest := strings.ToLower(a.Name), slices.Min(a.Values); {
-	case name == sweep.Scale && lowest <= 0:
+	case name == Scale && lowest <= 0:
 		return fmt.Errorf("--vary %s takes numbers above 0, not %v", name, lowest)
-	case name == sweep.Replicas && (lowest < 1 || slices.Max(a.Values) > sim.MaxReplicas):
+	case name == Replicas && (lowest < 1 || slices.Max(a.Values) > sim.MaxReplicas):
 		return fmt.Errorf("--vary %s takes numbers from 1 to the limit of %d", name, sim.MaxReplicas)
-	case name == sweep.Scale:
+	case name == Scale:
 		a.Name = name
 		return nil
-	case name == sweep.Replicas || name == sweep.Seed:
+	case name == Replicas || name == Seed:
 		a.Name = name
 		return a.CheckWhole()
 	}
-	choices := j.variables()
+	choices := variables(j)
 	nearest, _ := diag.Nearest(a.Name, choices)
 	return fmt.Errorf("--vary: there is no variable %q; the nearest is %q\n  fix: vary one of %s", a.Name, nearest, strings.Join(choices, ", "))
 }
 
 // variables lists what a sweep can vary.
-func (j *Job) variables() []string {
-	names := append([]string{sweep.Scale, sweep.Replicas, sweep.Seed}, slices.Sorted(maps.Keys(j.Scenario.Params))...)
+func variables(j *job.Job) []string {
+	names := append([]string{Scale, Replicas, Seed}, slices.Sorted(maps.Keys(j.Scenario.Params))...)
 	for _, c := range j.Configs {
 		for _, s := range c.Policy.Settings() {
 			names = append(names, s.Variables...)
@@ -79,7 +79,7 @@ func (j *Job) variables() []string {
 	return names
 }
 
-func (j *Job) changesFor(values map[string]float64) Changes {
+func changesFor(j *job.Job, values map[string]float64) job.Changes {
 	changes := j.Options.Changes
 	changes.Params = map[string]float64{}
 	maps.Copy(changes.Params, j.Options.Params)
@@ -87,25 +87,25 @@ func (j *Job) changesFor(values map[string]float64) Changes {
 		switch _, isParam := j.Scenario.Params[name]; {
 		case isParam:
 			changes.Params[name] = value
-		case name == sweep.Scale:
+		case name == Scale:
 			changes.Scale = value
-		case name == sweep.Replicas:
+		case name == Replicas:
 			changes.Replicas = int(value)
-		case name == sweep.Seed:
+		case name == Seed:
 			changes.Seed = new(int64(value))
 		}
 	}
 	return changes
 }
 
-// setup drops a built-in's expectations, as run does once a flag changes it: they describe its lesson, which may be a loss.
-func (j *Job) setup() sweep.Setup {
-	s := sweep.Setup{Traffic: j.showingProgress("sweeping"), Faults: j.Faults, Config: j.Configs[0].Name, Policy: j.Configs[0].Policy}
+// setupOf drops a built-in's expectations, as run does once a flag changes it: they describe its lesson, which may be a loss.
+func setupOf(j *job.Job) Setup {
+	s := Setup{Traffic: j.TrafficWithProgress("sweeping"), Faults: j.Faults, Config: j.Configs[0].Name, Policy: j.Configs[0].Policy}
 	if j.Builtin {
 		return s
 	}
 	for _, e := range j.Expect {
-		s.Checks = append(s.Checks, sweep.Check{Stream: e.Stream, Want: e.String(), Met: e.Met})
+		s.Checks = append(s.Checks, Check{Stream: e.Stream, Want: e.String(), Met: e.Met})
 	}
 	return s
 }

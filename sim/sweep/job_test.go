@@ -1,4 +1,4 @@
-package job
+package sweep
 
 import (
 	"fmt"
@@ -8,7 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ratelab/ratelab/sim/sweep"
+	"github.com/ratelab/ratelab/sim/job"
+	"github.com/ratelab/ratelab/sim/run"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -25,9 +26,9 @@ streams:
 expect: [{stream: tenants, maxRejected: 20%}]
 `
 
-func loadedForSweep(t *testing.T, o Options) *Job {
+func loadedForSweep(t *testing.T, o job.Options) *job.Job {
 	t.Helper()
-	j, err := Open(o)
+	j, err := job.Open(o)
 	if err == nil {
 		err = j.Load(t.Context())
 	}
@@ -50,19 +51,19 @@ func TestSweepPointsEqualFreshRuns(t *testing.T) {
 		if err := os.WriteFile(file, []byte(c.text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		axes, _ := sweep.ParseAxes(strings.Fields(c.vary))
-		o := Options{Traffic: []string{file}, Limits: []string{"Namespace=5/5"}, From: c.from}
-		s, err := loadedForSweep(t, o).Sweep(t.Context(), axes)
+		axes, _ := ParseAxes(strings.Fields(c.vary))
+		o := job.Options{Traffic: []string{file}, Limits: []string{"Namespace=5/5"}, From: c.from}
+		s, err := Job(t.Context(), loadedForSweep(t, o), axes)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, p := range s.Points {
 			v := p.Values
-			o.Limits, o.Changes = []string{fmt.Sprintf("Namespace=%v/5", v["Namespace.qps"])}, Changes{Scale: v["scale"], Replicas: int(v["replicas"])}
+			o.Limits, o.Changes = []string{fmt.Sprintf("Namespace=%v/5", v["Namespace.qps"])}, job.Changes{Scale: v["scale"], Replicas: int(v["replicas"])}
 			if _, ofScenario := v["seed"]; ofScenario {
 				o.Seed, o.Params = new(int64(v["seed"])), map[string]float64{"rate": v["rate"], "burst": v["burst"]}
 			}
-			runs, err := loadedForSweep(t, o).Run(t.Context(), RunOptions{})
+			runs, err := run.Run(t.Context(), loadedForSweep(t, o), run.Options{})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/internal/rows"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -46,7 +47,7 @@ func TestEveryPointEqualsItsRun(t *testing.T) {
 	few := func(events, rejected int64) bool { return rejected*2 < events }
 	setUp := func(values map[string]float64) (Setup, error) {
 		r := rand.New(rand.NewPCG(uint64(values[Seed]), 7))
-		traffic := trafficOf(randomRows(r), randomRows(r), flooding(randomRows(r)))
+		traffic := rows.Traffic(rows.Random(r), rows.Random(r), rows.Flooding(rows.Random(r)))
 		traffic.Start = traffic.End / 10
 		return Setup{
 			Traffic: traffic, Config: "limits", Policy: policy, Checks: []Check{{"flood", "few of the flood", few}, {"", "few", few}},
@@ -109,7 +110,7 @@ func sweepOf(t *testing.T, policy limiter.Policy, texts ...string) *Sweep {
 		axes[i].Limit = true
 	}
 	s, err := Vary(t.Context(), axes, func(map[string]float64) (Setup, error) {
-		return Setup{Traffic: trafficOf(every(0, 12, row{})), Config: "limits", Policy: policy}, nil
+		return Setup{Traffic: rows.Traffic(rows.Every(0, 12, rows.Row{})), Config: "limits", Policy: policy}, nil
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -139,3 +140,5 @@ func TestEdgeAcrossSeveralRounds(t *testing.T) {
 		t.Errorf("holds to %v, and begins by %v", *e.LastPassing, *e.FirstFailing)
 	}
 }
+
+const ms = time.Millisecond

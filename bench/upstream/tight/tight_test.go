@@ -13,7 +13,7 @@ import (
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
-	"github.com/ratelab/ratelab/sim/plan"
+	"github.com/ratelab/ratelab/sim/plan/buckets"
 	"github.com/ratelab/ratelab/sim/traffic"
 )
 
@@ -54,7 +54,7 @@ func TestPlansAreTight(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		text, horizon := randomScenario(random), oneOf(random, 5*time.Second, 5*time.Second, time.Second, 250*time.Millisecond)
 		events := generate(t, text)
-		p, err := plan.Make(t.Context(), events, nil, plan.Options{Types: eventlimit.Types, Headroom: 1, Horizon: horizon})
+		p, err := buckets.Make(t.Context(), events, nil, buckets.Options{Types: eventlimit.Types, Headroom: 1, Horizon: horizon})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-package plan
+package buckets
 
 import (
 	"math"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 // token is one token in nano-tokens, of which a bucket regains qps each nanosecond.
@@ -15,8 +16,8 @@ const token = 1_000_000_000
 // A demand is what one limit must admit.
 type demand struct {
 	keys   *limiter.Keys
-	start  time.Duration // earlier events only warm the buckets
-	floods *Sharing      // nil to leave out every noisy event
+	start  time.Duration   // earlier events only warm the buckets
+	floods *sizing.Sharing // nil to leave out every noisy event
 }
 
 // includes reports whether the event must find a token.
@@ -98,7 +99,7 @@ func (s *backlogSearch) fits(p period, qps int64) bool {
 
 func (s *backlogSearch) Read(events []limiter.Event) {
 	if !s.warm {
-		events = Since(events, s.start)
+		events = sizing.Since(events, s.start)
 	}
 	for len(events) > 0 && s.qps <= maxSetting {
 		events = s.readUntilRaised(events)

@@ -1,15 +1,55 @@
-package plan
+// Package buckets plans the token buckets of EventRateLimit.
+package buckets
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 	"github.com/ratelab/ratelab/sim/tally"
 )
+
+// Options are what a user may ask of the plan. The fields mean what those of sizing.Options do.
+type Options struct {
+	Headroom float64
+	Types    []eventlimit.Type
+	Horizon  time.Duration
+	Ceiling  float64
+	Curves   bool
+}
+
+// exact reports whether the user asked for the minimum that admits the given traffic alone.
+func (o Options) exact() bool { return len(o.Types) > 0 && o.Headroom == 1 }
+
+// A Plan is a set of limits, with the reasons for each number.
+type Plan struct {
+	sizing.Plan
+	Horizon sim.Seconds `json:"horizon"`
+	Buckets []Bucket    `json:"buckets"`
+
+	SmallFloods []string `json:"smallFloods,omitempty"` // the streams of floods that are no larger than routine work
+	Routine     *Routine `json:"routine,omitempty"`     // unset for the exact minimum
+
+	// FloodThreshold is the flood from one new namespace, in events a second, at
+	// which others begin to lose events. It is unset with no Server limit.
+	FloodThreshold *int64 `json:"floodThreshold"`
+	MostStored     int64  `json:"mostStored,omitempty"` // events in etcd; 0 when nothing bounds them
+}
+
+// Failure implements sizing.Result.
+func (p *Plan) Failure() error {
+	if r := p.Routine; r != nil && r.RejectedByCeiling > 0 {
+		return p.Shortfall("has a ceiling that rejects " + words.Share(r.RejectedByCeiling, r.Events) + " of routine work")
+	}
+	return p.Shortfall()
+}
 
 // A Bucket says how one EventRateLimit limit got its numbers.
 type Bucket struct {
@@ -37,19 +77,24 @@ const (
 // Kept reports whether the limit is the user's own, unchanged.
 func (b *Bucket) Kept() bool { return b.QPSFrom == FromCurrent && b.BurstFrom == FromCurrent }
 
-// bucketPlanner plans EventRateLimit's limits.
-type bucketPlanner struct {
+// planner plans EventRateLimit's limits.
+type planner struct {
 	Options
 	traffic *sim.Traffic
 	current eventlimit.Policy
-	counts  *Counts
-	sizings map[eventlimit.Type]*sizing // for each type that the traffic can answer for and the plan may want
-	pending []Reader                    // they join the next pass
-	routine *routineWork                // nil for the exact minimum
+	counts  *sizing.Counts
+	sizings map[eventlimit.Type]*typeSizing // for each type that the traffic can answer for and the plan may want
+	pending []sizing.Reader                 // they join the next pass
+	routine *routineWork                    // nil for the exact minimum
 }
 
-func planBuckets(ctx context.Context, t *sim.Traffic, current eventlimit.Policy, o Options) (*Plan, error) {
-	p := &bucketPlanner{Options: o, traffic: t, current: current, counts: NewCounts(t), sizings: map[eventlimit.Type]*sizing{}}
+// Make sizes limits for the traffic. Every type in the current limits, which may be none, is in the plan too.
+func Make(ctx context.Context, t *sim.Traffic, current eventlimit.Policy, o Options) (*Plan, error) {
+	o.Horizon = cmp.Or(o.Horizon, sizing.DefaultHorizon)
+	p := &planner{
+		Options: o, traffic: t, current: current,
+		counts: sizing.NewCounts(t), sizings: map[eventlimit.Type]*typeSizing{},
+	}
 	if err := p.checkCeiling(); err != nil {
 		return nil, err
 	}
@@ -78,22 +123,22 @@ func planBuckets(ctx context.Context, t *sim.Traffic, current eventlimit.Policy,
 }
 
 // firstPass counts the events, and starts on the types that are sure to be wanted.
-func (p *bucketPlanner) firstPass(ctx context.Context) (err error) {
+func (p *planner) firstPass(ctx context.Context) (err error) {
 	t := p.traffic
 	for _, typ := range p.candidateTypes() {
 		if !t.Senders.HasNoColumnFor(typ.Attributes()...) {
-			p.sizings[typ] = &sizing{typ: typ, keys: typ.Keys(t.Senders)}
+			p.sizings[typ] = &typeSizing{typ: typ, keys: typ.Keys(t.Senders)}
 		}
 	}
 	wanted := p.available(p.wantedTypes())
 	if len(wanted) == 0 {
 		return fmt.Errorf("%s has none of the attributes that --types %v key on. %s", t.Name, p.Types, t.HowToRecord)
 	}
-	p.pending = []Reader{p.counts}
+	p.pending = []sizing.Reader{p.counts}
 	for _, s := range append(wanted, p.sizings[eventlimit.Server]) {
 		p.begin(s)
 	}
-	p.pending, err = ReadOnce(ctx, t, p.pending)
+	p.pending, err = sizing.ReadOnce(ctx, t, p.pending)
 	if err != nil {
 		return err
 	}
@@ -108,14 +153,14 @@ func (p *bucketPlanner) firstPass(ctx context.Context) (err error) {
 }
 
 // draft sizes some types, adds the current limits of the others, and proves the result.
-func (p *bucketPlanner) draft(ctx context.Context, sized []*sizing) (*Plan, error) {
+func (p *planner) draft(ctx context.Context, sized []*typeSizing) (*Plan, error) {
 	// Server is measured even if it is not sized, to say how low a ceiling may be.
 	measured := append(slices.Clone(sized), p.sizings[eventlimit.Server])
 	peaks, err := p.measure(ctx, measured)
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Headroom: p.Headroom, Horizon: sim.Seconds(p.Horizon)}
+	plan := &Plan{Plan: sizing.Plan{Headroom: p.Headroom}, Horizon: sim.Seconds(p.Horizon)}
 	var limits eventlimit.Policy
 	for _, typ := range p.inOrder(sized) {
 		buckets, err := p.bucketsOf(ctx, typ, slices.Contains(sized, p.sizings[typ]))
@@ -136,7 +181,7 @@ func (p *bucketPlanner) draft(ctx context.Context, sized []*sizing) (*Plan, erro
 }
 
 // bucketsOf returns the plan's limits of one type. A config may have several.
-func (p *bucketPlanner) bucketsOf(ctx context.Context, typ eventlimit.Type, sized bool) ([]Bucket, error) {
+func (p *planner) bucketsOf(ctx context.Context, typ eventlimit.Type, sized bool) ([]Bucket, error) {
 	current := p.currentOf(typ)
 	switch {
 	case !sized:
@@ -159,7 +204,7 @@ func keptBucket(l eventlimit.Limit) Bucket {
 }
 
 // sizedBucket takes the most that anything needs, and adds the headroom.
-func (p *bucketPlanner) sizedBucket(s *sizing) (Bucket, error) {
+func (p *planner) sizedBucket(s *typeSizing) (Bucket, error) {
 	b := Bucket{Current: p.tightestCurrent(s.typ), Needs: *s.needs}
 	var least Numbers
 	least, b.QPSFrom, b.BurstFrom = s.needs.most()
@@ -167,7 +212,7 @@ func (p *bucketPlanner) sizedBucket(s *sizing) (Bucket, error) {
 
 	var cacheSize int64
 	if s.typ != eventlimit.Server {
-		cacheSize = max(WithHeadroom(s.needs.MostKeys, p.Headroom), eventlimit.DefaultCacheSize)
+		cacheSize = max(sizing.WithHeadroom(s.needs.MostKeys, p.Headroom), eventlimit.DefaultCacheSize)
 		for _, l := range p.currentOf(s.typ) {
 			cacheSize = max(cacheSize, int64(l.Buckets()))
 		}
@@ -180,12 +225,12 @@ func (p *bucketPlanner) sizedBucket(s *sizing) (Bucket, error) {
 	return b, nil
 }
 
-func (p *bucketPlanner) currentOf(typ eventlimit.Type) []eventlimit.Limit {
+func (p *planner) currentOf(typ eventlimit.Type) []eventlimit.Limit {
 	return slices.DeleteFunc(slices.Clone(p.current), func(l eventlimit.Limit) bool { return l.Type != typ })
 }
 
 // tightestCurrent returns the current limit of a type that has the lowest qps, or nil.
-func (p *bucketPlanner) tightestCurrent(typ eventlimit.Type) *eventlimit.Limit {
+func (p *planner) tightestCurrent(typ eventlimit.Type) *eventlimit.Limit {
 	current := p.currentOf(typ)
 	if len(current) == 0 {
 		return nil

@@ -1,4 +1,4 @@
-package plan
+package buckets
 
 import (
 	"context"
@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 // drawCurves finds the least burst at rates around each limit's planned and current ones.
-func (p *bucketPlanner) drawCurves(ctx context.Context, plan *Plan) error {
+func (p *planner) drawCurves(ctx context.Context, plan *Plan) error {
 	const backlogsAtOnce = 8 << 20 // bounds the memory of a pass
-	var finders []Reader
+	var finders []sizing.Reader
 	held := 0
 	for i := range plan.Buckets {
 		b := &plan.Buckets[i]
@@ -27,7 +28,7 @@ func (p *bucketPlanner) drawCurves(ctx context.Context, plan *Plan) error {
 		}
 		for part := range slices.Chunk(b.Curve, max(1, backlogsAtOnce/keys)) {
 			if held+keys*len(part) > backlogsAtOnce {
-				if err := ReadAll(ctx, p.traffic, finders...); err != nil {
+				if err := sizing.ReadAll(ctx, p.traffic, finders...); err != nil {
 					return err
 				}
 				finders, held = nil, 0
@@ -36,7 +37,7 @@ func (p *bucketPlanner) drawCurves(ctx context.Context, plan *Plan) error {
 			finders = append(finders, newCurveFinder(s.full.demand, part))
 		}
 	}
-	return ReadAll(ctx, p.traffic, finders...)
+	return sizing.ReadAll(ctx, p.traffic, finders...)
 }
 
 // A curveFinder fills in the least burst at several rates, in one pass.
@@ -61,7 +62,7 @@ func newCurveFinder(d demand, curve []Numbers) *curveFinder {
 }
 
 func (t *curveFinder) Read(events []limiter.Event) {
-	events = Since(events, t.start)
+	events = sizing.Since(events, t.start)
 	refills, peaks := t.refills, t.peaks[:len(t.refills)]
 	for i := range events {
 		e := &events[i]

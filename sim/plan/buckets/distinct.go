@@ -1,10 +1,11 @@
-package plan
+package buckets
 
 import (
 	"slices"
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 // distinctKeys finds the most distinct keys seen within any horizon. A cache of that
@@ -38,7 +39,7 @@ func (c *distinctKeys) Read(events []limiter.Event) {
 	if c.most == int64(len(c.seen)) {
 		return
 	}
-	events = Since(events, c.start)
+	events = sizing.Since(events, c.start)
 	c.makeRoom(len(events))
 	queue, head, seen, present := c.queue, c.head, c.seen, c.present
 	for i := range events {

@@ -1,71 +1,27 @@
-package job
+package buckets
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/output"
 	"github.com/ratelab/ratelab/internal/words"
-	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
-	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/sim/job"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
-// An Emitter writes a plan out so that it can take the place of the job's current config.
-type Emitter struct {
-	target     installer.Target
-	isKuadrant bool
-}
-
-// Emitter returns an error if the form does not suit the current config.
-func (j *Job) Emitter(form config.Form) (*Emitter, error) {
-	if len(j.given) > 1 {
-		return nil, errors.New("a plan is held against one --config, the current one; `ratelab run` compares several")
-	}
-	if len(j.Configs) == 1 {
-		switch _, isEventLimit := j.Configs[0].Policy.(eventlimit.Policy); {
-		case !isEventLimit && form != "":
-			return nil, fmt.Errorf("--as %s is a form of EventRateLimit's limits; "+
-				"leave it out to get Kuadrant's policies", form)
-		case !isEventLimit:
-			return &Emitter{isKuadrant: true}, nil
-		}
-	}
-	target, err := installer.NewTarget(form, j.configFiles())
-	return &Emitter{target: target}, err
-}
-
-// CheckForm returns Emitter's error before any trace is read. It leaves a job
-// that reads a pipe to Emitter, since a pipe can be read only once.
-func CheckForm(o Options, form config.Form) error {
-	isPipe := func(name string) bool {
-		info, err := os.Stat(name)
-		return name == Stdio || err == nil && !info.Mode().IsRegular() && !info.IsDir()
-	}
-	names := slices.Concat(o.Traffic, strings.FieldsFunc(strings.Join(o.Configs, ","), func(r rune) bool {
-		return r == ',' || r == '#'
-	}))
-	if form == "" || slices.ContainsFunc(names, isPipe) {
-		return nil
-	}
-	j, err := Open(o)
-	if err == nil {
-		_, err = j.Emitter(form)
-	}
-	return err
-}
-
 // configFiles returns the files of the current config.
-func (j *Job) configFiles() (files []installer.File) {
-	for _, c := range j.given {
+func configFiles(j *job.Job) (files []installer.File) {
+	for _, c := range j.Given {
 		for _, name := range c.Files {
 			files = append(files, installer.File{Name: name, Data: c.Contents[name]})
 		}
@@ -81,31 +37,18 @@ func (j *Job) configFiles() (files []installer.File) {
 	return files
 }
 
-// Preview returns what a report may show of the config.
-func (e *Emitter) Preview(policy limiter.Policy) (string, error) {
-	if limits, is := policy.(eventlimit.Policy); is {
-		return e.target.Preview(limits), nil
-	}
-	if policies, is := policy.(*kuadrant.Policies); is && policies.HoldsCredentials() {
-		// With pseudonyms in it, a policy that was copied from the report would not work.
-		return "# The policies are not shown, because a credential is written in one. --emit FILE writes them.\n", nil
-	}
-	data, err := config.EmitTo(e.target, policy)
-	return string(data), err
-}
-
-// Write writes the config to an output that has been checked.
-func (e *Emitter) Write(path string, stdout io.Writer, policy limiter.Policy) error {
-	data, err := config.EmitTo(e.target, policy)
+// emit writes the limits to a file that has been checked.
+func emit(target installer.Target, limits eventlimit.Policy, path string, stdout io.Writer) error {
+	data, err := configText(target, limits)
 	if err != nil {
 		return err
 	}
 	if err := checkKeepsPlugins(path, data); err != nil {
 		return err
 	}
-	return WriteFile(path, stdout, func(w io.Writer) error {
-		if file, is := w.(*os.File); is && e.target.Original() != "" && !WritesStdout(path) {
-			if err := restrictLike(file, e.target.Original()); err != nil {
+	return sizing.Emit(path, stdout, func(w io.Writer) error {
+		if file, isFile := w.(*os.File); isFile && target.Original() != "" && !output.WritesStdout(path) {
+			if err := restrictLike(file, target.Original()); err != nil {
 				return err
 			}
 		}
@@ -114,9 +57,25 @@ func (e *Emitter) Write(path string, stdout io.Writer, policy limiter.Policy) er
 	})
 }
 
+// configText reads a copy of the user's file back with the server's own decoders before it returns it.
+func configText(target installer.Target, limits eventlimit.Policy) ([]byte, error) {
+	data, err := target.Write(limits)
+	if err != nil || target.Original() == "" {
+		return data, err
+	}
+	loaded, err := config.Load(config.Stdin, "", bytes.NewReader(data))
+	if err == nil {
+		if got, _ := loaded.Policy.(eventlimit.Policy); installer.SameLimits(got, limits) {
+			return data, nil
+		}
+	}
+	return nil, errors.New("the copy would not give a server the planned limits, so nothing was written\n" +
+		"  fix: run this without --emit, and paste the entry that the report shows into the file")
+}
+
 // checkKeepsPlugins protects an earlier copy, which may by now be the only file with its other plugins' settings.
 func checkKeepsPlugins(path string, replacement []byte) error {
-	if info := statOutput(path); info == nil || !info.Mode().IsRegular() || WritesStdout(path) {
+	if !output.Replaces(path) {
 		return nil
 	}
 	old, err := config.ReadFile(path, nil)
@@ -135,23 +94,11 @@ func restrictLike(file *os.File, original string) error {
 		return err
 	}
 	allowed := fs.FileMode(0o600)
-	if source, err := os.Stat(original); err == nil && original != Stdio && source.Mode().IsRegular() {
-		if allowed = source.Mode().Perm(); allowed&0o044 != 0o044 {
+	if source, err := os.Stat(original); err == nil && original != job.Stdio && source.Mode().IsRegular() {
+		allowed = source.Mode().Perm()
+		if allowed&0o044 != 0o044 {
 			allowed &= 0o600
 		}
 	}
 	return file.Chmod(info.Mode().Perm() & allowed)
-}
-
-// Rollout returns the steps for a config that was written to path, which is "" if
-// the report shows it. It is nil for Kuadrant's policies, which are only applied.
-func (e *Emitter) Rollout(path string) *installer.Rollout {
-	if e.isKuadrant {
-		return nil
-	}
-	if path != "" && WritesStdout(path) {
-		path = Stdio
-	}
-	rollout := e.target.Rollout(path)
-	return &rollout
 }

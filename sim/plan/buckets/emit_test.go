@@ -1,4 +1,4 @@
-package config
+package buckets
 
 import (
 	"bytes"
@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
+	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
-	forms "github.com/ratelab/ratelab/limiter/eventlimit/installer"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
 )
 
 var planned = eventlimit.Policy{
@@ -18,57 +18,6 @@ var planned = eventlimit.Policy{
 	{Type: eventlimit.Namespace, QPS: 50, Burst: 100, CacheSize: 9000},
 	{Type: eventlimit.User, QPS: 5, Burst: 7},
 	{Type: eventlimit.User, QPS: 1, Burst: 70},
-}
-
-func emitFile(t *testing.T, dir string, form Form) string {
-	data, err := Emit(form, planned)
-	must(t, err)
-	return writeFile(t, dir, string(form)+".yaml", string(data))
-}
-
-func TestEmittedFormsReadBack(t *testing.T) {
-	for _, form := range Forms {
-		v, err := Lint(emitFile(t, t.TempDir(), Form(form)), nil, []string{ruleRKECustom})
-		must(t, err)
-		if got, want := terms(v.Limits()), terms(planned.Settings()); got != want || len(v.Diagnostics) > 0 {
-			t.Errorf("%s: got %s, want %s\n%s", form, got, want, v.Diagnostics)
-		}
-	}
-}
-
-func TestEmittedPolicyReadsBack(t *testing.T) {
-	given, err := Load(Stdin, "", strings.NewReader(shopPolicy))
-	must(t, err)
-	data, err := Emit("", given.Policy)
-	must(t, err)
-	back, err := Load(Stdin, "", bytes.NewReader(data))
-	must(t, err)
-	if got, want := back.Policy.Settings()[0].Terms, given.Policy.Settings()[0].Terms; got != want || !forms.Sealed(data) {
-		t.Errorf("got %s, want %s, from\n%s", got, want, data)
-	}
-}
-
-func TestOnlyUneditedFilesAreReplaceable(t *testing.T) {
-	dir := t.TempDir()
-	data, err := os.ReadFile(emitFile(t, dir, "rke"))
-	must(t, err)
-	emitted := string(data)
-	seal, body, _ := strings.Cut(emitted, "\n")
-	for content, want := range map[string]bool{
-		emitted: true,
-		"":      true,
-		strings.ReplaceAll(emitted, "\n", "\r\n"):         true,
-		emitted + "nodes: [{address: a}]\n":               false,
-		"nodes: [{address: a}]\n" + emitted:               false,
-		strings.Replace(emitted, "qps: 50", "qps: 51", 1): false,
-		body:        false,
-		seal + "\n": false,
-	} {
-		if err := CheckReplaceable(writeFile(t, dir, "cluster.yml", content)); (err == nil) != want {
-			t.Errorf("got %v for\n%s", err, content)
-		}
-	}
-	must(t, CheckReplaceable(filepath.Join(dir, "new.yaml")))
 }
 
 // Every public admission file that loads must give a copy that loads, and that keeps its comments.
@@ -83,11 +32,11 @@ func TestCopiesOfPublicAdmissionFiles(t *testing.T) {
 	must(t, err)
 	copies := 0
 	for _, file := range append(files, wild...) {
-		c, err := LoadForPlan(file, "", nil)
+		c, err := config.LoadForPlan(file, "", nil)
 		if err != nil {
 			continue
 		}
-		target, err := forms.NewTarget("", []forms.File{{Name: file, Data: c.Contents[file]}})
+		target, err := installer.NewTarget("", []installer.File{{Name: file, Data: c.Contents[file]}})
 		must(t, err)
 		if target.Original() == "" {
 			if slices.Contains(files, file) && bytes.Contains(c.Contents[file], []byte("AdmissionConfiguration")) {
@@ -97,7 +46,7 @@ func TestCopiesOfPublicAdmissionFiles(t *testing.T) {
 		}
 		copies++
 		for _, limits := range []eventlimit.Policy{planned, planned[:3], planned[1:2]} {
-			data, err := EmitTo(target, limits)
+			data, err := configText(target, limits)
 			if err != nil {
 				t.Errorf("%s: %v", file, err)
 			}
@@ -110,5 +59,12 @@ func TestCopiesOfPublicAdmissionFiles(t *testing.T) {
 	}
 	if t.Logf("%d files were copied", copies); copies == 0 {
 		t.Error("the corpus has no admission file")
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

@@ -1,4 +1,4 @@
-package plan
+package buckets
 
 import (
 	"context"
@@ -8,11 +8,12 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 // exactNumbers returns a finished search's numbers. The enforcer itself settles
 // what arithmetic cannot: a close call, or buckets that a warm-up left part empty.
-func exactNumbers(ctx context.Context, t *sim.Traffic, counts *Counts, typ eventlimit.Type, search *backlogSearch) (Numbers, error) {
+func exactNumbers(ctx context.Context, t *sim.Traffic, counts *sizing.Counts, typ eventlimit.Type, search *backlogSearch) (Numbers, error) {
 	var err error
 	admits := func(qps, burst int64) (all bool) {
 		if err == nil && burst > 0 && qps <= maxSetting {
@@ -26,7 +27,7 @@ func exactNumbers(ctx context.Context, t *sim.Traffic, counts *Counts, typ event
 		warm := newBacklogSearch(search.demand, search.qps, search.horizon)
 		warm.warm, warm.tooMuch = true, search.tooMuch
 		search = warm
-		err = ReadAll(ctx, t, warm)
+		err = sizing.ReadAll(ctx, t, warm)
 	}
 	n := Numbers{search.qps, search.burst()}
 	qpsIsClose, burstIsClose := search.closeCalls(counts.Events)
@@ -46,7 +47,7 @@ func exactNumbers(ctx context.Context, t *sim.Traffic, counts *Counts, typ event
 
 // admitsDemand reports whether one limit on one replica admits a demand, when nothing else is sent.
 func admitsDemand(ctx context.Context, t *sim.Traffic, d demand, limit eventlimit.Limit) (bool, error) {
-	return admitsQuiet(ctx, EditEach(OnOneReplica(t), func(e *limiter.Event) {
+	return admitsQuiet(ctx, sizing.EditEach(sizing.OnOneReplica(t), func(e *limiter.Event) {
 		if !d.includes(e) {
 			e.Observed = limiter.Exempt
 		}

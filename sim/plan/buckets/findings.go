@@ -1,4 +1,4 @@
-package plan
+package buckets
 
 import (
 	"context"
@@ -7,17 +7,18 @@ import (
 	"strings"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // sayFindings says what a user must know before trusting the numbers, gravest first.
-func (p *bucketPlanner) sayFindings(ctx context.Context, plan *Plan) error {
+func (p *planner) sayFindings(ctx context.Context, plan *Plan) error {
 	for i := range plan.Buckets {
 		if err := p.sayCeiling(ctx, plan, i); err != nil {
 			return err
@@ -52,12 +53,12 @@ func quietLoss(lost int64, r *tally.Result) string {
 }
 
 // lowestCeiling is a ceiling that admits all that it must, even after a failover.
-func (p *bucketPlanner) lowestCeiling() string {
+func (p *planner) lowestCeiling() string {
 	most, _, _ := p.sizings[eventlimit.Server].needs.most()
 	return humanize.Comma(most.QPS*int64(p.traffic.Replicas)) + "/s"
 }
 
-func (p *bucketPlanner) sayCeiling(ctx context.Context, plan *Plan, bucket int) error {
+func (p *planner) sayCeiling(ctx context.Context, plan *Plan, bucket int) error {
 	b := plan.Buckets[bucket]
 	if most, _, _ := b.most(); b.QPSFrom != FromCeiling || int64(b.Limit.QPS) >= most.QPS {
 		return nil
@@ -67,7 +68,7 @@ func (p *bucketPlanner) sayCeiling(ctx context.Context, plan *Plan, bucket int) 
 		costs = append(costs, "It rejects "+loss+".")
 	}
 	if p.traffic.Replicas > 1 {
-		r, err := plan.Replay(ctx, OnOneReplica(p.traffic))
+		r, err := plan.Replay(ctx, sizing.OnOneReplica(p.traffic))
 		if err != nil {
 			return err
 		}
@@ -82,7 +83,7 @@ func (p *bucketPlanner) sayCeiling(ctx context.Context, plan *Plan, bucket int) 
 }
 
 // sayCurrent says what became of a limit that the user has, where the table does not show it.
-func (p *bucketPlanner) sayCurrent(plan *Plan, bucket int) {
+func (p *planner) sayCurrent(plan *Plan, bucket int) {
 	b := plan.Buckets[bucket]
 	typ, current := b.Limit.Type, p.currentOf(b.Limit.Type)
 	switch {
@@ -102,17 +103,17 @@ func (p *bucketPlanner) sayCurrent(plan *Plan, bucket int) {
 	}
 }
 
-func (p *bucketPlanner) howToSize(typ eventlimit.Type) string {
+func (p *planner) howToSize(typ eventlimit.Type) string {
 	if p.traffic.Senders.HasNoColumnFor(typ.Attributes()...) {
 		return "To size it, plan on traffic that has its attributes, such as the built-in cluster."
 	}
 	return "To size it, add it to --types."
 }
 
-func (p *bucketPlanner) sayFloods(plan *Plan) {
+func (p *planner) sayFloods(plan *Plan) {
 	for _, stream := range plan.Uncontained {
 		why := "it shares every bucket with quiet events, so no limit can tell them apart"
-		separates := func(s *sizing) bool { return p.separates(s, stream) }
+		separates := func(s *typeSizing) bool { return p.separates(s, stream) }
 		if slices.ContainsFunc(p.available(eventlimit.Types), separates) {
 			why = "where it has a bucket to itself, it stays within what other buckets need"
 		}
@@ -135,7 +136,7 @@ func (p *bucketPlanner) sayFloods(plan *Plan) {
 }
 
 // sayDominantKey looks for an unmarked flood in the whole trace, and failing that at its peak.
-func (p *bucketPlanner) sayDominantKey(plan *Plan) {
+func (p *planner) sayDominantKey(plan *Plan) {
 	if !p.traffic.Senders.FromTrace || p.counts.Noisy > 0 {
 		return
 	}
@@ -151,7 +152,7 @@ func (p *bucketPlanner) sayDominantKey(plan *Plan) {
 	}
 	var flags []string
 	for _, top := range tops {
-		flags = append(flags, NoisyFlag(top.Attribute, top.Value))
+		flags = append(flags, sizing.NoisyFlag(top.Attribute, top.Value))
 	}
 	plan.Say("dominant-key", "One %s, %s, has %s of the events in %s, and the plan is sized to admit them. If that is a flood, mark it: %s",
 		tops[0].Attribute, tops[0].Value, words.Share(tops[0].Events, events), where, strings.Join(flags, " or "))
@@ -166,29 +167,28 @@ func dominant(tops []TopSender, events int64) []TopSender {
 	})
 }
 
-// NoisyFlag returns the flag that marks a sender as a flood, ready for a shell.
-func NoisyFlag(attribute, value string) string {
-	return "--noisy " + shellescape.Quote(attribute+"="+value)
-}
-
 // saySkippedTypes names the types that the plan would have sized, had the trace had their attributes.
-func (p *bucketPlanner) saySkippedTypes(plan *Plan) {
+func (p *planner) saySkippedTypes(plan *Plan) {
 	for _, typ := range eventlimit.Types {
 		wanted := slices.Contains(p.Types, typ) || len(p.Types) == 0 && (typ == eventlimit.Namespace || len(plan.Uncontained) > 0)
-		lacking := english.WordSeries(typ.Attributes(), "or")
+		say := func(lead string) {
+			f := limiter.Findingf("limit-left-out", lead+": the trace has no %s. %s",
+				typ, english.WordSeries(typ.Attributes(), "or"), p.traffic.HowToRecord)
+			f.Caveat = "the " + string(typ) + " limit was left out"
+			plan.Findings = append(plan.Findings, f)
+		}
 		switch {
 		case !p.traffic.Senders.HasNoColumnFor(typ.Attributes()...):
 		case len(p.currentOf(typ)) > 0:
-			plan.Say("limit-left-out", "Your %s limit is kept as it is, and the replay could not try it: the trace has no %s. %s",
-				typ, lacking, p.traffic.HowToRecord)
+			say("Your %s limit is kept as it is, and the replay could not try it")
 		case wanted:
-			plan.Say("limit-left-out", "The %s limit was left out of the plan: the trace has no %s. %s", typ, lacking, p.traffic.HowToRecord)
+			say("The %s limit was left out of the plan")
 		}
 	}
 }
 
 // sayShortTraffic names the limits that admit a key only because its burst outlasts the traffic.
-func (p *bucketPlanner) sayShortTraffic(plan *Plan) {
+func (p *planner) sayShortTraffic(plan *Plan) {
 	span := p.traffic.End - p.traffic.Start
 	if span < time.Second {
 		plan.Say("short-traffic", "All of the traffic comes within a second, which says nothing of its mean rate. Plan on longer traffic.")
@@ -212,7 +212,7 @@ func (p *bucketPlanner) sayShortTraffic(plan *Plan) {
 	}
 }
 
-func (p *bucketPlanner) sayServer(plan *Plan) {
+func (p *planner) sayServer(plan *Plan) {
 	if plan.FloodThreshold == nil {
 		plan.Say("no-server-limit", "Nothing bounds the total, because there is no Server limit. To protect etcd with one, give the most "+
 			"events a second that it can store, as in --ceiling 1500/s. This plan needs a ceiling of at least %s. "+

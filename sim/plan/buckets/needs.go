@@ -1,4 +1,4 @@
-package plan
+package buckets
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 // Needs are what a limit of one type must allow, before any headroom.
@@ -52,11 +53,11 @@ func (n *Needs) most() (most Numbers, qpsFrom, burstFrom Source) {
 	return most, qpsFrom, burstFrom
 }
 
-// A sizing is the work of finding one type's needs.
-type sizing struct {
+// A typeSizing is the work of finding one type's needs.
+type typeSizing struct {
 	typ     eventlimit.Type
 	keys    *limiter.Keys
-	sharing *Sharing
+	sharing *sizing.Sharing
 
 	distinct *distinctKeys  // nil when the default cache must do
 	quiet    *backlogSearch // nil until the type is wanted
@@ -65,13 +66,13 @@ type sizing struct {
 }
 
 // begin has the next pass start on a type's quiet events.
-func (p *bucketPlanner) begin(s *sizing) {
+func (p *planner) begin(s *typeSizing) {
 	if s.quiet != nil {
 		return
 	}
 	s.quiet = newBacklogSearch(demand{keys: s.keys, start: p.traffic.Start}, 1, p.Horizon)
 	p.pending = append(p.pending, s.quiet)
-	if s.typ != eventlimit.Server && WithHeadroom(int64(len(s.keys.Names)), p.Headroom) > eventlimit.DefaultCacheSize {
+	if s.typ != eventlimit.Server && sizing.WithHeadroom(int64(len(s.keys.Names)), p.Headroom) > eventlimit.DefaultCacheSize {
 		s.distinct = newDistinctKeys(s.keys, p.traffic.Start, p.Horizon)
 		p.pending = append(p.pending, s.distinct)
 	}
@@ -79,8 +80,8 @@ func (p *bucketPlanner) begin(s *sizing) {
 
 // measure finds the needs of the types that have none yet. The counters that it
 // returns fill in their peak intervals during the next replay.
-func (p *bucketPlanner) measure(ctx context.Context, sizings []*sizing) (peakCounters, error) {
-	var fresh []*sizing
+func (p *planner) measure(ctx context.Context, sizings []*typeSizing) (peakCounters, error) {
+	var fresh []*typeSizing
 	for _, s := range sizings {
 		if s.full != nil {
 			continue
@@ -95,7 +96,7 @@ func (p *bucketPlanner) measure(ctx context.Context, sizings []*sizing) (peakCou
 			p.pending = append(p.pending, s.full)
 		}
 	}
-	if err := ReadAll(ctx, p.traffic, p.pending...); err != nil {
+	if err := sizing.ReadAll(ctx, p.traffic, p.pending...); err != nil {
 		return nil, err
 	}
 	p.pending = nil
@@ -109,7 +110,7 @@ func (p *bucketPlanner) measure(ctx context.Context, sizings []*sizing) (peakCou
 	return peaks, nil
 }
 
-func (p *bucketPlanner) setNeeds(ctx context.Context, s *sizing) (err error) {
+func (p *planner) setNeeds(ctx context.Context, s *typeSizing) (err error) {
 	n := &Needs{}
 	s.needs = n
 	n.Least, err = exactNumbers(ctx, p.traffic, p.counts, s.typ, s.full)
@@ -136,7 +137,7 @@ func (p *bucketPlanner) setNeeds(ctx context.Context, s *sizing) (err error) {
 	return err
 }
 
-func (p *bucketPlanner) meanRate(s *sizing) *MeanRate {
+func (p *planner) meanRate(s *typeSizing) *MeanRate {
 	// Less than a second says nothing of a rate for each second.
 	span := max(p.traffic.End-p.traffic.Start, time.Second)
 	counts := p.counts.QuietByKey(s.keys)

@@ -1,13 +1,13 @@
-package plan
+package buckets
 
 import (
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/internal/rows"
 )
 
 func TestEveryTypeAdmitsRoutineWork(t *testing.T) {
@@ -16,7 +16,7 @@ func TestEveryTypeAdmitsRoutineWork(t *testing.T) {
 		current = append(current, eventlimit.Limit{Type: typ, QPS: 1, Burst: 1})
 	}
 	for _, horizon := range horizons {
-		p := mustPlan(t, trafficOf(every(time.Minute, 5, row{namespace: "a"})), Options{Horizon: horizon}, current...)
+		p := mustPlan(t, rows.Traffic(rows.Every(time.Minute, 5, rows.Row{Namespace: "a"})), Options{Horizon: horizon}, current...)
 		if len(p.Buckets) != len(current) || p.Routine.Events == 0 || p.Routine.Rejected > 0 {
 			t.Fatalf("horizon %s: %v rejects %d of routine work", horizon, p.Policy, p.Routine.Rejected)
 		}
@@ -29,7 +29,7 @@ func TestEveryTypeAdmitsRoutineWork(t *testing.T) {
 }
 
 func TestOnlyTypesWithNoHeadroomGiveTheExactMinimum(t *testing.T) {
-	traffic, namespace := trafficOf(tenant("a", "ann", "")), eventlimit.Types[1:2]
+	traffic, namespace := rows.Traffic(rows.Tenant("a", "ann", "")), eventlimit.Types[1:2]
 	for _, o := range []Options{{}, {Types: namespace, Headroom: 1.01}} {
 		if b := mustPlan(t, traffic, o).Buckets[0]; b.QPSFrom != FromRoutine {
 			t.Errorf("%+v: %v is set by %s", o, b.Limit, b.QPSFrom)
@@ -42,7 +42,7 @@ func TestOnlyTypesWithNoHeadroomGiveTheExactMinimum(t *testing.T) {
 
 func TestNoQPSIsBelowAKeysMeanRate(t *testing.T) {
 	// A burst of 715 would carry these two seconds at 143/s.
-	traffic := trafficOf(every(2*ms, 1000, row{namespace: "a"}))
+	traffic := rows.Traffic(rows.Every(2*ms, 1000, rows.Row{Namespace: "a"}))
 	traffic.End = 2 * time.Second
 	if b := mustPlan(t, traffic, Options{}).Buckets[0]; b.Least.QPS != 143 || b.Limit.QPS != 500 || b.QPSFrom != FromMeanRate {
 		t.Errorf("got %v, set by %s, where the traffic needs %s", b.Limit, b.QPSFrom, b.Least)
@@ -52,16 +52,16 @@ func TestNoQPSIsBelowAKeysMeanRate(t *testing.T) {
 func TestNoCurrentLimitIsLost(t *testing.T) {
 	user := eventlimit.Limit{Type: eventlimit.User, QPS: 1, Burst: 1, CacheSize: 50_000}
 	current := []eventlimit.Limit{user, server(900, 9000), {Type: eventlimit.User, QPS: 70, Burst: 70}}
-	traffic := trafficOf(tenant("a", "ann", ""))
+	traffic := rows.Traffic(rows.Tenant("a", "ann", ""))
 
 	p := mustPlan(t, traffic, Options{}, current...)
-	if got := admitting(p); got != "User Server Namespace" || !p.Holds() || p.Buckets[0].Limit.CacheSize != 50_000 || found(p, "limits-merged") == "" {
+	if got := admitting(p); got != "User Server Namespace" || p.Failure() != nil || p.Buckets[0].Limit.CacheSize != 50_000 || found(p, "limits-merged") == "" {
 		t.Errorf("by default, got %v and %v", p.Policy, p.Findings)
 	}
 
 	p = mustPlan(t, traffic, Options{Types: eventlimit.Types[1:2]}, current...)
 	limits := p.Policy.(eventlimit.Policy)
-	if !slices.Equal(limits[:3], eventlimit.Policy{user, current[2], current[1]}) || p.Holds() || found(p, "kept-limit-rejects") == "" {
+	if !slices.Equal(limits[:3], eventlimit.Policy{user, current[2], current[1]}) || (p.Failure() == nil) || found(p, "kept-limit-rejects") == "" {
 		t.Errorf("with --types, got %v and %v", limits, p.Findings)
 	}
 
@@ -69,25 +69,5 @@ func TestNoCurrentLimitIsLost(t *testing.T) {
 	p = mustPlan(t, traffic, Options{}, user)
 	if p.Buckets[0].Limit != user || !strings.Contains(found(p, "limit-left-out"), "Your User limit is kept") {
 		t.Errorf("with no user in the trace, got %v and %v", p.Policy, p.Findings)
-	}
-}
-
-func TestSamplesAreNoEvidence(t *testing.T) {
-	regular, events := every(30*time.Second, 30, row{}), randomRows(rand.New(rand.NewPCG(1, 11)))
-	withGap := slices.Delete(slices.Clone(regular), 4, 6)
-	for _, c := range []struct {
-		rows    []row
-		column  string
-		samples bool
-	}{
-		{regular, "events/s", true}, {events, "sum(rate(x[5m]))", true}, {withGap, "Value #A", true}, {regular[:3], "count", true},
-		{regular, "apiserver_writes", true}, {regular[:9], "reason", false}, {events, "count", false}, {regular, "user", false},
-		{events, "request.path/sub", false},
-	} {
-		traffic := trafficOf(c.rows)
-		traffic.Senders.FromTrace, traffic.Senders.InTrace = true, []string{"namespace", c.column}
-		if err := CheckNotSamples(traffic, eventlimit.Kind.CanRead); (err != nil) != c.samples {
-			t.Errorf("%d rows with the column %q: got %v", len(c.rows), c.column, err)
-		}
 	}
 }

@@ -1,4 +1,4 @@
-package plan
+package buckets
 
 import (
 	"math"
@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 // maxSetting is the highest qps, burst or cacheSize that kube-apiserver takes.
@@ -30,7 +31,7 @@ func (n Numbers) String() string {
 
 // Times adds headroom to both numbers.
 func (n Numbers) Times(headroom float64) Numbers {
-	return Numbers{WithHeadroom(n.QPS, headroom), WithHeadroom(n.Burst, headroom)}
+	return Numbers{sizing.WithHeadroom(n.QPS, headroom), sizing.WithHeadroom(n.Burst, headroom)}
 }
 
 // least returns the least number from 1 on that is enough, or maxSetting+1 if

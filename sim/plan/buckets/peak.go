@@ -1,8 +1,9 @@
-package plan
+package buckets
 
 import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 // A PeakInterval is the stretch of one bucket's traffic that set a number.
@@ -66,7 +67,7 @@ type peakCounter struct {
 type peakCounters []*peakCounter
 
 // countPeaks gives a type's needs their peak intervals, which a replay then fills in.
-func countPeaks(t *sim.Traffic, s *sizing) peakCounters {
+func countPeaks(t *sim.Traffic, s *typeSizing) peakCounters {
 	var all peakCounters
 	search := s.full
 	count := func(p period) *PeakInterval {
@@ -93,8 +94,8 @@ func countPeaks(t *sim.Traffic, s *sizing) peakCounters {
 // add is a sim.Sink.
 func (all peakCounters) add(b *sim.Batch) error {
 	for _, c := range all {
-		events := Since(b.Events, c.from)
-		events = events[:len(events)-len(Since(events, c.to+1))]
+		events := sizing.Since(b.Events, c.from)
+		events = events[:len(events)-len(sizing.Since(events, c.to+1))]
 		for i := range events {
 			e := &events[i]
 			if c.keys.Of[e.Sender] != c.key || !c.includes(e) {

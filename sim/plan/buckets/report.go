@@ -1,4 +1,4 @@
-package report
+package buckets
 
 import (
 	"fmt"
@@ -6,22 +6,58 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
-	"github.com/ratelab/ratelab/sim/plan"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
+	"github.com/ratelab/ratelab/sim/report"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
-const routineWork = "routine work (a rollout of 300 pods, a controller restart, a lost node, CronJobs on the minute)"
+const routineInWords = "routine work (a rollout of 300 pods, a controller restart, a lost node, CronJobs on the minute)"
 
-func routineSentence(p *plan.Plan) string {
+// output is the report. The config is the part of it that is shown, if it was not written to a file.
+func (p *Plan) output(config string, rollout installer.Rollout) report.Output {
+	r := sizing.Report{
+		Title: p.title(), Answer: []string{routineSentence(p), serverSentence(p)},
+		Numbers: bucketSections(p), Bounds: planBounds(p), Config: config, Steps: rolloutSections(rollout),
+	}
+	type withConfig struct {
+		installer.Rollout
+		Config string `json:"config,omitempty"`
+	}
+	return report.Output{
+		Document: p.Document(r),
+		CSV:      bucketCSV(p),
+		JSON: report.AsJSON(struct {
+			sizing.Summary
+			*Plan
+			Rollout withConfig      `json:"rollout"`
+			Runs    []*tally.Result `json:"runs"`
+		}{p.Summary(r), p, withConfig{rollout, config}, []*tally.Result{p.Proof}}),
+	}
+}
+
+func (p *Plan) title() string { return fmt.Sprintf("%s and a %s horizon", p.Title(), p.Horizon) }
+
+func rolloutSections(rollout installer.Rollout) []report.Section {
+	sections := []report.Section{{Heading: "How to roll it out", Lines: []string{rollout.Note}}}
+	for i, step := range rollout.Steps {
+		heading := fmt.Sprintf("Step %d. %s", i+1, step.Title)
+		sections = append(sections, report.Section{Heading: heading, Lines: []string{step.Text}, Code: step.Code})
+	}
+	return sections
+}
+
+func routineSentence(p *Plan) string {
 	switch r := p.Routine; {
 	case r == nil:
 		return "This is the exact minimum for this traffic alone. It leaves no room for anything else, such as a rollout."
 	case r.Rejected > 0:
-		return fmt.Sprintf("It rejects %s of %s.", words.Share(r.Rejected, r.Events), routineWork)
+		return fmt.Sprintf("It rejects %s of %s.", words.Share(r.Rejected, r.Events), routineInWords)
 	}
-	return "It admits " + routineWork + "."
+	return "It admits " + routineInWords + "."
 }
 
-func serverSentence(p *plan.Plan) string {
+func serverSentence(p *Plan) string {
 	switch {
 	case p.FloodThreshold == nil:
 		return "It has no Server limit: no flood can drain a bucket that all tenants share, but nothing bounds the total."
@@ -37,36 +73,36 @@ func serverSentence(p *plan.Plan) string {
 }
 
 // sourceNames say in a table what set a number.
-var sourceNames = map[plan.Source]string{
-	plan.FromTraffic:  "the traffic",
-	plan.FromMeanRate: "its mean rate",
-	plan.FromRoutine:  "routine work",
-	plan.FromCeiling:  "the ceiling",
-	plan.FromCurrent:  "your config",
+var sourceNames = map[Source]string{
+	FromTraffic:  "the traffic",
+	FromMeanRate: "its mean rate",
+	FromRoutine:  "routine work",
+	FromCeiling:  "the ceiling",
+	FromCurrent:  "your config",
 }
 
-func bucketSections(p *plan.Plan) []Section {
-	table := &Table{Columns: []string{"limit", "qps", "burst", "cacheSize", "set by", "the traffic needs", "current"}}
+func bucketSections(p *Plan) []report.Section {
+	table := &report.Table{Columns: []string{"limit", "qps", "burst", "cacheSize", "set by", "the traffic needs", "current"}}
 	var reasons []string
 	for _, b := range p.Buckets {
-		l, current, setBy := b.Limit, dash, sourceNames[b.QPSFrom]
+		l, current, setBy := b.Limit, report.Dash, sourceNames[b.QPSFrom]
 		if b.Current != nil {
-			current = Text(plan.NumbersOf(*b.Current).String())
+			current = report.Text(NumbersOf(*b.Current).String())
 		}
 		if b.BurstFrom != b.QPSFrom {
 			setBy += ", " + sourceNames[b.BurstFrom]
 		}
-		table.Add(Text(string(l.Type)), Int(l.QPS), Int(l.Burst), when(l.CacheSize > 0, Int(l.CacheSize)),
-			Text(setBy), when(b.Least.QPS > 0, Text(b.Least.String())), current)
+		table.Add(report.Text(string(l.Type)), report.Int(l.QPS), report.Int(l.Burst), report.When(l.CacheSize > 0, report.Int(l.CacheSize)),
+			report.Text(setBy), report.When(b.Least.QPS > 0, report.Text(b.Least.String())), current)
 		reasons = append(reasons, bucketReasons(p, b)...)
 	}
-	return []Section{
-		{Table: table.without("cacheSize", "current")},
+	return []report.Section{
+		{Table: table.Without("cacheSize", "current")},
 		{Heading: "What set the numbers", Bullets: reasons},
 	}
 }
 
-func bucketReasons(p *plan.Plan, b plan.Bucket) []string {
+func bucketReasons(p *Plan, b Bucket) []string {
 	var reasons []string
 	add := func(numbers, reason string) {
 		reasons = append(reasons, fmt.Sprintf("%s %s: %s.", b.Limit.Type, numbers, reason))
@@ -78,27 +114,27 @@ func bucketReasons(p *plan.Plan, b plan.Bucket) []string {
 		add("qps", qps)
 		add("burst", burst)
 	}
-	if !b.Kept() && plan.WithHeadroom(b.MostKeys, p.Headroom) == int64(b.Limit.CacheSize) && b.Limit.CacheSize > eventlimit.DefaultCacheSize {
+	if !b.Kept() && sizing.WithHeadroom(b.MostKeys, p.Headroom) == int64(b.Limit.CacheSize) && b.Limit.CacheSize > eventlimit.DefaultCacheSize {
 		add("cacheSize", fmt.Sprintf("%s in the %s up to %s", words.Count(b.MostKeys, "key"), p.Horizon, b.MostKeysAt))
 	}
 	return reasons
 }
 
 // reasonFor says why one number is what it is.
-func reasonFor(p *plan.Plan, b plan.Bucket, from plan.Source, peak *plan.PeakInterval) string {
+func reasonFor(p *Plan, b Bucket, from Source, peak *PeakInterval) string {
 	switch {
-	case from == plan.FromCurrent && b.Least.QPS > 0:
+	case from == FromCurrent && b.Least.QPS > 0:
 		return "yours, which is enough"
-	case from == plan.FromCurrent:
+	case from == FromCurrent:
 		return "yours, kept as it is"
-	case from == plan.FromCeiling:
+	case from == FromCeiling:
 		return fmt.Sprintf("the ceiling over %s, with a burst of %s at that rate", words.Count(int64(p.Proof.Replicas), "replica"), p.Horizon)
-	case from == plan.FromRoutine:
+	case from == FromRoutine:
 		return fmt.Sprintf("routine work, which needs %s, and not this traffic", b.Routine)
-	case from == plan.FromMeanRate:
+	case from == FromMeanRate:
 		who := "the traffic"
 		if b.MeanRate.Key != "" {
-			who = shorten(b.MeanRate.Key, cellWidth)
+			who = report.Shorten(b.MeanRate.Key)
 		}
 		return fmt.Sprintf("the mean rate of %s, %s/s. A lower qps would last only as long as this traffic",
 			who, words.Decimal(b.MeanRate.PerSecond, 2))
@@ -108,13 +144,13 @@ func reasonFor(p *plan.Plan, b plan.Bucket, from plan.Source, peak *plan.PeakInt
 	return peakText(peak)
 }
 
-func peakText(peak *plan.PeakInterval) string {
+func peakText(peak *PeakInterval) string {
 	text := words.Count(peak.Events, "event")
 	if peak.Noisy > 0 {
 		text += fmt.Sprintf(" (%s noisy)", words.Share(peak.Noisy, peak.Events))
 	}
 	if peak.Key != "" {
-		text += " for " + shorten(peak.Key, cellWidth)
+		text += " for " + report.Shorten(peak.Key)
 	}
 	if from, to := peak.From.String(), peak.To.String(); from == to {
 		text += " at " + from
@@ -125,7 +161,7 @@ func peakText(peak *plan.PeakInterval) string {
 	for _, top := range peak.Senders {
 		if top.Value != peak.Key || top.Attribute == "stream" {
 			share := words.Share(top.Events, peak.Events)
-			senders = append(senders, fmt.Sprintf("%s %s (%s)", top.Attribute, shorten(top.Value, cellWidth), share))
+			senders = append(senders, fmt.Sprintf("%s %s (%s)", top.Attribute, report.Shorten(top.Value), share))
 		}
 	}
 	if len(senders) > 0 {
@@ -135,10 +171,7 @@ func peakText(peak *plan.PeakInterval) string {
 }
 
 // planBounds says how much the plan lets in, and what it cannot limit.
-func planBounds(p *plan.Plan) []string {
-	if len(p.Quotas) > 0 {
-		return p.Policy.Summary()
-	}
+func planBounds(p *Plan) []string {
 	r := p.Proof
 	var bounds []string
 	if p.MostStored > 0 {
@@ -152,18 +185,18 @@ func planBounds(p *plan.Plan) []string {
 	return append(bounds, fmt.Sprintf("No limit touches exempt writers, which use events.k8s.io (%s), or the size of an event.", exempt))
 }
 
-func bucketCSV(p *plan.Plan) *Table {
-	table := &Table{Columns: []string{"type", "qps", "burst", "cacheSize", "least_qps", "least_burst", "rejected", "collateral", "findings"}}
-	ifKnown := func(n int64) Cell {
+func bucketCSV(p *Plan) *report.Table {
+	table := &report.Table{Columns: []string{"type", "qps", "burst", "cacheSize", "least_qps", "least_burst", "rejected", "collateral", "findings"}}
+	ifKnown := func(n int64) report.Cell {
 		if n == 0 {
-			return Text("")
+			return report.Text("")
 		}
-		return Int(n)
+		return report.Int(n)
 	}
 	for i, b := range p.Buckets {
 		l, replayed := b.Limit, p.Replayed(i)
-		table.Add(Text(string(l.Type)), Int(l.QPS), Int(l.Burst), ifKnown(int64(l.CacheSize)), ifKnown(b.Least.QPS), ifKnown(b.Least.Burst),
-			Int(replayed.Rejected), Int(replayed.Collateral), findingsCell(p.Findings, i))
+		table.Add(report.Text(string(l.Type)), report.Int(l.QPS), report.Int(l.Burst), ifKnown(int64(l.CacheSize)), ifKnown(b.Least.QPS), ifKnown(b.Least.Burst),
+			report.Int(replayed.Rejected), report.Int(replayed.Collateral), p.FindingsCell(i))
 	}
 	return table
 }

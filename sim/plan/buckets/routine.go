@@ -1,4 +1,4 @@
-package plan
+package buckets
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 	"github.com/ratelab/ratelab/sim/tally"
 	"github.com/ratelab/ratelab/sim/traffic"
 )
@@ -47,9 +48,9 @@ func newRoutineWork(replicas int, horizon time.Duration) (*routineWork, error) {
 
 // least returns the numbers that admit the work under a limit of one type.
 func (r *routineWork) least(ctx context.Context, typ eventlimit.Type) (*Numbers, error) {
-	counts := NewCounts(r.traffic)
+	counts := sizing.NewCounts(r.traffic)
 	search := newBacklogSearch(demand{keys: typ.Keys(r.traffic.Senders)}, 1, r.horizon)
-	if err := ReadAll(ctx, r.traffic, counts, search); err != nil {
+	if err := sizing.ReadAll(ctx, r.traffic, counts, search); err != nil {
 		return nil, err
 	}
 	n, err := exactNumbers(ctx, r.traffic, counts, typ, search)
@@ -57,7 +58,7 @@ func (r *routineWork) least(ctx context.Context, typ eventlimit.Type) (*Numbers,
 }
 
 // replayRoutine proves the plan on routine work.
-func (p *bucketPlanner) replayRoutine(ctx context.Context, plan *Plan) error {
+func (p *planner) replayRoutine(ctx context.Context, plan *Plan) error {
 	if p.routine == nil {
 		return nil
 	}
@@ -74,7 +75,7 @@ func (p *bucketPlanner) replayRoutine(ctx context.Context, plan *Plan) error {
 
 // setAsideSmallFloods finds the uncontained floods that limits sized for routine
 // work alone would admit too. No safe plan could stop those, so they fail none.
-func (p *bucketPlanner) setAsideSmallFloods(ctx context.Context, plan *Plan, measured []*sizing) error {
+func (p *planner) setAsideSmallFloods(ctx context.Context, plan *Plan, measured []*typeSizing) error {
 	if p.routine == nil || len(plan.Uncontained) == 0 {
 		return nil
 	}
@@ -87,12 +88,12 @@ func (p *bucketPlanner) setAsideSmallFloods(ctx context.Context, plan *Plan, mea
 	for stream, name := range p.traffic.Streams {
 		uncontained[stream] = slices.Contains(plan.Uncontained, name)
 	}
-	floods := EditEach(OnOneReplica(p.traffic), func(e *limiter.Event) {
+	floods := sizing.EditEach(sizing.OnOneReplica(p.traffic), func(e *limiter.Event) {
 		if !e.Noisy || !uncontained[e.Stream] {
 			e.Observed = limiter.Exempt
 		}
 	})
-	r, err := (&Plan{Policy: floor}).Replay(ctx, floods)
+	r, err := (&sizing.Plan{Policy: floor}).Replay(ctx, floods)
 	if err != nil {
 		return err
 	}

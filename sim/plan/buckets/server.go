@@ -1,20 +1,26 @@
-package plan
+package buckets
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 // Every event spends a Server token, even one that another limit rejects. A
 // Server limit that fits the traffic closely would let any flood starve all
 // tenants, so the planner sizes one only if --types asks for that.
 
-func (p *bucketPlanner) checkCeiling() error {
+func (p *planner) checkCeiling() error {
+	if p.Ceiling > 0 && len(p.Types) > 0 && !slices.Contains(p.Types, eventlimit.Server) {
+		return errors.New("--ceiling sets the Server limit, which --types leaves out\n  fix: add Server to --types")
+	}
 	if p.Ceiling > 0 && p.Ceiling < float64(p.traffic.Replicas) {
 		return fmt.Errorf("--ceiling %v/s leaves %s less than 1/s each, the lowest qps there is",
 			p.Ceiling, words.Count(int64(p.traffic.Replicas), "replica"))
@@ -23,7 +29,7 @@ func (p *bucketPlanner) checkCeiling() error {
 }
 
 // ceilingBucket gives each replica its share of the ceiling, and a burst to match.
-func (p *bucketPlanner) ceilingBucket() Bucket {
+func (p *planner) ceilingBucket() Bucket {
 	qps := int64(min(p.Ceiling/float64(p.traffic.Replicas), maxSetting))
 	return Bucket{
 		Limit:   eventlimit.Limit{Type: eventlimit.Server, QPS: asSetting(qps), Burst: asSetting(burstCap(qps, p.Horizon))},
@@ -34,7 +40,7 @@ func (p *bucketPlanner) ceilingBucket() Bucket {
 }
 
 // keepOrRaiseServer keeps each of the user's Server limits that meets every need. It lowers no number.
-func (p *bucketPlanner) keepOrRaiseServer(ctx context.Context) ([]Bucket, error) {
+func (p *planner) keepOrRaiseServer(ctx context.Context) ([]Bucket, error) {
 	s := p.sizings[eventlimit.Server]
 	var buckets []Bucket
 	for _, current := range p.currentOf(eventlimit.Server) {
@@ -66,7 +72,7 @@ func (p *bucketPlanner) keepOrRaiseServer(ctx context.Context) ([]Bucket, error)
 
 // meetsNeeds reports whether a limit admits all that it must. A larger burst
 // can make up for a lower qps, so it may take a replay to tell.
-func (p *bucketPlanner) meetsNeeds(ctx context.Context, s *sizing, l eventlimit.Limit) (bool, error) {
+func (p *planner) meetsNeeds(ctx context.Context, s *typeSizing, l eventlimit.Limit) (bool, error) {
 	most, _, _ := s.needs.most()
 	switch {
 	case int64(l.QPS) >= most.QPS && int64(l.Burst) >= most.Burst:
@@ -74,7 +80,7 @@ func (p *bucketPlanner) meetsNeeds(ctx context.Context, s *sizing, l eventlimit.
 	case int64(l.QPS) < s.needs.MeanRate.qps():
 		return false, nil
 	}
-	admitted, err := admitsQuiet(ctx, OnOneReplica(p.routine.traffic), l)
+	admitted, err := admitsQuiet(ctx, sizing.OnOneReplica(p.routine.traffic), l)
 	if err != nil || !admitted {
 		return false, err
 	}
@@ -82,7 +88,7 @@ func (p *bucketPlanner) meetsNeeds(ctx context.Context, s *sizing, l eventlimit.
 }
 
 // findFloodThreshold sets what a Server limit means for the tenants and for etcd.
-func (p *bucketPlanner) findFloodThreshold(ctx context.Context, plan *Plan) error {
+func (p *planner) findFloodThreshold(ctx context.Context, plan *Plan) error {
 	const eventLife = int64(time.Hour / time.Second)
 	for _, b := range plan.Buckets {
 		if b.Limit.Type != eventlimit.Server {
@@ -106,7 +112,7 @@ func (p *bucketPlanner) findFloodThreshold(ctx context.Context, plan *Plan) erro
 //
 // A steady flood takes its rate off the bucket's refill. So the traffic is
 // replayed with less and less refill, which costs the same for a flood of any size.
-func (p *bucketPlanner) floodThreshold(ctx context.Context, server eventlimit.Limit) (int64, error) {
+func (p *planner) floodThreshold(ctx context.Context, server eventlimit.Limit) (int64, error) {
 	var err error
 	qps := int64(server.QPS)
 	// With less refill than the mean rate, the bucket runs dry sooner or later, if not within this traffic.
@@ -131,10 +137,10 @@ func (p *bucketPlanner) floodThreshold(ctx context.Context, server eventlimit.Li
 
 // guessRefill estimates in a few passes the least qps at which a Server limit
 // with some burst admits everything, so that few replays are needed to settle it.
-func (p *bucketPlanner) guessRefill(ctx context.Context, burst int64) (int64, error) {
+func (p *planner) guessRefill(ctx context.Context, burst int64) (int64, error) {
 	replicas := int64(p.traffic.Replicas)
 	search := newBacklogSearch(p.sizings[eventlimit.Server].full.demand, 1, p.Horizon)
 	search.qps, search.maxBurst = 1, func(int64) int64 { return burst * replicas }
-	err := ReadAll(ctx, p.traffic, search)
+	err := sizing.ReadAll(ctx, p.traffic, search)
 	return search.qps / replicas, err
 }

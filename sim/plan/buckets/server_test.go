@@ -1,4 +1,4 @@
-package plan
+package buckets
 
 import (
 	"math/rand/v2"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/internal/rows"
 )
 
 func server(qps, burst int32) eventlimit.Limit {
@@ -14,7 +15,7 @@ func server(qps, burst int32) eventlimit.Limit {
 }
 
 func TestThereIsNoServerLimitUnlessTheUserHasOne(t *testing.T) {
-	p := mustPlan(t, trafficOf(tenant("a", "ann", "")), Options{Headroom: 2})
+	p := mustPlan(t, rows.Traffic(rows.Tenant("a", "ann", "")), Options{Headroom: 2})
 	if got := admitting(p); got != "Namespace" || p.FloodThreshold != nil || p.MostStored != 0 {
 		t.Errorf("got %s, with the threshold %v", got, p.FloodThreshold)
 	}
@@ -25,7 +26,7 @@ func TestThereIsNoServerLimitUnlessTheUserHasOne(t *testing.T) {
 
 func TestAServerLimitIsKeptOrRaised(t *testing.T) {
 	// 200 a second for a minute need at least 185/s, burst 901.
-	traffic := trafficOf(every(5*ms, 12_000, row{namespace: "a"}))
+	traffic := rows.Traffic(rows.Every(5*ms, 12_000, rows.Row{Namespace: "a"}))
 	for name, c := range map[string]struct{ current, want eventlimit.Limit }{
 		"ample":                         {server(5000, 20_000), server(5000, 20_000)},
 		"enough, with no headroom":      {server(210, 1000), server(210, 1000)},
@@ -35,8 +36,8 @@ func TestAServerLimitIsKeptOrRaised(t *testing.T) {
 		"too little burst for rollouts": {server(9000, 1), server(9000, 1802)},
 	} {
 		p := mustPlan(t, traffic, Options{Headroom: 2}, c.current)
-		if got := p.Buckets[0].Limit; got != c.want || !p.Holds() || p.Routine.Rejected > 0 {
-			t.Errorf("%s: got %v, want %v; holds %v", name, got, c.want, p.Holds())
+		if got := p.Buckets[0].Limit; got != c.want || p.Failure() != nil || p.Routine.Rejected > 0 {
+			t.Errorf("%s: got %v, want %v; holds %v", name, got, c.want, (p.Failure() == nil))
 		}
 		if offered := strings.Contains(found(p, "server-raised"), "remove it"); offered != (c.current != c.want) {
 			t.Errorf("%s: found %v", name, p.Findings)
@@ -46,7 +47,7 @@ func TestAServerLimitIsKeptOrRaised(t *testing.T) {
 
 func TestTheCeilingIsSharedByReplicas(t *testing.T) {
 	const step = 10 * time.Millisecond
-	traffic := trafficOf(every(step, 6000, row{}), every(step, 6000, row{replica: 1}))
+	traffic := rows.Traffic(rows.Every(step, 6000, rows.Row{}), rows.Every(step, 6000, rows.Row{Replica: 1}))
 	for _, c := range []struct {
 		ceiling float64
 		want    Numbers
@@ -54,8 +55,8 @@ func TestTheCeilingIsSharedByReplicas(t *testing.T) {
 	}{{10_000, Numbers{5000, 25_000}, true}, {201, Numbers{100, 500}, true}, {100, Numbers{50, 250}, false}} {
 		p := mustPlan(t, traffic, Options{Ceiling: c.ceiling, Headroom: 2}, server(7, 7))
 		got := NumbersOf(p.Buckets[0].Limit)
-		if got != c.want || p.Holds() != c.holds || p.MostStored != 2*(got.Burst+3600*got.QPS) {
-			t.Errorf("ceiling %v: got %s, holds %v, stores %d", c.ceiling, got, p.Holds(), p.MostStored)
+		if got != c.want || (p.Failure() == nil) != c.holds || p.MostStored != 2*(got.Burst+3600*got.QPS) {
+			t.Errorf("ceiling %v: got %s, holds %v, stores %d", c.ceiling, got, (p.Failure() == nil), p.MostStored)
 		}
 		if said := found(p, "ceiling"); strings.Contains(said, "If one replica takes all") != (c.ceiling < 10_000) {
 			t.Errorf("ceiling %v: said %q", c.ceiling, said)
@@ -64,9 +65,9 @@ func TestTheCeilingIsSharedByReplicas(t *testing.T) {
 }
 
 func TestACeilingThatRejectsRoutineWorkFails(t *testing.T) {
-	p := mustPlan(t, trafficOf(tenant("a", "ann", "")), Options{Ceiling: 30, Headroom: 2})
-	if p.Lost > 0 || p.Holds() || !strings.Contains(found(p, "ceiling"), "of routine work") {
-		t.Errorf("lost %d, holds %v, found %v", p.Lost, p.Holds(), p.Findings)
+	p := mustPlan(t, rows.Traffic(rows.Tenant("a", "ann", "")), Options{Ceiling: 30, Headroom: 2})
+	if p.Lost > 0 || (p.Failure() == nil) || !strings.Contains(found(p, "ceiling"), "of routine work") {
+		t.Errorf("lost %d, holds %v, found %v", p.Lost, (p.Failure() == nil), p.Findings)
 	}
 }
 
@@ -76,16 +77,16 @@ func TestFloodThresholdAgreesWithRealFloods(t *testing.T) {
 	for seed := range uint64(20) {
 		r := rand.New(rand.NewPCG(seed, 10))
 		qps := 100 + r.IntN(200)
-		peak := every(time.Second/time.Duration(qps*(1+r.IntN(3))), 500+r.IntN(1500), row{at: 20 * time.Second, namespace: "a"})
-		quiet := merged(peak, every(time.Second, 61, row{namespace: "b"}))
-		p := mustPlan(t, trafficOf(quiet), Options{Ceiling: float64(qps)})
+		peak := rows.Every(time.Second/time.Duration(qps*(1+r.IntN(3))), 500+r.IntN(1500), rows.Row{At: 20 * time.Second, Namespace: "a"})
+		quiet := rows.Merged(peak, rows.Every(time.Second, 61, rows.Row{Namespace: "b"}))
+		p := mustPlan(t, rows.Traffic(quiet), Options{Ceiling: float64(qps)})
 		// Once the bucket is dry, chance decides whether the flood or a quiet event is rejected.
 		lost := func(rate int64) int64 {
 			if rate <= 0 {
 				return p.Lost
 			}
-			flood := every(time.Second/time.Duration(rate), int(rate)*int(length/time.Second), row{namespace: "new"})
-			result, err := p.Replay(t.Context(), trafficOf(quiet, flooding(flood)))
+			flood := rows.Every(time.Second/time.Duration(rate), int(rate)*int(length/time.Second), rows.Row{Namespace: "new"})
+			result, err := p.Replay(t.Context(), rows.Traffic(quiet, rows.Flooding(flood)))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -104,7 +105,7 @@ func TestFloodThresholdAgreesWithRealFloods(t *testing.T) {
 }
 
 func TestFloodThresholdHoldsForLongerThanTheTraffic(t *testing.T) {
-	traffic := trafficOf(every(50*ms, 200, row{namespace: "a"}))
+	traffic := rows.Traffic(rows.Every(50*ms, 200, rows.Row{Namespace: "a"}))
 	traffic.End = 10 * time.Second
 	if got := *mustPlan(t, traffic, Options{Ceiling: 500}).FloodThreshold; got != 481 {
 		t.Errorf("got %d, want 481: with the traffic's 20 a second, that is more than the 500 that refill", got)

@@ -1,4 +1,4 @@
-package plan
+package buckets
 
 import (
 	"context"
@@ -7,13 +7,16 @@ import (
 	"strings"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 // narrowTypes are added to a plan when they separate a flood from its neighbours.
 var narrowTypes = []eventlimit.Type{eventlimit.User, eventlimit.SourceAndObject}
 
-// gatewayPrefixes start the attributes of a gateway's requests.
-var gatewayPrefixes = []string{"auth.", "request."}
+// ofGateway reports whether an attribute is one that a gateway's requests have.
+func ofGateway(attribute string) bool {
+	return strings.HasPrefix(attribute, "auth.") || strings.HasPrefix(attribute, "request.")
+}
 
 // clientIdentity names a sender in a report.
 var clientIdentity = []string{"namespace", "user"}
@@ -26,8 +29,8 @@ func (o Options) candidateTypes() []eventlimit.Type {
 	return eventlimit.Types
 }
 
-// Reads reports whether an EventRateLimit plan may read an attribute.
-func (o Options) Reads(attribute string) bool {
+// reads reports whether the plan may read an attribute.
+func (o Options) reads(attribute string) bool {
 	var limits eventlimit.Policy
 	for _, typ := range o.candidateTypes() {
 		limits = append(limits, eventlimit.Limit{Type: typ})
@@ -36,7 +39,7 @@ func (o Options) Reads(attribute string) bool {
 }
 
 // wantedTypes lists those that are sized whatever the floods are.
-func (p *bucketPlanner) wantedTypes() []eventlimit.Type {
+func (p *planner) wantedTypes() []eventlimit.Type {
 	if len(p.Types) > 0 {
 		return p.Types
 	}
@@ -52,8 +55,8 @@ func (p *bucketPlanner) wantedTypes() []eventlimit.Type {
 }
 
 // available leaves out the types that the traffic cannot answer for.
-func (p *bucketPlanner) available(types []eventlimit.Type) []*sizing {
-	var sizings []*sizing
+func (p *planner) available(types []eventlimit.Type) []*typeSizing {
+	var sizings []*typeSizing
 	for _, typ := range types {
 		if s := p.sizings[typ]; s != nil {
 			sizings = append(sizings, s)
@@ -63,7 +66,7 @@ func (p *bucketPlanner) available(types []eventlimit.Type) []*sizing {
 }
 
 // inOrder lists the plan's types: the current ones as the user has them, and then the new ones.
-func (p *bucketPlanner) inOrder(sized []*sizing) []eventlimit.Type {
+func (p *planner) inOrder(sized []*typeSizing) []eventlimit.Type {
 	var types []eventlimit.Type
 	for _, l := range p.current {
 		if !slices.Contains(types, l.Type) {
@@ -81,15 +84,15 @@ func (p *bucketPlanner) inOrder(sized []*sizing) []eventlimit.Type {
 // draftContainingFloods tries each narrow type on a flood that has a bucket of
 // that type to itself, if the broader types do not separate the flood or let
 // all of it through. A type that rejects none of a flood is dropped again.
-func (p *bucketPlanner) draftContainingFloods(ctx context.Context) (*Plan, error) {
+func (p *planner) draftContainingFloods(ctx context.Context) (*Plan, error) {
 	sized := p.available(p.wantedTypes())
 	best, err := p.draft(ctx, sized)
 	if err != nil || len(p.Types) > 0 {
 		return best, err
 	}
 	for _, s := range p.available(narrowTypes) {
-		mayHelp := func(f Flooder) bool {
-			separated := slices.ContainsFunc(sized, func(other *sizing) bool { return p.alone(other, f) })
+		mayHelp := func(f sizing.Flooder) bool {
+			separated := slices.ContainsFunc(sized, func(other *typeSizing) bool { return p.alone(other, f) })
 			return p.alone(s, f) && (!separated || slices.Contains(best.Uncontained, p.traffic.Streams[f.Stream]))
 		}
 		if slices.Contains(sized, s) || !slices.ContainsFunc(p.counts.Flooders, mayHelp) {
@@ -109,27 +112,25 @@ func (p *bucketPlanner) draftContainingFloods(ctx context.Context) (*Plan, error
 
 // alone reports whether a flooder has a bucket of this type that no quiet event
 // uses. That is no evidence if the traffic does not say what its key is.
-func (p *bucketPlanner) alone(s *sizing, f Flooder) bool {
+func (p *planner) alone(s *typeSizing, f sizing.Flooder) bool {
 	return !s.sharing.Shared(f.Sender) && hasAny(p.traffic.Senders, f.Sender, s.typ.Attributes())
 }
 
 // separates reports whether any of a stream's flood has a bucket of this type to itself.
-func (p *bucketPlanner) separates(s *sizing, stream string) bool {
-	return slices.ContainsFunc(p.counts.Flooders, func(f Flooder) bool {
+func (p *planner) separates(s *typeSizing, stream string) bool {
+	return slices.ContainsFunc(p.counts.Flooders, func(f sizing.Flooder) bool {
 		return p.traffic.Streams[f.Stream] == stream && p.alone(s, f)
 	})
 }
 
 // checkEvidence refuses traffic that is not made of Kubernetes events.
-func (p *bucketPlanner) checkEvidence() error {
+func (p *planner) checkEvidence() error {
 	t := p.traffic
-	if err := CheckNotSamples(t, eventlimit.Kind.CanRead); err != nil {
+	if err := sizing.CheckEvidence(t, eventlimit.Kind); err != nil {
 		return err
 	}
 	attributes := slices.Concat(t.Senders.InTrace, t.Senders.Attributes())
-	fromGateway := t.HasTokens || slices.ContainsFunc(attributes, func(name string) bool {
-		return slices.ContainsFunc(gatewayPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-	})
+	fromGateway := t.HasTokens || slices.ContainsFunc(attributes, ofGateway)
 	// Requests have users too, so a user is no sign of events.
 	keyed := slices.Concat(eventlimit.Namespace.Attributes(), eventlimit.SourceAndObject.Attributes())
 	switch {
@@ -144,4 +145,20 @@ func (p *bucketPlanner) checkEvidence() error {
 			"if they are a gateway's requests, give the Kuadrant policy to size, with --config policy.yaml", t.Name)
 	}
 	return nil
+}
+
+// parseTypes reads the names of types, in any letter case.
+func parseTypes(names []string) ([]eventlimit.Type, error) {
+	var types []eventlimit.Type
+	for _, name := range names {
+		i := slices.IndexFunc(eventlimit.Types, func(t eventlimit.Type) bool { return strings.EqualFold(string(t), strings.TrimSpace(name)) })
+		if i < 0 {
+			return nil, fmt.Errorf("--types: there is no type %q\n  fix: choose from Server, Namespace, User and SourceAndObject", name)
+		}
+		if slices.Contains(types, eventlimit.Types[i]) {
+			return nil, fmt.Errorf("--types names %s twice", eventlimit.Types[i])
+		}
+		types = append(types, eventlimit.Types[i])
+	}
+	return types, nil
 }

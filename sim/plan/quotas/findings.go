@@ -1,4 +1,4 @@
-package plan
+package quotas
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 // Unit is what the quota counts.
@@ -23,7 +24,7 @@ func (q *Quota) Unit() string {
 // Title names the limit and the rate.
 func (q *Quota) Title() string { return q.Name + " (" + q.Window + ")" }
 
-func (p *quotaPlanner) sayFindings(binding *limiter.Binding) {
+func (p *planner) sayFindings(binding *limiter.Binding) {
 	for _, stream := range p.Uncontained {
 		p.Say("flood-not-contained", "The plan rejects none of the flood in %s: no limit counts it apart from quiet requests, or it stays within what they need.", stream)
 	}
@@ -60,13 +61,15 @@ func (p *quotaPlanner) sayFindings(binding *limiter.Binding) {
 			words.Clock(span), english.WordSeries(short, "and"))
 	}
 	for _, out := range binding.Skipped {
-		p.Findings = append(p.Findings, p.traffic.SkippedFinding(out))
+		f := p.traffic.SkippedFinding(out)
+		f.Caveat = "the " + out.Name + " limit was left out"
+		p.Findings = append(p.Findings, f)
 	}
 	p.SayWarnings(p.counts)
 }
 
 // sayOutlier points out one counter that sets a quota far above what the others need.
-func (p *quotaPlanner) sayOutlier(q *Quota) {
+func (p *planner) sayOutlier(q *Quota) {
 	const far = 5
 	senders, n := p.traffic.Senders, len(q.admits)
 	if !senders.FromTrace || p.counts.Noisy > 0 || n < 2 || q.admits[n-1] < far*q.admits[n-2] {
@@ -76,7 +79,7 @@ func (p *quotaPlanner) sayOutlier(q *Quota) {
 	sender := int32(slices.Index(q.keys.Of, int32(slices.Index(q.keys.Names, q.SetBy.Key))))
 	for _, name := range senders.Attributes() {
 		if value, set := senders.Columns[name].Value(sender); set && value == q.SetBy.Key {
-			flag = NoisyFlag(name, value)
+			flag = sizing.NoisyFlag(name, value)
 		}
 	}
 	p.Say("dominant-key", "One counter, %s, sets %s; the others need at most %s. If that is a flood, mark it: %s",
@@ -84,7 +87,7 @@ func (p *quotaPlanner) sayOutlier(q *Quota) {
 }
 
 // nothingToSize gives every cause that it can find for a policy that counted no quiet request.
-func (p *quotaPlanner) nothingToSize(binding *limiter.Binding) error {
+func (p *planner) nothingToSize(binding *limiter.Binding) error {
 	var causes []string
 	for _, out := range binding.Skipped {
 		causes = append(causes, p.traffic.SkippedFinding(out).Message)

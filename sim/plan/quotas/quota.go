@@ -1,4 +1,4 @@
-package plan
+package quotas
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 // A Quota says how one rate of a Kuadrant limit got its number.
@@ -81,7 +82,7 @@ func (q *Quota) raise(needs []kuadrant.Need, headroom float64) bool {
 	if q.Least == before {
 		return false
 	}
-	q.Limit = WithHeadroom(q.Least, headroom)
+	q.Limit = sizing.WithHeadroom(q.Least, headroom)
 	if before > 0 {
 		q.QuietOnly = cmp.Or(q.QuietOnly, limitBefore)
 	}
@@ -103,7 +104,7 @@ func (q *Quota) weigh(curve bool) {
 	}
 	q.Candidates = []Candidate{
 		q.candidate("current", q.Current), q.candidate("median", q.serving(50)), q.candidate("p90", q.serving(90)),
-		q.candidate("p99", q.serving(99)), q.candidate("all", q.serving(100)), q.candidate(planName, q.Limit),
+		q.candidate("p99", q.serving(99)), q.candidate("all", q.serving(100)), q.candidate("plan", q.Limit),
 	}
 	if !curve {
 		return

@@ -1,4 +1,5 @@
-package plan
+// Package quotas plans the rates of Kuadrant's policies.
+package quotas
 
 import (
 	"context"
@@ -8,6 +9,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -15,18 +17,29 @@ import (
 // shift another's windows, but that seldom goes past a second round.
 const mostRounds = 12
 
-// quotaPlanner sizes each rate of a Kuadrant policy.
-type quotaPlanner struct {
-	*Plan
-	traffic *sim.Traffic
-	counts  *Counts
-	current *kuadrant.Policies
-	limits  []limiter.Limit
-	sharing []*Sharing // by limit
+// A Plan is a policy with new numbers, and the reasons for each.
+type Plan struct {
+	sizing.Plan
+	Quotas []Quota `json:"quotas"`
 }
 
-func planQuotas(ctx context.Context, t *sim.Traffic, current *kuadrant.Policies, o Options) (*Plan, error) {
-	if err := CheckNotSamples(t, current.Kind().CanRead); err != nil {
+// Failure implements sizing.Result.
+func (p *Plan) Failure() error { return p.Shortfall() }
+
+// planner sizes each rate of a Kuadrant policy.
+type planner struct {
+	*Plan
+	traffic *sim.Traffic
+	counts  *sizing.Counts
+	current *kuadrant.Policies
+	limits  []limiter.Limit
+	sharing []*sizing.Sharing // by limit
+}
+
+// Make sizes each rate of the policies for the traffic, and keeps all else as it is.
+func Make(ctx context.Context, t *sim.Traffic, current *kuadrant.Policies, o sizing.Options) (*Plan, error) {
+	t = t.WithoutExemptions()
+	if err := sizing.CheckEvidence(t, kuadrant.Kind); err != nil {
 		return nil, err
 	}
 	candidate, err := tally.Bind(t, "the policy", current)
@@ -34,9 +47,9 @@ func planQuotas(ctx context.Context, t *sim.Traffic, current *kuadrant.Policies,
 		return nil, err
 	}
 	t = withDeniedNoisy(t, candidate.Binding.Limits)
-	p := &quotaPlanner{
-		Plan:    &Plan{Policy: current, Headroom: o.Headroom},
-		current: current, traffic: t, counts: NewCounts(t), limits: candidate.Binding.Limits,
+	p := &planner{
+		Plan:    &Plan{Plan: sizing.Plan{Policy: current, Headroom: o.Headroom}},
+		current: current, traffic: t, counts: sizing.NewCounts(t), limits: candidate.Binding.Limits,
 	}
 	if err := p.sizeForQuiet(ctx); err != nil {
 		return nil, err
@@ -72,21 +85,21 @@ func withDeniedNoisy(t *sim.Traffic, limits []limiter.Limit) *sim.Traffic {
 		if !denies(l) {
 			continue
 		}
-		t = EditEach(t, func(e *limiter.Event) { e.Noisy = e.Noisy || l.Keys.Of[e.Sender] >= 0 })
+		t = sizing.EditEach(t, func(e *limiter.Event) { e.Noisy = e.Noisy || l.Keys.Of[e.Sender] >= 0 })
 	}
 	return t
 }
 
 // sizeForQuiet is the first pass. It finds what the quiet requests need without the floods.
-func (p *quotaPlanner) sizeForQuiet(ctx context.Context) error {
-	readers := []Reader{p.counts}
+func (p *planner) sizeForQuiet(ctx context.Context) error {
+	readers := []sizing.Reader{p.counts}
 	var spends []*spendCounter
 	for _, l := range p.limits {
 		spend := p.newSpendCounter(l)
 		spends = append(spends, spend)
 		readers = append(readers, spend)
 	}
-	if err := ReadAll(ctx, p.traffic, readers...); err != nil {
+	if err := sizing.ReadAll(ctx, p.traffic, readers...); err != nil {
 		return err
 	}
 	span := p.traffic.End - p.traffic.Start
@@ -100,7 +113,7 @@ func (p *quotaPlanner) sizeForQuiet(ctx context.Context) error {
 }
 
 // setPolicy puts the quotas in force, but for the limits that are lifted.
-func (p *quotaPlanner) setPolicy(lifted func(limit int) bool) (err error) {
+func (p *planner) setPolicy(lifted func(limit int) bool) (err error) {
 	for _, q := range p.Quotas {
 		if lifted(q.limit) {
 			q.Limit = math.MaxInt64
@@ -115,7 +128,7 @@ func (p *quotaPlanner) setPolicy(lifted func(limit int) bool) (err error) {
 
 // raiseForFloods makes room in each shared counter for as much of a flood as the
 // other limits let through, and reports whether another round is needed.
-func (p *quotaPlanner) raiseForFloods(ctx context.Context) (again bool, err error) {
+func (p *planner) raiseForFloods(ctx context.Context) (again bool, err error) {
 	spends := make([]*spendCounter, len(p.limits))
 	var sinks []sim.Sink
 	for i, l := range p.limits {
@@ -136,7 +149,7 @@ func (p *quotaPlanner) raiseForFloods(ctx context.Context) (again bool, err erro
 	if err := p.setPolicy(lifted); err != nil {
 		return false, err
 	}
-	if _, err := p.Replay(ctx, WithWarmup(OnOneReplica(p.traffic)), sinks...); err != nil {
+	if _, err := p.Replay(ctx, sizing.WithWarmup(sizing.OnOneReplica(p.traffic)), sinks...); err != nil {
 		return false, err
 	}
 	for i := range p.Quotas {
@@ -149,7 +162,7 @@ func (p *quotaPlanner) raiseForFloods(ctx context.Context) (again bool, err erro
 }
 
 // spends reports whether a noisy request spends from a counter that a limit must leave room in.
-func (p *quotaPlanner) spends(b *sim.Batch, event, limit int) bool {
+func (p *planner) spends(b *sim.Batch, event, limit int) bool {
 	sender := b.Events[event].Sender
 	if !p.sharing[limit].Shared(sender) {
 		return false
@@ -170,7 +183,7 @@ type spendCounter struct {
 	keyOf []int32
 }
 
-func (p *quotaPlanner) newSpendCounter(l limiter.Limit) *spendCounter {
+func (p *planner) newSpendCounter(l limiter.Limit) *spendCounter {
 	return &spendCounter{kuadrant.NewGauge(l, p.current.Rates(l.Name), p.traffic.Start), l.Keys.Of}
 }
 

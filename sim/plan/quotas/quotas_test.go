@@ -1,4 +1,4 @@
-package plan
+package quotas
 
 import (
 	"fmt"
@@ -9,7 +9,10 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/limiter/kuadrant"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/internal/rows"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 const (
@@ -18,21 +21,21 @@ const (
 	perUser       = "counters: [{expression: auth.identity.userid}]"
 )
 
-func policyOf(t *testing.T, kind, limits string) limiter.Policy {
+func policyOf(t *testing.T, kind, limits string) *kuadrant.Policies {
 	t.Helper()
 	text := "# test\n" + kind + ", metadata: {name: p}, spec: {targetRef: {group: gateway.networking.k8s.io, kind: Gateway, name: g}, limits: {" + limits + "}}}"
 	c, err := config.Load(config.Stdin, "", strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return c.Policy
+	return c.Policy.(*kuadrant.Policies)
 }
 
-// requestsOf gives the rows' users an identity, and their responses usage that is sometimes 0 or missing.
-func requestsOf(parts ...[]row) *sim.Traffic {
-	t := trafficOf(parts...)
+// requestsOf gives the events' users an identity, and their responses usage that is sometimes 0 or missing.
+func requestsOf(parts ...[]rows.Row) *sim.Traffic {
+	t := rows.Traffic(parts...)
 	t.Senders.Columns, t.HasTokens = map[string]limiter.Column{"auth.identity.userid": t.Senders.Columns["user"]}, true
-	return OnOneReplica(t).Edited(func() func([]limiter.Event) {
+	return sizing.OnOneReplica(t).Edited(func() func([]limiter.Event) {
 		r := rand.New(rand.NewPCG(1, 1))
 		return func(events []limiter.Event) {
 			for i := range events {
@@ -42,9 +45,9 @@ func requestsOf(parts ...[]row) *sim.Traffic {
 	})
 }
 
-func mustPlanQuotas(t *testing.T, traffic *sim.Traffic, policy limiter.Policy) *Plan {
+func mustPlanQuotas(t *testing.T, traffic *sim.Traffic, policy *kuadrant.Policies) *Plan {
 	t.Helper()
-	p, err := Make(t.Context(), traffic, policy, Options{Headroom: 1, Curves: true})
+	p, err := Make(t.Context(), traffic, policy, sizing.Options{Headroom: 1, Curves: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +57,7 @@ func mustPlanQuotas(t *testing.T, traffic *sim.Traffic, policy limiter.Policy) *
 func TestQuotasAgreeWithReplays(t *testing.T) {
 	for seed := range uint64(40) {
 		kind := []string{requestPolicy, tokenPolicy}[seed%2]
-		traffic := requestsOf(randomRows(rand.New(rand.NewPCG(seed, 8))), every(time.Second, 5, row{user: "u0"}))
+		traffic := requestsOf(rows.Random(rand.New(rand.NewPCG(seed, 8))), rows.Every(time.Second, 5, rows.Row{User: "u0"}))
 		p := mustPlanQuotas(t, traffic, policyOf(t, kind, "each: {rates: [{limit: 7, window: 2s}], "+perUser+"}"))
 		q := p.Quotas[0]
 		if spent := p.Proof.Limits[0].Worst.Spent; p.Proof.Rejected > 0 || q.Limit < spent || q.Limit > spent+1 || kind == requestPolicy && q.Limit != spent {
@@ -62,7 +65,7 @@ func TestQuotasAgreeWithReplays(t *testing.T) {
 		}
 		for _, c := range append(q.Candidates, q.Curve...) {
 			policy, _ := p.Policy.With("each.limit", c.Limit)
-			r, err := (&Plan{Policy: policy}).Replay(t.Context(), traffic)
+			r, err := (&sizing.Plan{Policy: policy}).Replay(t.Context(), traffic)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -80,13 +83,13 @@ func TestQuotasAgreeWithReplays(t *testing.T) {
 func TestQuotasLoseNoQuietRequestToAFlood(t *testing.T) {
 	for seed := range uint64(100) {
 		r := rand.New(rand.NewPCG(seed, 9))
-		flood := flooding(randomRows(r))
+		flood := rows.Flooding(rows.Random(r))
 		for i := range flood {
-			flood[i].user = "flooder-" + flood[i].user
+			flood[i].User = "flooder-" + flood[i].User
 		}
 		kind := []string{requestPolicy, tokenPolicy}[seed%2]
 		policy := policyOf(t, kind, "each: {rates: [{limit: 7, window: 1s}, {limit: 9, window: 5s}], "+perUser+"}, all: {rates: [{limit: 7, window: 2s}]}")
-		if p := mustPlanQuotas(t, requestsOf(randomRows(r), every(2*time.Second, 5, row{user: "u0"}), flood), policy); p.Proof.Collateral > 0 {
+		if p := mustPlanQuotas(t, requestsOf(rows.Random(r), rows.Every(2*time.Second, 5, rows.Row{User: "u0"}), flood), policy); p.Proof.Collateral > 0 {
 			t.Fatalf("seed %d: %v loses %d quiet requests", seed, p.Policy.Settings(), p.Proof.Collateral)
 		}
 	}
@@ -96,14 +99,14 @@ func TestWhatAQuotaLeavesRoomFor(t *testing.T) {
 	policy := policyOf(t, requestPolicy, "each: {rates: [{limit: 1, window: 1m}], "+perUser+"}, all: {rates: [{limit: 1, window: 1m}]}, "+
 		`banned: {rates: [{limit: 0, window: 1m}], when: [{predicate: "auth.identity.userid == 'eve'"}]}, `+
 		`unused: {rates: [{limit: 33, window: 2m}], when: [{predicate: "auth.identity.userid == 'nobody'"}]}`)
-	p := mustPlanQuotas(t, requestsOf(tenant("", "ann", ""), tenant("", "eve", ""), storm(time.Minute, "", "bot", "")), policy)
+	p := mustPlanQuotas(t, requestsOf(rows.Tenant("", "ann", ""), rows.Tenant("", "eve", ""), rows.Storm(time.Minute, "", "bot", "")), policy)
 	var got []string
 	for _, q := range p.Quotas {
 		got = append(got, fmt.Sprint(q.Name, " ", q.Limit, " ", q.QuietOnly))
 	}
 	// The shared counter takes the 120 requests of the flood that pass, and not its 2,000.
-	if want := "[each 120 0 all 240 120 banned 0 0 unused 33 0]"; fmt.Sprint(got) != want || !p.Holds() {
-		t.Errorf("got %v, want %s; holds %v", got, want, p.Holds())
+	if want := "[each 120 0 all 240 120 banned 0 0 unused 33 0]"; fmt.Sprint(got) != want || p.Failure() != nil {
+		t.Errorf("got %v, want %s; holds %v", got, want, (p.Failure() == nil))
 	}
 	if found(p, "deny-kept") == "" || !strings.Contains(found(p, "not-sized"), "unused (2m)") {
 		t.Errorf("found %v", p.Findings)
@@ -117,7 +120,7 @@ func TestNothingToSizeNamesTheCause(t *testing.T) {
 		"auth.identity.tier": "rates: [{limit: 5, window: 1m}], counters: [{expression: auth.identity.tier}]",
 		"predicates":         `rates: [{limit: 5, window: 1m}], when: [{predicate: "auth.identity.userid == 'nobody'"}]`,
 	} {
-		_, err := Make(t.Context(), requestsOf(tenant("", "ann", "")), policyOf(t, requestPolicy, "a: {"+limit+"}"), Options{Headroom: 1})
+		_, err := Make(t.Context(), requestsOf(rows.Tenant("", "ann", "")), policyOf(t, requestPolicy, "a: {"+limit+"}"), sizing.Options{Headroom: 1})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -126,11 +129,22 @@ func TestNothingToSizeNamesTheCause(t *testing.T) {
 
 func TestARateThatOutlastsTheTrafficStays(t *testing.T) {
 	policy := policyOf(t, requestPolicy, "all: {rates: [{limit: 9, window: 1m}, {limit: 3000, window: 24h}]}")
-	p := mustPlanQuotas(t, requestsOf(tenant("", "ann", "")), policy)
+	p := mustPlanQuotas(t, requestsOf(rows.Tenant("", "ann", "")), policy)
 	if minute, day := p.Quotas[0].Limit, p.Quotas[1].Limit; minute != 120 || day != 3000 {
 		t.Errorf("got %d a minute and %d a day, want 120 and 3,000", minute, day)
 	}
 	if said := found(p, "short-traffic"); !strings.Contains(said, "all (24h)") {
 		t.Errorf("said %q", said)
 	}
+}
+
+const ms = time.Millisecond
+
+func found(p *Plan, rule string) string {
+	for _, f := range p.Findings {
+		if f.Rule == rule {
+			return f.Message
+		}
+	}
+	return ""
 }

@@ -1,47 +1,63 @@
-package report
+package quotas
 
 import (
 	"fmt"
 
 	"github.com/ratelab/ratelab/internal/words"
-	"github.com/ratelab/ratelab/sim/plan"
+	"github.com/ratelab/ratelab/sim/plan/sizing"
+	"github.com/ratelab/ratelab/sim/report"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
-func quotaSections(p *plan.Plan) []Section {
-	limits := &Table{Columns: []string{"limit", "counts", "window", "planned", "with no headroom", "quiet only", "current"}}
-	candidates := &Table{Columns: []string{"limit", "users"}}
+// output is the report. The config is shown in it, unless it is empty.
+func (p *Plan) output(config string) report.Output {
+	r := sizing.Report{Title: p.Title(), Numbers: quotaSections(p), Bounds: p.Policy.Summary(), Config: config}
+	return report.Output{
+		Document: p.Document(r),
+		CSV:      quotaCSV(p),
+		JSON: report.AsJSON(struct {
+			sizing.Summary
+			*Plan
+			Runs []*tally.Result `json:"runs"`
+		}{p.Summary(r), p, []*tally.Result{p.Proof}}),
+	}
+}
+
+func quotaSections(p *Plan) []report.Section {
+	limits := &report.Table{Columns: []string{"limit", "counts", "window", "planned", "with no headroom", "quiet only", "current"}}
+	candidates := &report.Table{Columns: []string{"limit", "users"}}
 	var reasons []string
 	for _, q := range p.Quotas {
-		limits.Add(Text(q.Name), Text(q.Unit()+"s"), Text(q.Window), Int(q.Limit),
-			when(q.Least > 0 && p.Headroom > 1, Int(q.Least)), when(q.QuietOnly > 0, Int(q.QuietOnly)), Int(q.Current))
+		limits.Add(report.Text(q.Name), report.Text(q.Unit()+"s"), report.Text(q.Window), report.Int(q.Limit),
+			report.When(q.Least > 0 && p.Headroom > 1, report.Int(q.Least)), report.When(q.QuietOnly > 0, report.Int(q.QuietOnly)), report.Int(q.Current))
 		if q.Least == 0 {
 			continue
 		}
 		who := "all requests together"
 		if q.SetBy.Key != "" {
-			who = shorten(q.SetBy.Key, cellWidth)
+			who = report.Shorten(q.SetBy.Key)
 		}
 		reasons = append(reasons, fmt.Sprintf("%s: %s spent %s in the window that opened at %s.", q.Title(), who, words.Count(q.SetBy.Spent, q.Unit()), q.SetBy.Start))
-		row := []Cell{Text(q.Title()), Int(q.Counters)}
+		row := []report.Cell{report.Text(q.Title()), report.Int(q.Counters)}
 		for _, c := range q.Candidates {
 			if len(candidates.Rows) == 0 {
 				candidates.Columns = append(candidates.Columns, c.Name)
 			}
-			row = append(row, Number(float64(c.Limit), Int(c.Limit).Text+": "+words.Share(int64(c.Rejected), int64(q.Counters))))
+			row = append(row, report.Number(float64(c.Limit), report.Int(c.Limit).Text+": "+words.Share(int64(c.Rejected), int64(q.Counters))))
 		}
 		candidates.Add(row...)
 	}
-	return []Section{
-		{Table: limits.without("with no headroom", "quiet only")},
+	return []report.Section{
+		{Table: limits.Without("with no headroom", "quiet only")},
 		{Heading: "What set the numbers", Bullets: reasons},
 		{Heading: "Candidates, and the share of quiet users (counters) that each would reject at least once", Table: candidates},
 	}
 }
 
-func quotaCSV(p *plan.Plan) *Table {
-	table := &Table{Columns: []string{"name", "unit", "window", "limit", "least", "current", "counters", "findings"}}
+func quotaCSV(p *Plan) *report.Table {
+	table := &report.Table{Columns: []string{"name", "unit", "window", "limit", "least", "current", "counters", "findings"}}
 	for i, q := range p.Quotas {
-		table.Add(Text(q.Name), Text(q.Unit()+"s"), Text(q.Window), Int(q.Limit), Int(q.Least), Int(q.Current), Int(q.Counters), findingsCell(p.Findings, i))
+		table.Add(report.Text(q.Name), report.Text(q.Unit()+"s"), report.Text(q.Window), report.Int(q.Limit), report.Int(q.Least), report.Int(q.Current), report.Int(q.Counters), p.FindingsCell(i))
 	}
 	return table
 }

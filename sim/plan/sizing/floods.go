@@ -1,7 +1,9 @@
-package plan
+package sizing
 
 import (
 	"slices"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim/tally"
@@ -53,4 +55,9 @@ func uncontained(streams []tally.StreamResult) []string {
 		return whole
 	}
 	return append(whole, marked...)
+}
+
+// NoisyFlag returns the flag that marks a sender as a flood, ready for a shell.
+func NoisyFlag(attribute, value string) string {
+	return "--noisy " + shellescape.Quote(attribute+"="+value)
 }

@@ -1,4 +1,4 @@
-package report
+package sizing
 
 import (
 	"fmt"
@@ -11,77 +11,76 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim/plan"
-	"github.com/ratelab/ratelab/sim/tally"
+	"github.com/ratelab/ratelab/sim/report"
+	"github.com/ratelab/ratelab/sim/report/chart"
 )
 
-// Plan shows planned limits, their proof, and the config that puts them in force.
-func Plan(p *plan.Plan, config string) Output {
-	sections, csv := bucketSections(p), bucketCSV(p)
-	if len(p.Quotas) > 0 {
-		sections, csv = quotaSections(p), quotaCSV(p)
-	}
-	proof := []*tally.Result{p.Proof}
-	sections = append(sections,
-		Section{Heading: "Replay under the plan (predicted)", Table: streamTable(proof)},
-		Section{Heading: "Limits in the replay (predicted)", Table: limitTable(proof), Detail: true},
-		Section{Heading: "Top keys (predicted)", Table: keyTable(proof), Detail: true},
-		Section{Heading: "Findings", Bullets: messages(p.Findings)},
-		Section{Heading: "What gets through", Bullets: planBounds(p)},
-		Section{Heading: "Notes", Bullets: p.Proof.Notes},
-		Section{Heading: "Config", Code: config},
-	)
-	answer := planAnswer(p)
-	return Output{
-		Document: Document{Title: planTitle(p), Answer: append(answer, shape(p.Proof)), Sections: filled(sections)},
-		CSV:      csv,
-		JSON: asJSON(struct {
-			Version int               `json:"version"`
-			Answer  string            `json:"answer"`
-			Limits  []limiter.Setting `json:"limits"`
-			*plan.Plan
-			Runs []*tally.Result `json:"runs"`
-		}{jsonVersion, strings.Join(answer, " "), p.Policy.Settings(), p, proof}),
+// A Report is what a planner has to say beyond what all plans show.
+type Report struct {
+	Title   string
+	Answer  []string         // follows the outcome of the replay
+	Numbers []report.Section // the limits, and what set them
+	Bounds  []string         // what still gets through
+	Config  string           // empty if it was written to a file
+	Steps   []report.Section // how to put it in force
+}
+
+// Document lays out a plan's report.
+func (p *Plan) Document(r Report) report.Document {
+	sections := slices.Concat(r.Numbers, report.ProofSections("Replay under the plan", p.Proof), []report.Section{
+		{Heading: "Findings", Bullets: report.Messages(p.Findings)},
+		{Heading: "What gets through", Bullets: r.Bounds},
+		{Heading: "Notes", Bullets: p.Proof.Notes},
+		{Heading: "Config", Code: r.Config},
+	}, r.Steps)
+	answer := p.answer(r)
+	return report.Document{
+		Title: r.Title, Answer: append(answer, report.Overview(p.Proof)), Leads: len(answer),
+		Sections: report.Filled(sections),
 	}
 }
 
-func messages(findings []limiter.Finding) []string {
-	lines := make([]string, len(findings))
-	for i, f := range findings {
-		lines[i] = f.Message
+// A Summary starts the JSON of every plan.
+type Summary struct {
+	Version int               `json:"version"`
+	Answer  string            `json:"answer"`
+	Limits  []limiter.Setting `json:"limits"`
+}
+
+// Summary returns the start of the plan's JSON.
+func (p *Plan) Summary(r Report) Summary {
+	return Summary{report.JSONVersion, strings.Join(p.answer(r), " "), p.Policy.Settings()}
+}
+
+// Title names the plan.
+func (p *Plan) Title() string {
+	return fmt.Sprintf("Plan for %s, with %vx headroom", p.Proof.Traffic, p.Headroom)
+}
+
+// Curves returns a figure that has all but its panels.
+func (p *Plan) Curves(subtitle string) chart.Curves {
+	figure := chart.Curves{Title: p.outcome(), Subtitle: subtitle}
+	for _, f := range p.Findings {
+		if f.Caveat != "" {
+			figure.Caveats = append(figure.Caveats, "Note that "+f.Caveat+".")
+		}
 	}
-	return lines
-}
-
-// filled drops the sections that have nothing under their heading.
-func filled(sections []Section) []Section {
-	return slices.DeleteFunc(sections, func(s Section) bool {
-		return len(s.Lines)+len(s.Bullets)+len(s.Code) == 0 && (s.Table == nil || len(s.Table.Rows) == 0)
-	})
-}
-
-func planTitle(p *plan.Plan) string {
-	title := fmt.Sprintf("Plan for %s, with %vx headroom", p.Proof.Traffic, p.Headroom)
-	if p.Horizon > 0 {
-		title += fmt.Sprintf(" and a %s horizon", p.Horizon)
+	if p.Model != nil {
+		figure.Caveats = append(figure.Caveats, modelSentence(p.Model))
 	}
-	return title
+	return figure
 }
 
-// planAnswer gives the sentences that a reader must not miss.
-func planAnswer(p *plan.Plan) []string {
+// answer gives the sentences that a reader must not miss.
+func (p *Plan) answer(r Report) []string {
 	var answer []string
 	if p.Model != nil {
 		answer = append(answer, modelSentence(p.Model))
 	}
-	answer = append(answer, planOutcome(p))
-	if len(p.Buckets) > 0 {
-		answer = append(answer, routineSentence(p), serverSentence(p))
-	}
-	return answer
+	return slices.Concat(answer, []string{p.outcome() + "."}, r.Answer)
 }
 
-func modelSentence(m *plan.Model) string {
+func modelSentence(m *Model) string {
 	var params []string
 	for _, name := range slices.Sorted(maps.Keys(m.Params)) {
 		params = append(params, name+"="+strconv.FormatFloat(m.Params[name], 'f', -1, 64))
@@ -92,26 +91,26 @@ func modelSentence(m *plan.Model) string {
 	return "This is a model, not your own traffic. Its params are " + english.WordSeries(params, "and") + "."
 }
 
-func planOutcome(p *plan.Plan) string {
+func (p *Plan) outcome() string {
 	r := p.Proof
 	quiet := r.Events - r.Noisy
 	lost := fmt.Sprintf("%s of the %s (%s)",
-		Int(r.Collateral).Text, words.Count(quiet, "quiet "+r.Noun()), words.Share(r.Collateral, quiet))
+		report.Int(r.Collateral).Text, words.Count(quiet, "quiet "+r.Noun()), words.Share(r.Collateral, quiet))
 	switch {
 	case r.Noisy == 0 && r.Collateral == 0:
-		return fmt.Sprintf("The plan rejects none of the %s.", words.Count(r.Events, r.Noun()))
+		return fmt.Sprintf("The plan rejects none of the %s", words.Count(r.Events, r.Noun()))
 	case r.Noisy == 0:
-		return fmt.Sprintf("The plan rejects %s.", lost)
+		return fmt.Sprintf("The plan rejects %s", lost)
 	case r.Collateral == 0:
 		lost = "no quiet one"
 	}
-	return fmt.Sprintf("The plan rejects %s of the noisy %ss and %s.", words.Share(r.Rejected-r.Collateral, r.Noisy), r.Noun(), lost)
+	return fmt.Sprintf("The plan rejects %s of the noisy %ss and %s", words.Share(r.Rejected-r.Collateral, r.Noisy), r.Noun(), lost)
 }
 
-// findingsCell puts what holds for a whole flat table in its first row.
-func findingsCell(findings []limiter.Finding, row int) Cell {
+// FindingsCell puts what holds for a whole flat table in its first row.
+func (p *Plan) FindingsCell(row int) report.Cell {
 	if row > 0 {
-		return Text("")
+		return report.Text("")
 	}
-	return Text(strings.Join(messages(findings), " "))
+	return report.Text(strings.Join(report.Messages(p.Findings), " "))
 }

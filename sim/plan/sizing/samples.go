@@ -1,4 +1,4 @@
-package plan
+package sizing
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
 
@@ -16,9 +17,19 @@ var (
 	amountColumn = regexp.MustCompile(`(?i)(^|[^a-z])(value|count|total|sum|avg|mean|rate|qps|rps|events|requests)($|[^a-z])`)
 )
 
-// CheckNotSamples refuses a table of samples, such as a dashboard exports. Each
+// CheckEvidence refuses traffic that has lost the arrival times of its events.
+func CheckEvidence(t *sim.Traffic, kind *limiter.Kind) error {
+	if t.Estimate {
+		return fmt.Errorf("%s comes from a dump of stored events, which has lost their arrival times and so their bursts: "+
+			"limits sized on it would be too low\n"+
+			"  fix: plan on an audit log, or on a model: ratelab plan cluster --set nodes=100", t.Name)
+	}
+	return checkNotSamples(t, kind.CanRead)
+}
+
+// checkNotSamples refuses a table of samples, such as a dashboard exports. Each
 // of its rows stands for many events, but would be replayed as one.
-func CheckNotSamples(t *sim.Traffic, canRead func(attribute string) bool) error {
+func checkNotSamples(t *sim.Traffic, canRead func(attribute string) bool) error {
 	if !t.Senders.FromTrace || t.HasVerdicts {
 		return nil
 	}

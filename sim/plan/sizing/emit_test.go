@@ -1,0 +1,35 @@
+package sizing
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
+)
+
+func TestOnlyUneditedFilesAreReplaceable(t *testing.T) {
+	file, emitted := filepath.Join(t.TempDir(), "cluster.yml"), installer.Seal("limits:\n- qps: 50\n")
+	seal, body, _ := strings.Cut(emitted, "\n")
+	for content, want := range map[string]bool{
+		emitted: true,
+		"":      true,
+		strings.ReplaceAll(emitted, "\n", "\r\n"):         true,
+		emitted + "nodes: [{address: a}]\n":               false,
+		"nodes: [{address: a}]\n" + emitted:               false,
+		strings.Replace(emitted, "qps: 50", "qps: 51", 1): false,
+		body:        false,
+		seal + "\n": false,
+	} {
+		if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if err := checkReplaceable(file); (err == nil) != want {
+			t.Errorf("got %v for\n%s", err, content)
+		}
+	}
+	if err := checkReplaceable(file + ".new"); err != nil {
+		t.Error(err)
+	}
+}
