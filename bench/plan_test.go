@@ -17,7 +17,7 @@ func BenchmarkPlan(b *testing.B) {
 			traffic, limits := mustLoadWorkload(b, path)
 			var err error
 			options := buckets.Options{Types: eventlimit.Types, Headroom: sizing.DefaultHeadroom}
-			p, err = buckets.Make(b.Context(), traffic, limits.(eventlimit.Policy), options)
+			p, err = buckets.Make(b.Context(), traffic, limits, options)
 			if err != nil {
 				b.Fatal(err)
 			}
