@@ -8,7 +8,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-const headerPrefix = "request.headers."
+const HeaderPrefix = "request.headers."
 
 // wellKnown lists what the gateway supplies under request, source and destination.
 var wellKnown = map[string][]string{
@@ -42,10 +42,10 @@ var derivations = map[string]derivation{
 		colon := strings.LastIndex(address, ":")
 		return address[colon+1:], colon > 0 && (address[colon-1] == ']' || strings.Count(address, ":") == 1)
 	}},
-	"request.useragent":         {headerPrefix + "user-agent", same},
-	"request.referer":           {headerPrefix + "referer", same},
-	headerPrefix + "user-agent": {"request.useragent", same},
-	headerPrefix + "referer":    {"request.referer", same},
+	"request.useragent":         {HeaderPrefix + "user-agent", same},
+	"request.referer":           {HeaderPrefix + "referer", same},
+	HeaderPrefix + "user-agent": {"request.useragent", same},
+	HeaderPrefix + "referer":    {"request.referer", same},
 }
 
 func same(value string) (string, bool) { return value, true }
@@ -59,7 +59,7 @@ func before(separator string) func(string) (string, bool) {
 
 // normal puts in lower case the attributes whose case means nothing: headers, and those that give the path.
 func normal(attribute string) string {
-	if lower := strings.ToLower(attribute); strings.HasPrefix(attribute, headerPrefix) || slices.Contains(pathAttributes, lower) {
+	if lower := strings.ToLower(attribute); strings.HasPrefix(attribute, HeaderPrefix) || slices.Contains(pathAttributes, lower) {
 		return lower
 	}
 	return attribute
@@ -69,45 +69,45 @@ func within(attribute, parent string) bool {
 	return len(attribute) > len(parent) && attribute[len(parent)] == '.' && strings.HasPrefix(attribute, parent)
 }
 
-// keyed reports whether an absent key is an error, as in a map, rather than null.
-func (r reference) keyed() bool {
-	return r.path[0] == "auth" || r.path[0] == "request" && (r.path[1] == "headers" || r.path[1] == "grpc")
+// failsIfAbsent reports whether an absent key is an error, as in a map, rather than null.
+func (r Reference) failsIfAbsent() bool {
+	return r.Path[0] == "auth" || r.Path[0] == "request" && (r.Path[1] == "headers" || r.Path[1] == "grpc")
 }
 
-// unknown reports whether the gateway has no such attribute.
-func (r reference) unknown() bool {
-	known := wellKnown[r.path[0]]
-	return known != nil && !slices.Contains(known, r.path[1])
+// IsUnknown reports whether the gateway has no such attribute.
+func (r Reference) IsUnknown() bool {
+	known := wellKnown[r.Path[0]]
+	return known != nil && !slices.Contains(known, r.Path[1])
 }
 
-// miscased reports whether it names a header in a way that the gateway never does.
-func (r reference) miscased() bool { return normal(r.name()) != r.name() }
+// IsMiscased reports whether it names a header in a way that the gateway never does.
+func (r Reference) IsMiscased() bool { return normal(r.Name()) != r.Name() }
 
-// given returns the part of the path that is there whatever the traffic sets.
-func (r reference) given() []string {
-	if len(r.path) > 1 && (r.path[1] == "headers" || r.path[1] == "identity" && len(r.path) > 2) {
-		return r.path[:2]
+// alwaysPresent returns the part of the path that is there whatever the traffic sets.
+func (r Reference) alwaysPresent() []string {
+	if len(r.Path) > 1 && (r.Path[1] == "headers" || r.Path[1] == "identity" && len(r.Path) > 2) {
+		return r.Path[:2]
 	}
-	return r.path[:1]
+	return r.Path[:1]
 }
 
 // scope returns the path under which every attribute bears on the reference.
 // A test for a key fails without the map that would hold it, so its siblings count.
-func (r reference) scope() []string {
-	if parent := r.path[:len(r.path)-1]; r.use == asPresence && r.keyed() && len(parent) > len(r.given()) {
+func (r Reference) scope() []string {
+	if parent := r.Path[:len(r.Path)-1]; r.use == asPresence && r.failsIfAbsent() && len(parent) > len(r.alwaysPresent()) {
 		return parent
 	}
-	return r.path
+	return r.Path
 }
 
 // locate returns where an attribute goes in what the expression sees, if the reference reads it.
-func (r reference) locate(attribute string) ([]string, bool) {
-	for length := len(r.path); length > 0; length-- {
-		path := r.path[:length]
+func (r Reference) locate(attribute string) ([]string, bool) {
+	for length := len(r.Path); length > 0; length-- {
+		path := r.Path[:length]
 		name := strings.Join(path, ".")
 		switch {
 		case attribute == name:
-			return path, length > 1 || len(r.path) == 1 // a shorter path holds the rest as JSON
+			return path, length > 1 || len(r.Path) == 1 // a shorter path holds the rest as JSON
 		case length >= len(r.scope()) && within(attribute, name):
 			return splitKeys(path, attribute[len(name)+1:]), true
 		}
@@ -129,8 +129,8 @@ func splitKeys(path []string, rest string) []string {
 	return path
 }
 
-// reads reports whether an attribute of the traffic bears on the reference, itself or by a derivation.
-func (r reference) reads(attribute string) bool {
+// Reads reports whether an attribute of the traffic bears on the reference, itself or by a derivation.
+func (r Reference) Reads(attribute string) bool {
 	attribute = normal(attribute)
 	if _, ok := r.locate(attribute); ok {
 		return true
@@ -146,23 +146,23 @@ func (r reference) reads(attribute string) bool {
 	return false
 }
 
-// A table gives the senders' attributes as the gateway would see them.
-type table struct {
-	senders *limiter.Senders
-	spelled map[string][]string // the traffic's columns, by normal name
-	names   []string            // every attribute that some column gives, sorted
-	columns map[string]limiter.Column
-	classed map[string][]int32 // by the attributes that they tell apart
+// A Table gives the senders' attributes as the gateway would see them.
+type Table struct {
+	Senders   *limiter.Senders
+	spellings map[string][]string // the traffic's columns, by normal name
+	names     []string            // every attribute that some column gives, sorted
+	columns   map[string]limiter.Column
+	classesBy map[string][]int32 // by the attributes that they tell apart
 }
 
-func newTable(senders *limiter.Senders) *table {
-	t := &table{senders: senders, spelled: map[string][]string{}, columns: map[string]limiter.Column{}, classed: map[string][]int32{}}
+func NewTable(senders *limiter.Senders) *Table {
+	t := &Table{Senders: senders, spellings: map[string][]string{}, columns: map[string]limiter.Column{}, classesBy: map[string][]int32{}}
 	for _, name := range senders.Attributes() {
-		t.spelled[normal(name)] = append(t.spelled[normal(name)], name)
+		t.spellings[normal(name)] = append(t.spellings[normal(name)], name)
 		t.names = append(t.names, normal(name))
 	}
 	for name, d := range derivations {
-		if t.spelled[d.from] != nil {
+		if t.spellings[d.from] != nil {
 			t.names = append(t.names, name)
 		}
 	}
@@ -171,29 +171,29 @@ func newTable(senders *limiter.Senders) *table {
 	return t
 }
 
-// classes sorts the senders by some attributes, once for all the expressions that read just those.
-func (t *table) classes(names []string) []int32 {
+// Classes sorts the senders by some attributes, once for all the expressions that read just those.
+func (t *Table) Classes(names []string) []int32 {
 	key := fmt.Sprintf("%q", names)
-	if t.classed[key] == nil {
+	if t.classesBy[key] == nil {
 		var columns []limiter.Column
 		for _, name := range names {
-			columns = append(columns, t.column(name))
+			columns = append(columns, t.Column(name))
 		}
-		t.classed[key] = classify(t.senders.Count, columns)
+		t.classesBy[key] = classify(t.Senders.Count, columns)
 	}
-	return t.classed[key]
+	return t.classesBy[key]
 }
 
-// column returns an attribute with no value repeated, so that equal ids mean equal text and the reverse.
-func (t *table) column(name string) limiter.Column {
+// Column returns an attribute with no value repeated, so that equal ids mean equal text and the reverse.
+func (t *Table) Column(name string) limiter.Column {
 	if column, made := t.columns[name]; made {
 		return column
 	}
-	column := limiter.Column{IDs: slices.Repeat([]int32{limiter.Unset}, t.senders.Count)}
+	column := limiter.Column{IDs: slices.Repeat([]int32{limiter.Unset}, t.Senders.Count)}
 	var values interner
 	fill := func(sources []string, derive func(string) (string, bool)) {
 		for _, source := range sources {
-			from := t.senders.Columns[source]
+			from := t.Senders.Columns[source]
 			column.Field = max(column.Field, from.Field)
 			values.reserve(len(from.Values))
 			ids := make([]int32, len(from.Values))
@@ -210,9 +210,9 @@ func (t *table) column(name string) limiter.Column {
 			}
 		}
 	}
-	fill(t.spelled[name], same)
+	fill(t.spellings[name], same)
 	if d, derived := derivations[name]; derived {
-		fill(t.spelled[d.from], d.derive)
+		fill(t.spellings[d.from], d.derive)
 	}
 	column.Values = values.texts
 	t.columns[name] = column

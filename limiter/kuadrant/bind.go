@@ -11,7 +11,7 @@ import (
 
 // Bind implements limiter.Policy. The limits make one group, since a refusal by one spares the others.
 func (p *Policies) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
-	r, err := p.resolved.get(p.shape, senders)
+	r, err := p.resolved.get(p.Set, senders)
 	if err != nil {
 		return nil, err
 	}
@@ -22,12 +22,12 @@ func (p *Policies) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 	var rates [][]Rate
 	var keyed []bool
 	for i, l := range r.limits {
-		own := p.rates[l.index]
-		rate := own[tightest(own)]
+		own := p.rates[l.Index]
+		rate := own[Tightest(own)]
 		rates = append(rates, own)
-		keyed = append(keyed, len(l.counters) > 0)
+		keyed = append(keyed, len(l.Counters) > 0)
 		binding.Limits = append(binding.Limits, limiter.Limit{
-			Setting: p.setting(l), Keys: r.keys[i], Tokens: l.countsTokens(),
+			Setting: p.setting(l), Keys: r.keys[i], Tokens: l.CountsTokens(),
 			PerSecond: perSecond(rate), Capacity: float64(rate.Limit), Window: rate.Window,
 		})
 	}
@@ -35,7 +35,7 @@ func (p *Policies) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 		binding.Groups = []limiter.GroupSpec{{
 			ID:     fmt.Sprint(r.id, p.rates),
 			Limits: limits,
-			New:    func(replicas int) limiter.Group { return newGroup(limits, rates, keyed, r.claims, replicas) },
+			New:    func(replicas int) limiter.Group { return newGroup(limits, rates, keyed, r.refs, replicas) },
 		}}
 	}
 	return binding, nil
@@ -51,8 +51,8 @@ func perSecond(r Rate) float64 {
 	return float64(r.Limit) / r.Length.Seconds()
 }
 
-// tightest returns which rate allows the least per second.
-func tightest(rates []Rate) int {
+// Tightest returns which rate allows the least per second.
+func Tightest(rates []Rate) int {
 	best := 0
 	for i, r := range rates {
 		if perSecond(r) < perSecond(rates[best]) {
@@ -69,7 +69,7 @@ type resolutionCache struct {
 	latest  *resolution
 }
 
-func (c *resolutionCache) get(s *shape, senders *limiter.Senders) (*resolution, error) {
+func (c *resolutionCache) get(s *Set, senders *limiter.Senders) (*resolution, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.senders != senders {

@@ -73,7 +73,7 @@ func TestPaths(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", s[0], got, s[1])
 		}
 	}
-	wantFinding(t, binding, ruleDisplaced, "default/listener displaces RateLimitPolicy default/gateway on listener admin of Gateway default/edge")
+	wantFinding(t, binding, RuleDisplaced, "default/listener displaces RateLimitPolicy default/gateway on listener admin of Gateway default/edge")
 	wantFinding(t, binding, "policy-in-effect", "default/chat takes effect on HTTPRoute default/chat: all.")
 	wantFinding(t, mustBind(t, p, sendersOf(p, "route=chat")), "policy-unused", "default/bulk (on rule bulk of HTTPRoute default/embed)")
 }
@@ -144,8 +144,8 @@ func TestATraceNeedNotHaveWhatNoGatewayGives(t *testing.T) {
 
 func TestCountersThatLimitadorCannotUse(t *testing.T) {
 	for counter, c := range map[string]struct{ want, rule string }{
-		"request.method\n":      {"other a!", ruleCounterSpace},
-		`request.headers["id"]`: {"other! a!", ruleCounterQuote},
+		"request.method\n":      {"other a!", RuleCounterSpace},
+		`request.headers["id"]`: {"other! a!", RuleCounterQuote},
 	} {
 		p := mustRead(t, on("HTTPRoute/api", "other", limits("other"))+withCounter(counter))
 		binding := mustBind(t, p, sendersOf(p, "request.method=GET request.headers.id=1"))

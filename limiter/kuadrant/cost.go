@@ -67,7 +67,7 @@ type costBySize struct{}
 func (costBySize) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
 	const bytesPerStep = 100
 	cost := uint64(1)
-	function = strings.TrimPrefix(strings.TrimPrefix(function, gatewayPrefix), ".")
+	function = strings.TrimPrefix(strings.TrimPrefix(function, functionPrefix), ".")
 	for _, arg := range args {
 		switch arg := arg.(type) {
 		case types.String:
@@ -104,51 +104,51 @@ func checkSize(bytes int) {
 }
 
 // run evaluates the expression, and sets v.err if that passes a limit or has no answer.
-func (v *evaluator) run(variables map[string]any) (ref.Val, error) {
+func (v *Evaluator) run(variables map[string]any) (ref.Val, error) {
 	value, _, err := v.program.Eval(variables)
 	switch stopped, past := errors.AsType[interpreter.EvalCancelledError](err); {
 	case past && stopped.Cause == interpreter.MemoryLimitExceeded:
-		v.err = fmt.Errorf("`%s` builds a value past the limit of %s\n  fix: make it join or repeat less",
-			v.brief(), words.Count(maxValueBytes, "byte"))
+		v.Err = fmt.Errorf("`%s` builds a value past the limit of %s\n  fix: make it join or repeat less",
+			v.Brief(), words.Count(maxValueBytes, "byte"))
 	case past && stopped.Cause == crashesGateway:
-		v.err = fmt.Errorf("`%s` %w on this traffic\n  fix: %s", v.brief(), ErrGatewayCrashes, stopped.Message)
+		v.Err = fmt.Errorf("`%s` %w on this traffic\n  fix: %s", v.Brief(), ErrGatewayCrashes, stopped.Message)
 	case past && stopped.Cause == beyondModel:
-		v.err = fmt.Errorf("ratelab does not model what `%s` matches in text that is not ASCII\n  fix: %s",
-			v.brief(), stopped.Message)
+		v.Err = fmt.Errorf("ratelab does not model what `%s` matches in text that is not ASCII\n  fix: %s",
+			v.Brief(), stopped.Message)
 	case past:
-		v.err = fmt.Errorf("`%s` takes more than the limit of %s to evaluate once\n  fix: nest fewer loops in it",
-			v.brief(), words.Count(maxCost, "step"))
+		v.Err = fmt.Errorf("`%s` takes more than the limit of %s to evaluate once\n  fix: nest fewer loops in it",
+			v.Brief(), words.Count(maxCost, "step"))
 	}
 	return value, err
 }
 
-// keep numbers a counter's value, and sets v.err if the values come to too much.
-func (v *evaluator) keep(text string) int32 {
+// numberValue numbers a counter's value, and sets v.err if the values come to too much.
+func (v *Evaluator) numberValue(text string) int32 {
 	known := len(v.texts.texts)
 	id := v.texts.id(text)
 	if int(id) == known {
 		*v.kept += len(text)
 	}
 	if *v.kept > maxKeyBytes {
-		v.err = fmt.Errorf("the keys that `%s` and any other counters make pass the limit of %s in all\n"+
-			"  fix: count by something shorter", v.brief(), words.Count(maxKeyBytes, "byte"))
+		v.Err = fmt.Errorf("the keys that `%s` and any other counters make pass the limit of %s in all\n"+
+			"  fix: count by something shorter", v.Brief(), words.Count(maxKeyBytes, "byte"))
 	}
 	return id
 }
 
 // checkRoomFor refuses a limit whose table of keys would be one too many.
-func (r *resolver) checkRoomFor(l *limit) error {
-	senders := int64(r.table.senders.Count)
-	if r.meters[l.index] != nil || int64(r.metered+1)*senders <= maxPairs {
+func (r *resolver) checkRoomFor(l *Limit) error {
+	senders := int64(r.table.Senders.Count)
+	if r.keyTables[l.Index] != nil || int64(r.keyTableCount+1)*senders <= maxPairs {
 		return nil
 	}
 	return fmt.Errorf("more than %s on %s pass the limit of 200 million for limits times senders\n"+
 		"  fix: replay fewer policies or senders at a time",
-		words.Count(int64(r.metered), "limit"), words.Count(senders, "sender"))
+		words.Count(int64(r.keyTableCount), "limit"), words.Count(senders, "sender"))
 }
 
-// brief gives enough of an expression to find it by.
-func (e *expression) brief() string {
+// Brief gives enough of an expression to find it by.
+func (e *Expression) Brief() string {
 	const most = 200
 	text := e.String()
 	if len(text) > most {

@@ -46,15 +46,15 @@ func TestLargeInputsAreNotRefused(t *testing.T) {
 
 func TestLimitsTimesSendersIsBounded(t *testing.T) {
 	p := mustRead(t, withPredicate("true"))
-	if _, err := newResolver(p.shape, &limiter.Senders{Count: maxPairs + 1}).lane(path{route: p.policies[0].target}); err == nil {
+	if _, err := newResolver(p.Set, &limiter.Senders{Count: maxPairs + 1}).callPlanOf(Path{Route: p.Policies[0].Target}); err == nil {
 		t.Error("got no error")
 	}
 }
 
 func TestFirstFailureEndsTheBinding(t *testing.T) {
 	p := mustRead(t, withPredicate("request.size > 5"))
-	r := newResolver(p.shape, sendersOf(p, "request.size=big", "request.size=7"))
-	if _, err := r.placeSenders(); err == nil || r.meters[0].of[1] >= 0 {
-		t.Errorf("got %v, and the key %d for the second sender", err, r.meters[0].of[1])
+	r := newResolver(p.Set, sendersOf(p, "request.size=big", "request.size=7"))
+	if _, err := r.assignKeys(); err == nil || r.keyTables[0].of[1] >= 0 {
+		t.Errorf("got %v, and the key %d for the second sender", err, r.keyTables[0].of[1])
 	}
 }

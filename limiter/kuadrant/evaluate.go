@@ -15,30 +15,30 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// An outcome is what an expression gave: isFalse or isTrue for a predicate,
+// An Outcome is what an expression gave: isFalse or isTrue for a predicate,
 // one more than the index of its text for a counter, or a failure.
-type outcome int32
+type Outcome int32
 
 const (
-	unevaluated outcome = iota
-	isFalse
-	isTrue
+	unevaluated Outcome = iota
+	False
+	True
 )
 
-func failure(cause int32) outcome { return outcome(-1 - cause) }
-func (o outcome) failed() bool    { return o < 0 }
-func (o outcome) cause() int32    { return int32(-1 - o) }
+func failure(cause int32) Outcome { return Outcome(-1 - cause) }
+func (o Outcome) Failed() bool    { return o < 0 }
+func (o Outcome) Cause() int32    { return int32(-1 - o) }
 
-// An evaluator runs one expression, once for each combination of the values that it reads.
-type evaluator struct {
-	*expression
+// An Evaluator runs one expression, once for each combination of the values that it reads.
+type Evaluator struct {
+	*Expression
 	inputs   []input
 	classes  []int32         // by sender
-	outcomes sparse[outcome] // by class, plus one
+	outcomes Sparse[Outcome] // by class, plus one
 	texts    interner        // a counter's values
 	verbatim bool            // its value is its one input's text
 	causes   *interner
-	err      error // why no answer can be trusted
+	Err      error // why no answer can be trusted
 	secrets  secretUse
 	kept     *int // the bytes of text that all counters have made
 }
@@ -51,21 +51,21 @@ type input struct {
 	use    use
 }
 
-func newEvaluator(e *expression, t *table, causes *interner, kept *int) *evaluator {
-	v := &evaluator{expression: e, causes: causes, kept: kept}
-	v.secrets.saved = t.senders.Saved
+func newEvaluator(e *Expression, t *Table, causes *interner, kept *int) *Evaluator {
+	v := &Evaluator{Expression: e, causes: causes, kept: kept}
+	v.secrets.saved = t.Senders.Saved
 	var names []string
 	for _, name := range t.names {
 		in := input{name: name}
-		for _, r := range e.references {
+		for _, r := range e.References {
 			path, ok := r.locate(name)
 			if !ok {
 				continue
 			}
-			if in.path == nil || r.name() == name {
+			if in.path == nil || r.Name() == name {
 				in.path = path
 			}
-			if r.name() == name && (r.use == asNumber || r.use == asBool) {
+			if r.Name() == name && (r.use == asNumber || r.use == asBool) {
 				in.use = r.use
 			}
 		}
@@ -75,11 +75,11 @@ func newEvaluator(e *expression, t *table, causes *interner, kept *int) *evaluat
 		if !in.untyped() {
 			in.use = fixedUses[name]
 		}
-		in.column = t.column(name)
+		in.column = t.Column(name)
 		v.inputs, names = append(v.inputs, in), append(names, name)
 	}
-	v.classes = t.classes(names)
-	if e.bare && !e.predicate && len(v.inputs) == 1 && v.inputs[0].name == e.references[0].name() && v.inputs[0].use == asText {
+	v.classes = t.Classes(names)
+	if e.isAttribute && !e.predicate && len(v.inputs) == 1 && v.inputs[0].name == e.References[0].Name() && v.inputs[0].use == asText {
 		v.verbatim, v.texts.texts = true, v.inputs[0].column.Values
 	}
 	return v
@@ -98,11 +98,11 @@ func (in *input) untyped() bool { return in.path[0] == "auth" }
 
 // holdsJSON reports whether a text stands for a list or a map.
 func (in *input) holdsJSON(text string) bool {
-	return (strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")) && (in.untyped() || in.name+"." == headerPrefix) && json.Valid([]byte(text))
+	return (strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")) && (in.untyped() || in.name+"." == HeaderPrefix) && json.Valid([]byte(text))
 }
 
-func (v *evaluator) outcome(sender int32) outcome {
-	known := v.outcomes.at(v.classes[sender] + 1)
+func (v *Evaluator) Outcome(sender int32) Outcome {
+	known := v.outcomes.At(v.classes[sender] + 1)
 	if *known == unevaluated {
 		*known = v.evaluate(sender)
 	}
@@ -110,23 +110,23 @@ func (v *evaluator) outcome(sender int32) outcome {
 }
 
 // text returns the value that a counter's outcome stands for.
-func (v *evaluator) text(o outcome) string { return v.texts.texts[o-1] }
+func (v *Evaluator) text(o Outcome) string { return v.texts.texts[o-1] }
 
-func (v *evaluator) evaluate(sender int32) outcome {
+func (v *Evaluator) evaluate(sender int32) Outcome {
 	if v.verbatim {
 		in := &v.inputs[0]
 		if text, set := in.real(sender); set && !in.holdsJSON(text) {
-			return outcome(in.column.IDs[sender] + 1)
+			return Outcome(in.column.IDs[sender] + 1)
 		}
 	}
 	variables := v.variables(sender, nil)
 	value, err := v.run(variables)
 	v.checkSecrets(sender, value)
 	if truth, ok := value.(types.Bool); ok && v.predicate {
-		return map[types.Bool]outcome{false: isFalse, true: isTrue}[truth]
+		return map[types.Bool]Outcome{false: False, true: True}[truth]
 	}
 	if text, ok := counterText(value); ok && !v.predicate {
-		return outcome(v.keep(text) + 1)
+		return Outcome(v.numberValue(text) + 1)
 	}
 	return failure(v.causes.id(v.explain(variables, err == nil)))
 }
@@ -138,7 +138,7 @@ func counterText(value ref.Val) (string, bool) {
 
 // variables builds what the gateway would hand to CEL, which takes nested maps of anything.
 // Each value passes through change first, unless that is nil.
-func (v *evaluator) variables(sender int32, change func(*input, string) string) map[string]any {
+func (v *Evaluator) variables(sender int32, change func(*input, string) string) map[string]any {
 	root := map[string]any{}
 	for i := range v.inputs {
 		in := &v.inputs[i]
@@ -149,11 +149,11 @@ func (v *evaluator) variables(sender int32, change func(*input, string) string) 
 			put(root, in.path, v.typed(in, text))
 		}
 	}
-	for _, r := range v.references {
-		if r.keyed() {
-			put(root, r.given(), map[string]any{})
+	for _, r := range v.References {
+		if r.failsIfAbsent() {
+			put(root, r.alwaysPresent(), map[string]any{})
 		} else {
-			put(root, r.path[:r.selected], types.NullValue)
+			put(root, r.Path[:r.dotted], types.NullValue)
 		}
 	}
 	return root
@@ -183,7 +183,7 @@ func lookUp(node any, path []string) any {
 	return node
 }
 
-func (v *evaluator) typed(in *input, text string) any {
+func (v *Evaluator) typed(in *input, text string) any {
 	switch {
 	case in.holdsJSON(text):
 		return fromJSON(gjson.Parse(text))
@@ -198,7 +198,7 @@ func (v *evaluator) typed(in *input, text string) any {
 		return fromJSON(gjson.Parse(text))
 	case !in.untyped():
 		want := map[use]string{asNumber: "a number", asBool: "true or false"}[in.use]
-		v.err = fmt.Errorf("the traffic has a %s that is not %s, as it always is on a gateway\n  fix: correct it, or leave it unset", in.name, want)
+		v.Err = fmt.Errorf("the traffic has a %s that is not %s, as it always is on a gateway\n  fix: correct it, or leave it unset", in.name, want)
 	}
 	return text
 }
@@ -225,10 +225,10 @@ func fromJSON(value gjson.Result) any {
 }
 
 // explain says why the expression failed. It names attributes and never their values, which may be secrets.
-func (v *evaluator) explain(variables map[string]any, wrongType bool) string {
+func (v *Evaluator) explain(variables map[string]any, wrongType bool) string {
 	var missing, notLists []string
-	for _, r := range v.references {
-		path := r.path
+	for _, r := range v.References {
+		path := r.Path
 		if r.use == asPresence {
 			path = path[:len(path)-1]
 		}
@@ -243,9 +243,9 @@ func (v *evaluator) explain(variables map[string]any, wrongType bool) string {
 		}
 	}
 	switch {
-	case v.fault != "":
-		return fmt.Sprintf("`%s` cannot be evaluated: %s", v, v.fault)
-	case v.lacks != "" && len(missing) == 0:
+	case v.Invalid != "":
+		return fmt.Sprintf("`%s` cannot be evaluated: %s", v, v.Invalid)
+	case v.MissingFunction != "" && len(missing) == 0:
 		return fmt.Sprintf("`%s` cannot be evaluated: %s", v, v.lackedFunction())
 	case len(missing) > 0:
 		return english.WordSeries(missing, "and") + " " + english.PluralWord(len(missing), "is", "are") + " missing"

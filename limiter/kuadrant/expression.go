@@ -44,32 +44,32 @@ type expressionKey struct {
 	predicate bool // as opposed to a counter
 }
 
-// An expression is a compiled predicate or counter.
-type expression struct {
+// An Expression is a compiled predicate or counter.
+type Expression struct {
 	expressionKey
-	program     cel.Program // nil if it does not parse
-	fault       string      // why it does not parse or type-check
-	unmodelled  string      // what it uses that is not modelled
-	lacks       string      // a function in it that the gateway does not have
-	yields      types.Kind
-	references  []reference
-	bare        bool     // it is one attribute and nothing else
-	literals    []string // the texts that it may hold a credential against
-	patterns    []string // the regular expressions among them
-	credentials []string // the credentials that are written in it
+	program         cel.Program // nil if it does not parse
+	Invalid         string      // why it does not parse or type-check
+	Unmodelled      string      // what it uses that is not modelled
+	MissingFunction string      // a function in it that the gateway does not have
+	Yields          types.Kind
+	References      []Reference
+	isAttribute     bool     // it is one attribute and nothing else
+	literals        []string // the texts that it may hold a credential against
+	patterns        []string // the regular expressions among them
+	Credentials     []string // the credentials that are written in it
 }
 
 // String gives the expression on one line, with pseudonyms for the credentials in it.
-func (e *expression) String() string { return strings.Join(strings.Fields(e.hide(e.text)), " ") }
+func (e *Expression) String() string { return strings.Join(strings.Fields(e.hide(e.text)), " ") }
 
-// A reference is one place where an expression reads an attribute.
-type reference struct {
-	path     []string
-	selected int // how much of the path is written with dots
-	use      use
+// A Reference is one place where an expression reads an attribute.
+type Reference struct {
+	Path   []string
+	dotted int // how much of the path is written with dots
+	use    use
 }
 
-func (r reference) name() string { return strings.Join(r.path, ".") }
+func (r Reference) Name() string { return strings.Join(r.Path, ".") }
 
 // A use is what an expression takes an attribute to be. Traffic holds only text, so this is what tells 7 from "7".
 type use uint8
@@ -82,21 +82,21 @@ const (
 	asPresence // only whether it is there
 )
 
-func compile(key expressionKey) *expression {
-	e, env := &expression{expressionKey: key, yields: types.DynKind}, counterEnv
+func compile(key expressionKey) *Expression {
+	e, env := &Expression{expressionKey: key, Yields: types.DynKind}, counterEnv
 	if key.predicate {
 		env = predicateEnv
 	}
 	tree, issues := env().Parse(key.text)
 	if issues.Err() != nil {
-		e.credentials = secret.Text.Credentials(key.text)
-		e.fault = e.hide(firstIssue(issues))
+		e.Credentials = secret.Text.Credentials(key.text)
+		e.Invalid = e.hide(firstIssue(issues))
 		return e
 	}
-	s := scanner{expression: e}
+	s := scanner{Expression: e}
 	root := tree.NativeRep().Expr()
 	s.scan(root, map[bool]use{true: asBool, false: asText}[key.predicate])
-	_, e.bare = s.reference(root)
+	_, e.isAttribute = s.reference(root)
 	var options []cel.ProgramOption
 	if s.loopDepth > 1 || s.canGrow || len(key.text) > longExpression {
 		options = evaluationLimits(s.loopDepth)
@@ -104,25 +104,25 @@ func compile(key expressionKey) *expression {
 	// The gateway runs it unchecked, and so must this: the checker narrows int(request.headers['n']) to int of an int.
 	var err error
 	if e.program, err = e.plan(options); err != nil {
-		e.fault = err.Error()
+		e.Invalid = err.Error()
 	} else if checked, issues := env().Check(tree); issues.Err() == nil {
-		e.yields = checked.OutputType().Kind()
+		e.Yields = checked.OutputType().Kind()
 	} else if fault := firstIssue(issues); key.predicate || strings.HasPrefix(fault, "undeclared") {
-		e.fault = e.hide(fault)
+		e.Invalid = e.hide(fault)
 	}
 	return e
 }
 
 // A scanner finds the attributes that an expression reads.
 type scanner struct {
-	*expression
+	*Expression
 	locals    []string // the variables of the loops around the current node
 	loopDepth int      // of the deepest loop
 	canGrow   bool     // its work can outgrow its input
 }
 
-// reference returns the attribute that a chain of selections and constant indexes names.
-func (s *scanner) reference(node ast.Expr) (reference, bool) {
+// Reference returns the attribute that a chain of selections and constant indexes names.
+func (s *scanner) reference(node ast.Expr) (Reference, bool) {
 	var operand ast.Expr
 	var key string
 	dotted := false
@@ -130,23 +130,23 @@ func (s *scanner) reference(node ast.Expr) (reference, bool) {
 	case node.Kind() == ast.IdentKind:
 		name := node.AsIdent()
 		known := slices.Contains(roots, name) || !s.predicate && slices.Contains(envoyRoots, name)
-		return reference{path: []string{name}, selected: 1}, known && !slices.Contains(s.locals, name)
+		return Reference{Path: []string{name}, dotted: 1}, known && !slices.Contains(s.locals, name)
 	case node.Kind() == ast.SelectKind && !node.AsSelect().IsTestOnly():
 		operand, key, dotted = node.AsSelect().Operand(), node.AsSelect().FieldName(), true
 	case call.FunctionName() == operators.Index && isText(call.Args()[1]):
 		operand, key = call.Args()[0], textOf(call.Args()[1])
 	default:
-		return reference{}, false
+		return Reference{}, false
 	}
 	return s.member(operand, key, dotted)
 }
 
-func (s *scanner) member(operand ast.Expr, key string, dotted bool) (reference, bool) {
+func (s *scanner) member(operand ast.Expr, key string, dotted bool) (Reference, bool) {
 	ref, ok := s.reference(operand)
-	if dotted && ref.selected == len(ref.path) {
-		ref.selected++
+	if dotted && ref.dotted == len(ref.Path) {
+		ref.dotted++
 	}
-	ref.path = append(ref.path, key)
+	ref.Path = append(ref.Path, key)
 	return ref, ok
 }
 
@@ -157,18 +157,18 @@ func isText(node ast.Expr) bool {
 
 func textOf(node ast.Expr) string { return string(node.AsLiteral().(types.String)) }
 
-func (s *scanner) add(ref reference, use use) {
-	name := strings.Join(ref.path[:min(2, len(ref.path))], ".")
+func (s *scanner) add(ref Reference, use use) {
+	name := strings.Join(ref.Path[:min(2, len(ref.Path))], ".")
 	switch {
 	case slices.Contains(unmodelledAttributes, name):
-		s.unmodelled = name + ", which differs for each request"
-	case slices.Contains(envoyRoots, ref.path[0]):
-		s.unmodelled = "Envoy's " + ref.path[0] + " attributes"
-	case ref.selected < 2 && ref.path[0] != "auth":
-		s.unmodelled = "a use of " + ref.path[0] + " as a whole, or by index"
+		s.Unmodelled = name + ", which differs for each request"
+	case slices.Contains(envoyRoots, ref.Path[0]):
+		s.Unmodelled = "Envoy's " + ref.Path[0] + " attributes"
+	case ref.dotted < 2 && ref.Path[0] != "auth":
+		s.Unmodelled = "a use of " + ref.Path[0] + " as a whole, or by index"
 	default:
 		ref.use = use
-		s.references = append(s.references, ref)
+		s.References = append(s.References, ref)
 	}
 }
 
@@ -223,14 +223,14 @@ func (s *scanner) scanCall(call ast.CallExpr, result use) {
 	}
 	switch name := call.FunctionName(); name {
 	case "requestBodyJSON", "responseBodyJSON":
-		s.unmodelled = name + ", since traffic holds no bodies"
+		s.Unmodelled = name + ", since traffic holds no bodies"
 	case operators.OptSelect, operators.OptIndex:
 		if isText(args[1]) {
 			s.scanMember(args[0], textOf(args[1]), name == operators.OptSelect)
 			return
 		}
 	case operators.In:
-		if ref, ok := s.reference(args[1]); ok && ref.name()+"." == headerPrefix && isText(args[0]) {
+		if ref, ok := s.reference(args[1]); ok && ref.Name()+"." == HeaderPrefix && isText(args[0]) {
 			s.scanMember(args[1], textOf(args[0]), false)
 			return
 		}

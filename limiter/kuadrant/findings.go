@@ -10,22 +10,22 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-type findings []limiter.Finding
+type findingList []limiter.Finding
 
-func (f *findings) say(rule, format string, args ...any) {
+func (f *findingList) say(rule, format string, args ...any) {
 	*f = append(*f, limiter.Finding{Rule: rule, Message: fmt.Sprintf(format, args...)})
 }
 
-// find says what the policies come to on this traffic, gravest first.
-func (r *resolver) find() []limiter.Finding {
-	var f findings
-	if l := r.brokenBy(); l != nil {
-		f.say(ruleCounterQuote, "Nothing is enforced: a double quote or a line break in a counter of %s makes Limitador reject its whole limits file. "+
-			"The replay assumes that it has no older limits to keep.", l.name)
+// findingList says what the policies come to on this traffic, gravest first.
+func (r *resolver) findings() []limiter.Finding {
+	var f findingList
+	if l := r.BrokenBy(); l != nil {
+		f.say(RuleCounterQuote, "Nothing is enforced: a double quote or a line break in a counter of %s makes Limitador reject its whole limits file. "+
+			"The replay assumes that it has no older limits to keep.", l.Name)
 	}
-	for i, l := range r.limits {
-		if l.unmatched && r.meters[i] != nil {
-			f.say(ruleCounterSpace, "The %s limit never applies, because of the white space around its counter; its requests pass uncounted.", l.name)
+	for i, l := range r.Limits {
+		if l.NeverMatches && r.keyTables[i] != nil {
+			f.say(RuleCounterSpace, "The %s limit never applies, because of the white space around its counter; its requests pass uncounted.", l.Name)
 		}
 	}
 	r.findSecrets(&f)
@@ -34,8 +34,8 @@ func (r *resolver) find() []limiter.Finding {
 	return f
 }
 
-func (r *resolver) findAbsent(f *findings) {
-	senders := r.table.senders
+func (r *resolver) findAbsent(f *findingList) {
+	senders := r.table.Senders
 	subject := "No stream sets"
 	if senders.FromTrace {
 		subject = "The trace has no"
@@ -43,38 +43,38 @@ func (r *resolver) findAbsent(f *findings) {
 	for _, name := range r.absent {
 		f.say("attribute-absent", "%s %s, which a limit reads, so every request is replayed without it. If real requests have it, they fare differently.", subject, name)
 	}
-	replayed := slices.ContainsFunc(r.limits, func(l *limit) bool { return !l.countsTokens() && r.meters[l.index] != nil })
-	if replayed && slices.ContainsFunc(slices.Collect(maps.Keys(r.lacking)), func(l *limit) bool { return !l.countsTokens() }) {
+	replayed := slices.ContainsFunc(r.Limits, func(l *Limit) bool { return !l.CountsTokens() && r.keyTables[l.Index] != nil })
+	if replayed && slices.ContainsFunc(slices.Collect(maps.Keys(r.missingColumns)), func(l *Limit) bool { return !l.CountsTokens() }) {
 		f.say("attribute-absent", "If real requests lack what a left-out request limit reads, its expression may fail, and they then pass all other request limits too.")
 	}
 }
 
-func (r *resolver) findPolicies(f *findings) {
+func (r *resolver) findPolicies(f *findingList) {
 	var defeats, unused, inEffect []string
-	displaced := map[*policy]bool{}
-	for _, d := range r.outcomes.defeats {
-		displaced[d.loser], defeats = true, append(defeats, d.String()+".")
+	displaced := map[*Policy]bool{}
+	for _, d := range r.outcomes.Displacements {
+		displaced[d.Loser], defeats = true, append(defeats, d.String()+".")
 	}
-	for _, p := range r.policies {
-		if r.outcomes.applied[p] {
-			inEffect = append(inEffect, takesEffect(p, func(l *limit) bool { return r.meters[l.index] != nil || r.lacking[l] != nil }))
+	for _, p := range r.Policies {
+		if r.outcomes.Applied[p] {
+			inEffect = append(inEffect, takesEffect(p, func(l *Limit) bool { return r.keyTables[l.Index] != nil || r.missingColumns[l] != nil }))
 		} else if !displaced[p] {
-			unused = append(unused, fmt.Sprintf("%s (on %s)", p, p.target))
+			unused = append(unused, fmt.Sprintf("%s (on %s)", p, p.Target))
 		}
 	}
-	f.sayFirst(ruleDisplaced, defeats)
+	f.sayFirst(RuleDisplaced, defeats)
 	if len(unused) > 0 {
-		f.say("policy-unused", "No request reaches %s. The attributes gateway, listener, route and route.rule say where a request goes.", series(unused, "or"))
+		f.say("policy-unused", "No request reaches %s. The attributes gateway, listener, route and route.rule say where a request goes.", Series(unused, "or"))
 	}
-	if len(r.policies) > 1 {
+	if len(r.Policies) > 1 {
 		f.sayFirst("policy-in-effect", inEffect)
 	}
 }
 
 // sayFirst keeps a whole cluster's policies from burying the other findings.
-func (f *findings) sayFirst(rule string, sentences []string) {
+func (f *findingList) sayFirst(rule string, sentences []string) {
 	for i, sentence := range sentences {
-		if i == mostNamed {
+		if i == MostNamed {
 			f.say(rule, "There are %d more like these, which `ratelab lint` lists.", len(sentences)-i)
 			return
 		}

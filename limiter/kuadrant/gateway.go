@@ -22,8 +22,8 @@ import (
 // A function takes its arguments after its receiver, if it has one. It returns nil to fail.
 type function func(args []ref.Val) ref.Val
 
-// gatewayPrefix keeps these functions apart from cel-go's, and no expression can spell it.
-const gatewayPrefix = "@gateway:"
+// functionPrefix keeps these functions apart from cel-go's, and no expression can spell it.
+const functionPrefix = "@gateway:"
 
 // gatewayFunctions holds them by name, which starts with a dot for a method.
 var gatewayFunctions = func() map[string]function {
@@ -48,13 +48,13 @@ var gatewayEnv = sync.OnceValue(func() *cel.Env {
 	options := []cel.EnvOption{
 		cel.EnableErrorOnBadPresenceTest(true),
 		// A loop ends at its first error, where cel-go goes on to look for an element that settles it.
-		cel.Function(gatewayPrefix+operators.NotStrictlyFalse,
+		cel.Function(functionPrefix+operators.NotStrictlyFalse,
 			cel.Overload("goes_on", []*cel.Type{cel.DynType}, cel.BoolType, cel.OverloadIsNonStrict(),
 				cel.UnaryBinding(func(v ref.Val) ref.Val { return types.Bool(v == types.True) }))),
 	}
 	for name, f := range gatewayFunctions {
-		options = append(options, cel.Function(gatewayPrefix+name,
-			cel.Overload(gatewayPrefix+name+"_dyn", []*cel.Type{cel.DynType}, cel.DynType),
+		options = append(options, cel.Function(functionPrefix+name,
+			cel.Overload(functionPrefix+name+"_dyn", []*cel.Type{cel.DynType}, cel.DynType),
 			cel.SingletonFunctionBinding(func(args ...ref.Val) ref.Val {
 				if last := len(args) - 1; strings.HasPrefix(name, ".") {
 					args = slices.Concat(args[last:], args[:last])
@@ -73,7 +73,7 @@ var repeatedSigns = regexp.MustCompile(`(?s)[rR]'[^']*'|[rR]"[^"]*"|'''.*?'''|""
 	`'(\\.|[^'])*'|"(\\.|[^"])*"|//[^\n]*|!(\s*!)+|[-+*/%<>=&|?:,(\[{]\s*-(\s*-)+`)
 
 // plan makes the program that evaluates the expression as the gateway does.
-func (e *expression) plan(options []cel.ProgramOption) (cel.Program, error) {
+func (e *Expression) plan(options []cel.ProgramOption) (cel.Program, error) {
 	// Rust's CEL reads !!x as !x, and --x as -x. What comes before a minus tells a sign from a subtraction.
 	text := repeatedSigns.ReplaceAllStringFunc("("+e.text+"\n)", func(match string) string {
 		switch {
@@ -90,7 +90,7 @@ func (e *expression) plan(options []cel.ProgramOption) (cel.Program, error) {
 	}
 	factory, nextID := ast.NewExprFactory(), ast.MaxID(tree.NativeRep())
 	redirect := func(node ast.Expr, name string, args ...ast.Expr) {
-		node.SetKindCase(factory.NewCall(node.ID(), gatewayPrefix+name, args...))
+		node.SetKindCase(factory.NewCall(node.ID(), functionPrefix+name, args...))
 	}
 	ast.PostOrderVisit(tree.NativeRep().Expr(), ast.NewExprVisitor(func(node ast.Expr) {
 		switch node.Kind() {
@@ -129,7 +129,7 @@ func signature(call ast.CallExpr) (string, []ast.Expr) {
 }
 
 // differsOnGateway reports whether cel-go's own function will not do, and notes one that the gateway lacks.
-func (e *expression) differsOnGateway(name string, args []ast.Expr) bool {
+func (e *Expression) differsOnGateway(name string, args []ast.Expr) bool {
 	_, isOperator := operators.FindReverse(name)
 	switch {
 	case name == operators.Add:
@@ -139,9 +139,9 @@ func (e *expression) differsOnGateway(name string, args []ast.Expr) bool {
 	case isOperator || name == operators.Conditional || slices.Contains(timeFunctions, name):
 		return false
 	case stringMethods["."+name] != nil:
-		e.unmodelled = name + "(text), as opposed to text." + name + "()"
+		e.Unmodelled = name + "(text), as opposed to text." + name + "()"
 	default:
-		e.lacks = strings.TrimPrefix(name, ".")
+		e.MissingFunction = strings.TrimPrefix(name, ".")
 	}
 	return true
 }

@@ -9,7 +9,7 @@ import (
 // A Gauge follows one limit's counters on one replica as if it refused
 // nothing, to find what each of its rates would have to allow.
 type Gauge struct {
-	counted
+	limitState
 	pending queue
 	start   time.Duration
 	needs   []Need // by key, then rate
@@ -24,8 +24,8 @@ type Need struct {
 
 // NewGauge returns a gauge for which whatever comes before start only opens and fills windows.
 func NewGauge(l limiter.Limit, rates []Rate, start time.Duration) *Gauge {
-	counters := newGroup([]limiter.Limit{l}, [][]Rate{rates}, []bool{false}, claims{}, 1).limits[0]
-	return &Gauge{counted: counters, start: start, needs: make([]Need, len(l.Keys.Names)*len(rates))}
+	counters := newGroup([]limiter.Limit{l}, [][]Rate{rates}, []bool{false}, Refs{}, 1).limits[0]
+	return &Gauge{limitState: counters, start: start, needs: make([]Need, len(l.Keys.Names)*len(rates))}
 }
 
 // Admit counts a request against a counter. Times never move back.
@@ -40,7 +40,7 @@ func (g *Gauge) Admit(event *limiter.Event, key int32) {
 	if !g.tokens {
 		g.charge(event.At, key, 1)
 	} else if event.Tokens != limiter.NoTokens {
-		g.pending.push(chargeFor(event, claim{key: key}))
+		g.pending.push(chargeFor(event, Ref{Key: key}))
 	}
 }
 
@@ -49,7 +49,7 @@ func (g *Gauge) need(key int32, rate int) *Need { return &g.needs[int(key)*len(g
 func (g *Gauge) settle(at time.Duration) {
 	for g.pending.due(at) {
 		c := g.pending.pop()
-		g.charge(c.at, c.key, int64(c.tokens))
+		g.charge(c.at, c.Key, int64(c.tokens))
 	}
 }
 

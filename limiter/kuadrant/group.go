@@ -9,8 +9,8 @@ import (
 
 // A group is Limitador's counters for every limit, and the charges still to come.
 type group struct {
-	claims  claims
-	limits  []counted
+	refs    Refs
+	limits  []limitState
 	pending queue
 
 	outgrowsCache bool
@@ -18,12 +18,12 @@ type group struct {
 }
 
 const (
-	cachedClaims = 1 << 15
-	lookahead    = 128
+	cachedRefs = 1 << 15
+	lookahead  = 128
 )
 
-// counted is the state of one limit.
-type counted struct {
+// limitState is the state of one limit.
+type limitState struct {
 	tokens, unenforced bool
 	keyed              bool // it has counter expressions
 	rates              []Rate
@@ -43,11 +43,11 @@ type window struct {
 	used int64
 }
 
-func newGroup(limits []limiter.Limit, ratesOf [][]Rate, keyed []bool, claims claims, replicas int) *group {
-	g := &group{claims: claims, outgrowsCache: len(claims.all) > cachedClaims}
+func newGroup(limits []limiter.Limit, ratesOf [][]Rate, keyed []bool, claims Refs, replicas int) *group {
+	g := &group{refs: claims, outgrowsCache: len(claims.all) > cachedRefs}
 	for limit, l := range limits {
 		rates := ratesOf[limit]
-		c := counted{tokens: l.Tokens, rates: rates, replicas: make([]store, replicas), worst: make([]limiter.Window, len(rates))}
+		c := limitState{tokens: l.Tokens, rates: rates, replicas: make([]store, replicas), worst: make([]limiter.Window, len(rates))}
 		c.keyed = keyed[limit]
 		for i := range c.replicas {
 			c.replicas[i].windows = make([]window, len(l.Keys.Names)*len(rates))
@@ -57,7 +57,7 @@ func newGroup(limits []limiter.Limit, ratesOf [][]Rate, keyed []bool, claims cla
 	return g
 }
 
-func (c *counted) windows(replica uint8, key int32) []window {
+func (c *limitState) windows(replica uint8, key int32) []window {
 	return c.replicas[replica].windows[int(key)*len(c.rates):][:len(c.rates)]
 }
 
@@ -69,7 +69,7 @@ func (w window) spent(at time.Duration) int64 {
 }
 
 // full serves both kinds: one more request fits, and a token check passes, while used < limit.
-func (c *counted) full(at time.Duration, replica uint8, key int32) bool {
+func (c *limitState) full(at time.Duration, replica uint8, key int32) bool {
 	for i, w := range c.windows(replica, key) {
 		if w.spent(at) >= c.rates[i].Limit {
 			return true
@@ -78,7 +78,7 @@ func (c *counted) full(at time.Duration, replica uint8, key int32) bool {
 	return false
 }
 
-func (c *counted) spend(at time.Duration, replica uint8, key int32, amount int64) {
+func (c *limitState) spend(at time.Duration, replica uint8, key int32, amount int64) {
 	windows := c.windows(replica, key)
 	if windows[0] == (window{}) {
 		c.replicas[replica].written = append(c.replicas[replica].written, key)
@@ -107,11 +107,11 @@ func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits)
 		if g.pending.due(event.At) {
 			g.settle(event.At)
 		}
-		claims := g.claims.of(event.Sender)
+		claims := g.refs.of(event.Sender)
 		tooManyRequests, tooManyTokens := false, false
 		for _, claim := range claims {
-			if c := &g.limits[claim.limit]; !c.unenforced && c.full(event.At, event.Replica, claim.key) {
-				refused[claim.limit].Set(i)
+			if c := &g.limits[claim.Limit]; !c.unenforced && c.full(event.At, event.Replica, claim.Key) {
+				refused[claim.Limit].Set(i)
 				tooManyRequests, tooManyTokens = tooManyRequests || !c.tokens, tooManyTokens || c.tokens
 			}
 		}
@@ -121,10 +121,10 @@ func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits)
 		}
 		// The two kinds are separate calls, so a request that is refused for tokens still counts as a request.
 		for _, claim := range claims {
-			switch c := &g.limits[claim.limit]; {
+			switch c := &g.limits[claim.Limit]; {
 			case c.unenforced:
 			case !c.tokens:
-				c.spend(event.At, event.Replica, claim.key, 1)
+				c.spend(event.At, event.Replica, claim.Key, 1)
 			case !tooManyTokens && event.Tokens != limiter.NoTokens:
 				g.pending.push(chargeFor(event, claim))
 			}
@@ -134,11 +134,11 @@ func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits)
 
 // openNew follows a rejected request. Limitador makes a keyed counter when it first looks for it, which opens
 // its windows at 0. A counter that it already has stays as it is, even if its windows have ended.
-func (g *group) openNew(event *limiter.Event, claims []claim) {
+func (g *group) openNew(event *limiter.Event, claims []Ref) {
 	for _, claim := range claims {
-		c := &g.limits[claim.limit]
-		if c.keyed && !c.tokens && !c.unenforced && c.windows(event.Replica, claim.key)[0] == (window{}) {
-			c.spend(event.At, event.Replica, claim.key, 0)
+		c := &g.limits[claim.Limit]
+		if c.keyed && !c.tokens && !c.unenforced && c.windows(event.Replica, claim.Key)[0] == (window{}) {
+			c.spend(event.At, event.Replica, claim.Key, 0)
 		}
 	}
 }
@@ -147,29 +147,29 @@ func (g *group) openNew(event *limiter.Event, claims []claim) {
 func (g *group) prefetch(events []limiter.Event) {
 	var starts [lookahead]int
 	for i := range events {
-		starts[i] = min(g.claims.starts[events[i].Sender], len(g.claims.all)-1)
+		starts[i] = min(g.refs.starts[events[i].Sender], len(g.refs.all)-1)
 	}
-	var firsts [lookahead]claim
+	var firsts [lookahead]Ref
 	for i := range events {
-		firsts[i] = g.claims.all[starts[i]]
+		firsts[i] = g.refs.all[starts[i]]
 	}
 	var sum int64
 	for i, claim := range firsts[:len(events)] {
-		sum += g.limits[claim.limit].windows(events[i].Replica, claim.key)[0].used
+		sum += g.limits[claim.Limit].windows(events[i].Replica, claim.Key)[0].used
 	}
 	g.prefetched = sum
 }
 
 // chargeFor returns what a response with usage reports. Limitador reads a cost of 0 as 1.
-func chargeFor(event *limiter.Event, claim claim) charge {
-	return charge{at: event.At + event.Latency, claim: claim, tokens: max(1, event.Tokens), replica: event.Replica}
+func chargeFor(event *limiter.Event, claim Ref) charge {
+	return charge{at: event.At + event.Latency, Ref: claim, tokens: max(1, event.Tokens), replica: event.Replica}
 }
 
 // settle charges the responses that have ended by a time.
 func (g *group) settle(at time.Duration) {
 	for g.pending.due(at) {
 		c := g.pending.pop()
-		g.limits[c.limit].spend(c.at, c.replica, c.key, int64(c.tokens))
+		g.limits[c.Limit].spend(c.at, c.replica, c.Key, int64(c.tokens))
 	}
 }
 
@@ -191,7 +191,7 @@ func (g *group) Reset(at time.Duration, limit, replica int) {
 func (g *group) Remaining(at time.Duration, limit, replica int, key int32) float64 {
 	g.settle(at)
 	c := &g.limits[limit]
-	rate := tightest(c.rates)
+	rate := Tightest(c.rates)
 	return float64(c.rates[rate].Limit - c.windows(uint8(replica), key)[rate].spent(at))
 }
 

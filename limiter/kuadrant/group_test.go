@@ -152,10 +152,10 @@ func TestTheQueueGivesChargesBackInOrder(t *testing.T) {
 
 func TestManySendersEachGetTheirOwnCounter(t *testing.T) {
 	p := mustRead(t, withCounter("auth.identity.userid"))
-	attributes := make([]string, cachedClaims+100) // the last few have no counter
+	attributes := make([]string, cachedRefs+100) // the last few have no counter
 	var events []limiter.Event
 	for sender := range attributes {
-		if sender < cachedClaims+50 {
+		if sender < cachedRefs+50 {
 			attributes[sender] = "auth.identity.userid=u" + strconv.Itoa(sender)
 		}
 		events = append(events, limiter.Event{Sender: int32(sender), Tokens: 1})

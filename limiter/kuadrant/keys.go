@@ -9,39 +9,39 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// A meter numbers the counters of one limit: one for each route and each combination of values.
-type meter struct {
-	counters []*evaluator
-	inert    bool    // Limitador never counts for it
-	of       []int32 // by sender
-	steps    []pairs // the route, then each counter in turn
-	examples []example
+// A keyTable numbers the counters of one limit: one for each route and each combination of values.
+type keyTable struct {
+	counters    []*Evaluator
+	neverCounts bool    // Limitador never counts for it
+	of          []int32 // by sender
+	steps       []Pairs // the route, then each counter in turn
+	examples    []example
 }
 
 // An example is a sender that has a key, from which to name the key.
 type example struct{ sender, route int32 }
 
-func newMeter(senders int, counters []*evaluator, inert bool) *meter {
-	return &meter{counters: counters, inert: inert, of: slices.Repeat([]int32{limiter.NotCovered}, senders), steps: make([]pairs, 1+len(counters))}
+func newKeyTable(senders int, counters []*Evaluator, inert bool) *keyTable {
+	return &keyTable{counters: counters, neverCounts: inert, of: slices.Repeat([]int32{limiter.NotCovered}, senders), steps: make([]Pairs, 1+len(counters))}
 }
 
 // evaluateCounters returns the first failure, or isTrue.
-func (m *meter) evaluateCounters(sender int32) outcome {
+func (m *keyTable) evaluateCounters(sender int32) Outcome {
 	for _, counter := range m.counters {
-		if o := counter.outcome(sender); o.failed() {
+		if o := counter.Outcome(sender); o.Failed() {
 			return o
 		}
 	}
-	return isTrue
+	return True
 }
 
-func (m *meter) assign(sender, route int32) {
-	if m.inert {
+func (m *keyTable) assign(sender, route int32) {
+	if m.neverCounts {
 		return
 	}
-	key := m.steps[0].id(0, route)
+	key := m.steps[0].ID(0, route)
 	for i, counter := range m.counters {
-		key = m.steps[1+i].id(key, int32(counter.outcome(sender)))
+		key = m.steps[1+i].ID(key, int32(counter.Outcome(sender)))
 	}
 	if m.of[sender] = key; int(key) == len(m.examples) {
 		m.examples = append(m.examples, example{sender, route})
@@ -49,14 +49,14 @@ func (m *meter) assign(sender, route int32) {
 }
 
 // finish names the keys: by their values, and by their route if there are several.
-func (m *meter) finish(routes []string) *limiter.Keys {
+func (m *keyTable) finish(routes []string) *limiter.Keys {
 	keys := &limiter.Keys{Of: m.of, Names: make([]string, len(m.examples))}
-	severalRoutes := m.steps[0].count > 1
+	severalRoutes := m.steps[0].Count > 1
 	var parts []string
 	for key, e := range m.examples {
 		parts = parts[:0]
 		for _, counter := range m.counters {
-			parts = append(parts, counter.shownText(e.sender))
+			parts = append(parts, counter.ShownText(e.sender))
 		}
 		if severalRoutes {
 			parts = append(parts, "route "+cmp.Or(routes[e.route], "(unset)"))
@@ -71,21 +71,21 @@ func (m *meter) finish(routes []string) *limiter.Keys {
 	return keys
 }
 
-// A claim is one counter that a sender's requests go to.
-type claim struct{ limit, key int32 }
+// A Ref is one counter that a sender's requests go to.
+type Ref struct{ Limit, Key int32 }
 
-// claims lists them by sender, so that a request meets only the limits that apply to it.
-type claims struct {
+// Refs lists them by sender, so that a request meets only the limits that apply to it.
+type Refs struct {
 	starts []int
-	all    []claim
+	all    []Ref
 }
 
-func newClaims(senders int, keys []*limiter.Keys) claims {
-	c := claims{starts: make([]int, senders+1), all: make([]claim, 0, senders)}
+func NewRefs(senders int, keys []*limiter.Keys) Refs {
+	c := Refs{starts: make([]int, senders+1), all: make([]Ref, 0, senders)}
 	for sender := range senders {
 		for limit, k := range keys {
 			if key := k.Of[sender]; key >= 0 {
-				c.all = append(c.all, claim{int32(limit), key})
+				c.all = append(c.all, Ref{int32(limit), key})
 			}
 		}
 		c.starts[sender+1] = len(c.all)
@@ -93,4 +93,4 @@ func newClaims(senders int, keys []*limiter.Keys) claims {
 	return c
 }
 
-func (c *claims) of(sender int32) []claim { return c.all[c.starts[sender]:c.starts[sender+1]] }
+func (c *Refs) of(sender int32) []Ref { return c.all[c.starts[sender]:c.starts[sender+1]] }

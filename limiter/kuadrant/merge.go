@@ -7,117 +7,117 @@ import (
 	"github.com/ratelab/ratelab/internal/diag"
 )
 
-// An effective policy is what one kind's policies on a path come to.
-type effective struct {
-	limits []*limit
-	guard  *policy // whose top-level when guards all the limits, if any does
+// An Effective policy is what one kind's policies on a path come to.
+type Effective struct {
+	Limits []*Limit
+	Guard  *Policy // whose top-level when guards all the limits, if any does
 	losses []loss
 }
 
 // A loss is a limit that another policy displaced.
 type loss struct {
-	limit *limit
-	to    *policy
+	limit *Limit
+	to    *Policy
 }
 
 // merge starts from the most specific policy and folds in the earlier ones, whose mode decides each step.
-func merge(policies []*policy) effective {
-	var e effective
+func merge(policies []*Policy) Effective {
+	var e Effective
 	for _, p := range slices.Backward(policies) {
 		switch {
-		case len(e.limits) == 0:
-		case !p.merges && p.overrides:
-			e.lose(p, e.limits...)
-			e.limits, e.guard = nil, nil
-		case !p.merges:
-			e.lose(e.limits[0].policy, p.limits...)
+		case len(e.Limits) == 0:
+		case !p.Merges && p.Overrides:
+			e.lose(p, e.Limits...)
+			e.Limits, e.Guard = nil, nil
+		case !p.Merges:
+			e.lose(e.Limits[0].Policy, p.Limits...)
 			continue
 		}
-		if len(p.when) > 0 && (e.guard == nil || p.overrides) {
-			e.guard = p
+		if len(p.When) > 0 && (e.Guard == nil || p.Overrides) {
+			e.Guard = p
 		}
-		rivals := e.limits
-		for _, l := range p.limits {
-			switch i := slices.IndexFunc(rivals, func(rival *limit) bool { return rival.key == l.key }); {
+		rivals := e.Limits
+		for _, l := range p.Limits {
+			switch i := slices.IndexFunc(rivals, func(rival *Limit) bool { return rival.Key == l.Key }); {
 			case i < 0:
-				e.limits = append(e.limits, l)
-			case p.overrides:
-				e.lose(p, e.limits[i])
-				e.limits[i] = l
+				e.Limits = append(e.Limits, l)
+			case p.Overrides:
+				e.lose(p, e.Limits[i])
+				e.Limits[i] = l
 			default:
-				e.lose(e.limits[i].policy, l)
+				e.lose(e.Limits[i].Policy, l)
 			}
 		}
 	}
 	return e
 }
 
-func (e *effective) lose(to *policy, limits ...*limit) {
+func (e *Effective) lose(to *Policy, limits ...*Limit) {
 	for _, l := range limits {
 		e.losses = append(e.losses, loss{l, to})
 	}
 }
 
-func (e *effective) draws(p *policy) bool {
-	return e.guard == p || slices.ContainsFunc(e.limits, func(l *limit) bool { return l.policy == p })
+func (e *Effective) drawsOn(p *Policy) bool {
+	return e.Guard == p || slices.ContainsFunc(e.Limits, func(l *Limit) bool { return l.Policy == p })
 }
 
-// outcomes gathers what became of policies over many paths.
-type outcomes struct {
-	applied  map[*policy]bool
-	defeats  []*defeat
-	byRivals map[[2]*policy]*defeat
-	guarded  [][2]*policy // the first's top-level when guards the second's limits
+// Outcomes gathers what became of policies over many paths.
+type Outcomes struct {
+	Applied       map[*Policy]bool
+	Displacements []*Displacement
+	byRivals      map[[2]*Policy]*Displacement
+	Guarded       [][2]*Policy // the first's top-level when guards the second's limits
 }
 
-// A defeat is one policy giving way to another, on at least one path.
-type defeat struct {
-	loser, winner *policy
+// A Displacement is one policy giving way to another, on at least one path.
+type Displacement struct {
+	Loser, Winner *Policy
 	limits        []string // those that it lost
-	whole         bool     // nothing of it was left
+	Whole         bool     // nothing of it was left
 }
 
-func newOutcomes() *outcomes {
-	return &outcomes{applied: map[*policy]bool{}, byRivals: map[[2]*policy]*defeat{}}
+func NewOutcomes() *Outcomes {
+	return &Outcomes{Applied: map[*Policy]bool{}, byRivals: map[[2]*Policy]*Displacement{}}
 }
 
-func (o *outcomes) add(e effective) {
-	for _, l := range e.limits {
-		o.applied[l.policy] = true
-		if pair := [2]*policy{e.guard, l.policy}; e.guard != nil && e.guard != l.policy && !slices.Contains(o.guarded, pair) {
-			o.guarded = append(o.guarded, pair)
+func (o *Outcomes) Add(e Effective) {
+	for _, l := range e.Limits {
+		o.Applied[l.Policy] = true
+		if pair := [2]*Policy{e.Guard, l.Policy}; e.Guard != nil && e.Guard != l.Policy && !slices.Contains(o.Guarded, pair) {
+			o.Guarded = append(o.Guarded, pair)
 		}
 	}
 	for _, loss := range e.losses {
-		rivals := [2]*policy{loss.limit.policy, loss.to}
+		rivals := [2]*Policy{loss.limit.Policy, loss.to}
 		d := o.byRivals[rivals]
 		if d == nil {
-			d = &defeat{loser: rivals[0], winner: rivals[1], whole: true}
-			o.byRivals[rivals], o.defeats = d, append(o.defeats, d)
+			d = &Displacement{Loser: rivals[0], Winner: rivals[1], Whole: true}
+			o.byRivals[rivals], o.Displacements = d, append(o.Displacements, d)
 		}
-		if !slices.Contains(d.limits, loss.limit.key) {
-			d.limits = append(d.limits, loss.limit.key)
+		if !slices.Contains(d.limits, loss.limit.Key) {
+			d.limits = append(d.limits, loss.limit.Key)
 		}
-		d.whole = d.whole && !e.draws(d.loser)
+		d.Whole = d.Whole && !e.drawsOn(d.Loser)
 	}
 }
 
 // String says who displaced whom, where and why, as a clause.
-func (d *defeat) String() string {
-	what := d.loser.String()
-	if !d.whole {
-		what = series(d.limits, "and") + " of " + what
+func (d *Displacement) String() string {
+	what := d.Loser.String()
+	if !d.Whole {
+		what = Series(d.limits, "and") + " of " + what
 	}
-	where, why := d.winner.target, "a more specific target wins"
-	switch tied := d.loser.created.Equal(d.winner.created); {
-	case d.loser.target == d.winner.target && d.earlier() == d.winner:
+	where, why := d.Winner.Target, "a more specific target wins"
+	switch tied := d.Loser.Created.Equal(d.Winner.Created); {
+	case d.Loser.Target == d.Winner.Target && d.Earlier() == d.Winner:
 		why = "on one target the older override wins" + tieBreak(tied, "first")
-	case d.loser.target == d.winner.target:
+	case d.Loser.Target == d.Winner.Target:
 		why = "on one target the newer policy wins" + tieBreak(tied, "last")
-	case d.earlier() == d.winner:
-		where, why = d.loser.target, "overrides on "+d.winner.target.String()+" win"
+	case d.Earlier() == d.Winner:
+		where, why = d.Loser.Target, "overrides on "+d.Winner.Target.String()+" win"
 	}
-	return fmt.Sprintf("%s displaces %s on %s (%s)", d.winner.id(), what, where, why)
+	return fmt.Sprintf("%s displaces %s on %s (%s)", d.Winner.ID(), what, where, why)
 }
 
 func tieBreak(tied bool, position string) string {
@@ -127,43 +127,43 @@ func tieBreak(tied bool, position string) string {
 	return ", or at equal ages the " + position + " by name"
 }
 
-func (t target) depth() int {
-	depth := min(1, len(t.section))
-	if t.kind != gatewayKind {
+func (t Target) depth() int {
+	depth := min(1, len(t.Section))
+	if t.Kind != GatewayKind {
 		depth += 2
 	}
 	return depth
 }
 
-func (r *reader) checkMerging(o *outcomes) {
-	reported := map[*policy]bool{}
-	for _, d := range o.defeats {
-		if !d.whole || reported[d.loser] {
+func (r *reader) checkMerging(o *Outcomes) {
+	reported := map[*Policy]bool{}
+	for _, d := range o.Displacements {
+		if !d.Whole || reported[d.Loser] {
 			continue
 		}
-		reported[d.loser] = true
+		reported[d.Loser] = true
 		message, fix := d.String(), "remove one of the two, or combine their limits in one policy"
-		if o.applied[d.loser] {
+		if o.Applied[d.Loser] {
 			message += "; it still applies elsewhere"
 		} else {
 			message += ", so none of its limits applies"
 		}
-		if first := d.earlier(); !first.merges {
-			fix = fmt.Sprintf("to apply both, put the limits of %s under %s with `strategy: merge`", first.id(), map[bool]string{false: "defaults", true: "overrides"}[first.overrides])
+		if first := d.Earlier(); !first.Merges {
+			fix = fmt.Sprintf("to apply both, put the limits of %s under %s with `strategy: merge`", first.ID(), map[bool]string{false: "defaults", true: "overrides"}[first.Overrides])
 		}
-		r.report(diag.Warning, d.loser.place, ruleDisplaced, message, fix)
+		r.report(diag.Warning, d.Loser.Position, RuleDisplaced, message, fix)
 	}
-	for _, pair := range o.guarded {
-		r.report(diag.Warning, pair[0].whenAt, ruleMergedWhen,
+	for _, pair := range o.Guarded {
+		r.report(diag.Warning, pair[0].WhenAt, ruleMergedWhen,
 			fmt.Sprintf("after merging, this when also guards the limits of %s, in place of any top-level when of its own", pair[1]),
 			"move these predicates into each limit's own when")
 	}
 }
 
-// earlier returns the policy whose mode decided the defeat.
-func (d *defeat) earlier() *policy {
-	if order := d.loser.target.depth() - d.winner.target.depth(); order < 0 || order == 0 && compareAge(d.loser, d.winner) < 0 {
-		return d.loser
+// Earlier returns the policy whose mode decided the defeat.
+func (d *Displacement) Earlier() *Policy {
+	if order := d.Loser.Target.depth() - d.Winner.Target.depth(); order < 0 || order == 0 && compareAge(d.Loser, d.Winner) < 0 {
+		return d.Loser
 	}
-	return d.winner
+	return d.Winner
 }

@@ -18,54 +18,54 @@ const (
 	TokenKind   = "TokenRateLimitPolicy"
 )
 
-// A place is where a diagnostic points.
-type place struct {
-	file string
-	node *yaml.Node
+// A Position is where a diagnostic points.
+type Position struct {
+	File string
+	Node *yaml.Node
 }
 
-// A policy is one document. Like its limits, it never changes once read.
-type policy struct {
-	place
-	document        *yaml.Node
-	kind            string
-	namespace, name string
-	created         time.Time // zero until it has been applied
-	target          target
+// A Policy is one document. Like its limits, it never changes once read.
+type Policy struct {
+	Position
+	Document        *yaml.Node
+	Kind            string
+	Namespace, Name string
+	Created         time.Time // zero until it has been applied
+	Target          Target
 
-	overrides bool // as opposed to defaults, which plain limits also are
-	merges    bool // as opposed to the atomic strategy
-	when      []*expression
-	whenAt    place
-	limits    []*limit
+	Overrides bool // as opposed to defaults, which plain limits also are
+	Merges    bool // as opposed to the atomic strategy
+	When      []*Expression
+	WhenAt    Position
+	Limits    []*Limit
 }
 
-func (p *policy) id() string { return p.namespace + "/" + p.name }
+func (p *Policy) ID() string { return p.Namespace + "/" + p.Name }
 
-func (p *policy) String() string { return p.kind + " " + p.id() }
+func (p *Policy) String() string { return p.Kind + " " + p.ID() }
 
-// A limit is one entry under a policy's limits.
-type limit struct {
-	policy   *policy
-	key      string // its name in the policy
-	name     string // unique among all policies
-	index    int    // among the limits of all policies
-	rates    []rate // without those that Limitador drops
-	when     []*expression
-	counters []*expression
+// A Limit is one entry under a policy's limits.
+type Limit struct {
+	Policy   *Policy
+	Key      string       // its name in the policy
+	Name     string       // unique among all policies
+	Index    int          // among the limits of all policies
+	Rates    []ListedRate // without those that Limitador drops
+	When     []*Expression
+	Counters []*Expression
 
-	unmatched       bool // a counter's key never matches Limitador's, so nothing is counted
-	breaksLimitador bool // a counter makes Limitador reject every limit of every policy
+	NeverMatches    bool // a counter's key never matches Limitador's, so nothing is counted
+	BreaksLimitador bool // a counter makes Limitador reject every limit of every policy
 
-	inForce   bool // on some path through the gateways that the policies name
+	InForce   bool // on some path through the gateways that the policies name
 	reachable bool // on some path through any gateway
 	displaced bool // on some path that its policy is on
 }
 
-func (l *limit) countsTokens() bool { return l.policy.kind == TokenKind }
+func (l *Limit) CountsTokens() bool { return l.Policy.Kind == TokenKind }
 
-// A rate knows its entry in the limit's list, so that a new number can be written back.
-type rate struct {
+// A ListedRate knows its entry in the limit's list, so that a new number can be written back.
+type ListedRate struct {
 	Rate
-	entry int
+	Entry int
 }

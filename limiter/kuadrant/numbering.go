@@ -28,12 +28,12 @@ func (in *interner) id(text string) int32 {
 	return id
 }
 
-// A sparse array pays only for the pages in use, since one route's limit meets few of a cluster's senders.
-type sparse[T any] struct{ pages []*[pageSize]T }
+// A Sparse array pays only for the pages in use, since one route's limit meets few of a cluster's senders.
+type Sparse[T any] struct{ pages []*[pageSize]T }
 
 const pageSize = 32
 
-func (s *sparse[T]) at(i int32) *T {
+func (s *Sparse[T]) At(i int32) *T {
 	page := int(i / pageSize)
 	if missing := page + 1 - len(s.pages); missing > 0 {
 		s.pages = append(s.pages, make([]*[pageSize]T, missing)...)
@@ -44,11 +44,11 @@ func (s *sparse[T]) at(i int32) *T {
 	return &s.pages[page][i%pageSize]
 }
 
-// pairs numbers distinct pairs of small numbers in the order that they are met.
+// Pairs numbers distinct pairs of small numbers in the order that they are met.
 // Mostly the second decides the first, as a user does a tier, and nothing is hashed.
-type pairs struct {
-	count  int32
-	firsts sparse[partner] // by second number
+type Pairs struct {
+	Count  int32
+	firsts Sparse[partner] // by second number
 	others map[[2]int32]int32
 }
 
@@ -57,11 +57,11 @@ type partner struct {
 	id    int32 // plus one, so that the zero partner is none
 }
 
-func (p *pairs) id(first, second int32) int32 {
-	usual := p.firsts.at(second)
+func (p *Pairs) ID(first, second int32) int32 {
+	usual := p.firsts.At(second)
 	if usual.id == 0 {
-		p.count++
-		*usual = partner{first, p.count}
+		p.Count++
+		*usual = partner{first, p.Count}
 	}
 	if usual.first == first {
 		return usual.id - 1
@@ -71,9 +71,9 @@ func (p *pairs) id(first, second int32) int32 {
 		if p.others == nil {
 			p.others = map[[2]int32]int32{}
 		}
-		id = p.count
+		id = p.Count
 		p.others[[2]int32{first, second}] = id
-		p.count++
+		p.Count++
 	}
 	return id
 }
@@ -86,10 +86,10 @@ func classify(senders int, columns []limiter.Column) []int32 {
 	slices.SortFunc(columns, func(a, b limiter.Column) int { return len(a.Values) - len(b.Values) })
 	classes := columns[0].IDs
 	for _, column := range columns[1:] {
-		var p pairs
+		var p Pairs
 		finer := make([]int32, senders)
 		for sender, class := range classes {
-			finer[sender] = p.id(class, column.IDs[sender]+1)
+			finer[sender] = p.ID(class, column.IDs[sender]+1)
 		}
 		classes = finer
 	}

@@ -16,35 +16,35 @@ import (
 
 // A secretUse is what an evaluator has found out about whether pseudonyms can stand in for its inputs.
 type secretUse struct {
-	saved             bool            // the inputs may go to a decisions file
-	needs             string          // an attribute whose pseudonym would not do in such a file
-	probed            map[string]bool // the inputs that have been probed, less their pseudonyms
-	probes, rehearsed int
+	saved                bool            // the inputs may go to a decisions file
+	needs                string          // an attribute whose pseudonym would not do in such a file
+	probed               map[string]bool // the inputs that have been probed, less their pseudonyms
+	probes, triedAsSaved int
 }
 
 // These bound the extra evaluations of one expression, since every request may have a path of its own.
 const (
-	mostProbes    = 100_000
-	mostTargets   = 8
-	mostRehearsed = 5000
+	mostProbes       = 100_000
+	mostTargets      = 8
+	mostTriedAsSaved = 5000
 )
 
 // checkSecrets sets v.err if the result rests on what a pseudonym in the traffic has replaced.
-func (v *evaluator) checkSecrets(sender int32, result ref.Val) {
-	if v.err != nil {
+func (v *Evaluator) checkSecrets(sender int32, result ref.Val) {
+	if v.Err != nil {
 		return
 	}
 	asRead := func(_ *input, text string) string { return text }
-	if name := v.withPseudonym(sender); name != "" && v.probe(sender, asRead, result) {
-		v.err = fmt.Errorf("`%s` needs the real value of %s, and the traffic has a pseudonym in its place\n"+
-			"  fix: replay the original traffic, or write the decisions file again with --show-secrets", v.brief(), name)
-	} else if v.secrets.saved && v.secrets.needs == "" && v.secrets.rehearsed < mostRehearsed {
-		v.rehearse(sender, result)
+	if name := v.withPseudonym(sender); name != "" && v.dependsOnCredentials(sender, asRead, result) {
+		v.Err = fmt.Errorf("`%s` needs the real value of %s, and the traffic has a pseudonym in its place\n"+
+			"  fix: replay the original traffic, or write the decisions file again with --show-secrets", v.Brief(), name)
+	} else if v.secrets.saved && v.secrets.needs == "" && v.secrets.triedAsSaved < mostTriedAsSaved {
+		v.tryAsSaved(sender, result)
 	}
 }
 
-// rehearse evaluates a sender as a decisions file would hold it, to tell the user now if that file will not replay.
-func (v *evaluator) rehearse(sender int32, result ref.Val) {
+// tryAsSaved evaluates a sender as a decisions file would hold it, to tell the user now if that file will not replay.
+func (v *Evaluator) tryAsSaved(sender int32, result ref.Val) {
 	var name string
 	var pairs []string // each pseudonym, and then its credential
 	hidden := map[*input]string{}
@@ -60,7 +60,7 @@ func (v *evaluator) rehearse(sender int32, result ref.Val) {
 	if name == "" {
 		return
 	}
-	v.secrets.rehearsed++
+	v.secrets.triedAsSaved++
 	asSaved := func(in *input, _ string) string { return hidden[in] }
 	restore := func(pseudonym string) string {
 		if i := slices.Index(pairs, pseudonym); i >= 0 {
@@ -69,13 +69,13 @@ func (v *evaluator) rehearse(sender int32, result ref.Val) {
 		return pseudonym
 	}
 	replayed := v.try(sender, asSaved)
-	if !sameResult(replayed, result, restore) || v.probe(sender, asSaved, replayed) {
+	if !sameResult(replayed, result, restore) || v.dependsOnCredentials(sender, asSaved, replayed) {
 		v.secrets.needs = name
 	}
 }
 
 // withPseudonym returns the name of an input that has a pseudonym in it, if there is one.
-func (v *evaluator) withPseudonym(sender int32) string {
+func (v *Evaluator) withPseudonym(sender int32) string {
 	for i := range v.inputs {
 		if text, set := v.inputs[i].real(sender); set && secret.HasPseudonym(text) {
 			return v.inputs[i].name
@@ -85,13 +85,13 @@ func (v *evaluator) withPseudonym(sender int32) string {
 }
 
 // try evaluates the expression on changed inputs. A failure is a result like any other.
-func (v *evaluator) try(sender int32, change func(*input, string) string) ref.Val {
+func (v *Evaluator) try(sender int32, change func(*input, string) string) ref.Val {
 	result, _, _ := v.program.Eval(v.variables(sender, change))
 	return result
 }
 
-// probe reports whether the result changes when made-up credentials take the places of the pseudonyms.
-func (v *evaluator) probe(sender int32, change func(*input, string) string, result ref.Val) bool {
+// dependsOnCredentials reports whether the result changes when made-up credentials take the places of the pseudonyms.
+func (v *Evaluator) dependsOnCredentials(sender int32, change func(*input, string) string, result ref.Val) bool {
 	rest, found, whole := v.splitPseudonyms(sender, change)
 	// Inputs that differ only in their pseudonyms give the same answer.
 	if v.secrets.probed[rest] || v.secrets.probes > mostProbes {
@@ -121,7 +121,7 @@ func (v *evaluator) probe(sender int32, change func(*input, string) string, resu
 
 // splitPseudonyms returns a sender's inputs with a number for each pseudonym, the pseudonyms,
 // and those of them that are all of a value, or all that follows a scheme such as "Bearer".
-func (v *evaluator) splitPseudonyms(sender int32, change func(*input, string) string) (rest string, found, whole []string) {
+func (v *Evaluator) splitPseudonyms(sender int32, change func(*input, string) string) (rest string, found, whole []string) {
 	for i := range v.inputs {
 		if text, set := v.inputs[i].real(sender); set {
 			text = change(&v.inputs[i], text)
@@ -144,9 +144,9 @@ var literalWord = regexp.MustCompile(`(?:^|[ =^])([\w.-]+)`)
 
 // madeUpCredentials gives keys of several lengths and forms, and keys made from the expression's own literals.
 // One that is all of a value may hold any separator, as "tenant:key" does.
-func (e *expression) madeUpCredentials(whole bool) []string {
+func (e *Expression) madeUpCredentials(whole bool) []string {
 	const filler = "7c0e5a1f9b3d8246"
-	all := append([]string{filler, filler + filler, strings.Repeat(filler+"-_.", 8) + filler}, e.credentials...)
+	all := append([]string{filler, filler + filler, strings.Repeat(filler+"-_.", 8) + filler}, e.Credentials...)
 	for _, literal := range e.literals {
 		if whole && !strings.Contains(literal, " ") {
 			all = append(all, filler+literal+filler)
@@ -204,13 +204,13 @@ func sameResult(first, second ref.Val, replace func(pseudonym string) string) bo
 	return first.Type() != types.BoolType || first == second // anything else fails, whatever it holds
 }
 
-func (r *resolver) findSecrets(f *findings) {
+func (r *resolver) findSecrets(f *findingList) {
 	var sentences []string
 	for _, v := range r.evaluators {
 		if v.secrets.needs != "" {
 			sentences = append(sentences, fmt.Sprintf("`%s` needs the real value of %s. "+
 				"A --decisions file has a pseudonym in its place, so to replay that file under this policy, "+
-				"write it with --show-secrets.", v.brief(), v.secrets.needs))
+				"write it with --show-secrets.", v.Brief(), v.secrets.needs))
 		}
 	}
 	if len(sentences) > 0 {

@@ -8,7 +8,7 @@ import (
 // A charge is the usage of a response that has yet to end.
 type charge struct {
 	at time.Duration
-	claim
+	Ref
 	tokens  int32
 	replica uint8
 }
@@ -21,18 +21,18 @@ const (
 
 // A queue gives charges back earliest first. It is a radix heap, which needs
 // time never to move back and in return hardly compares: a charge waits in the
-// slot of the highest digit in which its time differs from a time already past.
+// bucket of the highest digit in which its time differs from a time already past.
 type queue struct {
 	base     time.Duration
 	earliest time.Duration // of all, if there is any
 	levels   uint16        // a bit for each digit that has a slot in use
 	inUse    [digits]uint64
-	slots    [digits][1 << digitBits]slot
+	buckets  [digits][1 << digitBits]bucket
 	spare    *chunk
 }
 
-// A slot is a stack of charges. Only its top chunk may have room.
-type slot struct {
+// A bucket is a stack of charges. Only its top chunk may have room.
+type bucket struct {
 	earliest time.Duration
 	size     uint
 	top      *chunk
@@ -50,13 +50,13 @@ func (q *queue) push(c charge) {
 	if q.levels == 0 || c.at < q.earliest {
 		q.earliest = c.at
 	}
-	q.file(c)
+	q.insert(c)
 }
 
-func (q *queue) file(c charge) {
+func (q *queue) insert(c charge) {
 	level := uint(bits.Len64(uint64(c.at^q.base)|1)-1) / digitBits
 	digit := uint64(c.at) >> (level * digitBits) % (1 << digitBits)
-	s := &q.slots[level][digit]
+	s := &q.buckets[level][digit]
 	if s.size%chunkSize == 0 {
 		if q.spare == nil {
 			q.spare = new(chunk)
@@ -73,13 +73,13 @@ func (q *queue) file(c charge) {
 	s.size++
 }
 
-func (q *queue) first() (level int, s *slot) {
+func (q *queue) first() (level int, s *bucket) {
 	level = bits.TrailingZeros16(q.levels)
-	return level, &q.slots[level][bits.TrailingZeros64(q.inUse[level])]
+	return level, &q.buckets[level][bits.TrailingZeros64(q.inUse[level])]
 }
 
 // take removes any one charge from the first slot of a level.
-func (q *queue) take(level int, s *slot) charge {
+func (q *queue) take(level int, s *bucket) charge {
 	s.size--
 	top := s.top
 	if s.size%chunkSize == 0 {
@@ -98,7 +98,7 @@ func (q *queue) pop() charge {
 	if level > 0 && s.size > 1 {
 		// Seen from the earliest of them, the slot's charges differ in lower digits, and it lands on the lowest.
 		for q.base = s.earliest; s.size > 0; {
-			q.file(q.take(level, s))
+			q.insert(q.take(level, s))
 		}
 		level, s = q.first()
 	}

@@ -18,7 +18,7 @@ const gatewayGroup = "gateway.networking.k8s.io"
 
 var (
 	apiVersions = map[string]string{RequestKind: "kuadrant.io/v1", TokenKind: "kuadrant.io/v1alpha1"}
-	targetKinds = map[string][]string{RequestKind: {gatewayKind, "HTTPRoute", "GRPCRoute"}, TokenKind: {gatewayKind, "HTTPRoute"}}
+	targetKinds = map[string][]string{RequestKind: {GatewayKind, "HTTPRoute", "GRPCRoute"}, TokenKind: {GatewayKind, "HTTPRoute"}}
 )
 
 // A Document is one policy and the file that holds it. Its aliases must not be endless.
@@ -41,7 +41,7 @@ func IsPolicy(node *yaml.Node) bool {
 	if apiVersions[kind] != "" {
 		return nearGroup || !strings.Contains(group, ".") // other gateways have kinds of these names too
 	}
-	_, nearKind := diag.Nearest(kind, kinds)
+	_, nearKind := diag.Nearest(kind, Kinds)
 	return nearGroup && o.get("spec").isSet() && (nearKind || kind == "")
 }
 
@@ -49,8 +49,8 @@ func IsPolicy(node *yaml.Node) bool {
 // cluster refuses or what is not modelled, and leaves the Policies unfit for a
 // replay. A warning is what the cluster silently gets wrong.
 func Read(docs []Document) (*Policies, diag.List) {
-	r := &reader{expressions: map[expressionKey]*expression{}}
-	var policies []*policy
+	r := &reader{expressions: map[expressionKey]*Expression{}}
+	var policies []*Policy
 	position, fileOrder := map[string]int{}, map[string]int{}
 	for i, doc := range docs {
 		r.file = doc.File
@@ -60,8 +60,8 @@ func Read(docs []Document) (*Policies, diag.List) {
 			continue
 		}
 		if earlier, repeated := position[p.String()]; repeated {
-			r.report(diag.Warning, policies[earlier].place, ruleRepeatedPolicy,
-				fmt.Sprintf("%s comes again at %s:%d, which replaces this one when both are applied", p, p.file, p.node.Line),
+			r.report(diag.Warning, policies[earlier].Position, ruleRepeatedPolicy,
+				fmt.Sprintf("%s comes again at %s:%d, which replaces this one when both are applied", p, p.File, p.Node.Line),
 				"give each policy a name of its own")
 			policies[earlier] = p
 			continue
@@ -70,7 +70,7 @@ func Read(docs []Document) (*Policies, diag.List) {
 	}
 	all := newPolicies(policies)
 	if !r.diagnostics.Has(diag.Error) {
-		r.checkMerging(all.outcomes)
+		r.checkMerging(all.Outcomes)
 	}
 	slices.SortStableFunc(r.diagnostics, func(a, b diag.Diagnostic) int {
 		return cmp.Or(cmp.Compare(fileOrder[a.File], fileOrder[b.File]), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
@@ -79,30 +79,30 @@ func Read(docs []Document) (*Policies, diag.List) {
 }
 
 // policy returns nil for a document with no name or target to file it under.
-func (r *reader) policy(node *yaml.Node) *policy {
+func (r *reader) policy(node *yaml.Node) *Policy {
 	o, _ := r.mapping(node, "a policy", "apiVersion", "kind", "metadata", "spec", "status")
-	p := &policy{place: r.at(o.node), document: o.node, kind: o.scalar("kind")}
-	want := apiVersions[p.kind]
+	p := &Policy{Position: r.at(o.node), Document: o.node, Kind: o.scalar("kind")}
+	want := apiVersions[p.Kind]
 	if want == "" {
 		r.refuse(cmp.Or(o.get("kind").value, node), ruleField, "the kind is missing or misspelled, so the cluster will refuse this policy",
-			"write kind: "+english.WordSeries(kinds, "or"))
+			"write kind: "+english.WordSeries(Kinds, "or"))
 		return nil
 	}
 	if version, ok := r.text(o, "the policy", "apiVersion", want); ok && version.Value != want {
-		r.refuse(version, ruleAPIVersion, fmt.Sprintf("Kuadrant 1.x serves %s as %s, not as %s", p.kind, want, version.Value), "write apiVersion: "+want)
+		r.refuse(version, ruleAPIVersion, fmt.Sprintf("Kuadrant 1.x serves %s as %s, not as %s", p.Kind, want, version.Value), "write apiVersion: "+want)
 	}
 	r.metadata(o, p)
 	r.status(o.child("status"), p)
 	if f, ok := r.required(o, "the policy", "spec", "{targetRef: ..., limits: ...}"); ok {
 		r.spec(f.value, p)
 	}
-	if p.name == "" || p.target.name == "" {
+	if p.Name == "" || p.Target.Name == "" {
 		return nil
 	}
 	return p
 }
 
-func (r *reader) metadata(document object, p *policy) {
+func (r *reader) metadata(document object, p *Policy) {
 	f, ok := r.required(document, "the policy", "metadata", "{name: my-limits}")
 	if !ok {
 		return
@@ -111,18 +111,18 @@ func (r *reader) metadata(document object, p *policy) {
 	if !ok {
 		return
 	}
-	p.namespace = cmp.Or(o.scalar("namespace"), "default")
+	p.Namespace = cmp.Or(o.scalar("namespace"), "default")
 	if name, ok := r.text(o, "metadata", "name", "my-limits"); ok {
-		p.name, p.node = name.Value, name
+		p.Name, p.Node = name.Value, name
 		const label = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
-		if valid, _ := regexp.MatchString(`^`+label+`(\.`+label+`)*$`, p.name); !valid || len(p.name) > 253 {
-			r.refuse(name, ruleField, fmt.Sprintf("%q is no valid name, so the cluster will refuse this policy", p.name),
+		if valid, _ := regexp.MatchString(`^`+label+`(\.`+label+`)*$`, p.Name); !valid || len(p.Name) > 253 {
+			r.refuse(name, ruleField, fmt.Sprintf("%q is no valid name, so the cluster will refuse this policy", p.Name),
 				"use up to 253 lower-case letters, digits, - and ., with a letter or digit at each end")
 		}
 	}
 	if created := o.get("creationTimestamp"); created.isSet() {
 		var err error
-		if p.created, err = time.Parse(time.RFC3339, created.value.Value); err != nil {
+		if p.Created, err = time.Parse(time.RFC3339, created.value.Value); err != nil {
 			r.refuse(created.value, ruleField, "creationTimestamp is no timestamp", "write it as 2026-01-31T12:00:00Z, or remove it")
 		}
 	}
@@ -136,8 +136,8 @@ func ruleKeys(kind string) []string {
 	return []string{"limits", "when"}
 }
 
-func (r *reader) spec(node *yaml.Node, p *policy) {
-	spec, ok := r.mapping(node, "spec", append(ruleKeys(p.kind), "targetRef", "defaults", "overrides")...)
+func (r *reader) spec(node *yaml.Node, p *Policy) {
+	spec, ok := r.mapping(node, "spec", append(ruleKeys(p.Kind), "targetRef", "defaults", "overrides")...)
 	if !ok {
 		return
 	}
@@ -163,25 +163,25 @@ func (r *reader) spec(node *yaml.Node, p *policy) {
 	}
 }
 
-func (r *reader) block(block, outerWhen field, p *policy) {
+func (r *reader) block(block, outerWhen field, p *Policy) {
 	what := "spec." + block.key.Value
 	if len(r.list(outerWhen)) > 0 {
 		r.warn(outerWhen.key, ruleIgnoredWhen, fmt.Sprintf("spec.when is ignored beside %s, so the limits also apply to the requests that it leaves out", what),
 			"move when into "+what)
 	}
-	o, ok := r.mapping(block.value, what, append(ruleKeys(p.kind), "strategy")...)
+	o, ok := r.mapping(block.value, what, append(ruleKeys(p.Kind), "strategy")...)
 	if !ok {
 		return
 	}
-	p.overrides, p.merges = block.key.Value == "overrides", o.scalar("strategy") == "merge"
-	if f := o.get("strategy"); f.isSet() && !p.merges && f.value.Value != "atomic" {
+	p.Overrides, p.Merges = block.key.Value == "overrides", o.scalar("strategy") == "merge"
+	if f := o.get("strategy"); f.isSet() && !p.Merges && f.value.Value != "atomic" {
 		r.refuse(f.value, ruleField, fmt.Sprintf("there is no strategy %q, so the cluster will refuse this policy", f.value.Value), "write atomic or merge")
 	}
 	r.rules(o, what, p)
 }
 
-func (r *reader) rules(o object, what string, p *policy) {
-	p.when, p.whenAt = r.predicates(o.get("when"), p.kind), r.at(o.get("when").key)
+func (r *reader) rules(o object, what string, p *Policy) {
+	p.When, p.WhenAt = r.predicates(o.get("when"), p.Kind), r.at(o.get("when").key)
 	var limits object
 	if f := o.get("limits"); f.isSet() {
 		var ok bool
@@ -191,17 +191,17 @@ func (r *reader) rules(o object, what string, p *policy) {
 	}
 	for _, f := range limits.fields {
 		if f.isSet() {
-			p.limits = append(p.limits, r.limit(f, p))
+			p.Limits = append(p.Limits, r.limit(f, p))
 		} else {
 			r.warn(f.key, ruleNoRates, fmt.Sprintf("the limit %q is empty, so the cluster drops it", f.key.Value), "indent its rates under it, or remove it")
 		}
 	}
-	if len(p.limits) == 0 {
+	if len(p.Limits) == 0 {
 		r.refuse(cmp.Or(limits.node, o.node), ruleLimits, what+" holds no limit, so the cluster will refuse this policy", "add a limit under "+what+".limits")
 	}
 }
 
-func (r *reader) target(node *yaml.Node, p *policy) {
+func (r *reader) target(node *yaml.Node, p *Policy) {
 	o, ok := r.mapping(node, "targetRef", "group", "kind", "name", "sectionName")
 	if !ok {
 		return
@@ -209,24 +209,24 @@ func (r *reader) target(node *yaml.Node, p *policy) {
 	if group, ok := r.text(o, "targetRef", "group", gatewayGroup); ok && group.Value != gatewayGroup {
 		r.refuse(group, ruleTarget, fmt.Sprintf("a policy cannot target the group %q, so the cluster will refuse it", group.Value), "write group: "+gatewayGroup)
 	}
-	kinds := targetKinds[p.kind]
+	kinds := targetKinds[p.Kind]
 	if kind, ok := r.text(o, "targetRef", "kind", "HTTPRoute"); ok && !slices.Contains(kinds, kind.Value) {
-		r.refuse(kind, ruleTarget, fmt.Sprintf("a %s cannot target the kind %q, so the cluster will refuse it", p.kind, kind.Value),
+		r.refuse(kind, ruleTarget, fmt.Sprintf("a %s cannot target the kind %q, so the cluster will refuse it", p.Kind, kind.Value),
 			"write "+english.WordSeries(kinds, "or"))
 	}
-	p.target = target{kind: o.scalar("kind"), namespace: p.namespace}
+	p.Target = Target{Kind: o.scalar("kind"), Namespace: p.Namespace}
 	if name, ok := r.text(o, "targetRef", "name", "my-route"); ok {
-		p.target.name = name.Value
+		p.Target.Name = name.Value
 	}
 	if o.get("sectionName").isSet() {
 		if section, ok := r.text(o, "targetRef", "sectionName", "my-section"); ok {
-			p.target.section = section.Value
+			p.Target.Section = section.Value
 		}
 	}
 }
 
 // status explains a saved status that says the policy was not at work.
-func (r *reader) status(status object, p *policy) {
+func (r *reader) status(status object, p *Policy) {
 	for _, node := range elements(status.get("conditions").value) {
 		condition := objectOf(node)
 		kind, reason := condition.scalar("type"), condition.scalar("reason")

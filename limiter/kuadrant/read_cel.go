@@ -20,25 +20,27 @@ var failureEffects = map[string]string{
 
 const lackedFunctionFix = "write it another way, such as with +, startsWith, split or text.matches(pattern)"
 
-func (e *expression) lackedFunction() string { return "the gateway has no function " + e.lacks }
+func (e *Expression) lackedFunction() string {
+	return "the gateway has no function " + e.MissingFunction
+}
 
-func (r *reader) predicates(f field, kind string) []*expression {
-	var all []*expression
+func (r *reader) predicates(f field, kind string) []*Expression {
+	var all []*Expression
 	for _, node := range r.texts(f, "a when entry", "predicate", "request.method == 'POST'") {
 		e := r.expression(node, true)
 		switch {
-		case e.unmodelled != "":
-		case e.fault != "":
+		case e.Unmodelled != "":
+		case e.Invalid != "":
 			lost := "this limit"
 			if kind == RequestKind {
 				lost = "every request limit of the route"
 			}
-			r.refuse(node, ruleInvalidCEL, fmt.Sprintf("the operator will reject this predicate (InvalidCelExpression) and drop %s: %s", lost, e.fault),
+			r.refuse(node, ruleInvalidCEL, fmt.Sprintf("the operator will reject this predicate (InvalidCelExpression) and drop %s: %s", lost, e.Invalid),
 				"correct the expression; it can read request, source, destination, connection and auth, and text goes in quotes")
-		case e.lacks != "":
+		case e.MissingFunction != "":
 			r.warn(node, ruleAlwaysFails, fmt.Sprintf("the operator accepts this predicate, but %s, so a request that "+
 				"reaches the call %s", e.lackedFunction(), failureEffects[kind]), lackedFunctionFix)
-		case e.yields != types.BoolKind && e.yields != types.DynKind:
+		case e.Yields != types.BoolKind && e.Yields != types.DynKind:
 			r.warn(node, ruleAlwaysFails, "this predicate is never true or false, so it fails, and a request that reaches it "+failureEffects[kind], "make it a comparison")
 		}
 		all = append(all, e)
@@ -46,67 +48,67 @@ func (r *reader) predicates(f field, kind string) []*expression {
 	return all
 }
 
-func (r *reader) counter(node *yaml.Node, l *limit) {
+func (r *reader) counter(node *yaml.Node, l *Limit) {
 	e, trimmed := r.expression(node, false), strings.TrimSpace(node.Value)
-	l.counters = append(l.counters, e)
-	effect := "so it fails, and a request that the limit applies to " + failureEffects[l.policy.kind]
+	l.Counters = append(l.Counters, e)
+	effect := "so it fails, and a request that the limit applies to " + failureEffects[l.Policy.Kind]
 	switch {
-	case e.unmodelled != "":
+	case e.Unmodelled != "":
 	case e.program == nil:
-		r.refuse(node, ruleInvalidCEL, "this counter is not valid CEL, which the operator does not check and the gateway cannot load: "+e.fault, "correct the expression")
-	case e.fault != "":
-		r.warn(node, ruleAlwaysFails, fmt.Sprintf("this counter cannot be evaluated (%s), %s", e.fault, effect), "name a whole attribute, such as auth.identity.userid")
-	case e.lacks != "":
+		r.refuse(node, ruleInvalidCEL, "this counter is not valid CEL, which the operator does not check and the gateway cannot load: "+e.Invalid, "correct the expression")
+	case e.Invalid != "":
+		r.warn(node, ruleAlwaysFails, fmt.Sprintf("this counter cannot be evaluated (%s), %s", e.Invalid, effect), "name a whole attribute, such as auth.identity.userid")
+	case e.MissingFunction != "":
 		r.warn(node, ruleAlwaysFails, e.lackedFunction()+", "+effect, lackedFunctionFix)
-	case slices.Contains([]types.Kind{types.BoolKind, types.ListKind, types.MapKind, types.NullTypeKind}, e.yields):
+	case slices.Contains([]types.Kind{types.BoolKind, types.ListKind, types.MapKind, types.NullTypeKind}, e.Yields):
 		r.warn(node, ruleAlwaysFails, "this counter is neither text nor a number, "+effect, "make it yield text, as in `condition ? 'yes' : 'no'`")
 	}
 	// The operator pastes the trimmed text between double quotes for Limitador, and the gateway sends it untrimmed.
 	switch {
 	case strings.ContainsAny(trimmed, "\"\r\n"):
-		l.breaksLimitador = true
-		r.warn(node, ruleCounterQuote,
+		l.BreaksLimitador = true
+		r.warn(node, RuleCounterQuote,
 			"a double quote or a line break in a counter makes Limitador reject its whole limits file, for every route: it keeps its old limits, or fails to start",
-			"write it on one line, with single quotes"+strings.ReplaceAll(e.toPaste(": %s"), `"`, `'`))
+			"write it on one line, with single quotes"+strings.ReplaceAll(e.ToPaste(": %s"), `"`, `'`))
 	case strings.Contains(trimmed, `\`):
 		r.refuse(node, ruleNotModelled, "ratelab does not model a backslash in a counter: the operator hands it to Limitador unescaped, so the limit is unlikely to work",
 			"write the counter without a backslash")
 	}
 	if trimmed != node.Value {
-		l.unmatched = true
-		r.warn(node, ruleCounterSpace, fmt.Sprintf("white space around this counter (a YAML | or > block ends in a newline) means that the limit %q never applies", l.key),
-			"write it with nothing around it"+e.toPaste(": `expression: %s`"))
+		l.NeverMatches = true
+		r.warn(node, RuleCounterSpace, fmt.Sprintf("white space around this counter (a YAML | or > block ends in a newline) means that the limit %q never applies", l.Key),
+			"write it with nothing around it"+e.ToPaste(": `expression: %s`"))
 	}
 }
 
 // expression compiles a text once however often it appears, and reports what predicates and counters can both get wrong.
-func (r *reader) expression(node *yaml.Node, predicate bool) *expression {
+func (r *reader) expression(node *yaml.Node, predicate bool) *Expression {
 	key := expressionKey{node.Value, predicate}
 	if r.expressions[key] == nil {
 		r.expressions[key] = compile(key)
 	}
 	e := r.expressions[key]
-	if e.unmodelled != "" {
-		r.refuse(node, ruleNotModelled, "ratelab does not model "+e.unmodelled,
+	if e.Unmodelled != "" {
+		r.refuse(node, ruleNotModelled, "ratelab does not model "+e.Unmodelled,
 			"remove it to replay the rest, or read an attribute in its place, such as a header that the traffic sets")
 		return e
 	}
-	for _, ref := range e.references {
+	for _, ref := range e.References {
 		r.checkReference(node, ref)
 	}
 	return e
 }
 
-func (r *reader) checkReference(node *yaml.Node, ref reference) {
-	if ref.miscased() {
-		header := strings.TrimPrefix(ref.name(), headerPrefix)
+func (r *reader) checkReference(node *yaml.Node, ref Reference) {
+	if ref.IsMiscased() {
+		header := strings.TrimPrefix(ref.Name(), HeaderPrefix)
 		r.warn(node, ruleHeaderCase, fmt.Sprintf("the gateway gives header names in lower case, so %q is never found", header), "write '"+strings.ToLower(header)+"'")
 	}
-	if ref.unknown() {
-		name := strings.Join(ref.path[:2], ".")
+	if ref.IsUnknown() {
+		name := strings.Join(ref.Path[:2], ".")
 		fix := "read a well-known attribute, such as source.remote_address, or what an AuthPolicy exports, under auth"
-		if nearest, likely := diag.Nearest(ref.path[1], wellKnown[ref.path[0]]); likely && ref.path[1] != "auth" {
-			fix = "write " + ref.path[0] + "." + nearest
+		if nearest, likely := diag.Nearest(ref.Path[1], wellKnown[ref.Path[0]]); likely && ref.Path[1] != "auth" {
+			fix = "write " + ref.Path[0] + "." + nearest
 		}
 		r.warn(node, ruleUnknownAttribute,
 			fmt.Sprintf("the gateway has no attribute %s, so it is null: it equals no text, and any other use fails and lets the request through", name), fix)

@@ -14,13 +14,13 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-func (r *reader) limit(f field, p *policy) *limit {
-	l := &limit{policy: p, key: f.key.Value}
+func (r *reader) limit(f field, p *Policy) *Limit {
+	l := &Limit{Policy: p, Key: f.key.Value}
 	keys := []string{"rates", "when", "counters"}
-	if p.kind == TokenKind {
+	if p.Kind == TokenKind {
 		keys = append(keys, "reservation")
 	}
-	what := fmt.Sprintf("the limit %q", l.key)
+	what := fmt.Sprintf("the limit %q", l.Key)
 	faults := len(r.diagnostics)
 	o, ok := r.mapping(f.value, what, keys...)
 	if !ok {
@@ -33,17 +33,17 @@ func (r *reader) limit(f field, p *policy) *limit {
 	for i, node := range entries {
 		r.rate(node, i, l)
 	}
-	l.when = r.predicates(o.get("when"), p.kind)
+	l.When = r.predicates(o.get("when"), p.Kind)
 	for _, node := range r.texts(o.get("counters"), "a counter", "expression", "auth.identity.userid") {
 		r.counter(node, l)
 	}
-	if f := o.get("reservation"); f.isSet() && p.kind == TokenKind {
+	if f := o.get("reservation"); f.isSet() && p.Kind == TokenKind {
 		r.reservation(f.value)
 	}
 	return l
 }
 
-func (r *reader) rate(node *yaml.Node, entry int, l *limit) {
+func (r *reader) rate(node *yaml.Node, entry int, l *Limit) {
 	o, ok := r.mapping(node, "a rate", "limit", "window")
 	if !ok {
 		return
@@ -54,15 +54,15 @@ func (r *reader) rate(node *yaml.Node, entry int, l *limit) {
 		return
 	}
 	window := o.get("window").value
-	if i := slices.IndexFunc(l.rates, func(earlier rate) bool { return earlier.Length == length }); i >= 0 {
-		first := l.rates[i]
+	if i := slices.IndexFunc(l.Rates, func(earlier ListedRate) bool { return earlier.Length == length }); i >= 0 {
+		first := l.Rates[i]
 		r.warn(window, ruleSameWindow,
 			fmt.Sprintf("two rates of the limit %q have one window: Limitador keeps the first, %d per %s, and ignores this one, %d per %s",
-				l.key, first.Limit, first.Window, allowance, window.Value),
+				l.Key, first.Limit, first.Window, allowance, window.Value),
 			"remove one of the two, or give it another window")
 		return
 	}
-	l.rates = append(l.rates, rate{Rate{Limit: allowance, Window: window.Value, Length: length}, entry})
+	l.Rates = append(l.Rates, ListedRate{Rate{Limit: allowance, Window: window.Value, Length: length}, entry})
 }
 
 func (r *reader) allowance(o object) (int64, bool) {

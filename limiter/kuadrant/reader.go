@@ -15,14 +15,14 @@ import (
 type reader struct {
 	file        string
 	diagnostics diag.List
-	expressions map[expressionKey]*expression
+	expressions map[expressionKey]*Expression
 }
 
-func (r *reader) at(node *yaml.Node) place { return place{r.file, node} }
+func (r *reader) at(node *yaml.Node) Position { return Position{r.file, node} }
 
-func (r *reader) report(severity diag.Severity, at place, rule, message, fix string) {
+func (r *reader) report(severity diag.Severity, at Position, rule, message, fix string) {
 	r.diagnostics = append(r.diagnostics, diag.Diagnostic{
-		File: at.file, Severity: severity, Line: at.node.Line, Column: at.node.Column, Rule: rule, Message: message, Fix: fix,
+		File: at.File, Severity: severity, Line: at.Node.Line, Column: at.Node.Column, Rule: rule, Message: message, Fix: fix,
 	})
 }
 

@@ -12,9 +12,9 @@ import (
 // A resolution is all that policies and senders settle before any request arrives.
 type resolution struct {
 	id       int64
-	limits   []*limit // those in effect for these senders, in file order
+	limits   []*Limit // those in effect for these senders, in file order
 	keys     []*limiter.Keys
-	claims   claims
+	refs     Refs
 	skipped  []limiter.Skipped
 	findings []limiter.Finding
 	failures limiter.Column
@@ -25,76 +25,76 @@ var resolutions atomic.Int64
 
 // A resolver works out which counters each sender's requests go to.
 type resolver struct {
-	*shape
-	table      *table
-	evaluators map[*expression]*evaluator
-	causes     interner
-	kept       int // the bytes of text that counters have made
-	routeNames interner
-	lanes      map[path]*lane
-	meters     []*meter // by limit; nil for one that is on no sender's path
-	metered    int      // how many of those are not nil
-	outcomes   *outcomes
-	lacking    map[*limit][]string // what the trace would need to replay each
-	unrecorded map[string]bool     // by reference, once asked
-	absent     []string            // attributes that are read, though the traffic never sets them
+	*Set
+	table          *Table
+	evaluators     map[*Expression]*Evaluator
+	causes         interner
+	kept           int // the bytes of text that counters have made
+	routeNames     interner
+	callPlans      map[Path]*callPlan
+	keyTables      []*keyTable // by limit; nil for one that is on no sender's path
+	keyTableCount  int         // how many of those are not nil
+	outcomes       *Outcomes
+	missingColumns map[*Limit][]string // what the trace would need to replay each
+	neverSetBy     map[string]bool     // by reference, once asked
+	absent         []string            // attributes that are read, though the traffic never sets them
 }
 
-// A lane is the calls that a gateway makes on one path. An expression that fails skips its whole call.
-type lane struct{ calls [][]check }
+// A callPlan is the calls that a gateway makes on one path. An expression that fails skips its whole call.
+type callPlan struct{ calls [][]check }
 
 // A check is a limit as it stands on one path.
 type check struct {
-	*meter
-	when []*evaluator
+	*keyTable
+	when []*Evaluator
 }
 
-func newResolver(s *shape, senders *limiter.Senders) *resolver {
+func newResolver(s *Set, senders *limiter.Senders) *resolver {
 	return &resolver{
-		shape: s, table: newTable(senders), evaluators: map[*expression]*evaluator{}, lanes: map[path]*lane{},
-		meters: make([]*meter, len(s.limits)), outcomes: newOutcomes(), lacking: map[*limit][]string{}, unrecorded: map[string]bool{},
+		Set: s, table: NewTable(senders), evaluators: map[*Expression]*Evaluator{}, callPlans: map[Path]*callPlan{},
+		keyTables: make([]*keyTable, len(s.Limits)), outcomes: NewOutcomes(), missingColumns: map[*Limit][]string{}, neverSetBy: map[string]bool{},
 	}
 }
 
-func resolve(s *shape, senders *limiter.Senders) (*resolution, error) {
+func resolve(s *Set, senders *limiter.Senders) (*resolution, error) {
 	r := newResolver(s, senders)
-	failures, err := r.placeSenders()
+	failures, err := r.assignKeys()
 	if err != nil {
 		return nil, err
 	}
-	done := &resolution{id: resolutions.Add(1), failures: failures, findings: r.find()}
-	for i, m := range r.meters {
-		switch l := s.limits[i]; {
-		case len(l.rates) == 0:
+	done := &resolution{id: resolutions.Add(1), failures: failures, findings: r.findings()}
+	for i, m := range r.keyTables {
+		switch l := s.Limits[i]; {
+		case len(l.Rates) == 0:
 		case m != nil:
 			done.limits, done.keys = append(done.limits, l), append(done.keys, m.finish(r.routeNames.texts))
-		case r.lacking[l] != nil:
-			done.skipped = append(done.skipped, limiter.Skipped{Name: l.name, Needs: r.lacking[l]})
+		case r.missingColumns[l] != nil:
+			done.skipped = append(done.skipped, limiter.Skipped{Name: l.Name, Needs: r.missingColumns[l]})
 		}
 	}
-	done.claims = newClaims(senders.Count, done.keys)
+	done.refs = NewRefs(senders.Count, done.keys)
 	return done, nil
 }
 
-// placeSenders gives each sender its keys, and returns why expressions failed.
-func (r *resolver) placeSenders() (limiter.Column, error) {
+// assignKeys gives each sender its keys, and returns why expressions failed.
+func (r *resolver) assignKeys() (limiter.Column, error) {
 	type way struct {
-		*lane
+		*callPlan
 		route int32
 	}
-	count := r.table.senders.Count
-	classes := r.table.classes(slices.DeleteFunc(slices.Clone(pathAttributes), func(name string) bool { return r.table.spelled[name] == nil }))
-	var ways sparse[way]
+	count := r.table.Senders.Count
+	classes := r.table.Classes(slices.DeleteFunc(slices.Clone(pathAttributes), func(name string) bool { return r.table.spellings[name] == nil }))
+	var ways Sparse[way]
 	var failures limiter.Column
 	var causes []int32
 	for sender := range int32(count) {
-		w := ways.at(classes[sender] + 1)
-		if w.lane == nil {
+		w := ways.At(classes[sender] + 1)
+		if w.callPlan == nil {
 			p, route, err := r.pathOf(sender)
 			if err != nil {
 				return failures, err
 			}
-			calls, err := r.lane(p)
+			calls, err := r.callPlanOf(p)
 			if err != nil {
 				return failures, err
 			}
@@ -103,7 +103,7 @@ func (r *resolver) placeSenders() (limiter.Column, error) {
 		causes = causes[:0]
 		for _, call := range w.calls {
 			var err error
-			causes, err = placeInCall(call, sender, w.route, causes)
+			causes, err = assignInCall(call, sender, w.route, causes)
 			if err != nil {
 				return failures, err
 			}
@@ -132,70 +132,70 @@ func (r *resolver) joinCauses(causes []int32) int32 {
 }
 
 // pathOf returns a sender's path, and the route that its counters belong to.
-func (r *resolver) pathOf(sender int32) (p path, route string, err error) {
-	if p.gateway, err = r.gateways.match(r.table, sender); err != nil {
+func (r *resolver) pathOf(sender int32) (p Path, route string, err error) {
+	if p.Gateway, err = r.gateways.match(r.table, sender); err != nil {
 		return p, "", err
 	}
-	if p.route, err = r.routes.match(r.table, sender); err != nil {
+	if p.Route, err = r.routes.match(r.table, sender); err != nil {
 		return p, "", err
 	}
-	if p.route != (target{}) {
-		return p, r.routes.spell(p.route), nil
+	if p.Route != (Target{}) {
+		return p, r.routes.spell(p.Route), nil
 	}
-	route, _ = r.table.column(r.routes.attribute).Value(sender)
+	route, _ = r.table.Column(r.routes.attribute).Value(sender)
 	return p, route, nil
 }
 
-// lane puts all request limits in one call and each token limit in its own, as the operator does.
-func (r *resolver) lane(p path) (*lane, error) {
-	if known := r.lanes[p]; known != nil {
+// callPlan puts all request limits in one call and each token limit in its own, as the operator does.
+func (r *resolver) callPlanOf(p Path) (*callPlan, error) {
+	if known := r.callPlans[p]; known != nil {
 		return known, nil
 	}
-	made := &lane{calls: [][]check{nil}}
-	for _, kind := range kinds {
+	made := &callPlan{calls: [][]check{nil}}
+	for _, kind := range Kinds {
 		e := merge(r.along(p, kind))
-		r.outcomes.add(e)
-		for _, l := range e.limits {
-			when := l.when
-			if e.guard != nil {
-				when = slices.Concat(e.guard.when, l.when)
+		r.outcomes.Add(e)
+		for _, l := range e.Limits {
+			when := l.When
+			if e.Guard != nil {
+				when = slices.Concat(e.Guard.When, l.When)
 			}
-			if !r.replayable(l, slices.Concat(when, l.counters)) {
+			if !r.replayable(l, slices.Concat(when, l.Counters)) {
 				continue
 			}
 			if err := r.checkRoomFor(l); err != nil {
 				return nil, err
 			}
-			c := check{r.meter(l), r.evaluatorsOf(when)}
-			if l.countsTokens() {
+			c := check{r.keyTableOf(l), r.evaluatorsOf(when)}
+			if l.CountsTokens() {
 				made.calls = append(made.calls, []check{c})
 			} else {
 				made.calls[0] = append(made.calls[0], c)
 			}
 		}
 	}
-	r.lanes[p] = made
+	r.callPlans[p] = made
 	return made, nil
 }
 
 // replayable is false when a trace has none of the attributes that a limit
 // reads. With any of them, the trace is taken at its word and the rest are absent.
-func (r *resolver) replayable(l *limit, expressions []*expression) bool {
+func (r *resolver) replayable(l *Limit, expressions []*Expression) bool {
 	var absent []string
 	recorded := false
 	for _, e := range expressions {
-		for _, ref := range e.references {
+		for _, ref := range e.References {
 			switch {
 			case !r.neverSet(ref):
 				recorded = true
-			case ref.unknown() || ref.miscased(): // no real request has it either
-			case !slices.Contains(absent, ref.name()):
-				absent = append(absent, ref.name())
+			case ref.IsUnknown() || ref.IsMiscased(): // no real request has it either
+			case !slices.Contains(absent, ref.Name()):
+				absent = append(absent, ref.Name())
 			}
 		}
 	}
-	if r.table.senders.FromTrace && len(absent) > 0 && !recorded {
-		r.lacking[l] = absent
+	if r.table.Senders.FromTrace && len(absent) > 0 && !recorded {
+		r.missingColumns[l] = absent
 		return false
 	}
 	for _, name := range absent {
@@ -206,33 +206,33 @@ func (r *resolver) replayable(l *limit, expressions []*expression) bool {
 	return true
 }
 
-func (r *resolver) neverSet(ref reference) bool {
-	never, known := r.unrecorded[ref.name()]
+func (r *resolver) neverSet(ref Reference) bool {
+	never, known := r.neverSetBy[ref.Name()]
 	if !known {
-		never = !slices.ContainsFunc(r.table.senders.InTrace, ref.reads) && !slices.ContainsFunc(r.table.senders.Attributes(), ref.reads)
-		r.unrecorded[ref.name()] = never
+		never = !slices.ContainsFunc(r.table.Senders.InTrace, ref.Reads) && !slices.ContainsFunc(r.table.Senders.Attributes(), ref.Reads)
+		r.neverSetBy[ref.Name()] = never
 	}
 	return never
 }
 
-func (r *resolver) meter(l *limit) *meter {
-	if r.meters[l.index] == nil {
-		r.metered++
-		r.meters[l.index] = newMeter(r.table.senders.Count, r.evaluatorsOf(l.counters), l.unmatched || r.brokenBy() != nil)
+func (r *resolver) keyTableOf(l *Limit) *keyTable {
+	if r.keyTables[l.Index] == nil {
+		r.keyTableCount++
+		r.keyTables[l.Index] = newKeyTable(r.table.Senders.Count, r.evaluatorsOf(l.Counters), l.NeverMatches || r.BrokenBy() != nil)
 	}
-	return r.meters[l.index]
+	return r.keyTables[l.Index]
 }
 
-// brokenBy returns a limit that keeps Limitador from loading any, if there is one.
-func (s *shape) brokenBy() *limit {
-	if i := slices.IndexFunc(s.limits, func(l *limit) bool { return l.breaksLimitador && l.inForce && len(l.rates) > 0 }); i >= 0 {
-		return s.limits[i]
+// BrokenBy returns a limit that keeps Limitador from loading any, if there is one.
+func (s *Set) BrokenBy() *Limit {
+	if i := slices.IndexFunc(s.Limits, func(l *Limit) bool { return l.BreaksLimitador && l.InForce && len(l.Rates) > 0 }); i >= 0 {
+		return s.Limits[i]
 	}
 	return nil
 }
 
-func (r *resolver) evaluatorsOf(expressions []*expression) []*evaluator {
-	var all []*evaluator
+func (r *resolver) evaluatorsOf(expressions []*Expression) []*Evaluator {
+	var all []*Evaluator
 	for _, e := range expressions {
 		if r.evaluators[e] == nil {
 			r.evaluators[e] = newEvaluator(e, r.table, &r.causes, &r.kept)
@@ -242,25 +242,25 @@ func (r *resolver) evaluatorsOf(expressions []*expression) []*evaluator {
 	return all
 }
 
-// placeInCall gives a sender its key under each limit of a call, and adds to causes why any expression failed.
-func placeInCall(call []check, sender, route int32, causes []int32) ([]int32, error) {
+// assignInCall gives a sender its key under each limit of a call, and adds to causes why any expression failed.
+func assignInCall(call []check, sender, route int32, causes []int32) ([]int32, error) {
 	skipped := false
 	for _, c := range call {
 		result := c.applies(sender)
-		if result == isTrue {
+		if result == True {
 			result = c.evaluateCounters(sender)
 		}
 		if err := cmp.Or(firstError(c.when), firstError(c.counters)); err != nil {
 			return nil, err
 		}
-		if result == isFalse {
+		if result == False {
 			continue
 		}
 		c.of[sender] = limiter.Unmetered
-		if result.failed() {
+		if result.Failed() {
 			skipped = true
-			if !slices.Contains(causes, result.cause()) {
-				causes = append(causes, result.cause())
+			if !slices.Contains(causes, result.Cause()) {
+				causes = append(causes, result.Cause())
 			}
 		}
 	}
@@ -272,22 +272,22 @@ func placeInCall(call []check, sender, route int32, causes []int32) ([]int32, er
 	return causes, nil
 }
 
-func firstError(evaluators []*evaluator) error {
+func firstError(evaluators []*Evaluator) error {
 	for _, v := range evaluators {
-		if v.err != nil {
-			return v.err
+		if v.Err != nil {
+			return v.Err
 		}
 	}
 	return nil
 }
 
 // applies joins the predicates with CEL's &&, in which false beats a failure.
-func (c check) applies(sender int32) outcome {
-	result := isTrue
+func (c check) applies(sender int32) Outcome {
+	result := True
 	for _, predicate := range c.when {
-		if o := predicate.outcome(sender); o == isFalse {
-			return isFalse
-		} else if result == isTrue {
+		if o := predicate.Outcome(sender); o == False {
+			return False
+		} else if result == True {
 			result = o
 		}
 	}

@@ -19,14 +19,14 @@ const (
 	ruleSameWindow       = "window-repeated"
 	ruleNegativeLimit    = "limit-negative"
 	ruleNoRates          = "limit-without-rates"
-	ruleCounterSpace     = "counter-white-space"
-	ruleCounterQuote     = "counter-quote"
+	RuleCounterSpace     = "counter-white-space"
+	RuleCounterQuote     = "counter-quote"
 	ruleAlwaysFails      = "expression-always-fails"
 	ruleUnknownAttribute = "unknown-attribute"
 	ruleHeaderCase       = "header-case"
 	ruleIgnoredWhen      = "when-ignored"
 	ruleMergedWhen       = "when-merged"
-	ruleDisplaced        = "policy-displaced"
+	RuleDisplaced        = "policy-displaced"
 	ruleRepeatedPolicy   = "policy-repeated"
 	ruleFlapping         = "status-flapping"
 	ruleNotEnforced      = "status-not-enforced"
@@ -36,6 +36,6 @@ const (
 var Rules = []string{
 	ruleAPIVersion, ruleField, ruleUnknown, ruleTarget, ruleLimits, ruleWindow, ruleInvalidCEL, ruleNotModelled,
 	ruleShortWindow, ruleTruncatedWindow, ruleSameWindow, ruleNegativeLimit, ruleNoRates,
-	ruleCounterSpace, ruleCounterQuote, ruleAlwaysFails, ruleUnknownAttribute, ruleHeaderCase,
-	ruleIgnoredWhen, ruleMergedWhen, ruleDisplaced, ruleRepeatedPolicy, ruleFlapping, ruleNotEnforced,
+	RuleCounterSpace, RuleCounterQuote, ruleAlwaysFails, ruleUnknownAttribute, ruleHeaderCase,
+	ruleIgnoredWhen, ruleMergedWhen, RuleDisplaced, ruleRepeatedPolicy, ruleFlapping, ruleNotEnforced,
 }

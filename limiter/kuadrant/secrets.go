@@ -21,7 +21,7 @@ func (s *scanner) scanLiteral(node ast.Expr, field secret.Field) {
 		return
 	}
 	text := textOf(node)
-	s.credentials = append(s.credentials, field.Credentials(text)...)
+	s.Credentials = append(s.Credentials, field.Credentials(text)...)
 	s.literals = append(s.literals, text)
 }
 
@@ -42,7 +42,7 @@ func (s *scanner) scanCompared(call ast.CallExpr) bool {
 		if !ok {
 			continue
 		}
-		field, other := secret.FieldOf(attribute.name()), operands[1-i]
+		field, other := secret.FieldOf(attribute.Name()), operands[1-i]
 		// A search of a path for a word, such as "completions", is not aimed at a key in its query.
 		if field == secret.URL && call.FunctionName() == overloads.Contains && isText(other) &&
 			!strings.Contains(textOf(other), "=") && field.Hide(textOf(other)) == textOf(other) {
@@ -57,22 +57,22 @@ func (s *scanner) scanCompared(call ast.CallExpr) bool {
 }
 
 // hide replaces the credentials that are written in the expression, wherever a text repeats them.
-func (e *expression) hide(text string) string {
-	if len(e.credentials) == 0 {
+func (e *Expression) hide(text string) string {
+	if len(e.Credentials) == 0 {
 		return text
 	}
 	// One pass, with the longest first, since one credential may hold another.
 	var pairs []string
 	longestFirst := func(a, b string) int { return len(b) - len(a) }
-	for _, credential := range slices.SortedFunc(slices.Values(e.credentials), longestFirst) {
+	for _, credential := range slices.SortedFunc(slices.Values(e.Credentials), longestFirst) {
 		pairs = append(pairs, credential, secret.Pseudonym(credential))
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }
 
-// toPaste formats the expression for a user to copy, which a pseudonym in it would spoil.
-func (e *expression) toPaste(format string) string {
-	if len(e.credentials) > 0 {
+// ToPaste formats the expression for a user to copy, which a pseudonym in it would spoil.
+func (e *Expression) ToPaste(format string) string {
+	if len(e.Credentials) > 0 {
 		return ""
 	}
 	return fmt.Sprintf(format, e)
@@ -80,9 +80,9 @@ func (e *expression) toPaste(format string) string {
 
 // HoldsCredentials reports whether a credential is written in one of the policies' expressions.
 func (p *Policies) HoldsCredentials() bool {
-	for _, l := range p.limits {
-		for _, e := range slices.Concat(l.policy.when, l.when, l.counters) {
-			if len(e.credentials) > 0 {
+	for _, l := range p.Limits {
+		for _, e := range slices.Concat(l.Policy.When, l.When, l.Counters) {
+			if len(e.Credentials) > 0 {
 				return true
 			}
 		}
@@ -90,16 +90,16 @@ func (p *Policies) HoldsCredentials() bool {
 	return false
 }
 
-// shownText returns a counter's value for a sender, as a report may show it.
-func (v *evaluator) shownText(sender int32) string {
-	text := v.text(v.outcome(sender))
+// ShownText returns a counter's value for a sender, as a report may show it.
+func (v *Evaluator) ShownText(sender int32) string {
+	text := v.text(v.Outcome(sender))
 	if v.verbatim {
 		return v.inputs[0].column.Field.Hide(text)
 	}
 	if !v.hidesSecrets() {
 		return text
 	}
-	credentials := slices.Clip(v.credentials)
+	credentials := slices.Clip(v.Credentials)
 	for i := range v.inputs {
 		value, _ := v.inputs[i].real(sender)
 		credentials = append(credentials, v.inputs[i].column.Field.Credentials(value)...)
@@ -107,6 +107,6 @@ func (v *evaluator) shownText(sender int32) string {
 	return secret.HideDerived(text, credentials)
 }
 
-func (v *evaluator) hidesSecrets() bool {
+func (v *Evaluator) hidesSecrets() bool {
 	return slices.ContainsFunc(v.inputs, func(in input) bool { return in.column.Field != secret.Public })
 }

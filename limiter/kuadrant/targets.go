@@ -12,32 +12,32 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-const gatewayKind = "Gateway"
+const GatewayKind = "Gateway"
 
-// A target is what a policy attaches to. The zero target is one that no policy names.
-type target struct {
-	kind, namespace, name string
-	section               string // a listener or a route rule; empty for the whole
+// A Target is what a policy attaches to. The zero target is one that no policy names.
+type Target struct {
+	Kind, Namespace, Name string
+	Section               string // a listener or a route rule; empty for the whole
 }
 
-func (t target) whole() target {
-	t.section = ""
+func (t Target) whole() Target {
+	t.Section = ""
 	return t
 }
 
-func (t target) String() string {
-	name := t.kind + " " + t.namespace + "/" + t.name
+func (t Target) String() string {
+	name := t.Kind + " " + t.Namespace + "/" + t.Name
 	switch {
-	case t.section == "":
+	case t.Section == "":
 		return name
-	case t.kind == gatewayKind:
-		return "listener " + t.section + " of " + name
+	case t.Kind == GatewayKind:
+		return "listener " + t.Section + " of " + name
 	}
-	return "rule " + t.section + " of " + name
+	return "rule " + t.Section + " of " + name
 }
 
-// A path is the most specific targets that a request passes.
-type path struct{ gateway, route target }
+// A Path is the most specific targets that a request passes.
+type Path struct{ Gateway, Route Target }
 
 // The attributes that say which path a request takes.
 var pathAttributes = []string{"gateway", "listener", "route", "route.rule"}
@@ -45,16 +45,16 @@ var pathAttributes = []string{"gateway", "listener", "route", "route.rule"}
 // A level is the gateways, or the routes, that policies name.
 type level struct {
 	attribute, sectionAttribute string
-	wholes                      []target
-	sections                    map[target][]string
-	byName                      map[string][]target // under each way to write one
+	wholes                      []Target
+	sections                    map[Target][]string
+	byName                      map[string][]Target // under each way to write one
 }
 
 func newLevel(attribute, sectionAttribute string) *level {
-	return &level{attribute: attribute, sectionAttribute: sectionAttribute, sections: map[target][]string{}, byName: map[string][]target{}}
+	return &level{attribute: attribute, sectionAttribute: sectionAttribute, sections: map[Target][]string{}, byName: map[string][]Target{}}
 }
 
-func (l *level) add(t target) {
+func (l *level) add(t Target) {
 	whole := t.whole()
 	if _, known := l.sections[whole]; !known {
 		l.wholes, l.sections[whole] = append(l.wholes, whole), nil
@@ -62,18 +62,18 @@ func (l *level) add(t target) {
 			l.byName[name] = append(l.byName[name], whole)
 		}
 	}
-	if t.section != "" && !slices.Contains(l.sections[whole], t.section) {
-		l.sections[whole] = append(l.sections[whole], t.section)
+	if t.Section != "" && !slices.Contains(l.sections[whole], t.Section) {
+		l.sections[whole] = append(l.sections[whole], t.Section)
 	}
 }
 
 // spellings lists the values by which traffic can name a target, shortest first.
-func (t target) spellings() []string {
-	return []string{t.name, t.namespace + "/" + t.name, t.kind + "/" + t.namespace + "/" + t.name}
+func (t Target) spellings() []string {
+	return []string{t.Name, t.Namespace + "/" + t.Name, t.Kind + "/" + t.Namespace + "/" + t.Name}
 }
 
 // spell returns the shortest value that names a target and no other.
-func (l *level) spell(t target) string {
+func (l *level) spell(t Target) string {
 	names := t.spellings()
 	for len(names) > 1 && len(l.byName[names[0]]) > 1 {
 		names = names[1:]
@@ -82,43 +82,43 @@ func (l *level) spell(t target) string {
 }
 
 // targets lists every whole and every section.
-func (l *level) targets() []target {
-	var all []target
+func (l *level) targets() []Target {
+	var all []Target
 	for _, whole := range l.wholes {
 		all = append(all, whole)
 		for _, section := range l.sections[whole] {
-			all = append(all, target{whole.kind, whole.namespace, whole.name, section})
+			all = append(all, Target{whole.Kind, whole.Namespace, whole.Name, section})
 		}
 	}
 	return all
 }
 
 // match returns the target that a sender's attributes name.
-func (l *level) match(t *table, sender int32) (target, error) {
-	name, _ := t.column(l.attribute).Value(sender)
+func (l *level) match(t *Table, sender int32) (Target, error) {
+	name, _ := t.Column(l.attribute).Value(sender)
 	candidates := l.wholes
 	if name != "" {
 		candidates = l.byName[name]
 	}
 	if len(candidates) == 0 {
-		return target{}, nil
+		return Target{}, nil
 	}
 	if len(candidates) > 1 {
 		var choices []string
 		for _, candidate := range candidates {
 			choices = append(choices, l.spell(candidate))
 		}
-		return target{}, ambiguous(l.attribute, name, choices, t.senders)
+		return Target{}, ambiguous(l.attribute, name, choices, t.Senders)
 	}
 	matched := candidates[0]
-	section, _ := t.column(l.sectionAttribute).Value(sender)
+	section, _ := t.Column(l.sectionAttribute).Value(sender)
 	switch sections := l.sections[matched]; {
 	case section == "" && len(sections) > 1:
-		return target{}, ambiguous(l.sectionAttribute, "", sections, t.senders)
+		return Target{}, ambiguous(l.sectionAttribute, "", sections, t.Senders)
 	case section == "" && len(sections) == 1:
-		matched.section = sections[0]
+		matched.Section = sections[0]
 	case slices.Contains(sections, section):
-		matched.section = section
+		matched.Section = section
 	}
 	return matched, nil
 }
@@ -133,16 +133,16 @@ func ambiguous(attribute, value string, choices []string, senders *limiter.Sende
 		fix = fmt.Sprintf("give every row a %s (--column %[1]s=NAME maps a column)", attribute)
 	}
 	return fmt.Errorf("some of the traffic %s, which could mean %s: the policies name each of them\n  fix: %s, as one of those or as another that no policy names",
-		fault, words.Printable(series(choices, "or")), fix)
+		fault, words.Printable(Series(choices, "or")), fix)
 }
 
-// mostNamed is how many of one thing a message names before it only counts them.
-const mostNamed = 8
+// MostNamed is how many of one thing a message names before it only counts them.
+const MostNamed = 8
 
-// series lists words in a sentence.
-func series(words []string, conjunction string) string {
-	if len(words) > mostNamed {
-		words = append(slices.Clone(words[:mostNamed]), fmt.Sprintf("%d more", len(words)-mostNamed))
+// Series lists words in a sentence.
+func Series(words []string, conjunction string) string {
+	if len(words) > MostNamed {
+		words = append(slices.Clone(words[:MostNamed]), fmt.Sprintf("%d more", len(words)-MostNamed))
 	}
 	return english.WordSeries(words, conjunction)
 }
@@ -150,18 +150,18 @@ func series(words []string, conjunction string) string {
 // A topology holds the policies by what they attach to.
 type topology struct {
 	gateways, routes *level
-	attached         map[target][]*policy // oldest first
+	attached         map[Target][]*Policy // oldest first
 }
 
-func newTopology(policies []*policy) *topology {
-	t := &topology{newLevel("gateway", "listener"), newLevel("route", "route.rule"), map[target][]*policy{}}
+func newTopology(policies []*Policy) *topology {
+	t := &topology{newLevel("gateway", "listener"), newLevel("route", "route.rule"), map[Target][]*Policy{}}
 	for _, p := range policies {
-		if p.target.kind == gatewayKind {
-			t.gateways.add(p.target)
+		if p.Target.Kind == GatewayKind {
+			t.gateways.add(p.Target)
 		} else {
-			t.routes.add(p.target)
+			t.routes.add(p.Target)
 		}
-		t.attached[p.target] = append(t.attached[p.target], p)
+		t.attached[p.Target] = append(t.attached[p.Target], p)
 	}
 	for _, rivals := range t.attached {
 		slices.SortFunc(rivals, compareAge)
@@ -170,20 +170,20 @@ func newTopology(policies []*policy) *topology {
 }
 
 // compareAge takes a policy with no creationTimestamp to be applied now, and so the newest.
-func compareAge(a, b *policy) int {
-	byTime := a.created.Compare(b.created)
-	if a.created.IsZero() || b.created.IsZero() {
+func compareAge(a, b *Policy) int {
+	byTime := a.Created.Compare(b.Created)
+	if a.Created.IsZero() || b.Created.IsZero() {
 		byTime = -byTime
 	}
-	return cmp.Or(byTime, strings.Compare(a.id(), b.id()))
+	return cmp.Or(byTime, strings.Compare(a.ID(), b.ID()))
 }
 
 // along lists one kind's policies on a path, from the least to the most specific.
-func (t *topology) along(p path, kind string) []*policy {
-	var policies []*policy
-	for _, on := range slices.Compact([]target{p.gateway.whole(), p.gateway, p.route.whole(), p.route}) {
+func (t *topology) along(p Path, kind string) []*Policy {
+	var policies []*Policy
+	for _, on := range slices.Compact([]Target{p.Gateway.whole(), p.Gateway, p.Route.whole(), p.Route}) {
 		for _, policy := range t.attached[on] {
-			if policy.kind == kind {
+			if policy.Kind == kind {
 				policies = append(policies, policy)
 			}
 		}

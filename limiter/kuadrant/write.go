@@ -15,7 +15,7 @@ func (p *Policies) YAML() ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	for _, policy := range p.policies {
+	for _, policy := range p.Policies {
 		if err := encoder.Encode(p.document(policy)); err != nil {
 			return nil, err
 		}
@@ -24,13 +24,13 @@ func (p *Policies) YAML() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func (p *Policies) document(source *policy) *yaml.Node {
-	document := objectOf(expand(source.document))
+func (p *Policies) document(source *Policy) *yaml.Node {
+	document := objectOf(expand(source.Document))
 	keep(document, func(key string) bool { return key != "status" })
 
 	kept := []string{"name", "namespace", "labels", "annotations"}
 	// Age decides between policies on one target, so without it they would read back differently. A server ignores it.
-	if len(slices.DeleteFunc(slices.Clone(p.attached[source.target]), func(rival *policy) bool { return rival.kind != source.kind })) > 1 {
+	if len(slices.DeleteFunc(slices.Clone(p.attached[source.Target]), func(rival *Policy) bool { return rival.Kind != source.Kind })) > 1 {
 		kept = append(kept, "creationTimestamp")
 	}
 	metadata := document.child("metadata")
@@ -46,10 +46,10 @@ func (p *Policies) document(source *policy) *yaml.Node {
 		}
 	}
 	for i, f := range slices.DeleteFunc(block.child("limits").fields, func(f field) bool { return !f.isSet() }) {
-		l, entries := source.limits[i], elements(objectOf(f.value).get("rates").value)
-		for which, r := range l.rates {
-			if now := p.rates[l.index][which].Limit; now != r.Limit {
-				*objectOf(entries[r.entry]).get("limit").value = yaml.Node{Kind: yaml.ScalarNode, Value: strconv.FormatInt(now, 10)}
+		l, entries := source.Limits[i], elements(objectOf(f.value).get("rates").value)
+		for which, r := range l.Rates {
+			if now := p.rates[l.Index][which].Limit; now != r.Limit {
+				*objectOf(entries[r.Entry]).get("limit").value = yaml.Node{Kind: yaml.ScalarNode, Value: strconv.FormatInt(now, 10)}
 			}
 		}
 	}
