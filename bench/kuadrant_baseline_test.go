@@ -16,7 +16,7 @@ import (
 	"cel.dev/cel-go/ext"
 
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
 // This file is the plain way to do what limiter/kuadrant does, and shares no
@@ -95,7 +95,8 @@ type baseline struct {
 }
 
 func newBaseline(senders []plainSender) *baseline {
-	return &baseline{senders: senders, counters: map[string]*plainCounter{}, unenforced: map[string]bool{}, worst: map[string]float64{}}
+	return &baseline{senders: senders, counters: map[string]*plainCounter{}, unenforced: map[string]bool{},
+		worst: map[string]float64{}}
 }
 
 func plainSenders(tb testing.TB, policies []plainPolicy, senders *limiter.Senders) []plainSender {
@@ -138,13 +139,15 @@ func plainSenders(tb testing.TB, policies []plainPolicy, senders *limiter.Sender
 				request[key] = value
 			}
 		}
-		variables, err := cel.NewActivation(map[string]any{"auth": map[string]any{"identity": identity}, "request": request})
+		variables, err := cel.NewActivation(map[string]any{"auth": map[string]any{"identity": identity},
+			"request": request})
 		if err != nil {
 			tb.Fatal(err)
 		}
 		route, _ := senders.Columns["route"].Value(int32(i))
 		section, _ := senders.Columns["route.rule"].Value(int32(i))
-		all[i] = plainSender{route, variables, rules(kuadrant.RequestKind, route, section), rules(kuadrant.TokenKind, route, section)}
+		all[i] = plainSender{route, variables, rules(policy.RequestKind, route, section),
+			rules(policy.TokenKind, route, section)}
 	}
 	return all
 }
@@ -154,7 +157,8 @@ func plainRules(policies []plainPolicy, kind, route, section string, compile fun
 		return p.kind != kind || p.route != "" && p.route != route || p.section != "" && p.section != section
 	})
 	slices.SortFunc(policies, func(a, b plainPolicy) int {
-		return cmp.Or(cmp.Compare(a.route, b.route), cmp.Compare(a.section, b.section), cmp.Compare(a.created, b.created), cmp.Compare(a.name, b.name))
+		return cmp.Or(cmp.Compare(a.route, b.route), cmp.Compare(a.section, b.section),
+			cmp.Compare(a.created, b.created), cmp.Compare(a.name, b.name))
 	})
 	const whenRule = "#when"
 	sources := map[string]plainPolicy{}
@@ -299,5 +303,6 @@ func (b *baseline) settle(at time.Duration) {
 
 func (b *baseline) reset(at time.Duration, rule string, replica int) {
 	b.settle(at - 1)
-	maps.DeleteFunc(b.counters, func(_ string, c *plainCounter) bool { return c.rule == rule && c.replica == strconv.Itoa(replica) })
+	maps.DeleteFunc(b.counters,
+		func(_ string, c *plainCounter) bool { return c.rule == rule && c.replica == strconv.Itoa(replica) })
 }

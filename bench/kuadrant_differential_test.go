@@ -15,6 +15,7 @@ import (
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
 func (p plainPolicy) yaml() string {
@@ -36,7 +37,8 @@ func (p plainPolicy) yaml() string {
 	}
 	rules := fmt.Sprintf("when: %s, limits: {%s}", entries("predicate", p.when), strings.Join(limits, ", "))
 	if p.block != "" {
-		rules = fmt.Sprintf("%s: {strategy: %s, %s}", p.block, map[bool]string{false: "atomic", true: "merge"}[p.merge], rules)
+		rules = fmt.Sprintf("%s: {strategy: %s, %s}", p.block,
+			map[bool]string{false: "atomic", true: "merge"}[p.merge], rules)
 	}
 	target := "kind: Gateway, name: edge"
 	if p.route != "" {
@@ -45,9 +47,11 @@ func (p plainPolicy) yaml() string {
 	if p.section != "" {
 		target += ", sectionName: " + p.section
 	}
-	version := map[string]string{kuadrant.RequestKind: "v1", kuadrant.TokenKind: "v1alpha1"}[p.kind]
-	return fmt.Sprintf("apiVersion: kuadrant.io/%s\nkind: %s\nmetadata: {name: %s, creationTimestamp: '2026-01-0%dT00:00:00Z'}\n"+
-		"spec: {targetRef: {group: gateway.networking.k8s.io, %s}, %s}\n", version, p.kind, p.name, p.created+1, target, rules)
+	version := map[string]string{policy.RequestKind: "v1", policy.TokenKind: "v1alpha1"}[p.kind]
+	return fmt.Sprintf("apiVersion: kuadrant.io/%s\nkind: %s\nmetadata: {name: %s, creationTimestamp: "+
+		"'2026-01-0%dT00:00:00Z'}\n"+
+		"spec: {targetRef: {group: gateway.networking.k8s.io, %s}, %s}\n", version, p.kind, p.name, p.created+1,
+		target, rules)
 }
 
 func readPolicies(tb testing.TB, policies []plainPolicy) *kuadrant.Policies {
@@ -68,15 +72,19 @@ func readPolicies(tb testing.TB, policies []plainPolicy) *kuadrant.Policies {
 
 var (
 	trialPredicates = []string{
-		`auth.identity.tier == "free"`, `auth.identity.tier != "gold"`, `auth.identity.tier in ["free", "gold"]`, `has(auth.identity.org)`,
-		`request.method == 'POST'`, `request.method != 'PUT'`, `request.path.startsWith('/v1')`, `request.path.matches('^/v[0-9]/a')`,
+		`auth.identity.tier == "free"`, `auth.identity.tier != "gold"`, `auth.identity.tier in ["free", "gold"]`,
+		`has(auth.identity.org)`,
+		`request.method == 'POST'`, `request.method != 'PUT'`, `request.path.startsWith('/v1')`,
+		`request.path.matches('^/v[0-9]/a')`,
 		`'x-key' in request.headers`, `request.headers['x-key'] != 'k1'`, `size(request.headers) > 1`,
 		`auth.identity.groups.split(",").exists(g, g == "dev")`, `auth.identity.org == 'a' || request.method == 'GET'`,
 		`request.headers.exists(name, name.endsWith('team'))`,
 	}
 	trialCounters = []string{
-		`auth.identity.userid`, `auth.identity.userid`, `auth.identity.org`, `request.headers['x-key']`, `request.method`,
-		`auth.identity.userid.lowerAscii()`, `size(auth.identity.userid)`, `has(auth.identity.org) ? auth.identity.org : 'none'`,
+		`auth.identity.userid`, `auth.identity.userid`, `auth.identity.org`, `request.headers['x-key']`,
+		`request.method`,
+		`auth.identity.userid.lowerAscii()`, `size(auth.identity.userid)`,
+		`has(auth.identity.org) ? auth.identity.org : 'none'`,
 	}
 	trialAttributes = []struct {
 		name   string
@@ -109,20 +117,24 @@ func randomPolicies(random *rand.Rand) []plainPolicy {
 	var policies []plainPolicy
 	for _, name := range random.Perm(1 + random.IntN(6)) {
 		p := plainPolicy{
-			kind: pick(random, kuadrant.RequestKind, kuadrant.TokenKind), name: fmt.Sprint("p", name), route: pick(random, "", "", "chat", "chat", "embed"),
-			created: random.IntN(3), block: pick(random, "", "defaults", "overrides"), when: some(random, pick(random, 0, 0, 1), trialPredicates),
+			kind: pick(random, policy.RequestKind, policy.TokenKind), name: fmt.Sprint("p", name),
+			route:   pick(random, "", "", "chat", "chat", "embed"),
+			created: random.IntN(3), block: pick(random, "", "defaults", "overrides"),
+			when: some(random, pick(random, 0, 0, 1), trialPredicates),
 		}
 		if p.merge = p.block != "" && pick(random, true, true, false); p.route != "" {
 			p.section = pick(random, "", "", "first", "second")
 		}
 		for _, name := range random.Perm(4)[:1+random.IntN(3)] {
 			l := plainLimit{
-				name: fmt.Sprint("l", name),
-				when: some(random, pick(random, 0, 0, 1, 2), trialPredicates), counters: some(random, pick(random, 0, 1, 1, 2), trialCounters),
+				name:     fmt.Sprint("l", name),
+				when:     some(random, pick(random, 0, 0, 1, 2), trialPredicates),
+				counters: some(random, pick(random, 0, 1, 1, 2), trialCounters),
 			}
 			for range pick(random, 0, 1, 1, 1, 1, 2, 2, 3) {
-				rate := plainRate{random.Int64N(30) - 1, pick[time.Duration](random, 500, 1000, 1900, 2000, 5000, 30000) * time.Millisecond}
-				if p.kind == kuadrant.TokenKind {
+				rate := plainRate{random.Int64N(30) - 1,
+					pick[time.Duration](random, 500, 1000, 1900, 2000, 5000, 30000) * time.Millisecond}
+				if p.kind == policy.TokenKind {
 					rate.limit *= 20
 				}
 				l.rates = append(l.rates, rate)
@@ -192,7 +204,8 @@ func TestKuadrantAgreesWithBaseline(t *testing.T) {
 			}
 			event := limiter.Event{
 				At: at, Sender: int32(random.IntN(all.Count)), Replica: uint8(random.IntN(replicas)),
-				Tokens: pick[int32](random, limiter.NoTokens, 0, 1, 20, 40, 100, 700), Latency: pick[time.Duration](random, 0, 1, 2, 4, 8, 30) * 250 * time.Millisecond,
+				Tokens:  pick[int32](random, limiter.NoTokens, 0, 1, 20, 40, 100, 700),
+				Latency: pick[time.Duration](random, 0, 1, 2, 4, 8, 30) * 250 * time.Millisecond,
 			}
 			var got []string
 			if group != nil {
@@ -206,7 +219,8 @@ func TestKuadrantAgreesWithBaseline(t *testing.T) {
 			}
 			want := plain.decide(&event)
 			if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
-				t.Fatalf("seed %d, request %d (%+v): refused by %q, but the baseline says %q", seed, i, event, got, want)
+				t.Fatalf("seed %d, request %d (%+v): refused by %q, but the baseline says %q", seed, i, event, got,
+					want)
 			}
 			refusals, admissions = refusals+min(1, len(want)), admissions+1-min(1, len(want))
 		}
@@ -227,7 +241,8 @@ func compareWorst(t *testing.T, seed uint64, stats []limiter.Stats, ids []string
 			got = float64(s.Worst.Spent) / float64(s.Worst.Allowed)
 		}
 		if want := plain.worst[ids[limit]]; got != want {
-			t.Fatalf("seed %d: the worst window of %s is %vx its limit, but the baseline says %vx", seed, ids[limit], got, want)
+			t.Fatalf("seed %d: the worst window of %s is %vx its limit, but the baseline says %vx", seed, ids[limit],
+				got, want)
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/tally"
@@ -33,9 +33,11 @@ func tierPolicy(kind string, limits ...int64) plainPolicy {
 func tierSenders(users int) *limiter.Senders {
 	ids, tier := limiter.Column{}, limiter.Column{Values: tiers}
 	for user := range int32(users) {
-		ids.Values, ids.IDs, tier.IDs = append(ids.Values, fmt.Sprint("user-", user)), append(ids.IDs, user), append(tier.IDs, user%3)
+		ids.Values, ids.IDs, tier.IDs = append(ids.Values, fmt.Sprint("user-", user)), append(ids.IDs, user),
+			append(tier.IDs, user%3)
 	}
-	return &limiter.Senders{Count: users, Columns: map[string]limiter.Column{"auth.identity.userid": ids, "auth.identity.tier": tier}}
+	return &limiter.Senders{Count: users,
+		Columns: map[string]limiter.Column{"auth.identity.userid": ids, "auth.identity.tier": tier}}
 }
 
 // tierRequests has each user ask every two seconds, for about 400 tokens that take about three seconds.
@@ -46,15 +48,17 @@ func tierRequests(users, count int) []limiter.Event {
 		at += time.Duration(random.ExpFloat64() * float64(2*time.Second) / float64(users))
 		events[i] = limiter.Event{
 			At: at, Sender: int32(random.IntN(users)),
-			Tokens: int32(400 * math.Exp(random.NormFloat64())), Latency: time.Duration(3e9 * math.Exp(random.NormFloat64()*0.8)),
+			Tokens:  int32(400 * math.Exp(random.NormFloat64())),
+			Latency: time.Duration(3e9 * math.Exp(random.NormFloat64()*0.8)),
 		}
 	}
 	return events
 }
 
-// BenchmarkKuadrant times one core on the same requests, against the baseline. Only ratelab is also timed on reading and binding the policies.
+// BenchmarkKuadrant times one core on the same requests, against the baseline. Only ratelab is also timed on reading
+// and binding the policies.
 func BenchmarkKuadrant(b *testing.B) {
-	tokens, requests := tierPolicy(kuadrant.TokenKind, 100, 50_000, 100_000), tierPolicy(kuadrant.RequestKind, 5, 20, 50)
+	tokens, requests := tierPolicy(policy.TokenKind, 100, 50_000, 100_000), tierPolicy(policy.RequestKind, 5, 20, 50)
 	for _, load := range []struct {
 		name     string
 		users    int
@@ -109,7 +113,8 @@ func BenchmarkKuadrantRun(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				if results, err = tally.Run(b.Context(), traffic, limiter.Faults{}, []tally.Candidate{candidate}); err != nil {
+				if results, err = tally.Run(b.Context(), traffic, limiter.Faults{},
+					[]tally.Candidate{candidate}); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -145,7 +150,8 @@ func BenchmarkKuadrantBind(b *testing.B) {
 			b.ReportAllocs()
 			senders := tierSenders(users)
 			for b.Loop() {
-				if _, err := readPolicies(b, []plainPolicy{tierPolicy(kuadrant.TokenKind, 100, 50_000, 100_000)}).Bind(senders); err != nil {
+				if _, err := readPolicies(b,
+					[]plainPolicy{tierPolicy(policy.TokenKind, 100, 50_000, 100_000)}).Bind(senders); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -13,7 +13,8 @@ func TestConformance(t *testing.T) {
 		"  all: {rates: [{limit: 40, window: 1s}, {limit: 250, window: 1m}]}\n" +
 		"  user: {rates: [{limit: 12, window: 1s}], " + perUser + "}")
 	tokens := tokenPolicy("limits:\n" +
-		"  free: {rates: [{limit: 400, window: 2s}], when: [{predicate: auth.identity.tier == 'free'}], " + perUser + "}")
+		"  free: {rates: [{limit: 400, window: 2s}], when: [{predicate: auth.identity.tier == 'free'}], " + perUser +
+		"}")
 	both := mustRead(t, requests+tokens)
 	senders := sendersOf(both,
 		"auth.identity.userid=a auth.identity.tier=free", "auth.identity.userid=b auth.identity.tier=free",

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
 func TestGrowingValuesAreRefused(t *testing.T) {
@@ -39,14 +40,16 @@ func TestBoundedFunctionsKeepTheirMeaning(t *testing.T) {
 
 func TestLargeInputsAreNotRefused(t *testing.T) {
 	groups := "[" + strings.Repeat(`{"a":[[[[[[[[1]]]]]]]]},`, 3000) + `{"a":2}]`
-	if got := outcomeOf(t, withPredicate("auth.identity.groups.map(g, g.a).exists(a, a == 2)"), "auth.identity.groups="+groups); got != "a" {
+	if got := outcomeOf(t, withPredicate("auth.identity.groups.map(g, g.a).exists(a, a == 2)"),
+		"auth.identity.groups="+groups); got != "a" {
 		t.Error(got)
 	}
 }
 
 func TestLimitsTimesSendersIsBounded(t *testing.T) {
 	p := mustRead(t, withPredicate("true"))
-	if _, err := newResolver(p.Set, &limiter.Senders{Count: maxPairs + 1}).callPlanOf(Path{Route: p.Policies[0].Target}); err == nil {
+	if _, err := newResolver(p.Set,
+		&limiter.Senders{Count: maxPairs + 1}).callPlanOf(policy.Path{Route: p.Policies[0].Target}); err == nil {
 		t.Error("got no error")
 	}
 }

@@ -64,7 +64,8 @@ func TestPredicates(t *testing.T) {
 		{"auth.identity.level + 1.0 == 4.0", "auth.identity.level=3", yes},
 		{"auth.identity.level in [1, 3]", "auth.identity.level=3", yes},
 		{"auth.identity.used > auth.identity.quota", "auth.identity.used=10 auth.identity.quota=9", yes},
-		{"auth.identity.level > 3", "auth.identity.level=secret", "`auth.identity.level > 3` cannot be evaluated on their values"},
+		{"auth.identity.level > 3", "auth.identity.level=secret",
+			"`auth.identity.level > 3` cannot be evaluated on their values"},
 		{"auth.identity.userid == '007'", "auth.identity.userid=007", yes},
 		{"auth.identity.admin", "auth.identity.admin=true", yes},
 		{"!auth.identity.admin", "auth.identity.admin=False", yes},
@@ -75,8 +76,10 @@ func TestPredicates(t *testing.T) {
 		{"'b' in auth.identity.groups", `auth.identity.groups=["a","b"]`, yes},
 		{"auth.identity.groups.exists(g, g == 'c')", `auth.identity.groups=["a","b"]`, no},
 		{"auth.identity.groups[0] == 'a'", `auth.identity.groups=["a","b"]`, yes},
-		{"'b' in auth.identity.groups", "auth.identity.groups=a,b", "auth.identity.groups is text where the expression needs a list"},
-		{"auth.identity.groups.split(',')[0] == 'a'", `auth.identity.groups=["a"]`, "`auth.identity.groups.split(',')[0] == 'a'` cannot be evaluated"},
+		{"'b' in auth.identity.groups", "auth.identity.groups=a,b",
+			"auth.identity.groups is text where the expression needs a list"},
+		{"auth.identity.groups.split(',')[0] == 'a'", `auth.identity.groups=["a"]`,
+			"`auth.identity.groups.split(',')[0] == 'a'` cannot be evaluated"},
 	} {
 		got := outcomeOf(t, withPredicate(c.predicate), c.attributes)
 		if got != c.want && (len(c.want) < 2 || !strings.HasPrefix(got, c.want)) {
@@ -95,10 +98,13 @@ func TestCounters(t *testing.T) {
 		{"source.remote_address", "source.address=10.0.0.1:80", "a[10.0.0.1]"},
 		{"auth.identity[?'org'].orValue('none')", "", "a[none]"},
 		{"auth.identity.?org.orValue('none')", "auth.identity.org=o", "a[o]"},
-		{"auth.identity.groups", `auth.identity.groups=["a"]`, "the counter `auth.identity.groups` is neither text nor a number"},
+		{"auth.identity.groups", `auth.identity.groups=["a"]`,
+			"the counter `auth.identity.groups` is neither text nor a number"},
 		{"auth.identity", "auth.identity.userid=u", "the counter `auth.identity` is neither text nor a number"},
-		{"request.method == 'GET'", "request.method=GET", "the counter `request.method == 'GET'` is neither text nor a number"},
-		{"digest(request.method)", "request.method=GET", "`digest(request.method)` cannot be evaluated: undeclared reference to 'digest'"},
+		{"request.method == 'GET'", "request.method=GET",
+			"the counter `request.method == 'GET'` is neither text nor a number"},
+		{"digest(request.method)", "request.method=GET",
+			"`digest(request.method)` cannot be evaluated: undeclared reference to 'digest'"},
 		{"request.method == 'GET' ? 1 : 'other'", "request.method=GET", "a[1]"},
 		{"int(request.headers['n']) / 10", "request.headers.n=42", "a[4]"},
 		{"userid", "userid=u", "`userid` cannot be evaluated: undeclared reference to 'userid'"},
@@ -115,7 +121,8 @@ func TestBindRefusesWhatItCannotAnswer(t *testing.T) {
 	for _, c := range []struct{ predicate, attributes, want string }{
 		{"request.size > 5", "request.size=big", "request.size that is not a number"},
 		{strings.Repeat(ten+".all(x, ", 9) + "true" + strings.Repeat(")", 9), "", "limit of 1,000,000 steps"},
-		{strings.Repeat("[0].all(x, ", 40) + "auth.identity.a == ''" + strings.Repeat(")", 40), "auth.identity.a=a", "limit of 1,000,000 steps"},
+		{strings.Repeat("[0].all(x, ", 40) + "auth.identity.a == ''" + strings.Repeat(")", 40), "auth.identity.a=a",
+			"limit of 1,000,000 steps"},
 	} {
 		p := mustRead(t, withPredicate(c.predicate))
 		if _, err := p.Bind(sendersOf(p, c.attributes)); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/manifest"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
 type findingList []limiter.Finding
@@ -20,12 +22,14 @@ func (f *findingList) say(rule, format string, args ...any) {
 func (r *resolver) findings() []limiter.Finding {
 	var f findingList
 	if l := r.BrokenBy(); l != nil {
-		f.say(RuleCounterQuote, "Nothing is enforced: a double quote or a line break in a counter of %s makes Limitador reject its whole limits file. "+
+		f.say(manifest.RuleCounterQuote, "Nothing is enforced: a double quote or a line break in a counter of %s "+
+			"makes Limitador reject its whole limits file. "+
 			"The replay assumes that it has no older limits to keep.", l.Name)
 	}
 	for i, l := range r.Limits {
 		if l.NeverMatches && r.keyTables[i] != nil {
-			f.say(RuleCounterSpace, "The %s limit never applies, because of the white space around its counter; its requests pass uncounted.", l.Name)
+			f.say(manifest.RuleCounterSpace, "The %s limit never applies, because of the white space around its "+
+				"counter; its requests pass uncounted.", l.Name)
 		}
 	}
 	r.findSecrets(&f)
@@ -41,30 +45,36 @@ func (r *resolver) findAbsent(f *findingList) {
 		subject = "The trace has no"
 	}
 	for _, name := range r.absent {
-		f.say("attribute-absent", "%s %s, which a limit reads, so every request is replayed without it. If real requests have it, they fare differently.", subject, name)
+		f.say("attribute-absent", "%s %s, which a limit reads, so every request is replayed without it. If real "+
+			"requests have it, they fare differently.", subject, name)
 	}
-	replayed := slices.ContainsFunc(r.Limits, func(l *Limit) bool { return !l.CountsTokens() && r.keyTables[l.Index] != nil })
-	if replayed && slices.ContainsFunc(slices.Collect(maps.Keys(r.missingColumns)), func(l *Limit) bool { return !l.CountsTokens() }) {
-		f.say("attribute-absent", "If real requests lack what a left-out request limit reads, its expression may fail, and they then pass all other request limits too.")
+	replayed := slices.ContainsFunc(r.Limits,
+		func(l *policy.Limit) bool { return !l.CountsTokens() && r.keyTables[l.Index] != nil })
+	if replayed && slices.ContainsFunc(slices.Collect(maps.Keys(r.missingColumns)),
+		func(l *policy.Limit) bool { return !l.CountsTokens() }) {
+		f.say("attribute-absent", "If real requests lack what a left-out request limit reads, its expression may "+
+			"fail, and they then pass all other request limits too.")
 	}
 }
 
 func (r *resolver) findPolicies(f *findingList) {
-	var defeats, unused, inEffect []string
-	displaced := map[*Policy]bool{}
+	var displacements, unused, inEffect []string
+	displaced := map[*policy.Policy]bool{}
 	for _, d := range r.outcomes.Displacements {
-		displaced[d.Loser], defeats = true, append(defeats, d.String()+".")
+		displaced[d.Loser], displacements = true, append(displacements, d.String()+".")
 	}
 	for _, p := range r.Policies {
 		if r.outcomes.Applied[p] {
-			inEffect = append(inEffect, takesEffect(p, func(l *Limit) bool { return r.keyTables[l.Index] != nil || r.missingColumns[l] != nil }))
+			inEffect = append(inEffect, takesEffect(p,
+				func(l *policy.Limit) bool { return r.keyTables[l.Index] != nil || r.missingColumns[l] != nil }))
 		} else if !displaced[p] {
 			unused = append(unused, fmt.Sprintf("%s (on %s)", p, p.Target))
 		}
 	}
-	f.sayFirst(RuleDisplaced, defeats)
+	f.sayFirst(manifest.RuleDisplaced, displacements)
 	if len(unused) > 0 {
-		f.say("policy-unused", "No request reaches %s. The attributes gateway, listener, route and route.rule say where a request goes.", Series(unused, "or"))
+		f.say("policy-unused", "No request reaches %s. The attributes gateway, listener, route and route.rule say "+
+			"where a request goes.", policy.Series(unused, "or"))
 	}
 	if len(r.Policies) > 1 {
 		f.sayFirst("policy-in-effect", inEffect)
@@ -74,7 +84,7 @@ func (r *resolver) findPolicies(f *findingList) {
 // sayFirst keeps a whole cluster's policies from burying the other findings.
 func (f *findingList) sayFirst(rule string, sentences []string) {
 	for i, sentence := range sentences {
-		if i == MostNamed {
+		if i == policy.MostNamed {
 			f.say(rule, "There are %d more like these, which `ratelab lint` lists.", len(sentences)-i)
 			return
 		}
@@ -97,8 +107,23 @@ func failureFindings(failures limiter.Column, eventsBySender []int64) (findings 
 	})
 	for _, cause := range causes[:min(len(causes), mostCauses)] {
 		findings = append(findings, limiter.Findingf("expression-failed",
-			"An expression failed for %s (%s): %s. Its limits let them through uncounted, while the policy's status stays Enforced.",
+			"An expression failed for %s (%s): %s. Its limits let them through uncounted, while the policy's status "+
+				"stays Enforced.",
 			words.Count(counts[cause], "request"), words.Share(counts[cause], all), cause))
 	}
 	return findings
+}
+
+func (r *resolver) findSecrets(f *findingList) {
+	var sentences []string
+	for _, v := range r.evaluators {
+		if v.NeedsRealValue() != "" {
+			sentences = append(sentences, fmt.Sprintf("`%s` needs the real value of %s. "+
+				"A --decisions file has a pseudonym in its place, so to replay that file under this policy, "+
+				"write it with --show-secrets.", v.Brief(), v.NeedsRealValue()))
+		}
+	}
+	if len(sentences) > 0 {
+		f.say("needs-secrets", "%s", slices.Min(sentences)) // one is reason enough
+	}
 }

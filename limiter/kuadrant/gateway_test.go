@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/limiter/kuadrant/expr"
 )
 
 func TestCountersAreEvaluatedAsOnTheGateway(t *testing.T) {
@@ -82,7 +83,7 @@ func TestACrashOfTheGatewayStopsTheReplay(t *testing.T) {
 		"auth.identity.a.charAt(request.path.indexOf('/', 2))",
 	} {
 		p := mustRead(t, withCounter(counter))
-		if _, err := p.Bind(sendersOf(p, "request.path=/é/")); !errors.Is(err, ErrGatewayCrashes) {
+		if _, err := p.Bind(sendersOf(p, "request.path=/é/")); !errors.Is(err, expr.ErrGatewayCrashes) {
 			t.Errorf("%s: got %v", counter, err)
 		}
 	}

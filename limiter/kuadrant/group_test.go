@@ -1,7 +1,6 @@
 package kuadrant
 
 import (
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,17 +54,24 @@ func TestVerdicts(t *testing.T) {
 		events []limiter.Event
 		want   string
 	}{
-		"a window opens at its first request": {withRate("{limit: 2, window: 10s}"), requestsAt(7, 8, 10, 16.999, 17), "++--+"},
-		"a window counts microseconds":        {withRate("{limit: 1, window: 1s}"), []limiter.Event{{At: 900}, {At: 1e9 - 1}, {At: 1e9}}, "+-+"},
-		"a refusal spends nothing":            {withRate("{limit: 1, window: 1s}, {limit: 2, window: 1m}"), requestsAt(0, 0, 0, 1, 2), "+--+-"},
-		"a window of 0s never fills":          {withRate("{limit: 1, window: 500ms}"), requestsAt(0, 0, 0), "+++"},
-		"a limit of 0 refuses all":            {withRate("{limit: 0, window: 500ms}"), requestsAt(0, 9), "--"},
-		"replicas count apart":                {withRate("{limit: 1, window: 1m}"), []limiter.Event{{}, {Replica: 1}, {Replica: 1}}, "++-"},
-		"a failed request is not seen":        {withRate("{limit: 1, window: 1m}"), []limiter.Event{{Observed: limiter.Failed}, {}, {}}, "++-"},
+		"a window opens at its first request": {withRate("{limit: 2, window: 10s}"), requestsAt(7, 8, 10, 16.999, 17),
+			"++--+"},
+		"a window counts microseconds": {withRate("{limit: 1, window: 1s}"),
+			[]limiter.Event{{At: 900}, {At: 1e9 - 1}, {At: 1e9}}, "+-+"},
+		"a refusal spends nothing": {withRate("{limit: 1, window: 1s}, {limit: 2, window: 1m}"),
+			requestsAt(0, 0, 0, 1, 2), "+--+-"},
+		"a window of 0s never fills": {withRate("{limit: 1, window: 500ms}"), requestsAt(0, 0, 0), "+++"},
+		"a limit of 0 refuses all":   {withRate("{limit: 0, window: 500ms}"), requestsAt(0, 9), "--"},
+		"replicas count apart": {withRate("{limit: 1, window: 1m}"),
+			[]limiter.Event{{}, {Replica: 1}, {Replica: 1}}, "++-"},
+		"a failed request is not seen": {withRate("{limit: 1, window: 1m}"),
+			[]limiter.Event{{Observed: limiter.Failed}, {}, {}}, "++-"},
 		"tokens in flight are not seen": {hundredTokens,
-			[]limiter.Event{request(0, 80, 5), request(1, 80, 5), request(5.5, 80, 5), request(6, 1, 0), request(14.9, 1, 0), request(15, 1, 0)}, "+++--+"},
+			[]limiter.Event{request(0, 80, 5), request(1, 80, 5), request(5.5, 80, 5), request(6, 1, 0),
+				request(14.9, 1, 0), request(15, 1, 0)}, "+++--+"},
 		"no usage is free, and 0 costs 1": {hundredTokens,
-			[]limiter.Event{request(0, 99, 0), request(1, limiter.NoTokens, 0), request(2, 0, 0), request(2, 0, 0)}, "+++-"},
+			[]limiter.Event{request(0, 99, 0), request(1, limiter.NoTokens, 0), request(2, 0, 0), request(2, 0, 0)},
+			"+++-"},
 		"a refusal for tokens still counts as a request": {hundredTokens + withRate("{limit: 2, window: 1m}"),
 			[]limiter.Event{request(0, 100, 0), request(1, 1, 0), request(20, 1, 0)}, "+--"},
 		"a refusal for requests costs no tokens": {hundredTokens + withRate("{limit: 1, window: 1s}"),
@@ -93,7 +99,8 @@ func TestAResetSparesChargesFromItsInstantOn(t *testing.T) {
 	group, _ := groupOf(t, hundredTokens)
 	replay(group, 1, request(0, 1, 1), request(0, 10, 2), request(0, 200, 3), limiter.Event{Replica: 1, Tokens: 5})
 	group.Reset(seconds(2), 0, 0)
-	got := []float64{group.Remaining(seconds(2), 0, 0, 0), group.Remaining(seconds(2), 0, 1, 0), group.Remaining(seconds(11), 0, 0, 0), group.Remaining(seconds(12), 0, 0, 0)}
+	got := []float64{group.Remaining(seconds(2), 0, 0, 0), group.Remaining(seconds(2), 0, 1, 0),
+		group.Remaining(seconds(11), 0, 0, 0), group.Remaining(seconds(12), 0, 0, 0)}
 	if want := []float64{90, 95, -110, 100}; !slices.Equal(got, want) {
 		t.Errorf("got %v remaining, want %v", got, want)
 	}
@@ -126,36 +133,13 @@ func TestDecidingAllocatesNothing(t *testing.T) {
 	}
 }
 
-func TestTheQueueGivesChargesBackInOrder(t *testing.T) {
-	for seed := range uint64(50) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		var q queue
-		var now time.Duration
-		var waiting []time.Duration
-		scale := 1 + random.IntN(50)
-		for range 1000 {
-			at := now + time.Duration(random.Int64N(1<<random.IntN(scale+6)))
-			q.push(charge{at: at})
-			waiting = append(waiting, at)
-			slices.Sort(waiting)
-			for now += time.Duration(random.Int64N(1 << random.IntN(scale))); len(waiting) > 0 && waiting[0] <= now; waiting = waiting[1:] {
-				if !q.due(now) || q.pop().at != waiting[0] {
-					t.Fatalf("seed %d: the charge at %d did not come next", seed, waiting[0])
-				}
-			}
-			if q.due(now) {
-				t.Fatalf("seed %d: a charge is due at %d, before its time", seed, now)
-			}
-		}
-	}
-}
-
 func TestManySendersEachGetTheirOwnCounter(t *testing.T) {
 	p := mustRead(t, withCounter("auth.identity.userid"))
-	attributes := make([]string, cachedRefs+100) // the last few have no counter
+	const many = 1 << 15                   // enough for the counters to be prefetched
+	attributes := make([]string, many+100) // the last few have no counter
 	var events []limiter.Event
 	for sender := range attributes {
-		if sender < cachedRefs+50 {
+		if sender < many+50 {
 			attributes[sender] = "auth.identity.userid=u" + strconv.Itoa(sender)
 		}
 		events = append(events, limiter.Event{Sender: int32(sender), Tokens: 1})

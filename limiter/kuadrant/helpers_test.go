@@ -13,7 +13,10 @@ import (
 
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
+
+var apiVersions = map[string]string{policy.RequestKind: "kuadrant.io/v1", policy.TokenKind: "kuadrant.io/v1alpha1"}
 
 // document writes a policy. Its target is "Kind/name" or "Kind/name/section", and its rules start on line 6.
 func document(kind, metadata, target, rules string) string {
@@ -26,8 +29,10 @@ func document(kind, metadata, target, rules string) string {
 		apiVersions[kind], kind, metadata, ref, strings.ReplaceAll(rules, "\n", "\n  "))
 }
 
-func requestPolicy(rules string) string { return document(RequestKind, "p", "HTTPRoute/api", rules) }
-func tokenPolicy(rules string) string   { return document(TokenKind, "p", "HTTPRoute/api", rules) }
+func requestPolicy(rules string) string {
+	return document(policy.RequestKind, "p", "HTTPRoute/api", rules)
+}
+func tokenPolicy(rules string) string { return document(policy.TokenKind, "p", "HTTPRoute/api", rules) }
 
 const oneRate = "rates: [{limit: 1, window: 1m}]"
 
@@ -41,7 +46,7 @@ func parse(text string) ([]Document, error) {
 			return nil, err
 		}
 		if IsPolicy(node.Content[0]) {
-			docs = append(docs, Document{"p.yaml", node.Content[0]})
+			docs = append(docs, Document{File: "p.yaml", Node: node.Content[0]})
 		}
 	}
 }
@@ -70,7 +75,8 @@ func sendersOf(p *Policies, attributes ...string) *limiter.Senders {
 	for sender, line := range attributes {
 		for pair := range strings.FieldsSeq(line) {
 			name, value, _ := strings.Cut(pair, "=")
-			if senders.InTrace = append(senders.InTrace, name); !p.Reads(name) {
+			senders.InTrace = append(senders.InTrace, name)
+			if !p.Reads(name) {
 				continue
 			}
 			column := senders.Columns[name]
@@ -112,7 +118,8 @@ func standing(b *limiter.Binding, sender int) string {
 
 func wantFinding(t *testing.T, b *limiter.Binding, rule, text string) {
 	t.Helper()
-	if !slices.ContainsFunc(b.Findings, func(f limiter.Finding) bool { return f.Rule == rule && strings.Contains(f.Message, text) }) {
+	if !slices.ContainsFunc(b.Findings,
+		func(f limiter.Finding) bool { return f.Rule == rule && strings.Contains(f.Message, text) }) {
 		t.Errorf("no %s finding says %q in %q", rule, text, b.Findings)
 	}
 }

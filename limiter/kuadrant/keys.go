@@ -7,32 +7,35 @@ import (
 	"strings"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/expr"
+	"github.com/ratelab/ratelab/limiter/kuadrant/numbering"
 )
 
 // A keyTable numbers the counters of one limit: one for each route and each combination of values.
 type keyTable struct {
-	counters    []*Evaluator
-	neverCounts bool    // Limitador never counts for it
-	of          []int32 // by sender
-	steps       []Pairs // the route, then each counter in turn
+	counters    []*expr.Evaluator
+	neverCounts bool              // Limitador never counts for it
+	of          []int32           // by sender
+	steps       []numbering.Pairs // the route, then each counter in turn
 	examples    []example
 }
 
 // An example is a sender that has a key, from which to name the key.
 type example struct{ sender, route int32 }
 
-func newKeyTable(senders int, counters []*Evaluator, inert bool) *keyTable {
-	return &keyTable{counters: counters, neverCounts: inert, of: slices.Repeat([]int32{limiter.NotCovered}, senders), steps: make([]Pairs, 1+len(counters))}
+func newKeyTable(senders int, counters []*expr.Evaluator, inert bool) *keyTable {
+	return &keyTable{counters: counters, neverCounts: inert, of: slices.Repeat([]int32{limiter.NotCovered}, senders),
+		steps: make([]numbering.Pairs, 1+len(counters))}
 }
 
-// evaluateCounters returns the first failure, or isTrue.
-func (m *keyTable) evaluateCounters(sender int32) Outcome {
-	for _, counter := range m.counters {
-		if o := counter.Outcome(sender); o.Failed() {
+// evaluateCounters returns the first failure, or expr.True.
+func (m *keyTable) evaluateCounters(sender int32) expr.Outcome {
+	for _, v := range m.counters {
+		if o := v.Outcome(sender); o.Failed() {
 			return o
 		}
 	}
-	return True
+	return expr.True
 }
 
 func (m *keyTable) assign(sender, route int32) {
@@ -40,10 +43,11 @@ func (m *keyTable) assign(sender, route int32) {
 		return
 	}
 	key := m.steps[0].ID(0, route)
-	for i, counter := range m.counters {
-		key = m.steps[1+i].ID(key, int32(counter.Outcome(sender)))
+	for i, v := range m.counters {
+		key = m.steps[1+i].ID(key, int32(v.Outcome(sender)))
 	}
-	if m.of[sender] = key; int(key) == len(m.examples) {
+	m.of[sender] = key
+	if int(key) == len(m.examples) {
 		m.examples = append(m.examples, example{sender, route})
 	}
 }
@@ -55,8 +59,8 @@ func (m *keyTable) finish(routes []string) *limiter.Keys {
 	var parts []string
 	for key, e := range m.examples {
 		parts = parts[:0]
-		for _, counter := range m.counters {
-			parts = append(parts, counter.ShownText(e.sender))
+		for _, v := range m.counters {
+			parts = append(parts, v.ShownText(e.sender))
 		}
 		if severalRoutes {
 			parts = append(parts, "route "+cmp.Or(routes[e.route], "(unset)"))
@@ -70,27 +74,3 @@ func (m *keyTable) finish(routes []string) *limiter.Keys {
 	}
 	return keys
 }
-
-// A Ref is one counter that a sender's requests go to.
-type Ref struct{ Limit, Key int32 }
-
-// Refs lists them by sender, so that a request meets only the limits that apply to it.
-type Refs struct {
-	starts []int
-	all    []Ref
-}
-
-func NewRefs(senders int, keys []*limiter.Keys) Refs {
-	c := Refs{starts: make([]int, senders+1), all: make([]Ref, 0, senders)}
-	for sender := range senders {
-		for limit, k := range keys {
-			if key := k.Of[sender]; key >= 0 {
-				c.all = append(c.all, Ref{int32(limit), key})
-			}
-		}
-		c.starts[sender+1] = len(c.all)
-	}
-	return c
-}
-
-func (c *Refs) of(sender int32) []Ref { return c.all[c.starts[sender]:c.starts[sender+1]] }

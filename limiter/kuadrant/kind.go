@@ -1,11 +1,10 @@
 package kuadrant
 
 import (
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/expr"
 )
 
 // identityPrefix starts the attributes by which a gateway tells its users apart.
@@ -17,17 +16,9 @@ var Kind = &limiter.Kind{
 	Noun:   "request",
 	Metric: "limited_calls",
 
-	CanRead:   canRead,
+	CanRead:   expr.CanRead,
 	Views:     views,
 	ViewsRead: isIdentity,
-}
-
-func canRead(attribute string) bool {
-	if slices.Contains(pathAttributes, normal(attribute)) {
-		return true
-	}
-	root, _, dotted := strings.Cut(attribute, ".")
-	return dotted && slices.Contains(roots, root) && !slices.Contains(unmodelledAttributes, attribute)
 }
 
 func isIdentity(attribute string) bool { return strings.HasPrefix(attribute, identityPrefix) }
@@ -40,11 +31,4 @@ func views(senders *limiter.Senders) (all []limiter.Limit) {
 		}
 	}
 	return all
-}
-
-// A Rate is an allowance for each fixed window.
-type Rate struct {
-	Limit  int64         `json:"limit"`
-	Window string        `json:"window"` // as written
-	Length time.Duration `json:"-"`      // as it takes effect
 }

@@ -6,11 +6,14 @@ import (
 	"testing"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
 func TestWith(t *testing.T) {
-	p := mustRead(t, tokenPolicy("limits: {v1.free: {"+oneRate+"}, two: {rates: [{limit: 5, window: 1s}, {limit: 60, window: 1m}]}}")+
-		document(TokenKind, "a-loser", "HTTPRoute/api", limits("two"))+on("HTTPRoute/api", "requests", limits("two")))
+	p := mustRead(t, tokenPolicy("limits: {v1.free: {"+oneRate+"}, two: {rates: [{limit: 5, window: 1s}, {limit: 60, "+
+		"window: 1m}]}}")+
+		document(policy.TokenKind, "a-loser", "HTTPRoute/api", limits("two"))+on("HTTPRoute/api", "requests",
+		limits("two")))
 	terms := func(p limiter.Policy) string {
 		var all []string
 		for _, s := range p.Settings() {
@@ -53,7 +56,8 @@ func TestCopiesShareKeysButNotIDs(t *testing.T) {
 	}
 	senders := sendersOf(p, "auth.identity.tier=free auth.identity.userid=u")
 	before, after, again := mustBind(t, p, senders), mustBind(t, changed, senders), mustBind(t, p, senders)
-	if before.Limits[1].Keys != after.Limits[1].Keys || before.Groups[0].ID == after.Groups[0].ID || before.Groups[0].ID != again.Groups[0].ID {
+	if before.Limits[1].Keys != after.Limits[1].Keys || before.Groups[0].ID == after.Groups[0].ID ||
+		before.Groups[0].ID != again.Groups[0].ID {
 		t.Errorf("got the IDs %q, %q and %q", before.Groups[0].ID, after.Groups[0].ID, again.Groups[0].ID)
 	}
 	other := mustRead(t, requestPolicy(strings.Replace(sharedAndFree, "'free'", "'gold'", 1)))
@@ -114,25 +118,30 @@ spec:
 func TestWhatIsRead(t *testing.T) {
 	p := mustRead(t, withPredicate("request.url_path == '/' && 'x' in request.headers && has(auth.identity.org)"))
 	for attribute, want := range map[string][2]bool{
-		"request.url_path": {true, true}, "request.path": {true, true}, "request.headers.X": {true, true}, "auth.identity.org": {true, true}, "route": {true, true},
-		"request.headers.y": {false, true}, "auth.identity.organ": {false, true}, "gateway": {false, true}, "route.rule": {false, true},
+		"request.url_path": {true, true}, "request.path": {true, true}, "request.headers.X": {true, true},
+		"auth.identity.org": {true, true}, "route": {true, true},
+		"request.headers.y": {false, true}, "auth.identity.organ": {false, true}, "gateway": {false, true},
+		"route.rule": {false, true},
 		"request.id": {}, "namespace": {}, "request": {},
 	} {
 		if got := [2]bool{p.Reads(attribute), Kind.CanRead(attribute)}; got != want {
 			t.Errorf("%s: Reads and CanRead are %v, want %v", attribute, got, want)
 		}
 	}
-	if want := []string{"auth.identity.org", "request.headers.x", "request.url_path"}; !slices.Equal(p.Attributes(), want) {
+	if want := []string{"auth.identity.org", "request.headers.x", "request.url_path"}; !slices.Equal(p.Attributes(),
+		want) {
 		t.Errorf("got the attributes %v, want %v", p.Attributes(), want)
 	}
 }
 
 func TestSummary(t *testing.T) {
-	p := mustRead(t, on("Gateway/edge", "org", "overrides: {strategy: merge, "+limits("a")+"}")+on("HTTPRoute/api", "team", limits("a", "b")))
+	p := mustRead(t, on("Gateway/edge", "org", "overrides: {strategy: merge, "+limits("a")+"}")+on("HTTPRoute/api",
+		"team", limits("a", "b")))
 	want := []string{
 		"RateLimitPolicy default/org takes effect on Gateway default/edge, counted for each route: a.",
 		"RateLimitPolicy default/team takes effect on HTTPRoute default/api: b.",
-		"default/org displaces a of RateLimitPolicy default/team on HTTPRoute default/api (overrides on Gateway default/edge win).",
+		"default/org displaces a of RateLimitPolicy default/team on HTTPRoute default/api (overrides on Gateway " +
+			"default/edge win).",
 	}
 	if got := p.Summary(); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

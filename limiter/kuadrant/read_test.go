@@ -10,6 +10,7 @@ import (
 
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
 func withRate(rate string) string { return requestPolicy("limits: {a: {rates: [" + rate + "]}}") }
@@ -24,7 +25,8 @@ func withCounter(text string) string {
 
 func withStatus(reason, message string) string {
 	return strings.TrimSuffix(tokenPolicy("limits: {a: {"+oneRate+"}}"), "---\n") +
-		fmt.Sprintf("status: {conditions: [{type: Accepted, status: 'False', reason: %s, message: %q}]}\n", reason, message)
+		fmt.Sprintf("status: {conditions: [{type: Accepted, status: 'False', reason: %s, message: %q}]}\n", reason,
+			message)
 }
 
 var (
@@ -35,83 +37,105 @@ var (
 		{withCounter("auth.identity.?org.orValue('none')"), "", ""},
 		{withPredicate("request.headers[\"x\"] == \"a\"\n"), "", ""},
 		{withPredicate("['a'].exists(request, request == 'a')"), "", ""},
-		{tokenPolicy("dataExtraction: {response: {totalTokens: [/usage/total]}}\nlimits: {a: {" + oneRate + ", reservation: {amount: 0, ttl: x}}}"), "", ""},
+		{tokenPolicy("dataExtraction: {response: {totalTokens: [/usage/total]}}\nlimits: {a: {" + oneRate +
+			", reservation: {amount: 0, ttl: x}}}"), "", ""},
 		{requestPolicy("defaults: null\nlimits: {a: &a {" + oneRate + "}, b: {<<: *a, when: null}}"), "", ""},
 
-		{strings.Replace(plain, "io/v1", "io/v1beta2", 1), ruleAPIVersion, "p.yaml:1:13: error"},
-		{strings.Replace(plain, "RateLimit", "Ratelimit", 1), ruleField, "p.yaml:2:7: error: the kind is missing or misspelled"},
-		{strings.Replace(plain, "kind: RateLimitPolicy\n", "", 1), ruleField, "p.yaml:1:1: error: the kind is missing"},
-		{strings.Replace(plain, "name: p", "name: My_Policy", 1), ruleField, "no valid name"},
-		{strings.Replace(plain, "name: p", "name: p, creationTimestamp: today", 1), ruleField, "no timestamp"},
-		{strings.Replace(plain, "metadata: {name: p}\n", "", 1), ruleField, "has no metadata"},
-		{strings.Replace(plain, "group: gateway.", "group: ", 1), ruleTarget, "write group: gateway.networking.k8s.io"},
-		{strings.Replace(plain, ", name: api", "", 1), ruleField, "targetRef has no name"},
-		{strings.Replace(plain, "name: api", "name: api, namespace: other", 1), ruleUnknown, `no field "namespace"`},
-		{document(TokenKind, "p", "GRPCRoute/api", "limits: {a: {"+oneRate+"}}"), ruleTarget, "write Gateway or HTTPRoute"},
-		{requestPolicy("when: []"), ruleLimits, "none of limits"},
-		{requestPolicy("defaults: {limits: {}}"), ruleLimits, "spec.defaults holds no limit"},
-		{requestPolicy("limits: {a: {" + oneRate + "}}\noverrides: {limits: {b: {" + oneRate + "}}}"), ruleLimits, "p.yaml:7:3: error: spec has both limits and overrides"},
-		{requestPolicy("defaults: {strategy: Merge, limits: {a: {" + oneRate + "}}}"), ruleField, "atomic or merge"},
-		{requestPolicy("limits: [a]"), ruleField, "must be a mapping"},
-		{requestPolicy("limits: {a: {rates: {limit: 1}}}"), ruleField, "must be a list"},
-		{requestPolicy("limits: {a: {" + oneRate + "}, a: {" + oneRate + "}}"), ruleField, `"a" twice`},
-		{requestPolicy("limits: {a: {" + oneRate + ", counter: []}}"), ruleUnknown, "write counters"},
-		{requestPolicy("limits: {a: {" + oneRate + ", counters: [auth.identity.userid]}}"), ruleField, "`expression: ...`"},
-		{requestPolicy("limits: {a: {" + oneRate + ", when: [{predicate: true}]}}"), ruleField, "must be a string"},
-		{withPredicate(""), ruleField, "predicate is empty"},
-		{withRate("{window: 1m}"), ruleField, "has no limit"},
-		{withRate("{limit: '5', window: 1m}"), ruleField, "whole number"},
-		{withRate("{limit: 1.5, window: 1m}"), ruleField, "whole number"},
-		{withRate("{limit: 9223372036854775808, window: 1m}"), ruleField, "whole number"},
-		{withRate("{limit: 1, window: 1d}"), ruleWindow, "fix: write 24h\n"},
-		{withRate("{limit: 1, window: 2 weeks}"), ruleWindow, "fix: write 336h\n"},
-		{withRate("{limit: 1, window: 60}"), ruleWindow, "fix: write 1m\n"},
-		{withRate("{limit: 1, window: 1.5m}"), ruleWindow, "fix: write 1m30s\n"},
-		{withRate("{limit: 1, window: 100000s}"), ruleWindow, "fix: write 27h46m40s\n"},
-		{withRate("{limit: 1, window: 3600000ms}"), ruleWindow, "fix: write 1h\n"},
-		{withRate("{limit: 1, window: 1M}"), ruleWindow, "such as 30s"},
-		{withRate("{limit: 1, window: daily}"), ruleWindow, "such as 30s"},
-		{withPredicate("auth.identity.tier =="), ruleInvalidCEL, "InvalidCelExpression"},
-		{withPredicate("auth.identity.tier == free"), ruleInvalidCEL, "undeclared reference to 'free'"},
-		{withPredicate("auth.identity.?tier.hasValue()"), ruleInvalidCEL, "unsupported syntax"},
-		{withPredicate("queryMap(request.query).a == 'b'"), ruleInvalidCEL, "queryMap"},
-		{withCounter("auth.identity."), ruleInvalidCEL, "not valid CEL"},
-		{withPredicate("request.time.getHours() > 8"), ruleNotModelled, "request.time"},
-		{withPredicate("has(request.id)"), ruleNotModelled, "request.id"},
-		{withCounter("request['id']"), ruleNotModelled, "request.id"},
-		{withPredicate("size(request) > 0"), ruleNotModelled, "request as a whole"},
-		{withPredicate("requestBodyJSON('/model') == 'a'"), ruleNotModelled, "requestBodyJSON"},
-		{withCounter("string(responseBodyJSON('/model'))"), ruleNotModelled, "responseBodyJSON"},
-		{withCounter("metadata.filter_metadata.user"), ruleNotModelled, "metadata"},
-		{withCounter(`request.path.split('\\')[0]`), ruleNotModelled, "backslash"},
-		{tokenPolicy("limits: {a: {" + oneRate + ", reservation: {amount: 5000}}}"), ruleNotModelled, "reservation"},
-		{tokenPolicy("limits: {a: {" + oneRate + ", reservation: {amount: request.size / 4}}}"), ruleNotModelled, "reservation"},
+		{strings.Replace(plain, "io/v1", "io/v1beta2", 1), "policy-version", "p.yaml:1:13: error"},
+		{strings.Replace(plain, "RateLimit", "Ratelimit", 1), "policy-field",
+			"p.yaml:2:7: error: the kind is missing or misspelled"},
+		{strings.Replace(plain, "kind: RateLimitPolicy\n", "", 1), "policy-field",
+			"p.yaml:1:1: error: the kind is missing"},
+		{strings.Replace(plain, "name: p", "name: My_Policy", 1), "policy-field", "no valid name"},
+		{strings.Replace(plain, "name: p", "name: p, creationTimestamp: today", 1), "policy-field", "no timestamp"},
+		{strings.Replace(plain, "metadata: {name: p}\n", "", 1), "policy-field", "has no metadata"},
+		{strings.Replace(plain, "group: gateway.", "group: ", 1), "policy-target",
+			"write group: gateway.networking.k8s.io"},
+		{strings.Replace(plain, ", name: api", "", 1), "policy-field", "targetRef has no name"},
+		{strings.Replace(plain, "name: api", "name: api, namespace: other", 1), "policy-unknown-field",
+			`no field "namespace"`},
+		{document(policy.TokenKind, "p", "GRPCRoute/api", "limits: {a: {"+oneRate+"}}"), "policy-target",
+			"write Gateway or HTTPRoute"},
+		{requestPolicy("when: []"), "policy-limits", "none of limits"},
+		{requestPolicy("defaults: {limits: {}}"), "policy-limits", "spec.defaults holds no limit"},
+		{requestPolicy("limits: {a: {" + oneRate + "}}\noverrides: {limits: {b: {" + oneRate + "}}}"), "policy-limits",
+			"p.yaml:7:3: error: spec has both limits and overrides"},
+		{requestPolicy("defaults: {strategy: Merge, limits: {a: {" + oneRate + "}}}"), "policy-field",
+			"atomic or merge"},
+		{requestPolicy("limits: [a]"), "policy-field", "must be a mapping"},
+		{requestPolicy("limits: {a: {rates: {limit: 1}}}"), "policy-field", "must be a list"},
+		{requestPolicy("limits: {a: {" + oneRate + "}, a: {" + oneRate + "}}"), "policy-field", `"a" twice`},
+		{requestPolicy("limits: {a: {" + oneRate + ", counter: []}}"), "policy-unknown-field", "write counters"},
+		{requestPolicy("limits: {a: {" + oneRate + ", counters: [auth.identity.userid]}}"), "policy-field",
+			"`expression: ...`"},
+		{requestPolicy("limits: {a: {" + oneRate + ", when: [{predicate: true}]}}"), "policy-field",
+			"must be a string"},
+		{withPredicate(""), "policy-field", "predicate is empty"},
+		{withRate("{window: 1m}"), "policy-field", "has no limit"},
+		{withRate("{limit: '5', window: 1m}"), "policy-field", "whole number"},
+		{withRate("{limit: 1.5, window: 1m}"), "policy-field", "whole number"},
+		{withRate("{limit: 9223372036854775808, window: 1m}"), "policy-field", "whole number"},
+		{withRate("{limit: 1, window: 1d}"), "window-format", "fix: write 24h\n"},
+		{withRate("{limit: 1, window: 2 weeks}"), "window-format", "fix: write 336h\n"},
+		{withRate("{limit: 1, window: 60}"), "window-format", "fix: write 1m\n"},
+		{withRate("{limit: 1, window: 1.5m}"), "window-format", "fix: write 1m30s\n"},
+		{withRate("{limit: 1, window: 100000s}"), "window-format", "fix: write 27h46m40s\n"},
+		{withRate("{limit: 1, window: 3600000ms}"), "window-format", "fix: write 1h\n"},
+		{withRate("{limit: 1, window: 1M}"), "window-format", "such as 30s"},
+		{withRate("{limit: 1, window: daily}"), "window-format", "such as 30s"},
+		{withPredicate("auth.identity.tier =="), "invalid-cel", "InvalidCelExpression"},
+		{withPredicate("auth.identity.tier == free"), "invalid-cel", "undeclared reference to 'free'"},
+		{withPredicate("auth.identity.?tier.hasValue()"), "invalid-cel", "unsupported syntax"},
+		{withPredicate("queryMap(request.query).a == 'b'"), "invalid-cel", "queryMap"},
+		{withCounter("auth.identity."), "invalid-cel", "not valid CEL"},
+		{withPredicate("request.time.getHours() > 8"), "not-modelled", "request.time"},
+		{withPredicate("has(request.id)"), "not-modelled", "request.id"},
+		{withCounter("request['id']"), "not-modelled", "request.id"},
+		{withPredicate("size(request) > 0"), "not-modelled", "request as a whole"},
+		{withPredicate("requestBodyJSON('/model') == 'a'"), "not-modelled", "requestBodyJSON"},
+		{withCounter("string(responseBodyJSON('/model'))"), "not-modelled", "responseBodyJSON"},
+		{withCounter("metadata.filter_metadata.user"), "not-modelled", "metadata"},
+		{withCounter(`request.path.split('\\')[0]`), "not-modelled", "backslash"},
+		{tokenPolicy("limits: {a: {" + oneRate + ", reservation: {amount: 5000}}}"), "not-modelled", "reservation"},
+		{tokenPolicy("limits: {a: {" + oneRate + ", reservation: {amount: request.size / 4}}}"), "not-modelled",
+			"reservation"},
 
-		{withRate("{limit: 1, window: 500ms}"), ruleShortWindow, "p.yaml:6:43: warning"},
-		{withRate("{limit: 1, window: 1900ms}"), ruleTruncatedWindow, "cut down to 1s"},
-		{withRate("{limit: 3, window: 60s}, {limit: 1, window: 1m}"), ruleSameWindow, "keeps the first, 3 per 60s"},
-		{withRate("{limit: -1, window: 1m}"), ruleNegativeLimit, "acts as 0"},
-		{withRate(""), ruleNoRates, "restricts nothing"},
-		{requestPolicy("limits: {a: null, b: {" + oneRate + "}}"), ruleNoRates, "p.yaml:6:12: warning: the limit \"a\" is empty"},
-		{withCounter("auth.identity.userid\n"), RuleCounterSpace, "`expression: auth.identity.userid`"},
-		{withCounter(" auth.identity.userid"), RuleCounterSpace, "never applies"},
-		{withCounter(`request.headers["x"]`), RuleCounterQuote, "request.headers['x']"},
-		{withCounter("auth.identity.a +\n auth.identity.b"), RuleCounterQuote, "whole limits file"},
-		{withCounter("userid"), ruleAlwaysFails, "undeclared reference to 'userid'"},
-		{withCounter("request.method == 'GET'"), ruleAlwaysFails, "neither text nor a number"},
-		{withPredicate("'free'"), ruleAlwaysFails, "never true or false"},
-		{withPredicate("request.metod == 'GET'"), ruleUnknownAttribute, "write request.method"},
-		{withPredicate("request.auth.claims['groups'] == 'a'"), ruleUnknownAttribute, "under auth"},
-		{withPredicate("request.headers['X-Tier'] == 'a'"), ruleHeaderCase, "write 'x-tier'"},
-		{requestPolicy("when: [{predicate: 'true'}]\ndefaults: {limits: {a: {" + oneRate + "}}}"), ruleIgnoredWhen, "p.yaml:6:3: warning"},
-		{plain + plain, ruleRepeatedPolicy, "comes again at p.yaml:10"},
-		{plain + strings.Replace(plain, "name: p", "name: q", 1), RuleDisplaced, "p.yaml:3:18: warning: default/q displaces RateLimitPolicy default/p"},
-		{plain + document(RequestKind, "g", "Gateway/edge", "overrides: {limits: {b: {"+oneRate+"}}}"), RuleDisplaced, "none of its limits applies"},
-		{plain + document(RequestKind, "g", "Gateway/edge", "limits: {b: {"+oneRate+"}}"), RuleDisplaced, "it still applies elsewhere"},
-		{plain + document(RequestKind, "g", "Gateway/edge", "defaults: {strategy: merge, limits: {b: {"+oneRate+"}}}"), "", ""},
-		{plain + document(RequestKind, "g", "Gateway/edge", "defaults: {strategy: merge, when: [{predicate: 'true'}], limits: {b: {"+oneRate+"}}}"), ruleMergedWhen, "default/p"},
-		{withStatus("MissingDependency", "[token rate limit policy validation has not finished] is not installed"), ruleFlapping, "1.3.1, or to 1.4.0"},
-		{withStatus("MissingDependency", "[Limitador Operator] is not installed"), ruleNotEnforced, "restart the operator"},
+		{withRate("{limit: 1, window: 500ms}"), "window-under-second", "p.yaml:6:43: warning"},
+		{withRate("{limit: 1, window: 1900ms}"), "window-truncated", "cut down to 1s"},
+		{withRate("{limit: 3, window: 60s}, {limit: 1, window: 1m}"), "window-repeated", "keeps the first, 3 per 60s"},
+		{withRate("{limit: -1, window: 1m}"), "limit-negative", "acts as 0"},
+		{withRate(""), "limit-without-rates", "restricts nothing"},
+		{requestPolicy("limits: {a: null, b: {" + oneRate + "}}"), "limit-without-rates",
+			"p.yaml:6:12: warning: the limit \"a\" is empty"},
+		{withCounter("auth.identity.userid\n"), "counter-white-space", "`expression: auth.identity.userid`"},
+		{withCounter(" auth.identity.userid"), "counter-white-space", "never applies"},
+		{withCounter(`request.headers["x"]`), "counter-quote", "request.headers['x']"},
+		{withCounter("auth.identity.a +\n auth.identity.b"), "counter-quote", "whole limits file"},
+		{withCounter("userid"), "expression-always-fails", "undeclared reference to 'userid'"},
+		{withCounter("request.method == 'GET'"), "expression-always-fails", "neither text nor a number"},
+		{withPredicate("'free'"), "expression-always-fails", "never true or false"},
+		{withPredicate("request.metod == 'GET'"), "unknown-attribute", "write request.method"},
+		{withPredicate("request.auth.claims['groups'] == 'a'"), "unknown-attribute", "under auth"},
+		{withPredicate("request.headers['X-Tier'] == 'a'"), "header-case", "write 'x-tier'"},
+		{requestPolicy("when: [{predicate: 'true'}]\ndefaults: {limits: {a: {" + oneRate + "}}}"), "when-ignored",
+			"p.yaml:6:3: warning"},
+		{plain + plain, "policy-repeated", "comes again at p.yaml:10"},
+		{plain + strings.Replace(plain, "name: p", "name: q", 1), "policy-displaced",
+			"p.yaml:3:18: warning: default/q displaces RateLimitPolicy default/p"},
+		{plain + document(policy.RequestKind, "g", "Gateway/edge", "overrides: {limits: {b: {"+oneRate+"}}}"),
+			"policy-displaced",
+			"none of its limits applies"},
+		{plain + document(policy.RequestKind, "g", "Gateway/edge", "limits: {b: {"+oneRate+"}}"), "policy-displaced",
+			"it still applies elsewhere"},
+		{plain + document(policy.RequestKind, "g", "Gateway/edge",
+			"defaults: {strategy: merge, limits: {b: {"+oneRate+"}}}"),
+			"", ""},
+		{plain + document(policy.RequestKind, "g", "Gateway/edge", "defaults: {strategy: merge, when: [{predicate: "+
+			"'true'}], limits: {b: {"+oneRate+"}}}"), "when-merged", "default/p"},
+		{withStatus("MissingDependency", "[token rate limit policy validation has not finished] is not installed"),
+			"status-flapping", "1.3.1, or to 1.4.0"},
+		{withStatus("MissingDependency", "[Limitador Operator] is not installed"), "status-not-enforced",
+			"restart the operator"},
 	}
 )
 
@@ -121,7 +145,8 @@ func TestEachFaultGetsOneDiagnostic(t *testing.T) {
 		if c.rule == "" && len(diagnostics) == 0 {
 			continue
 		}
-		if len(diagnostics) != 1 || diagnostics[0].Rule != c.rule || diagnostics[0].Fix == "" || !strings.Contains(diagnostics.Error()+"\n", c.says) {
+		if len(diagnostics) != 1 || diagnostics[0].Rule != c.rule || diagnostics[0].Fix == "" ||
+			!strings.Contains(diagnostics.Error()+"\n", c.says) {
 			t.Errorf("want one %s that says %q, got\n%v\nfor\n%s", c.rule, c.says, diagnostics, c.policy)
 		}
 	}
@@ -144,7 +169,8 @@ func TestEveryRuleIsTestedAndDocumented(t *testing.T) {
 }
 
 func TestAllFaultsComeInOneReadingInFileOrder(t *testing.T) {
-	_, diagnostics := read(t, requestPolicy("limits:\n  a: {when: [{predicate: '('}],\n    rates: [{limit: x, window: 1d}]}\n  b: {}"))
+	_, diagnostics := read(t, requestPolicy("limits:\n  a: {when: [{predicate: '('}],\n    rates: [{limit: x, "+
+		"window: 1d}]}\n  b: {}"))
 	var got []string
 	for _, d := range diagnostics {
 		got = append(got, fmt.Sprint(d.Line, ":", d.Rule))
@@ -186,7 +212,8 @@ func FuzzRead(f *testing.F) {
 		if diagnostics.Has(diag.Error) {
 			return
 		}
-		senders := sendersOf(policies, "", `route=api gateway=edge auth.identity.userid=u auth.identity.a=[1] request.headers.x=a request.path=/a?b`)
+		senders := sendersOf(policies, "",
+			`route=api gateway=edge auth.identity.userid=u auth.identity.a=[1] request.headers.x=a request.path=/a?b`)
 		if binding, err := policies.Bind(senders); err == nil && len(binding.Groups) > 0 {
 			replay(binding.Groups[0].New(1), len(binding.Limits), limiter.Event{Sender: 0}, limiter.Event{Sender: 1})
 		}
@@ -194,7 +221,8 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, want := fmt.Sprint(mustRead(t, string(written)).Settings()), fmt.Sprint(policies.Settings()); got != want {
+		if got, want := fmt.Sprint(mustRead(t, string(written)).Settings()),
+			fmt.Sprint(policies.Settings()); got != want {
 			t.Errorf("wrote %s, which reads back as %s", want, got)
 		}
 	})

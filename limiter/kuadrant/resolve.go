@@ -2,19 +2,26 @@ package kuadrant
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
 
+	"github.com/ratelab/ratelab/internal/intern"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/counter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/expr"
+	"github.com/ratelab/ratelab/limiter/kuadrant/numbering"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
 // A resolution is all that policies and senders settle before any request arrives.
 type resolution struct {
 	id       int64
-	limits   []*Limit // those in effect for these senders, in file order
+	limits   []*policy.Limit // those in effect for these senders, in file order
 	keys     []*limiter.Keys
-	refs     Refs
+	refs     counter.Refs
 	skipped  []limiter.Skipped
 	findings []limiter.Finding
 	failures limiter.Column
@@ -25,19 +32,17 @@ var resolutions atomic.Int64
 
 // A resolver works out which counters each sender's requests go to.
 type resolver struct {
-	*Set
-	table          *Table
-	evaluators     map[*Expression]*Evaluator
-	causes         interner
-	kept           int // the bytes of text that counters have made
-	routeNames     interner
-	callPlans      map[Path]*callPlan
+	*policy.Set
+	table          *expr.Table
+	evaluators     map[*expr.Expression]*expr.Evaluator
+	routeNames     intern.Table
+	callPlans      map[policy.Path]*callPlan
 	keyTables      []*keyTable // by limit; nil for one that is on no sender's path
 	keyTableCount  int         // how many of those are not nil
-	outcomes       *Outcomes
-	missingColumns map[*Limit][]string // what the trace would need to replay each
-	neverSetBy     map[string]bool     // by reference, once asked
-	absent         []string            // attributes that are read, though the traffic never sets them
+	outcomes       *policy.Outcomes
+	missingColumns map[*policy.Limit][]string // what the trace would need to replay each
+	neverSetBy     map[string]bool            // by reference, once asked
+	absent         []string                   // attributes that are read, though the traffic never sets them
 }
 
 // A callPlan is the calls that a gateway makes on one path. An expression that fails skips its whole call.
@@ -46,17 +51,19 @@ type callPlan struct{ calls [][]check }
 // A check is a limit as it stands on one path.
 type check struct {
 	*keyTable
-	when []*Evaluator
+	when []*expr.Evaluator
 }
 
-func newResolver(s *Set, senders *limiter.Senders) *resolver {
+func newResolver(s *policy.Set, senders *limiter.Senders) *resolver {
 	return &resolver{
-		Set: s, table: NewTable(senders), evaluators: map[*Expression]*Evaluator{}, callPlans: map[Path]*callPlan{},
-		keyTables: make([]*keyTable, len(s.Limits)), outcomes: NewOutcomes(), missingColumns: map[*Limit][]string{}, neverSetBy: map[string]bool{},
+		Set: s, table: expr.NewTable(senders), evaluators: map[*expr.Expression]*expr.Evaluator{},
+		callPlans: map[policy.Path]*callPlan{},
+		keyTables: make([]*keyTable, len(s.Limits)), outcomes: policy.NewOutcomes(),
+		missingColumns: map[*policy.Limit][]string{}, neverSetBy: map[string]bool{},
 	}
 }
 
-func resolve(s *Set, senders *limiter.Senders) (*resolution, error) {
+func resolve(s *policy.Set, senders *limiter.Senders) (*resolution, error) {
 	r := newResolver(s, senders)
 	failures, err := r.assignKeys()
 	if err != nil {
@@ -67,30 +74,31 @@ func resolve(s *Set, senders *limiter.Senders) (*resolution, error) {
 		switch l := s.Limits[i]; {
 		case len(l.Rates) == 0:
 		case m != nil:
-			done.limits, done.keys = append(done.limits, l), append(done.keys, m.finish(r.routeNames.texts))
+			done.limits, done.keys = append(done.limits, l), append(done.keys, m.finish(r.routeNames.Texts()))
 		case r.missingColumns[l] != nil:
 			done.skipped = append(done.skipped, limiter.Skipped{Name: l.Name, Needs: r.missingColumns[l]})
 		}
 	}
-	done.refs = NewRefs(senders.Count, done.keys)
+	done.refs = counter.NewRefs(senders.Count, done.keys)
 	return done, nil
 }
 
 // assignKeys gives each sender its keys, and returns why expressions failed.
 func (r *resolver) assignKeys() (limiter.Column, error) {
-	type way struct {
+	type pathClass struct {
 		*callPlan
 		route int32
 	}
 	count := r.table.Senders.Count
-	classes := r.table.Classes(slices.DeleteFunc(slices.Clone(pathAttributes), func(name string) bool { return r.table.spellings[name] == nil }))
-	var ways Sparse[way]
+	isAbsent := func(name string) bool { return !r.table.Has(name) }
+	classes := r.table.Classes(slices.DeleteFunc(slices.Clone(expr.PathAttributes), isAbsent))
+	var byClass numbering.Sparse[pathClass]
 	var failures limiter.Column
 	var causes []int32
 	for sender := range int32(count) {
-		w := ways.At(classes[sender] + 1)
+		w := byClass.At(classes[sender] + 1)
 		if w.callPlan == nil {
-			p, route, err := r.pathOf(sender)
+			p, route, err := r.PathOf(r.table, sender)
 			if err != nil {
 				return failures, err
 			}
@@ -98,7 +106,7 @@ func (r *resolver) assignKeys() (limiter.Column, error) {
 			if err != nil {
 				return failures, err
 			}
-			*w = way{calls, r.routeNames.id(route)}
+			*w = pathClass{calls, r.routeNames.ID(route)}
 		}
 		causes = causes[:0]
 		for _, call := range w.calls {
@@ -116,7 +124,7 @@ func (r *resolver) assignKeys() (limiter.Column, error) {
 		}
 		failures.IDs[sender] = r.joinCauses(causes)
 	}
-	failures.Values = r.causes.texts
+	failures.Values = r.table.Causes.Texts()
 	return failures, nil
 }
 
@@ -126,34 +134,19 @@ func (r *resolver) joinCauses(causes []int32) int32 {
 	}
 	var texts []string
 	for _, cause := range causes {
-		texts = append(texts, r.causes.texts[cause])
+		texts = append(texts, r.table.Causes.Text(cause))
 	}
-	return r.causes.id(strings.Join(texts, "; "))
-}
-
-// pathOf returns a sender's path, and the route that its counters belong to.
-func (r *resolver) pathOf(sender int32) (p Path, route string, err error) {
-	if p.Gateway, err = r.gateways.match(r.table, sender); err != nil {
-		return p, "", err
-	}
-	if p.Route, err = r.routes.match(r.table, sender); err != nil {
-		return p, "", err
-	}
-	if p.Route != (Target{}) {
-		return p, r.routes.spell(p.Route), nil
-	}
-	route, _ = r.table.Column(r.routes.attribute).Value(sender)
-	return p, route, nil
+	return r.table.Causes.ID(strings.Join(texts, "; "))
 }
 
 // callPlan puts all request limits in one call and each token limit in its own, as the operator does.
-func (r *resolver) callPlanOf(p Path) (*callPlan, error) {
+func (r *resolver) callPlanOf(p policy.Path) (*callPlan, error) {
 	if known := r.callPlans[p]; known != nil {
 		return known, nil
 	}
 	made := &callPlan{calls: [][]check{nil}}
-	for _, kind := range Kinds {
-		e := merge(r.along(p, kind))
+	for _, kind := range policy.Kinds {
+		e := r.EffectiveOn(p, kind)
 		r.outcomes.Add(e)
 		for _, l := range e.Limits {
 			when := l.When
@@ -180,21 +173,21 @@ func (r *resolver) callPlanOf(p Path) (*callPlan, error) {
 
 // replayable is false when a trace has none of the attributes that a limit
 // reads. With any of them, the trace is taken at its word and the rest are absent.
-func (r *resolver) replayable(l *Limit, expressions []*Expression) bool {
+func (r *resolver) replayable(l *policy.Limit, expressions []*expr.Expression) bool {
 	var absent []string
-	recorded := false
+	anyPresent := false
 	for _, e := range expressions {
 		for _, ref := range e.References {
 			switch {
 			case !r.neverSet(ref):
-				recorded = true
+				anyPresent = true
 			case ref.IsUnknown() || ref.IsMiscased(): // no real request has it either
 			case !slices.Contains(absent, ref.Name()):
 				absent = append(absent, ref.Name())
 			}
 		}
 	}
-	if r.table.Senders.FromTrace && len(absent) > 0 && !recorded {
+	if r.table.Senders.FromTrace && len(absent) > 0 && !anyPresent {
 		r.missingColumns[l] = absent
 		return false
 	}
@@ -206,36 +199,30 @@ func (r *resolver) replayable(l *Limit, expressions []*Expression) bool {
 	return true
 }
 
-func (r *resolver) neverSet(ref Reference) bool {
+func (r *resolver) neverSet(ref expr.Reference) bool {
 	never, known := r.neverSetBy[ref.Name()]
 	if !known {
-		never = !slices.ContainsFunc(r.table.Senders.InTrace, ref.Reads) && !slices.ContainsFunc(r.table.Senders.Attributes(), ref.Reads)
+		never = !slices.ContainsFunc(r.table.Senders.InTrace, ref.Reads) &&
+			!slices.ContainsFunc(r.table.Senders.Attributes(), ref.Reads)
 		r.neverSetBy[ref.Name()] = never
 	}
 	return never
 }
 
-func (r *resolver) keyTableOf(l *Limit) *keyTable {
+func (r *resolver) keyTableOf(l *policy.Limit) *keyTable {
 	if r.keyTables[l.Index] == nil {
 		r.keyTableCount++
-		r.keyTables[l.Index] = newKeyTable(r.table.Senders.Count, r.evaluatorsOf(l.Counters), l.NeverMatches || r.BrokenBy() != nil)
+		r.keyTables[l.Index] = newKeyTable(r.table.Senders.Count, r.evaluatorsOf(l.Counters), l.NeverMatches ||
+			r.BrokenBy() != nil)
 	}
 	return r.keyTables[l.Index]
 }
 
-// BrokenBy returns a limit that keeps Limitador from loading any, if there is one.
-func (s *Set) BrokenBy() *Limit {
-	if i := slices.IndexFunc(s.Limits, func(l *Limit) bool { return l.BreaksLimitador && l.InForce && len(l.Rates) > 0 }); i >= 0 {
-		return s.Limits[i]
-	}
-	return nil
-}
-
-func (r *resolver) evaluatorsOf(expressions []*Expression) []*Evaluator {
-	var all []*Evaluator
+func (r *resolver) evaluatorsOf(expressions []*expr.Expression) []*expr.Evaluator {
+	var all []*expr.Evaluator
 	for _, e := range expressions {
 		if r.evaluators[e] == nil {
-			r.evaluators[e] = newEvaluator(e, r.table, &r.causes, &r.kept)
+			r.evaluators[e] = expr.NewEvaluator(e, r.table)
 		}
 		all = append(all, r.evaluators[e])
 	}
@@ -247,13 +234,13 @@ func assignInCall(call []check, sender, route int32, causes []int32) ([]int32, e
 	skipped := false
 	for _, c := range call {
 		result := c.applies(sender)
-		if result == True {
+		if result == expr.True {
 			result = c.evaluateCounters(sender)
 		}
 		if err := cmp.Or(firstError(c.when), firstError(c.counters)); err != nil {
 			return nil, err
 		}
-		if result == False {
+		if result == expr.False {
 			continue
 		}
 		c.of[sender] = limiter.Unmetered
@@ -272,7 +259,7 @@ func assignInCall(call []check, sender, route int32, causes []int32) ([]int32, e
 	return causes, nil
 }
 
-func firstError(evaluators []*Evaluator) error {
+func firstError(evaluators []*expr.Evaluator) error {
 	for _, v := range evaluators {
 		if v.Err != nil {
 			return v.Err
@@ -282,14 +269,28 @@ func firstError(evaluators []*Evaluator) error {
 }
 
 // applies joins the predicates with CEL's &&, in which false beats a failure.
-func (c check) applies(sender int32) Outcome {
-	result := True
+func (c check) applies(sender int32) expr.Outcome {
+	result := expr.True
 	for _, predicate := range c.when {
-		if o := predicate.Outcome(sender); o == False {
-			return False
-		} else if result == True {
+		if o := predicate.Outcome(sender); o == expr.False {
+			return expr.False
+		} else if result == expr.True {
 			result = o
 		}
 	}
 	return result
+}
+
+// maxPairs is the stated limit on limits in effect times senders. Each pair holds the number of a key.
+const maxPairs = 200_000_000
+
+// checkRoomFor refuses a limit whose table of keys would be one too many.
+func (r *resolver) checkRoomFor(l *policy.Limit) error {
+	senders := int64(r.table.Senders.Count)
+	if r.keyTables[l.Index] != nil || int64(r.keyTableCount+1)*senders <= maxPairs {
+		return nil
+	}
+	return fmt.Errorf("more than %s on %s pass the limit of 200 million for limits times senders\n"+
+		"  fix: replay fewer policies or senders at a time",
+		words.Count(int64(r.keyTableCount), "limit"), words.Count(senders, "sender"))
 }

@@ -13,12 +13,14 @@ import (
 
 var apiKeys = []string{"sk-free-9f86d081884c7d659a2feaa0c55ad015", "sk-paid-b5bb9d8014a0f9b1d61e21e796d78dcc"}
 
-// keyedSenders has a sender for each key, who sends it in several ways, and then the same as a decisions file holds them.
+// keyedSenders has a sender for each key, who sends it in several ways, and then the same as a decisions file holds
+// them.
 func keyedSenders() (original, saved *limiter.Senders) {
 	original = &limiter.Senders{Count: len(apiKeys), Columns: map[string]limiter.Column{}, Saved: true}
 	saved = &limiter.Senders{Count: len(apiKeys), Columns: map[string]limiter.Column{}, Saved: true}
 	for name, value := range map[string]string{
-		"request.headers.k": "KEY", "request.headers.authorization": "Bearer KEY", "request.headers.cookie": "a=1; sid=KEY",
+		"request.headers.k": "KEY", "request.headers.authorization": "Bearer KEY",
+		"request.headers.cookie":    "a=1; sid=KEY",
 		"request.headers.x-api-key": "acme:KEY", "request.headers.x-caller": "acme:KEY",
 		"request.path": "/v1/completions?api_key=KEY&n=1", "auth.identity": `{"user": "al", "key": "KEY"}`,
 	} {

@@ -19,6 +19,8 @@ import (
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/limiter/kuadrant/expr"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
 // An expression is a predicate or a counter, and the requests to try it on.
@@ -99,7 +101,7 @@ func (e expression) read(t *testing.T) *kuadrant.Policies {
 	} else {
 		l["counters"] = []object{{"expression": e.text}}
 	}
-	policies, diagnostics := kuadrant.Read([]kuadrant.Document{policy(t, kuadrant.TokenKind, object{"a": l})})
+	policies, diagnostics := kuadrant.Read([]kuadrant.Document{gatewayPolicy(t, policy.TokenKind, object{"a": l})})
 	if diagnostics.Has(diag.Error) {
 		return nil
 	}
@@ -109,7 +111,7 @@ func (e expression) read(t *testing.T) *kuadrant.Policies {
 // predict returns ratelab's outcome, in the harness's words.
 func (e expression) predict(t *testing.T, policies *kuadrant.Policies, attributes map[string]string) string {
 	binding, err := policies.Bind(sendersOf(attributes))
-	if errors.Is(err, kuadrant.ErrGatewayCrashes) {
+	if errors.Is(err, expr.ErrGatewayCrashes) {
 		return "crashes"
 	}
 	must(t, err)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
 // object is JSON or YAML on its way out.
@@ -72,9 +73,9 @@ func ask[Answer any](t *testing.T, kind string, questions []object) []Answer {
 	return answers
 }
 
-// policy returns a Gateway's policy of either kind.
-func policy(t *testing.T, kind string, limits object) kuadrant.Document {
-	versions := map[string]string{kuadrant.RequestKind: "kuadrant.io/v1", kuadrant.TokenKind: "kuadrant.io/v1alpha1"}
+// gatewayPolicy returns a Gateway's policy of either kind.
+func gatewayPolicy(t *testing.T, kind string, limits object) kuadrant.Document {
+	versions := map[string]string{policy.RequestKind: "kuadrant.io/v1", policy.TokenKind: "kuadrant.io/v1alpha1"}
 	target := object{"group": "gateway.networking.k8s.io", "kind": "Gateway", "name": "g"}
 	var node yaml.Node
 	must(t, node.Encode(object{

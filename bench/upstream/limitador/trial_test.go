@@ -9,6 +9,8 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/limiter/kuadrant/counter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
 // A trial is some limits on a Gateway, and traffic through them.
@@ -23,7 +25,7 @@ type limit struct {
 	tokens   bool
 	method   string // that it applies to, or empty for all
 	counters []string
-	rates    []kuadrant.Rate
+	rates    []counter.Rate
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -64,7 +66,7 @@ func newLimit(r *rand.Rand, name string) limit {
 	l := limit{name: name, tokens: r.IntN(2) == 0, method: pick(r, "", "", "POST")}
 	l.counters = pick(r, nil, []string{user}, []string{user}, []string{org}, []string{org, user})
 	for range pick(r, 1, 1, 2, 2, 3) {
-		rate := kuadrant.Rate{Limit: 1 + r.Int64N(12), Length: time.Second * pick[time.Duration](r, 1, 1, 2, 3, 10, 60)}
+		rate := counter.Rate{Limit: 1 + r.Int64N(12), Length: time.Second * pick[time.Duration](r, 1, 1, 2, 3, 10, 60)}
 		if l.tokens {
 			rate.Limit *= pick[int64](r, 1, 10, 100)
 		}
@@ -81,7 +83,7 @@ func newLimit(r *rand.Rand, name string) limit {
 
 // policies returns the limits as an operator of a gateway would write them.
 func (tr *trial) policies(t *testing.T) []kuadrant.Document {
-	byKind := map[string]object{kuadrant.RequestKind: {}, kuadrant.TokenKind: {}}
+	byKind := map[string]object{policy.RequestKind: {}, policy.TokenKind: {}}
 	for _, l := range tr.limits {
 		var rates, counters, when []object
 		for _, rate := range l.rates {
@@ -94,16 +96,16 @@ func (tr *trial) policies(t *testing.T) []kuadrant.Document {
 		if l.method != "" {
 			when = append(when, object{"predicate": "request.method == '" + l.method + "'"})
 		}
-		kind := kuadrant.RequestKind
+		kind := policy.RequestKind
 		if l.tokens {
-			kind = kuadrant.TokenKind
+			kind = policy.TokenKind
 		}
 		byKind[kind][l.name] = object{"rates": rates, "counters": counters, "when": when}
 	}
 	var documents []kuadrant.Document
-	for _, kind := range []string{kuadrant.RequestKind, kuadrant.TokenKind} {
+	for _, kind := range []string{policy.RequestKind, policy.TokenKind} {
 		if len(byKind[kind]) > 0 {
-			documents = append(documents, policy(t, kind, byKind[kind]))
+			documents = append(documents, gatewayPolicy(t, kind, byKind[kind]))
 		}
 	}
 	return documents

@@ -1,25 +1,26 @@
-package kuadrant
+package counter
 
 import (
 	"time"
 
 	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/radixheap"
 )
 
-// A group is Limitador's counters for every limit, and the charges still to come.
-type group struct {
+// A Group is Limitador's counters for every limit, and the charges still to come.
+type Group struct {
 	refs    Refs
 	limits  []limitState
-	pending queue
+	pending radixheap.Heap[charge]
 
 	outgrowsCache bool
 	prefetched    int64 // only so that the compiler keeps prefetch's loads
 }
 
 const (
-	cachedRefs = 1 << 15
-	lookahead  = 128
+	cachedRefs = 1 << 15 // about as many as a CPU cache holds, with their windows
+	lookahead  = 128     // events to prefetch for at a time
 )
 
 // limitState is the state of one limit.
@@ -43,18 +44,31 @@ type window struct {
 	used int64
 }
 
-func newGroup(limits []limiter.Limit, ratesOf [][]Rate, keyed []bool, claims Refs, replicas int) *group {
-	g := &group{refs: claims, outgrowsCache: len(claims.all) > cachedRefs}
-	for limit, l := range limits {
-		rates := ratesOf[limit]
-		c := limitState{tokens: l.Tokens, rates: rates, replicas: make([]store, replicas), worst: make([]limiter.Window, len(rates))}
-		c.keyed = keyed[limit]
-		for i := range c.replicas {
-			c.replicas[i].windows = make([]window, len(l.Keys.Names)*len(rates))
-		}
-		g.limits = append(g.limits, c)
+// A charge is the usage of a response that has yet to end.
+type charge struct {
+	Ref
+	tokens  int32
+	replica uint8
+}
+
+// NewGroup returns counters that have never been written to.
+func NewGroup(limits []Limit, refs Refs, replicas int) *Group {
+	g := &Group{refs: refs, outgrowsCache: len(refs.all) > cachedRefs}
+	for _, l := range limits {
+		g.limits = append(g.limits, newLimitState(l, replicas))
 	}
 	return g
+}
+
+func newLimitState(l Limit, replicas int) limitState {
+	c := limitState{
+		tokens: l.Tokens, keyed: l.Keyed, rates: l.Rates,
+		replicas: make([]store, replicas), worst: make([]limiter.Window, len(l.Rates)),
+	}
+	for i := range c.replicas {
+		c.replicas[i].windows = make([]window, l.Keys*len(l.Rates))
+	}
+	return c
 }
 
 func (c *limitState) windows(replica uint8, key int32) []window {
@@ -68,7 +82,7 @@ func (w window) spent(at time.Duration) int64 {
 	return 0
 }
 
-// full serves both kinds: one more request fits, and a token check passes, while used < limit.
+// full reports whether any window has no room. A request limit and a token check both pass while used < limit.
 func (c *limitState) full(at time.Duration, replica uint8, key int32) bool {
 	for i, w := range c.windows(replica, key) {
 		if w.spent(at) >= c.rates[i].Limit {
@@ -78,6 +92,7 @@ func (c *limitState) full(at time.Duration, replica uint8, key int32) bool {
 	return false
 }
 
+// spend adds to each of a key's windows, after it opens a new one in place of any that has ended.
 func (c *limitState) spend(at time.Duration, replica uint8, key int32, amount int64) {
 	windows := c.windows(replica, key)
 	if windows[0] == (window{}) {
@@ -88,14 +103,17 @@ func (c *limitState) spend(at time.Duration, replica uint8, key int32, amount in
 		if at >= w.end {
 			*w = window{end: at - at%time.Microsecond + rate.Length} // Limitador's clock counts microseconds
 		}
-		if w.used += amount; w.used > c.worst[i].Spent && rate.Length > 0 {
-			c.worst[i] = limiter.Window{Key: key, Start: w.end - rate.Length, Spent: w.used, Length: rate.Window, Allowed: rate.Limit}
+		w.used += amount
+		if w.used > c.worst[i].Spent && rate.Length > 0 {
+			c.worst[i] = limiter.Window{
+				Key: key, Start: w.end - rate.Length, Spent: w.used, Length: rate.Window, Allowed: rate.Limit,
+			}
 		}
 	}
 }
 
 // Decide implements limiter.Group.
-func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
+func (g *Group) Decide(events []limiter.Event, first int, rejected []bitset.Bits) {
 	for i := first; i < len(events); i++ {
 		if g.outgrowsCache && i%lookahead == 0 {
 			g.prefetch(events[i:min(len(events), i+lookahead)])
@@ -104,29 +122,29 @@ func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits)
 		if !event.Reaches() {
 			continue
 		}
-		if g.pending.due(event.At) {
+		if g.pending.Due(event.At) {
 			g.settle(event.At)
 		}
-		claims := g.refs.of(event.Sender)
+		refs := g.refs.of(event.Sender)
 		tooManyRequests, tooManyTokens := false, false
-		for _, claim := range claims {
-			if c := &g.limits[claim.Limit]; !c.unenforced && c.full(event.At, event.Replica, claim.Key) {
-				refused[claim.Limit].Set(i)
+		for _, ref := range refs {
+			if c := &g.limits[ref.Limit]; !c.unenforced && c.full(event.At, event.Replica, ref.Key) {
+				rejected[ref.Limit].Set(i)
 				tooManyRequests, tooManyTokens = tooManyRequests || !c.tokens, tooManyTokens || c.tokens
 			}
 		}
 		if tooManyRequests {
-			g.openNew(event, claims)
+			g.openNew(event, refs)
 			continue
 		}
-		// The two kinds are separate calls, so a request that is refused for tokens still counts as a request.
-		for _, claim := range claims {
-			switch c := &g.limits[claim.Limit]; {
+		// The two kinds are separate calls, so a request that is rejected for tokens still counts as a request.
+		for _, ref := range refs {
+			switch c := &g.limits[ref.Limit]; {
 			case c.unenforced:
 			case !c.tokens:
-				c.spend(event.At, event.Replica, claim.Key, 1)
+				c.spend(event.At, event.Replica, ref.Key, 1)
 			case !tooManyTokens && event.Tokens != limiter.NoTokens:
-				g.pending.push(chargeFor(event, claim))
+				g.pending.Push(chargeFor(event, ref))
 			}
 		}
 	}
@@ -134,17 +152,17 @@ func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits)
 
 // openNew follows a rejected request. Limitador makes a keyed counter when it first looks for it, which opens
 // its windows at 0. A counter that it already has stays as it is, even if its windows have ended.
-func (g *group) openNew(event *limiter.Event, claims []Ref) {
-	for _, claim := range claims {
-		c := &g.limits[claim.Limit]
-		if c.keyed && !c.tokens && !c.unenforced && c.windows(event.Replica, claim.Key)[0] == (window{}) {
-			c.spend(event.At, event.Replica, claim.Key, 0)
+func (g *Group) openNew(event *limiter.Event, refs []Ref) {
+	for _, ref := range refs {
+		c := &g.limits[ref.Limit]
+		if c.keyed && !c.tokens && !c.unenforced && c.windows(event.Replica, ref.Key)[0] == (window{}) {
+			c.spend(event.At, event.Replica, ref.Key, 0)
 		}
 	}
 }
 
-// prefetch reads what the events will need, in loops that have no verdict to wait for, so that their cache misses overlap.
-func (g *group) prefetch(events []limiter.Event) {
+// prefetch reads the memory that the events will need. Its loops wait for no verdict, so their cache misses overlap.
+func (g *Group) prefetch(events []limiter.Event) {
 	var starts [lookahead]int
 	for i := range events {
 		starts[i] = min(g.refs.starts[events[i].Sender], len(g.refs.all)-1)
@@ -154,30 +172,30 @@ func (g *group) prefetch(events []limiter.Event) {
 		firsts[i] = g.refs.all[starts[i]]
 	}
 	var sum int64
-	for i, claim := range firsts[:len(events)] {
-		sum += g.limits[claim.Limit].windows(events[i].Replica, claim.Key)[0].used
+	for i, ref := range firsts[:len(events)] {
+		sum += g.limits[ref.Limit].windows(events[i].Replica, ref.Key)[0].used
 	}
 	g.prefetched = sum
 }
 
-// chargeFor returns what a response with usage reports. Limitador reads a cost of 0 as 1.
-func chargeFor(event *limiter.Event, claim Ref) charge {
-	return charge{at: event.At + event.Latency, Ref: claim, tokens: max(1, event.Tokens), replica: event.Replica}
+// chargeFor returns when a response with usage ends, and what it then reports. Limitador reads a cost of 0 as 1.
+func chargeFor(event *limiter.Event, ref Ref) (time.Duration, charge) {
+	return event.At + event.Latency, charge{Ref: ref, tokens: max(1, event.Tokens), replica: event.Replica}
 }
 
 // settle charges the responses that have ended by a time.
-func (g *group) settle(at time.Duration) {
-	for g.pending.due(at) {
-		c := g.pending.pop()
-		g.limits[c.Limit].spend(c.at, c.replica, c.Key, int64(c.tokens))
+func (g *Group) settle(at time.Duration) {
+	for g.pending.Due(at) {
+		landed, c := g.pending.Pop()
+		g.limits[c.Limit].spend(landed, c.replica, c.Key, int64(c.tokens))
 	}
 }
 
 // Enforce implements limiter.Group.
-func (g *group) Enforce(limit int, on bool) { g.limits[limit].unenforced = !on }
+func (g *Group) Enforce(limit int, on bool) { g.limits[limit].unenforced = !on }
 
 // Reset implements limiter.Group.
-func (g *group) Reset(at time.Duration, limit, replica int) {
+func (g *Group) Reset(at time.Duration, limit, replica int) {
 	g.settle(at - 1)
 	c := &g.limits[limit]
 	s := &c.replicas[replica]
@@ -188,7 +206,7 @@ func (g *group) Reset(at time.Duration, limit, replica int) {
 }
 
 // Remaining implements limiter.Group for the rate that is tightest per second.
-func (g *group) Remaining(at time.Duration, limit, replica int, key int32) float64 {
+func (g *Group) Remaining(at time.Duration, limit, replica int, key int32) float64 {
 	g.settle(at)
 	c := &g.limits[limit]
 	rate := Tightest(c.rates)
@@ -196,14 +214,14 @@ func (g *group) Remaining(at time.Duration, limit, replica int, key int32) float
 }
 
 // ClearStats implements limiter.Group.
-func (g *group) ClearStats() {
+func (g *Group) ClearStats() {
 	for _, c := range g.limits {
 		clear(c.worst)
 	}
 }
 
 // Stats implements limiter.Group.
-func (g *group) Stats() []limiter.Stats {
+func (g *Group) Stats() []limiter.Stats {
 	g.settle(limiter.Forever)
 	stats := make([]limiter.Stats, len(g.limits))
 	for i, c := range g.limits {

@@ -1,18 +1,20 @@
-package kuadrant
+package expr
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/ratelab/ratelab/limiter"
 )
 
+// PathAttributes say which way a request takes through a gateway.
+var PathAttributes = []string{"gateway", "listener", "route", "route.rule"}
+
+// HeaderPrefix starts the attribute of each header.
 const HeaderPrefix = "request.headers."
 
 // wellKnown lists what the gateway supplies under request, source and destination.
 var wellKnown = map[string][]string{
-	"request":     {"method", "path", "url_path", "query", "host", "scheme", "protocol", "useragent", "referer", "size", "headers", "grpc", "context_extensions"},
+	"request": {"method", "path", "url_path", "query", "host", "scheme", "protocol", "useragent", "referer",
+		"size", "headers", "grpc", "context_extensions"},
 	"source":      {"address", "remote_address", "port", "service", "principal", "certificate", "labels"},
 	"destination": {"address", "port", "service", "principal", "certificate", "labels"},
 }
@@ -21,7 +23,8 @@ var unmodelledAttributes = []string{"request.time", "request.id", "request.body"
 
 // fixedUses holds the attributes whose type does not depend on how an expression uses them.
 var fixedUses = map[string]use{
-	"request.size": asNumber, "source.port": asNumber, "destination.port": asNumber, "connection.id": asNumber, "connection.mtls": asBool,
+	"request.size": asNumber, "source.port": asNumber, "destination.port": asNumber, "connection.id": asNumber,
+	"connection.mtls": asBool,
 }
 
 // A derivation gives an attribute that the traffic leaves unset from another that it sets.
@@ -57,9 +60,10 @@ func before(separator string) func(string) (string, bool) {
 	}
 }
 
-// normal puts in lower case the attributes whose case means nothing: headers, and those that give the path.
-func normal(attribute string) string {
-	if lower := strings.ToLower(attribute); strings.HasPrefix(attribute, HeaderPrefix) || slices.Contains(pathAttributes, lower) {
+// Normalize puts in lower case the attributes whose case means nothing: headers, and PathAttributes.
+func Normalize(attribute string) string {
+	if lower := strings.ToLower(attribute); strings.HasPrefix(attribute, HeaderPrefix) ||
+		slices.Contains(PathAttributes, lower) {
 		return lower
 	}
 	return attribute
@@ -81,7 +85,7 @@ func (r Reference) IsUnknown() bool {
 }
 
 // IsMiscased reports whether it names a header in a way that the gateway never does.
-func (r Reference) IsMiscased() bool { return normal(r.Name()) != r.Name() }
+func (r Reference) IsMiscased() bool { return Normalize(r.Name()) != r.Name() }
 
 // alwaysPresent returns the part of the path that is there whatever the traffic sets.
 func (r Reference) alwaysPresent() []string {
@@ -94,7 +98,8 @@ func (r Reference) alwaysPresent() []string {
 // scope returns the path under which every attribute bears on the reference.
 // A test for a key fails without the map that would hold it, so its siblings count.
 func (r Reference) scope() []string {
-	if parent := r.Path[:len(r.Path)-1]; r.use == asPresence && r.failsIfAbsent() && len(parent) > len(r.alwaysPresent()) {
+	if parent := r.Path[:len(r.Path)-1]; r.use == asPresence && r.failsIfAbsent() &&
+		len(parent) > len(r.alwaysPresent()) {
 		return parent
 	}
 	return r.Path
@@ -131,7 +136,7 @@ func splitKeys(path []string, rest string) []string {
 
 // Reads reports whether an attribute of the traffic bears on the reference, itself or by a derivation.
 func (r Reference) Reads(attribute string) bool {
-	attribute = normal(attribute)
+	attribute = Normalize(attribute)
 	if _, ok := r.locate(attribute); ok {
 		return true
 	}
@@ -146,75 +151,14 @@ func (r Reference) Reads(attribute string) bool {
 	return false
 }
 
-// A Table gives the senders' attributes as the gateway would see them.
-type Table struct {
-	Senders   *limiter.Senders
-	spellings map[string][]string // the traffic's columns, by normal name
-	names     []string            // every attribute that some column gives, sorted
-	columns   map[string]limiter.Column
-	classesBy map[string][]int32 // by the attributes that they tell apart
+// CanRead reports whether any policy could read an attribute.
+func CanRead(attribute string) bool {
+	if slices.Contains(PathAttributes, Normalize(attribute)) {
+		return true
+	}
+	root, _, dotted := strings.Cut(attribute, ".")
+	return dotted && slices.Contains(roots, root) && !slices.Contains(unmodelledAttributes, attribute)
 }
 
-func NewTable(senders *limiter.Senders) *Table {
-	t := &Table{Senders: senders, spellings: map[string][]string{}, columns: map[string]limiter.Column{}, classesBy: map[string][]int32{}}
-	for _, name := range senders.Attributes() {
-		t.spellings[normal(name)] = append(t.spellings[normal(name)], name)
-		t.names = append(t.names, normal(name))
-	}
-	for name, d := range derivations {
-		if t.spellings[d.from] != nil {
-			t.names = append(t.names, name)
-		}
-	}
-	slices.Sort(t.names)
-	t.names = slices.Compact(t.names)
-	return t
-}
-
-// Classes sorts the senders by some attributes, once for all the expressions that read just those.
-func (t *Table) Classes(names []string) []int32 {
-	key := fmt.Sprintf("%q", names)
-	if t.classesBy[key] == nil {
-		var columns []limiter.Column
-		for _, name := range names {
-			columns = append(columns, t.Column(name))
-		}
-		t.classesBy[key] = classify(t.Senders.Count, columns)
-	}
-	return t.classesBy[key]
-}
-
-// Column returns an attribute with no value repeated, so that equal ids mean equal text and the reverse.
-func (t *Table) Column(name string) limiter.Column {
-	if column, made := t.columns[name]; made {
-		return column
-	}
-	column := limiter.Column{IDs: slices.Repeat([]int32{limiter.Unset}, t.Senders.Count)}
-	var values interner
-	fill := func(sources []string, derive func(string) (string, bool)) {
-		for _, source := range sources {
-			from := t.Senders.Columns[source]
-			column.Field = max(column.Field, from.Field)
-			values.reserve(len(from.Values))
-			ids := make([]int32, len(from.Values))
-			for i, value := range from.Values {
-				ids[i] = limiter.Unset
-				if derived, ok := derive(value); ok {
-					ids[i] = values.id(derived)
-				}
-			}
-			for sender, id := range from.IDs {
-				if id != limiter.Unset && column.IDs[sender] == limiter.Unset {
-					column.IDs[sender] = ids[id]
-				}
-			}
-		}
-	}
-	fill(t.spellings[name], same)
-	if d, derived := derivations[name]; derived {
-		fill(t.spellings[d.from], d.derive)
-	}
-	column.Values = values.texts
-	t.columns[name] = column
-	return column
-}
+// KnownUnder lists what the gateway supplies under a root such as "request".
+func KnownUnder(root string) []string { return wellKnown[root] }

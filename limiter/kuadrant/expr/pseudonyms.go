@@ -1,4 +1,4 @@
-package kuadrant
+package expr
 
 import (
 	"fmt"
@@ -29,7 +29,7 @@ const (
 	mostTriedAsSaved = 5000
 )
 
-// checkSecrets sets v.err if the result rests on what a pseudonym in the traffic has replaced.
+// checkSecrets sets v.Err if the result rests on what a pseudonym in the traffic has replaced.
 func (v *Evaluator) checkSecrets(sender int32, result ref.Val) {
 	if v.Err != nil {
 		return
@@ -37,7 +37,8 @@ func (v *Evaluator) checkSecrets(sender int32, result ref.Val) {
 	asRead := func(_ *input, text string) string { return text }
 	if name := v.withPseudonym(sender); name != "" && v.dependsOnCredentials(sender, asRead, result) {
 		v.Err = fmt.Errorf("`%s` needs the real value of %s, and the traffic has a pseudonym in its place\n"+
-			"  fix: replay the original traffic, or write the decisions file again with --show-secrets", v.Brief(), name)
+			"  fix: replay the original traffic, or write the decisions file again with --show-secrets", v.Brief(),
+			name)
 	} else if v.secrets.saved && v.secrets.needs == "" && v.secrets.triedAsSaved < mostTriedAsSaved {
 		v.tryAsSaved(sender, result)
 	}
@@ -121,7 +122,8 @@ func (v *Evaluator) dependsOnCredentials(sender int32, change func(*input, strin
 
 // splitPseudonyms returns a sender's inputs with a number for each pseudonym, the pseudonyms,
 // and those of them that are all of a value, or all that follows a scheme such as "Bearer".
-func (v *Evaluator) splitPseudonyms(sender int32, change func(*input, string) string) (rest string, found, whole []string) {
+func (v *Evaluator) splitPseudonyms(sender int32, change func(*input, string) string) (rest string, found,
+	whole []string) {
 	for i := range v.inputs {
 		if text, set := v.inputs[i].real(sender); set {
 			text = change(&v.inputs[i], text)
@@ -146,7 +148,7 @@ var literalWord = regexp.MustCompile(`(?:^|[ =^])([\w.-]+)`)
 // One that is all of a value may hold any separator, as "tenant:key" does.
 func (e *Expression) madeUpCredentials(whole bool) []string {
 	const filler = "7c0e5a1f9b3d8246"
-	all := append([]string{filler, filler + filler, strings.Repeat(filler+"-_.", 8) + filler}, e.Credentials...)
+	all := append([]string{filler, filler + filler, strings.Repeat(filler+"-_.", 8) + filler}, e.credentials...)
 	for _, literal := range e.literals {
 		if whole && !strings.Contains(literal, " ") {
 			all = append(all, filler+literal+filler)
@@ -204,16 +206,5 @@ func sameResult(first, second ref.Val, replace func(pseudonym string) string) bo
 	return first.Type() != types.BoolType || first == second // anything else fails, whatever it holds
 }
 
-func (r *resolver) findSecrets(f *findingList) {
-	var sentences []string
-	for _, v := range r.evaluators {
-		if v.secrets.needs != "" {
-			sentences = append(sentences, fmt.Sprintf("`%s` needs the real value of %s. "+
-				"A --decisions file has a pseudonym in its place, so to replay that file under this policy, "+
-				"write it with --show-secrets.", v.Brief(), v.secrets.needs))
-		}
-	}
-	if len(sentences) > 0 {
-		f.say("needs-secrets", "%s", slices.Min(sentences)) // one is reason enough
-	}
-}
+// NeedsRealValue returns an attribute whose pseudonym in a decisions file would change the result, or "".
+func (v *Evaluator) NeedsRealValue() string { return v.secrets.needs }

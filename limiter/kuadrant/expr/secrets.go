@@ -1,4 +1,4 @@
-package kuadrant
+package expr
 
 import (
 	"fmt"
@@ -21,7 +21,7 @@ func (s *scanner) scanLiteral(node ast.Expr, field secret.Field) {
 		return
 	}
 	text := textOf(node)
-	s.Credentials = append(s.Credentials, field.Credentials(text)...)
+	s.credentials = append(s.credentials, field.Credentials(text)...)
 	s.literals = append(s.literals, text)
 }
 
@@ -58,13 +58,13 @@ func (s *scanner) scanCompared(call ast.CallExpr) bool {
 
 // hide replaces the credentials that are written in the expression, wherever a text repeats them.
 func (e *Expression) hide(text string) string {
-	if len(e.Credentials) == 0 {
+	if len(e.credentials) == 0 {
 		return text
 	}
 	// One pass, with the longest first, since one credential may hold another.
 	var pairs []string
 	longestFirst := func(a, b string) int { return len(b) - len(a) }
-	for _, credential := range slices.SortedFunc(slices.Values(e.Credentials), longestFirst) {
+	for _, credential := range slices.SortedFunc(slices.Values(e.credentials), longestFirst) {
 		pairs = append(pairs, credential, secret.Pseudonym(credential))
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
@@ -72,22 +72,10 @@ func (e *Expression) hide(text string) string {
 
 // ToPaste formats the expression for a user to copy, which a pseudonym in it would spoil.
 func (e *Expression) ToPaste(format string) string {
-	if len(e.Credentials) > 0 {
+	if len(e.credentials) > 0 {
 		return ""
 	}
 	return fmt.Sprintf(format, e)
-}
-
-// HoldsCredentials reports whether a credential is written in one of the policies' expressions.
-func (p *Policies) HoldsCredentials() bool {
-	for _, l := range p.Limits {
-		for _, e := range slices.Concat(l.Policy.When, l.When, l.Counters) {
-			if len(e.Credentials) > 0 {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // ShownText returns a counter's value for a sender, as a report may show it.
@@ -99,7 +87,7 @@ func (v *Evaluator) ShownText(sender int32) string {
 	if !v.hidesSecrets() {
 		return text
 	}
-	credentials := slices.Clip(v.Credentials)
+	credentials := slices.Clip(v.credentials)
 	for i := range v.inputs {
 		value, _ := v.inputs[i].real(sender)
 		credentials = append(credentials, v.inputs[i].column.Field.Credentials(value)...)

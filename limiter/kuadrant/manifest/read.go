@@ -1,4 +1,5 @@
-package kuadrant
+// Package manifest converts between Kuadrant policies and their YAML, which it checks as a cluster would.
+package manifest
 
 import (
 	"cmp"
@@ -12,13 +13,17 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
+	"github.com/ratelab/ratelab/limiter/kuadrant/expr"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
 const gatewayGroup = "gateway.networking.k8s.io"
 
 var (
-	apiVersions = map[string]string{RequestKind: "kuadrant.io/v1", TokenKind: "kuadrant.io/v1alpha1"}
-	targetKinds = map[string][]string{RequestKind: {GatewayKind, "HTTPRoute", "GRPCRoute"}, TokenKind: {GatewayKind, "HTTPRoute"}}
+	apiVersions = map[string]string{policy.RequestKind: "kuadrant.io/v1", policy.TokenKind: "kuadrant.io/v1alpha1"}
+	targetKinds = map[string][]string{policy.RequestKind: {policy.GatewayKind, "HTTPRoute", "GRPCRoute"},
+		policy.TokenKind: {policy.GatewayKind, "HTTPRoute"}}
 )
 
 // A Document is one policy and the file that holds it. Its aliases must not be endless.
@@ -30,27 +35,27 @@ type Document struct {
 // IsPolicy reports whether a node is meant to be one RateLimitPolicy or TokenRateLimitPolicy.
 // One whose kind is missing or misspelled counts, so that it is not passed over in silence.
 func IsPolicy(node *yaml.Node) bool {
-	o := objectOf(node)
+	o := yamlnode.MappingOf(node)
 	// An Event, an owner reference and a CRD all name the kind, and are no policy.
-	if !o.get("spec").isSet() && !o.get("metadata").isSet() {
+	if !o.Get("spec").IsSet() && !o.Get("metadata").IsSet() {
 		return false
 	}
-	kind := o.scalar("kind")
-	group, _, _ := strings.Cut(o.scalar("apiVersion"), "/")
+	kind := o.Text("kind")
+	group, _, _ := strings.Cut(o.Text("apiVersion"), "/")
 	_, nearGroup := diag.Nearest(group, []string{"kuadrant.io"})
 	if apiVersions[kind] != "" {
 		return nearGroup || !strings.Contains(group, ".") // other gateways have kinds of these names too
 	}
-	_, nearKind := diag.Nearest(kind, Kinds)
-	return nearGroup && o.get("spec").isSet() && (nearKind || kind == "")
+	_, nearKind := diag.Nearest(kind, policy.Kinds)
+	return nearGroup && o.Get("spec").IsSet() && (nearKind || kind == "")
 }
 
 // Read takes documents that are applied to one cluster. An error is what the
-// cluster refuses or what is not modelled, and leaves the Policies unfit for a
+// cluster refuses or what is not modelled, and leaves the Set unfit for a
 // replay. A warning is what the cluster silently gets wrong.
-func Read(docs []Document) (*Policies, diag.List) {
-	r := &reader{expressions: map[expressionKey]*Expression{}}
-	var policies []*Policy
+func Read(docs []Document) (*policy.Set, diag.List) {
+	r := &reader{expressions: map[source]*expr.Expression{}}
+	var policies []*policy.Policy
 	position, fileOrder := map[string]int{}, map[string]int{}
 	for i, doc := range docs {
 		r.file = doc.File
@@ -61,40 +66,44 @@ func Read(docs []Document) (*Policies, diag.List) {
 		}
 		if earlier, repeated := position[p.String()]; repeated {
 			r.report(diag.Warning, policies[earlier].Position, ruleRepeatedPolicy,
-				fmt.Sprintf("%s comes again at %s:%d, which replaces this one when both are applied", p, p.File, p.Node.Line),
+				fmt.Sprintf("%s comes again at %s:%d, which replaces this one when both are applied", p, p.File,
+					p.Node.Line),
 				"give each policy a name of its own")
 			policies[earlier] = p
 			continue
 		}
 		position[p.String()], policies = len(policies), append(policies, p)
 	}
-	all := newPolicies(policies)
+	all := policy.NewSet(policies)
 	if !r.diagnostics.Has(diag.Error) {
 		r.checkMerging(all.Outcomes)
 	}
 	slices.SortStableFunc(r.diagnostics, func(a, b diag.Diagnostic) int {
-		return cmp.Or(cmp.Compare(fileOrder[a.File], fileOrder[b.File]), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+		return cmp.Or(cmp.Compare(fileOrder[a.File], fileOrder[b.File]), cmp.Compare(a.Line, b.Line),
+			cmp.Compare(a.Column, b.Column))
 	})
-	return all, slices.Compact(r.diagnostics) // an alias repeats its anchor's faults
+	return all, slices.Compact(r.diagnostics) // an alias repeats its anchor's problems
 }
 
 // policy returns nil for a document with no name or target to file it under.
-func (r *reader) policy(node *yaml.Node) *Policy {
+func (r *reader) policy(node *yaml.Node) *policy.Policy {
 	o, _ := r.mapping(node, "a policy", "apiVersion", "kind", "metadata", "spec", "status")
-	p := &Policy{Position: r.at(o.node), Document: o.node, Kind: o.scalar("kind")}
+	p := &policy.Policy{Position: r.at(o.Node), Document: o.Node, Kind: o.Text("kind")}
 	want := apiVersions[p.Kind]
 	if want == "" {
-		r.refuse(cmp.Or(o.get("kind").value, node), ruleField, "the kind is missing or misspelled, so the cluster will refuse this policy",
-			"write kind: "+english.WordSeries(Kinds, "or"))
+		r.refuse(cmp.Or(o.Get("kind").Value, node), ruleField,
+			"the kind is missing or misspelled, so the cluster will refuse this policy",
+			"write kind: "+english.WordSeries(policy.Kinds, "or"))
 		return nil
 	}
 	if version, ok := r.text(o, "the policy", "apiVersion", want); ok && version.Value != want {
-		r.refuse(version, ruleAPIVersion, fmt.Sprintf("Kuadrant 1.x serves %s as %s, not as %s", p.Kind, want, version.Value), "write apiVersion: "+want)
+		r.refuse(version, ruleAPIVersion, fmt.Sprintf("Kuadrant 1.x serves %s as %s, not as %s", p.Kind, want,
+			version.Value), "write apiVersion: "+want)
 	}
 	r.metadata(o, p)
-	r.status(o.child("status"), p)
+	r.status(o.Child("status"), p)
 	if f, ok := r.required(o, "the policy", "spec", "{targetRef: ..., limits: ...}"); ok {
-		r.spec(f.value, p)
+		r.spec(f.Value, p)
 	}
 	if p.Name == "" || p.Target.Name == "" {
 		return nil
@@ -102,123 +111,136 @@ func (r *reader) policy(node *yaml.Node) *Policy {
 	return p
 }
 
-func (r *reader) metadata(document object, p *Policy) {
+func (r *reader) metadata(document yamlnode.Mapping, p *policy.Policy) {
 	f, ok := r.required(document, "the policy", "metadata", "{name: my-limits}")
 	if !ok {
 		return
 	}
-	o, ok := r.mapping(f.value, "metadata")
+	o, ok := r.mapping(f.Value, "metadata")
 	if !ok {
 		return
 	}
-	p.Namespace = cmp.Or(o.scalar("namespace"), "default")
+	p.Namespace = cmp.Or(o.Text("namespace"), "default")
 	if name, ok := r.text(o, "metadata", "name", "my-limits"); ok {
 		p.Name, p.Node = name.Value, name
 		const label = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
 		if valid, _ := regexp.MatchString(`^`+label+`(\.`+label+`)*$`, p.Name); !valid || len(p.Name) > 253 {
-			r.refuse(name, ruleField, fmt.Sprintf("%q is no valid name, so the cluster will refuse this policy", p.Name),
+			r.refuse(name, ruleField,
+				fmt.Sprintf("%q is no valid name, so the cluster will refuse this policy", p.Name),
 				"use up to 253 lower-case letters, digits, - and ., with a letter or digit at each end")
 		}
 	}
-	if created := o.get("creationTimestamp"); created.isSet() {
+	if created := o.Get("creationTimestamp"); created.IsSet() {
 		var err error
-		if p.Created, err = time.Parse(time.RFC3339, created.value.Value); err != nil {
-			r.refuse(created.value, ruleField, "creationTimestamp is no timestamp", "write it as 2026-01-31T12:00:00Z, or remove it")
+		p.Created, err = time.Parse(time.RFC3339, created.Value.Value)
+		if err != nil {
+			r.refuse(created.Value, ruleField, "creationTimestamp is no timestamp",
+				"write it as 2026-01-31T12:00:00Z, or remove it")
 		}
 	}
 }
 
 // ruleKeys lists the fields that hold a policy's rules, in spec or in one of its blocks.
 func ruleKeys(kind string) []string {
-	if kind == TokenKind {
+	if kind == policy.TokenKind {
 		return []string{"limits", "when", "dataExtraction"}
 	}
 	return []string{"limits", "when"}
 }
 
-func (r *reader) spec(node *yaml.Node, p *Policy) {
+func (r *reader) spec(node *yaml.Node, p *policy.Policy) {
 	spec, ok := r.mapping(node, "spec", append(ruleKeys(p.Kind), "targetRef", "defaults", "overrides")...)
 	if !ok {
 		return
 	}
-	if f, ok := r.required(spec, "spec", "targetRef", "{group: "+gatewayGroup+", kind: HTTPRoute, name: my-route}"); ok {
-		r.target(f.value, p)
+	if f, ok := r.required(spec, "spec", "targetRef",
+		"{group: "+gatewayGroup+", kind: HTTPRoute, name: my-route}"); ok {
+		r.target(f.Value, p)
 	}
-	blocks := slices.DeleteFunc(slices.Clone(spec.fields), func(f field) bool {
-		return !f.isSet() || !slices.Contains([]string{"limits", "defaults", "overrides"}, f.key.Value)
+	blocks := slices.DeleteFunc(slices.Clone(spec.Entries), func(f yamlnode.Entry) bool {
+		return !f.IsSet() || !slices.Contains([]string{"limits", "defaults", "overrides"}, f.Key.Value)
 	})
 	if len(blocks) == 0 {
-		r.refuse(node, ruleLimits, "spec has none of limits, defaults and overrides, so the cluster will refuse this policy", "add a limit under spec.limits")
+		r.refuse(node, ruleLimits, "spec has none of limits, defaults and overrides, so the cluster will refuse this "+
+			"policy", "add a limit under spec.limits")
 	}
 	for i, block := range blocks {
 		if i > 0 {
-			r.refuse(block.key, ruleLimits, fmt.Sprintf("spec has both %s and %s, so the cluster will refuse this policy", blocks[0].key.Value, block.key.Value),
+			r.refuse(block.Key, ruleLimits, fmt.Sprintf("spec has both %s and %s, so the cluster will refuse this "+
+				"policy", blocks[0].Key.Value, block.Key.Value),
 				"keep one of limits, defaults and overrides; the other can be a policy of its own")
 		}
-		if block.key.Value == "limits" {
+		if block.Key.Value == "limits" {
 			r.rules(spec, "spec", p)
 		} else {
-			r.block(block, spec.get("when"), p)
+			r.block(block, spec.Get("when"), p)
 		}
 	}
 }
 
-func (r *reader) block(block, outerWhen field, p *Policy) {
-	what := "spec." + block.key.Value
+func (r *reader) block(block, outerWhen yamlnode.Entry, p *policy.Policy) {
+	what := "spec." + block.Key.Value
 	if len(r.list(outerWhen)) > 0 {
-		r.warn(outerWhen.key, ruleIgnoredWhen, fmt.Sprintf("spec.when is ignored beside %s, so the limits also apply to the requests that it leaves out", what),
+		r.warn(outerWhen.Key, ruleIgnoredWhen, fmt.Sprintf("spec.when is ignored beside %s, so the limits also apply "+
+			"to the requests that it leaves out", what),
 			"move when into "+what)
 	}
-	o, ok := r.mapping(block.value, what, append(ruleKeys(p.Kind), "strategy")...)
+	o, ok := r.mapping(block.Value, what, append(ruleKeys(p.Kind), "strategy")...)
 	if !ok {
 		return
 	}
-	p.Overrides, p.Merges = block.key.Value == "overrides", o.scalar("strategy") == "merge"
-	if f := o.get("strategy"); f.isSet() && !p.Merges && f.value.Value != "atomic" {
-		r.refuse(f.value, ruleField, fmt.Sprintf("there is no strategy %q, so the cluster will refuse this policy", f.value.Value), "write atomic or merge")
+	p.Overrides, p.Merges = block.Key.Value == "overrides", o.Text("strategy") == "merge"
+	if f := o.Get("strategy"); f.IsSet() && !p.Merges && f.Value.Value != "atomic" {
+		r.refuse(f.Value, ruleField, fmt.Sprintf("there is no strategy %q, so the cluster will refuse this policy",
+			f.Value.Value), "write atomic or merge")
 	}
 	r.rules(o, what, p)
 }
 
-func (r *reader) rules(o object, what string, p *Policy) {
-	p.When, p.WhenAt = r.predicates(o.get("when"), p.Kind), r.at(o.get("when").key)
-	var limits object
-	if f := o.get("limits"); f.isSet() {
+func (r *reader) rules(o yamlnode.Mapping, what string, p *policy.Policy) {
+	p.When, p.WhenAt = r.predicates(o.Get("when"), p.Kind), r.at(o.Get("when").Key)
+	var limits yamlnode.Mapping
+	if f := o.Get("limits"); f.IsSet() {
 		var ok bool
-		if limits, ok = r.mapping(f.value, what+".limits"); !ok {
+		limits, ok = r.mapping(f.Value, what+".limits")
+		if !ok {
 			return
 		}
 	}
-	for _, f := range limits.fields {
-		if f.isSet() {
+	for _, f := range limits.Entries {
+		if f.IsSet() {
 			p.Limits = append(p.Limits, r.limit(f, p))
 		} else {
-			r.warn(f.key, ruleNoRates, fmt.Sprintf("the limit %q is empty, so the cluster drops it", f.key.Value), "indent its rates under it, or remove it")
+			r.warn(f.Key, ruleNoRates, fmt.Sprintf("the limit %q is empty, so the cluster drops it", f.Key.Value),
+				"indent its rates under it, or remove it")
 		}
 	}
 	if len(p.Limits) == 0 {
-		r.refuse(cmp.Or(limits.node, o.node), ruleLimits, what+" holds no limit, so the cluster will refuse this policy", "add a limit under "+what+".limits")
+		r.refuse(cmp.Or(limits.Node, o.Node), ruleLimits,
+			what+" holds no limit, so the cluster will refuse this policy", "add a limit under "+what+".limits")
 	}
 }
 
-func (r *reader) target(node *yaml.Node, p *Policy) {
+func (r *reader) target(node *yaml.Node, p *policy.Policy) {
 	o, ok := r.mapping(node, "targetRef", "group", "kind", "name", "sectionName")
 	if !ok {
 		return
 	}
 	if group, ok := r.text(o, "targetRef", "group", gatewayGroup); ok && group.Value != gatewayGroup {
-		r.refuse(group, ruleTarget, fmt.Sprintf("a policy cannot target the group %q, so the cluster will refuse it", group.Value), "write group: "+gatewayGroup)
+		r.refuse(group, ruleTarget, fmt.Sprintf("a policy cannot target the group %q, so the cluster will refuse it",
+			group.Value), "write group: "+gatewayGroup)
 	}
 	kinds := targetKinds[p.Kind]
 	if kind, ok := r.text(o, "targetRef", "kind", "HTTPRoute"); ok && !slices.Contains(kinds, kind.Value) {
-		r.refuse(kind, ruleTarget, fmt.Sprintf("a %s cannot target the kind %q, so the cluster will refuse it", p.Kind, kind.Value),
+		r.refuse(kind, ruleTarget,
+			fmt.Sprintf("a %s cannot target the kind %q, so the cluster will refuse it", p.Kind, kind.Value),
 			"write "+english.WordSeries(kinds, "or"))
 	}
-	p.Target = Target{Kind: o.scalar("kind"), Namespace: p.Namespace}
+	p.Target = policy.Target{Kind: o.Text("kind"), Namespace: p.Namespace}
 	if name, ok := r.text(o, "targetRef", "name", "my-route"); ok {
 		p.Target.Name = name.Value
 	}
-	if o.get("sectionName").isSet() {
+	if o.Get("sectionName").IsSet() {
 		if section, ok := r.text(o, "targetRef", "sectionName", "my-section"); ok {
 			p.Target.Section = section.Value
 		}
@@ -226,29 +248,35 @@ func (r *reader) target(node *yaml.Node, p *Policy) {
 }
 
 // status explains a saved status that says the policy was not at work.
-func (r *reader) status(status object, p *Policy) {
-	for _, node := range elements(status.get("conditions").value) {
-		condition := objectOf(node)
-		kind, reason := condition.scalar("type"), condition.scalar("reason")
-		if !strings.EqualFold(condition.scalar("status"), "false") || kind != "Accepted" && kind != "Enforced" {
+func (r *reader) status(status yamlnode.Mapping, p *policy.Policy) {
+	for _, node := range yamlnode.Items(status.Get("conditions").Value) {
+		condition := yamlnode.MappingOf(node)
+		kind, reason := condition.Text("type"), condition.Text("reason")
+		if !strings.EqualFold(condition.Text("status"), "false") || kind != "Accepted" && kind != "Enforced" {
 			continue
 		}
-		at := cmp.Or(condition.get("reason").value, node)
-		if reason == "MissingDependency" && strings.Contains(condition.scalar("message"), "validation has not finished") {
+		at := cmp.Or(condition.Get("reason").Value, node)
+		if reason == "MissingDependency" && strings.Contains(condition.Text("message"), "validation has not finished") {
 			r.warn(at, ruleFlapping,
-				"the status says MissingDependency because validation has not finished, but nothing is missing: operator 1.3.0 forgets a TokenRateLimitPolicy's "+
-					"validation between passes, so the policy flaps without end, and while it is down requests pass uncounted and counters may be lost",
-				"upgrade the Kuadrant operator to 1.3.1, or to 1.4.0 or later; a restart does not help. `ratelab run llm-flapping` shows how much gets through")
+				"the status says MissingDependency because validation has not finished, but nothing is missing: "+
+					"operator 1.3.0 forgets a TokenRateLimitPolicy's "+
+					"validation between passes, so the policy flaps without end, and while it is down requests pass "+
+					"uncounted and counters may be lost",
+				"upgrade the Kuadrant operator to 1.3.1, or to 1.4.0 or later; a restart does not help. `ratelab run "+
+					"llm-flapping` shows how much gets through")
 			continue
 		}
-		r.warn(at, ruleNotEnforced, fmt.Sprintf("the saved status of %s says %s=False (%s); a replay assumes that the policy is accepted", p, kind, reason),
+		r.warn(at, ruleNotEnforced, fmt.Sprintf("the saved status of %s says %s=False (%s); a replay assumes that "+
+			"the policy is accepted", p, kind, reason),
 			cmp.Or(statusFixes[reason], "see the condition's message"))
 	}
 }
 
 var statusFixes = map[string]string{
-	"MissingDependency":    "install what was absent when the operator started (Gateway API, a gateway provider or the Limitador operator), then restart the operator",
-	"InvalidCelExpression": "correct the predicate that the message names; one that reads auth needs an AuthPolicy on the route",
-	"Overridden":           "give ratelab the policies that override it too",
-	"TargetNotFound":       "create the target in the policy's namespace, or correct targetRef",
+	"MissingDependency": "install what was absent when the operator started (Gateway API, a gateway provider or " +
+		"the Limitador operator), then restart the operator",
+	"InvalidCelExpression": "correct the predicate that the message names; one that reads auth needs an AuthPolicy " +
+		"on the route",
+	"Overridden":     "give ratelab the policies that override it too",
+	"TargetNotFound": "create the target in the policy's namespace, or correct targetRef",
 }

@@ -1,4 +1,4 @@
-package kuadrant
+package manifest
 
 // What the cluster refuses, or what is not modelled.
 const (

@@ -1,4 +1,4 @@
-package kuadrant
+package manifest
 
 import (
 	"bytes"
@@ -8,15 +8,17 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/yamlnode"
+	"github.com/ratelab/ratelab/limiter/kuadrant/counter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
-// YAML returns the policies as documents to apply, without what a server sets.
-func (p *Policies) YAML() ([]byte, error) {
+// Write returns the policies as documents to apply, with new rates by limit, and without what a server sets.
+func Write(set *policy.Set, rates [][]counter.Rate) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	for _, policy := range p.Policies {
-		if err := encoder.Encode(p.document(policy)); err != nil {
+	for _, p := range set.Policies {
+		if err := encoder.Encode(rewrite(set, p, rates)); err != nil {
 			return nil, err
 		}
 	}
@@ -24,36 +26,39 @@ func (p *Policies) YAML() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func (p *Policies) document(source *Policy) *yaml.Node {
-	document := objectOf(expand(source.Document))
+func rewrite(set *policy.Set, source *policy.Policy, rates [][]counter.Rate) *yaml.Node {
+	document := yamlnode.MappingOf(expand(source.Document))
 	keep(document, func(key string) bool { return key != "status" })
 
 	kept := []string{"name", "namespace", "labels", "annotations"}
 	// Age decides between policies on one target, so without it they would read back differently. A server ignores it.
-	if len(slices.DeleteFunc(slices.Clone(p.attached[source.Target]), func(rival *Policy) bool { return rival.Kind != source.Kind })) > 1 {
+	if set.SharesTarget(source) {
 		kept = append(kept, "creationTimestamp")
 	}
-	metadata := document.child("metadata")
-	keep(metadata.child("annotations"), func(key string) bool { return key != "kubectl.kubernetes.io/last-applied-configuration" })
+	metadata := document.Child("metadata")
+	keep(metadata.Child("annotations"),
+		func(key string) bool { return key != "kubectl.kubernetes.io/last-applied-configuration" })
 	keep(metadata, func(key string) bool {
-		return slices.Contains(kept, key) && (metadata.scalar(key) != "" || len(metadata.child(key).fields) > 0)
+		return slices.Contains(kept, key) && (metadata.Text(key) != "" || len(metadata.Child(key).Entries) > 0)
 	})
 
-	block := document.child("spec")
+	block := document.Child("spec")
 	for _, name := range []string{"defaults", "overrides"} {
-		if block.get(name).isSet() {
-			block = block.child(name)
+		if block.Get(name).IsSet() {
+			block = block.Child(name)
 		}
 	}
-	for i, f := range slices.DeleteFunc(block.child("limits").fields, func(f field) bool { return !f.isSet() }) {
-		l, entries := source.Limits[i], elements(objectOf(f.value).get("rates").value)
+	limits := slices.DeleteFunc(block.Child("limits").Entries, func(f yamlnode.Entry) bool { return !f.IsSet() })
+	for i, f := range limits {
+		l, entries := source.Limits[i], yamlnode.Items(yamlnode.MappingOf(f.Value).Get("rates").Value)
 		for which, r := range l.Rates {
-			if now := p.rates[l.Index][which].Limit; now != r.Limit {
-				*objectOf(entries[r.Entry]).get("limit").value = yaml.Node{Kind: yaml.ScalarNode, Value: strconv.FormatInt(now, 10)}
+			if now := rates[l.Index][which].Limit; now != r.Limit {
+				number := yamlnode.MappingOf(entries[r.Entry]).Get("limit").Value
+				*number = yaml.Node{Kind: yaml.ScalarNode, Value: strconv.FormatInt(now, 10)}
 			}
 		}
 	}
-	return document.node
+	return document.Node
 }
 
 // expand copies a node with its aliases written out, so that one number can change alone.
@@ -61,23 +66,23 @@ func (p *Policies) document(source *Policy) *yaml.Node {
 func expand(node *yaml.Node) *yaml.Node {
 	node = yamlnode.Unalias(node)
 	copied := &yaml.Node{Kind: node.Kind, Tag: node.Tag, Value: node.Value, Style: node.Style &^ yaml.FlowStyle}
-	for _, element := range elements(node) {
+	for _, element := range yamlnode.Items(node) {
 		copied.Content = append(copied.Content, expand(element))
 	}
-	for _, f := range objectOf(node).fields {
-		copied.Content = append(copied.Content, expand(f.key), expand(f.value))
+	for _, f := range yamlnode.MappingOf(node).Entries {
+		copied.Content = append(copied.Content, expand(f.Key), expand(f.Value))
 	}
 	return copied
 }
 
-func keep(o object, wanted func(key string) bool) {
-	if len(o.fields) == 0 {
+func keep(o yamlnode.Mapping, wanted func(key string) bool) {
+	if len(o.Entries) == 0 {
 		return
 	}
-	o.node.Content = nil
-	for _, f := range o.fields {
-		if wanted(f.key.Value) {
-			o.node.Content = append(o.node.Content, f.key, f.value)
+	o.Node.Content = nil
+	for _, f := range o.Entries {
+		if wanted(f.Key.Value) {
+			o.Node.Content = append(o.Node.Content, f.Key, f.Value)
 		}
 	}
 }

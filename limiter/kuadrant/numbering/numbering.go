@@ -1,4 +1,5 @@
-package kuadrant
+// Package numbering gives dense numbers to combinations of values that already have numbers.
+package numbering
 
 import (
 	"slices"
@@ -6,33 +7,12 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// An interner numbers distinct texts in the order that they are met.
-type interner struct {
-	texts []string
-	ids   map[string]int32
-}
-
-func (in *interner) reserve(n int) {
-	if in.ids == nil {
-		in.texts, in.ids = make([]string, 0, n), make(map[string]int32, n)
-	}
-}
-
-func (in *interner) id(text string) int32 {
-	id, known := in.ids[text]
-	if !known {
-		in.reserve(0)
-		id = int32(len(in.texts))
-		in.ids[text], in.texts = id, append(in.texts, text)
-	}
-	return id
-}
-
-// A Sparse array pays only for the pages in use, since one route's limit meets few of a cluster's senders.
+// A Sparse array allocates only the pages in use, since one route's limit meets few of a cluster's senders.
 type Sparse[T any] struct{ pages []*[pageSize]T }
 
 const pageSize = 32
 
+// At returns an element, which starts as the zero value.
 func (s *Sparse[T]) At(i int32) *T {
 	page := int(i / pageSize)
 	if missing := page + 1 - len(s.pages); missing > 0 {
@@ -45,18 +25,20 @@ func (s *Sparse[T]) At(i int32) *T {
 }
 
 // Pairs numbers distinct pairs of small numbers in the order that they are met.
-// Mostly the second decides the first, as a user does a tier, and nothing is hashed.
+// The second number usually has just one first, as a user has one tier, and then nothing is hashed.
 type Pairs struct {
 	Count  int32
 	firsts Sparse[partner] // by second number
 	others map[[2]int32]int32
 }
 
+// A partner is the first number with which a second was first seen.
 type partner struct {
 	first int32
 	id    int32 // plus one, so that the zero partner is none
 }
 
+// ID returns the number of a pair, and adds the pair if it is new. The second must not be negative.
 func (p *Pairs) ID(first, second int32) int32 {
 	usual := p.firsts.At(second)
 	if usual.id == 0 {
@@ -78,8 +60,8 @@ func (p *Pairs) ID(first, second int32) int32 {
 	return id
 }
 
-// classify gives each sender a class, from -1 up, for the values that it has in some columns.
-func classify(senders int, columns []limiter.Column) []int32 {
+// Classify gives each sender a class, from -1 up, for the values that it has in some columns.
+func Classify(senders int, columns []limiter.Column) []int32 {
 	if len(columns) == 0 {
 		return make([]int32, senders)
 	}

@@ -1,13 +1,11 @@
-package kuadrant
+package policy
 
 import (
 	"fmt"
 	"slices"
-
-	"github.com/ratelab/ratelab/internal/diag"
 )
 
-// An Effective policy is what one kind's policies on a path come to.
+// Effective is what one kind's policies on a path come to.
 type Effective struct {
 	Limits []*Limit
 	Guard  *Policy // whose top-level when guards all the limits, if any does
@@ -77,14 +75,17 @@ type Displacement struct {
 	Whole         bool     // nothing of it was left
 }
 
+// NewOutcomes returns the outcomes of no path.
 func NewOutcomes() *Outcomes {
 	return &Outcomes{Applied: map[*Policy]bool{}, byRivals: map[[2]*Policy]*Displacement{}}
 }
 
+// Add takes in what became of the policies on one path.
 func (o *Outcomes) Add(e Effective) {
 	for _, l := range e.Limits {
 		o.Applied[l.Policy] = true
-		if pair := [2]*Policy{e.Guard, l.Policy}; e.Guard != nil && e.Guard != l.Policy && !slices.Contains(o.Guarded, pair) {
+		pair := [2]*Policy{e.Guard, l.Policy}
+		if e.Guard != nil && e.Guard != l.Policy && !slices.Contains(o.Guarded, pair) {
 			o.Guarded = append(o.Guarded, pair)
 		}
 	}
@@ -135,34 +136,10 @@ func (t Target) depth() int {
 	return depth
 }
 
-func (r *reader) checkMerging(o *Outcomes) {
-	reported := map[*Policy]bool{}
-	for _, d := range o.Displacements {
-		if !d.Whole || reported[d.Loser] {
-			continue
-		}
-		reported[d.Loser] = true
-		message, fix := d.String(), "remove one of the two, or combine their limits in one policy"
-		if o.Applied[d.Loser] {
-			message += "; it still applies elsewhere"
-		} else {
-			message += ", so none of its limits applies"
-		}
-		if first := d.Earlier(); !first.Merges {
-			fix = fmt.Sprintf("to apply both, put the limits of %s under %s with `strategy: merge`", first.ID(), map[bool]string{false: "defaults", true: "overrides"}[first.Overrides])
-		}
-		r.report(diag.Warning, d.Loser.Position, RuleDisplaced, message, fix)
-	}
-	for _, pair := range o.Guarded {
-		r.report(diag.Warning, pair[0].WhenAt, ruleMergedWhen,
-			fmt.Sprintf("after merging, this when also guards the limits of %s, in place of any top-level when of its own", pair[1]),
-			"move these predicates into each limit's own when")
-	}
-}
-
-// Earlier returns the policy whose mode decided the defeat.
+// Earlier returns the one of the two policies whose mode decided between them.
 func (d *Displacement) Earlier() *Policy {
-	if order := d.Loser.Target.depth() - d.Winner.Target.depth(); order < 0 || order == 0 && compareAge(d.Loser, d.Winner) < 0 {
+	if order := d.Loser.Target.depth() - d.Winner.Target.depth(); order < 0 || order == 0 &&
+		compareAge(d.Loser, d.Winner) < 0 {
 		return d.Loser
 	}
 	return d.Winner

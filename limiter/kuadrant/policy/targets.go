@@ -1,4 +1,4 @@
-package kuadrant
+package policy
 
 import (
 	"cmp"
@@ -10,8 +10,10 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/kuadrant/expr"
 )
 
+// GatewayKind is the kind of target that is not a route.
 const GatewayKind = "Gateway"
 
 // A Target is what a policy attaches to. The zero target is one that no policy names.
@@ -39,9 +41,6 @@ func (t Target) String() string {
 // A Path is the most specific targets that a request passes.
 type Path struct{ Gateway, Route Target }
 
-// The attributes that say which path a request takes.
-var pathAttributes = []string{"gateway", "listener", "route", "route.rule"}
-
 // A level is the gateways, or the routes, that policies name.
 type level struct {
 	attribute, sectionAttribute string
@@ -51,7 +50,8 @@ type level struct {
 }
 
 func newLevel(attribute, sectionAttribute string) *level {
-	return &level{attribute: attribute, sectionAttribute: sectionAttribute, sections: map[Target][]string{}, byName: map[string][]Target{}}
+	return &level{attribute: attribute, sectionAttribute: sectionAttribute, sections: map[Target][]string{},
+		byName: map[string][]Target{}}
 }
 
 func (l *level) add(t Target) {
@@ -94,7 +94,7 @@ func (l *level) targets() []Target {
 }
 
 // match returns the target that a sender's attributes name.
-func (l *level) match(t *Table, sender int32) (Target, error) {
+func (l *level) match(t *expr.Table, sender int32) (Target, error) {
 	name, _ := t.Column(l.attribute).Value(sender)
 	candidates := l.wholes
 	if name != "" {
@@ -124,16 +124,17 @@ func (l *level) match(t *Table, sender int32) (Target, error) {
 }
 
 func ambiguous(attribute, value string, choices []string, senders *limiter.Senders) error {
-	fault := "leaves " + attribute + " unset"
+	problem := "leaves " + attribute + " unset"
 	if value != "" {
-		fault = fmt.Sprintf("has the %s %q", attribute, value)
+		problem = fmt.Sprintf("has the %s %q", attribute, value)
 	}
 	fix := "set " + attribute + " under each stream's attributes"
 	if senders.FromTrace {
 		fix = fmt.Sprintf("give every row a %s (--column %[1]s=NAME maps a column)", attribute)
 	}
-	return fmt.Errorf("some of the traffic %s, which could mean %s: the policies name each of them\n  fix: %s, as one of those or as another that no policy names",
-		fault, words.Printable(Series(choices, "or")), fix)
+	return fmt.Errorf("some of the traffic %s, which could mean %s: the policies name each of them\n  fix: %s, as "+
+		"one of those or as another that no policy names",
+		problem, words.Printable(Series(choices, "or")), fix)
 }
 
 // MostNamed is how many of one thing a message names before it only counts them.
@@ -189,4 +190,27 @@ func (t *topology) along(p Path, kind string) []*Policy {
 		}
 	}
 	return policies
+}
+
+// PathOf returns a sender's path, and the name of the route that its counters belong to.
+func (t *topology) PathOf(table *expr.Table, sender int32) (Path, string, error) {
+	gateway, err := t.gateways.match(table, sender)
+	if err != nil {
+		return Path{}, "", err
+	}
+	route, err := t.routes.match(table, sender)
+	if err != nil {
+		return Path{}, "", err
+	}
+	if route != (Target{}) {
+		return Path{gateway, route}, t.routes.spell(route), nil
+	}
+	name, _ := table.Column(t.routes.attribute).Value(sender)
+	return Path{Gateway: gateway}, name, nil
+}
+
+// SharesTarget reports whether another policy of the same kind has the same target.
+func (t *topology) SharesTarget(p *Policy) bool {
+	return slices.ContainsFunc(t.attached[p.Target],
+		func(other *Policy) bool { return other != p && other.Kind == p.Kind })
 }

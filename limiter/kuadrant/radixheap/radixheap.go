@@ -1,111 +1,124 @@
-package kuadrant
+// Package radixheap is a priority queue of values that fall due at given times.
+//
+// It is used in place of container/heap because every admitted request under a token limit passes through it.
+// A radix heap needs time never to move back, and in return it hardly compares and does not allocate once warm.
+// BenchmarkHeap compares the two.
+package radixheap
 
 import (
 	"math/bits"
 	"time"
 )
 
-// A charge is the usage of a response that has yet to end.
-type charge struct {
-	at time.Duration
-	Ref
-	tokens  int32
-	replica uint8
-}
-
+// A time is read as a number in base 64.
 const (
 	digitBits = 6
 	digits    = (63 + digitBits - 1) / digitBits
 	chunkSize = 16
 )
 
-// A queue gives charges back earliest first. It is a radix heap, which needs
-// time never to move back and in return hardly compares: a charge waits in the
-// bucket of the highest digit in which its time differs from a time already past.
-type queue struct {
-	base     time.Duration
-	earliest time.Duration // of all, if there is any
-	levels   uint16        // a bit for each digit that has a slot in use
-	inUse    [digits]uint64
-	buckets  [digits][1 << digitBits]bucket
-	spare    *chunk
+// A Heap gives values back earliest first. The zero Heap is empty and ready to use.
+//
+// A value waits in the bucket of the highest digit in which its time differs from base.
+type Heap[T any] struct {
+	base     time.Duration  // a time that has already been popped
+	earliest time.Duration  // of all the values, if there is any
+	levels   uint16         // a bit for each position of a digit that has a bucket in use
+	inUse    [digits]uint64 // for each position, a bit for each bucket in use
+	buckets  [digits][1 << digitBits]bucket[T]
+	spare    *chunk[T]
 }
 
-// A bucket is a stack of charges. Only its top chunk may have room.
-type bucket struct {
+type entry[T any] struct {
+	at    time.Duration
+	value T
+}
+
+// A bucket is a stack of entries. Only its top chunk may have room.
+type bucket[T any] struct {
 	earliest time.Duration
 	size     uint
-	top      *chunk
+	top      *chunk[T]
 }
 
-// Chunks pass from slot to slot, so that memory follows what is in flight and is read in runs.
-type chunk struct {
-	charges [chunkSize]charge
-	next    *chunk
+// Chunks are passed from bucket to bucket, so the memory in use follows the number of waiting values.
+type chunk[T any] struct {
+	entries [chunkSize]entry[T]
+	next    *chunk[T]
 }
 
-func (q *queue) due(at time.Duration) bool { return q.earliest <= at && q.levels != 0 }
+// Due reports whether any value falls due at or before a time.
+func (h *Heap[T]) Due(at time.Duration) bool { return h.earliest <= at && h.levels != 0 }
 
-func (q *queue) push(c charge) {
-	if q.levels == 0 || c.at < q.earliest {
-		q.earliest = c.at
+// Push adds a value. Its time must not be negative, nor earlier than one that Pop has returned.
+func (h *Heap[T]) Push(at time.Duration, value T) {
+	if h.levels == 0 || at < h.earliest {
+		h.earliest = at
 	}
-	q.insert(c)
+	h.insert(at, value)
 }
 
-func (q *queue) insert(c charge) {
-	level := uint(bits.Len64(uint64(c.at^q.base)|1)-1) / digitBits
-	digit := uint64(c.at) >> (level * digitBits) % (1 << digitBits)
-	s := &q.buckets[level][digit]
-	if s.size%chunkSize == 0 {
-		if q.spare == nil {
-			q.spare = new(chunk)
+// Pop removes the earliest value. The heap must not be empty.
+func (h *Heap[T]) Pop() (time.Duration, T) {
+	level, b := h.first()
+	if level > 0 && b.size > 1 {
+		// With the earliest as the new base, the bucket's entries spread over lower levels, and it lands on the lowest.
+		h.base = b.earliest
+		for b.size > 0 {
+			e := h.take(level, b)
+			h.insert(e.at, e.value)
 		}
-		fresh := q.spare
-		q.spare, fresh.next, s.top = fresh.next, s.top, fresh
+		level, b = h.first()
 	}
-	if s.size == 0 {
-		s.earliest = c.at
-		q.inUse[level] |= 1 << digit
-		q.levels |= 1 << level
+	e := h.take(level, b)
+	if h.levels != 0 {
+		_, b = h.first()
+		h.earliest = b.earliest
 	}
-	s.earliest, s.top.charges[s.size%chunkSize] = min(s.earliest, c.at), c
-	s.size++
+	return e.at, e.value
 }
 
-func (q *queue) first() (level int, s *bucket) {
-	level = bits.TrailingZeros16(q.levels)
-	return level, &q.buckets[level][bits.TrailingZeros64(q.inUse[level])]
+func (h *Heap[T]) insert(at time.Duration, value T) {
+	level := uint(bits.Len64(uint64(at^h.base)|1)-1) / digitBits
+	digit := uint64(at) >> (level * digitBits) % (1 << digitBits)
+	b := &h.buckets[level][digit]
+	if b.size%chunkSize == 0 {
+		if h.spare == nil {
+			h.spare = new(chunk[T])
+		}
+		fresh := h.spare
+		h.spare = fresh.next
+		fresh.next = b.top
+		b.top = fresh
+	}
+	if b.size == 0 {
+		b.earliest = at
+		h.inUse[level] |= 1 << digit
+		h.levels |= 1 << level
+	}
+	b.earliest = min(b.earliest, at)
+	b.top.entries[b.size%chunkSize] = entry[T]{at, value}
+	b.size++
 }
 
-// take removes any one charge from the first slot of a level.
-func (q *queue) take(level int, s *bucket) charge {
-	s.size--
-	top := s.top
-	if s.size%chunkSize == 0 {
-		s.top, top.next, q.spare = top.next, q.spare, top
+// first returns the bucket that holds the earliest value.
+func (h *Heap[T]) first() (level int, b *bucket[T]) {
+	level = bits.TrailingZeros16(h.levels)
+	return level, &h.buckets[level][bits.TrailingZeros64(h.inUse[level])]
+}
+
+// take removes any one entry from the first bucket of a level. The entry is valid until the next insert.
+func (h *Heap[T]) take(level int, b *bucket[T]) *entry[T] {
+	b.size--
+	top := b.top
+	if b.size%chunkSize == 0 {
+		b.top, top.next, h.spare = top.next, h.spare, top
 	}
-	if s.size == 0 {
-		if q.inUse[level] &= q.inUse[level] - 1; q.inUse[level] == 0 {
-			q.levels &^= 1 << level
+	if b.size == 0 {
+		h.inUse[level] &= h.inUse[level] - 1
+		if h.inUse[level] == 0 {
+			h.levels &^= 1 << level
 		}
 	}
-	return top.charges[s.size%chunkSize]
-}
-
-func (q *queue) pop() charge {
-	level, s := q.first()
-	if level > 0 && s.size > 1 {
-		// Seen from the earliest of them, the slot's charges differ in lower digits, and it lands on the lowest.
-		for q.base = s.earliest; s.size > 0; {
-			q.insert(q.take(level, s))
-		}
-		level, s = q.first()
-	}
-	c := q.take(level, s)
-	if q.levels != 0 {
-		_, s = q.first()
-		q.earliest = s.earliest
-	}
-	return c
+	return &top.entries[b.size%chunkSize]
 }

@@ -1,4 +1,4 @@
-package kuadrant
+package rustcel
 
 import (
 	"slices"

@@ -1,4 +1,4 @@
-package kuadrant
+package rustcel
 
 import (
 	"errors"
@@ -19,7 +19,7 @@ const selectField, checkKey = "_._", "{_:}"
 // coreFunctions are those of Rust's CEL itself.
 var coreFunctions = map[string]function{
 	"size": unary(size), ".size": unary(size),
-	"int": unary(toInt), "uint": unary(toUint), "double": unary(toDouble), "string": unary(toString),
+	"int": unary(toInt), "uint": unary(toUint), "double": unary(toDouble), "string": unary(ToString),
 	"bytes": unary(func(v ref.Val) ref.Val { return v.ConvertToType(types.BytesType) }),
 
 	".contains": textTest(infallible(strings.Contains)), ".matches": textTest(matches),
@@ -127,8 +127,8 @@ func toDouble(v ref.Val) ref.Val {
 
 var infinities = strings.NewReplacer("+Inf", "inf", "-Inf", "-inf")
 
-// toString fails on a boolean, and writes a double with no exponent.
-func toString(v ref.Val) ref.Val {
+// ToString is the gateway's string(). It returns nil for a boolean, and writes a double with no exponent.
+func ToString(v ref.Val) ref.Val {
 	switch v := v.(type) {
 	case types.String, types.Int, types.Uint, types.Timestamp, types.Duration:
 		return v.ConvertToType(types.StringType)

@@ -1,4 +1,4 @@
-package kuadrant
+package rustcel
 
 import (
 	"cel.dev/cel-go/common/types"
@@ -57,7 +57,7 @@ func hasValue(v ref.Val) ref.Val {
 func mustBeOptional(v ref.Val) *types.Optional {
 	optional, ok := v.(*types.Optional)
 	if !ok {
-		stop(crashesGateway, "call value, or and orValue only on an optional value, such as request.headers[?'x-team']")
+		stop(CrashesGateway, "call value, or and orValue only on an optional value, such as request.headers[?'x-team']")
 	}
 	return optional
 }

@@ -1,4 +1,4 @@
-package kuadrant
+package rustcel
 
 import (
 	"regexp"
@@ -48,7 +48,7 @@ func withUnicodeClasses(part string) string {
 		case `\D`:
 			return `\P{Nd}`
 		case `\b`, `\B`, `\S`, `\W`:
-			stop(beyondModel, "write the pattern without "+inner)
+			stop(NotModelled, "write the pattern without "+inner)
 		}
 		return inner
 	})

@@ -1,4 +1,9 @@
-package kuadrant
+// Package rustcel makes cel-go evaluate an expression as Kuadrant's gateway does.
+//
+// The gateway evaluates with Rust's CEL, which differs from cel-go in most functions and in a few operators.
+// So cel-go runs an expression after those calls are pointed at the functions here.
+// bench/upstream/limitador compares the results with those of Rust's CEL.
+package rustcel
 
 import (
 	"maps"
@@ -14,10 +19,6 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/parser"
 )
-
-// The gateway evaluates with Rust's CEL, which differs from cel-go in most functions and in a few operators.
-// So cel-go runs an expression after those calls are pointed at the functions here.
-// bench/upstream/limitador holds the result against Rust's CEL.
 
 // A function takes its arguments after its receiver, if it has one. It returns nil to fail.
 type function func(args []ref.Val) ref.Val
@@ -44,6 +45,20 @@ var gatewayMacros = cel.Macros(parser.ExistsOneMacroNew,
 
 func noExpansion(cel.MacroExprFactory, ast.Expr, []ast.Expr) (ast.Expr, *cel.Error) { return nil, nil }
 
+// Syntax gives the options with which cel-go parses what the gateway parses.
+func Syntax() []cel.EnvOption { return []cel.EnvOption{cel.OptionalTypes(), gatewayMacros} }
+
+var parserEnv = sync.OnceValue(func() *cel.Env { return MustEnv(Syntax()...) })
+
+// MustEnv returns an environment with options on which no input bears, so that an error is a bug.
+func MustEnv(options ...cel.EnvOption) *cel.Env {
+	env, err := cel.NewEnv(options...)
+	if err != nil {
+		panic(err)
+	}
+	return env
+}
+
 var gatewayEnv = sync.OnceValue(func() *cel.Env {
 	options := []cel.EnvOption{
 		cel.EnableErrorOnBadPresenceTest(true),
@@ -65,17 +80,25 @@ var gatewayEnv = sync.OnceValue(func() *cel.Env {
 				return types.NoSuchOverloadErr()
 			})))
 	}
-	return newEnv(options...)
+	return MustEnv(options...)
 })
 
 // repeatedSigns finds runs of ! and of -, and the strings and comments in which they mean nothing.
 var repeatedSigns = regexp.MustCompile(`(?s)[rR]'[^']*'|[rR]"[^"]*"|'''.*?'''|""".*?"""|` +
 	`'(\\.|[^'])*'|"(\\.|[^"])*"|//[^\n]*|!(\s*!)+|[-+*/%<>=&|?:,(\[{]\s*-(\s*-)+`)
 
-// plan makes the program that evaluates the expression as the gateway does.
-func (e *Expression) plan(options []cel.ProgramOption) (cel.Program, error) {
+// A Program evaluates an expression as the gateway does.
+type Program struct {
+	cel.Program
+	MissingFunction string // a function in it that the gateway does not have
+	Unmodelled      string // a form of call in it whose result is not known
+}
+
+// Compile makes a program. Like the gateway, it checks no types.
+func Compile(source string, options ...cel.ProgramOption) (Program, error) {
+	var p Program
 	// Rust's CEL reads !!x as !x, and --x as -x. What comes before a minus tells a sign from a subtraction.
-	text := repeatedSigns.ReplaceAllStringFunc("("+e.text+"\n)", func(match string) string {
+	text := repeatedSigns.ReplaceAllStringFunc("("+source+"\n)", func(match string) string {
 		switch {
 		case strings.HasPrefix(match, "!"):
 			return "!"
@@ -84,9 +107,9 @@ func (e *Expression) plan(options []cel.ProgramOption) (cel.Program, error) {
 		}
 		return match
 	})
-	tree, issues := counterEnv().Parse(text)
+	tree, issues := parserEnv().Parse(text)
 	if issues.Err() != nil {
-		return nil, issues.Err()
+		return p, issues.Err()
 	}
 	factory, nextID := ast.NewExprFactory(), ast.MaxID(tree.NativeRep())
 	redirect := func(node ast.Expr, name string, args ...ast.Expr) {
@@ -108,12 +131,14 @@ func (e *Expression) plan(options []cel.ProgramOption) (cel.Program, error) {
 				redirect(key, checkKey, moved)
 			}
 		case ast.CallKind:
-			if name, args := signature(node.AsCall()); e.differsOnGateway(name, args) {
+			if name, args := signature(node.AsCall()); p.differsOnGateway(name, args) {
 				redirect(node, name, args...)
 			}
 		}
 	}))
-	return gatewayEnv().Program(tree, options...)
+	var err error
+	p.Program, err = gatewayEnv().Program(tree, options...)
+	return p, err
 }
 
 // signature returns a call's name in gatewayFunctions, and its arguments in the order that the gateway evaluates
@@ -129,7 +154,7 @@ func signature(call ast.CallExpr) (string, []ast.Expr) {
 }
 
 // differsOnGateway reports whether cel-go's own function will not do, and notes one that the gateway lacks.
-func (e *Expression) differsOnGateway(name string, args []ast.Expr) bool {
+func (p *Program) differsOnGateway(name string, args []ast.Expr) bool {
 	_, isOperator := operators.FindReverse(name)
 	switch {
 	case name == operators.Add:
@@ -139,9 +164,9 @@ func (e *Expression) differsOnGateway(name string, args []ast.Expr) bool {
 	case isOperator || name == operators.Conditional || slices.Contains(timeFunctions, name):
 		return false
 	case stringMethods["."+name] != nil:
-		e.Unmodelled = name + "(text), as opposed to text." + name + "()"
+		p.Unmodelled = name + "(text), as opposed to text." + name + "()"
 	default:
-		e.MissingFunction = strings.TrimPrefix(name, ".")
+		p.MissingFunction = strings.TrimPrefix(name, ".")
 	}
 	return true
 }

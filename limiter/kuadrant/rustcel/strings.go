@@ -1,4 +1,4 @@
-package kuadrant
+package rustcel
 
 import (
 	"math"
@@ -133,7 +133,7 @@ func search(text string, args []ref.Val, find func(text, part string) int) (from
 	case len(args) == 2 && from >= int64(len(text)):
 		return 0, types.IntNegOne
 	case from > 0 && !utf8.RuneStart(text[from]):
-		stop(crashesGateway, "indexOf and lastIndexOf count bytes, so start them where no character is cut in two")
+		stop(CrashesGateway, "indexOf and lastIndexOf count bytes, so start them where no character is cut in two")
 	}
 	if at := find(text[from:], part); at >= 0 {
 		return from, types.Uint(at)
