@@ -88,6 +88,8 @@ func New(c *config.Config, classes []Class, options Options) *Engine {
 		subsecond: time.Duration(options.Origin.Nanosecond()),
 		servers:   make([][]level, max(1, options.Replicas)),
 		requests:  make([]request, 1),
+		running:   timers{positions: []int32{0}},
+		deadlines: timers{positions: []int32{0}},
 		nextLend:  lendPeriod - options.Uptime%lendPeriod,
 		stats:     make([]Stats, len(c.Levels)),
 		step:      firstStep, nextSample: firstStep,

@@ -14,7 +14,7 @@ import (
 
 // First returns the index of the first schema that matches the request, or -1.
 func First(schemas []config.Schema, r *Request) int {
-	return slices.IndexFunc(schemas, func(s config.Schema) bool { return slices.ContainsFunc(s.Spec.Rules, r.matches) })
+	return slices.IndexFunc(schemas, func(s config.Schema) bool { return slices.ContainsFunc(s.Spec.Rules, r.Matches) })
 }
 
 // Flow returns the hash that picks the queues of the request's flow within a schema.
@@ -30,7 +30,8 @@ func Flow(schema *flowcontrol.FlowSchema, r *Request) uint64 {
 	return binary.LittleEndian.Uint64(sum[:])
 }
 
-func (r *Request) matches(rule flowcontrol.PolicyRulesWithSubjects) bool {
+// Matches reports whether one rule of a schema covers the request.
+func (r *Request) Matches(rule flowcontrol.PolicyRulesWithSubjects) bool {
 	if !slices.ContainsFunc(rule.Subjects, r.isFrom) {
 		return false
 	}
