@@ -104,6 +104,9 @@ func New(c *config.Config, classes []Class, options Options) *Engine {
 		}
 		e.servers[replica] = levels
 		e.lend(levels)
+		for i := range levels {
+			levels[i].demand.changed = e.nextLend - lendPeriod // the first period began before time 0
+		}
 	}
 	return e
 }

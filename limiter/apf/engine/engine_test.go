@@ -137,6 +137,22 @@ func TestBorrowing(t *testing.T) {
 	}
 }
 
+func TestUptimeCountsAsIdleTime(t *testing.T) {
+	c, low := stock(t)
+	limit := func(uptime, start time.Duration) float64 {
+		e := engine.New(c, []engine.Class{low}, engine.Options{Uptime: uptime})
+		for range 300 {
+			e.Arrive(0, &limiter.Event{At: start, Latency: time.Minute})
+		}
+		e.Advance(start + 2*time.Second)
+		timeline := e.Stats()[low.Level].Timeline
+		return timeline[len(timeline)-1].Limit
+	}
+	if before, within := limit(9900*ms, 0), limit(0, 9900*ms); before != within {
+		t.Errorf("the limit is %v after idling before time 0, but %v after idling since", before, within)
+	}
+}
+
 // traffic returns Poisson arrivals that want the given number of seats on average.
 func traffic(t testing.TB, requests int, seats float64) (*engine.Engine, []limiter.Event) {
 	c, low := stock(t)

@@ -129,3 +129,11 @@ func TestWatches(t *testing.T) {
 		}
 	}
 }
+
+func TestAmountsRoundHalfAwayFromZero(t *testing.T) {
+	for d, want := range map[time.Duration]work.Amount{0: 0, 4: 0, 5: 1, 14: 1, 25: 3, -4: 0, -5: -1, -25: -3} {
+		if got := work.Of(1, d); got != want {
+			t.Errorf("%v: got %d, want %d", d, got, want)
+		}
+	}
+}
