@@ -86,7 +86,7 @@ func readSender(senders *limiter.Senders, sender int) (r work.Request, seats int
 	r.Groups = match.Groups(r.User, groups)
 	r.Verb = strings.ToLower(strings.TrimSpace(get("verb")))
 	r.SetTarget(strings.TrimSpace(get("resource")))
-	r.Query, _ = url.ParseQuery(strings.TrimPrefix(get("query"), "?")) // a server also keeps the pairs that parse
+	r.Query = parseQuery(get("query"))
 
 	r.Watchers, err = readCount("watchers", get("watchers"), 0, work.UnknownWatchers)
 	if err != nil {
@@ -107,4 +107,24 @@ func readCount(attribute, text string, least, ifEmpty int) (int, error) {
 			attribute, text, least, config.MaxSeats)
 	}
 	return int(n), nil
+}
+
+// Reduce returns a query that gives a request the same class as its own name and query do. A reader of logs
+// stores it in their place; otherwise nearly every request would be a sender of its own.
+func Reduce(verb, name, query string) string {
+	if query == "" && verb != "list" && verb != "watch" {
+		return ""
+	}
+	r := work.Request{Request: match.Request{Verb: verb}, Name: name, Query: parseQuery(query)}
+	reduced := r.Reduced()
+	if timeout := r.Query.Get("timeout"); timeout != "" && verb != "watch" {
+		reduced.Set("timeout", timeout)
+	}
+	return reduced.Encode()
+}
+
+// parseQuery keeps the pairs that parse, as a server does.
+func parseQuery(query string) url.Values {
+	values, _ := url.ParseQuery(strings.TrimPrefix(query, "?"))
+	return values
 }

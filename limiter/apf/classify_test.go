@@ -154,8 +154,33 @@ func TestWaitLimit(t *testing.T) {
 		{"get", "", time.Hour, time.Minute},
 	} {
 		r := row{"verb": test.verb, "query": test.query}
-		if got := classify(t, load(t, "", 600), apf.Server{RequestTimeout: test.server}, r)[0]; got.WaitLimit != test.want {
+		got := classify(t, load(t, "", 600), apf.Server{RequestTimeout: test.server}, r)[0]
+		if got.WaitLimit != test.want {
 			t.Errorf("%+v: got %v", test, got.WaitLimit)
+		}
+	}
+}
+
+func TestReduceKeepsTheClass(t *testing.T) {
+	c := load(t, "", 6000)
+	var server apf.Server
+	server.Storage.Resources = map[string]work.Objects{"pods": {Count: 999, MeanBytes: 5000}}
+	parts := []string{
+		"", "limit=50", "limit=x", "resourceVersion=0", "resourceVersion=77", "resourceVersionMatch=Exact",
+		"continue=abc", "continue=", "labelSelector=a", "fieldSelector=a%3Db", "fieldSelector=metadata.name%3Dp",
+		"timeout=2s", "sendInitialEvents=true", "timeoutSeconds=433", "timeoutSeconds=x",
+	}
+	for _, verb := range []string{"get", "list", "watch", "patch"} {
+		for i := range 2 * len(parts) * len(parts) * len(parts) {
+			n := len(parts)
+			name, query := []string{"", "p"}[i/n/n/n], parts[i%n]+"&"+parts[i/n%n]+"&"+parts[i/n/n%n]
+			short := apf.Reduce(verb, name, query)
+			got := classify(t, c, server,
+				row{"verb": verb, "resource": "pods", "name": name, "query": query},
+				row{"verb": verb, "resource": "pods", "query": short})
+			if got[0] != got[1] || strings.Contains(short, "77") || strings.Contains(short, "433") {
+				t.Fatalf("%s %q %q became %q: %+v", verb, name, query, short, got)
+			}
 		}
 	}
 }

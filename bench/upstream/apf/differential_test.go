@@ -57,7 +57,8 @@ func TestSameDecisionsAsKubernetes(t *testing.T) {
 		}
 		for _, s := range stats {
 			for _, sample := range s.Timeline {
-				if !s.Level.Exempt && sample.Held > float64(s.Level.Nominal*tr.replicas) && sample.Limit >= sample.Held {
+				nominal := float64(s.Level.Nominal * tr.replicas)
+				if !s.Level.Exempt && sample.Held > nominal && sample.Limit >= sample.Held {
 					seen["levels that ran on borrowed seats"]++
 					break
 				}
@@ -79,7 +80,8 @@ func classify(t *testing.T, tr *trial) (*config.Config, []engine.Class) {
 	for i, s := range tr.senders {
 		attributes := map[string]string{
 			"user": s.user, "groups": strings.Join(s.groups, ";"), "verb": s.verb, "resource": s.target.String(),
-			"namespace": s.namespace, "name": s.name, "query": s.query, "watchers": strconv.Itoa(s.watchers), "seats": "",
+			"namespace": s.namespace, "name": s.name, "query": s.query,
+			"watchers": strconv.Itoa(s.watchers), "seats": "",
 		}
 		if s.seats > 0 {
 			attributes["seats"] = strconv.Itoa(s.seats)

@@ -50,7 +50,8 @@ var (
 	}
 	paths   = []string{"/healthz", "/apis", "/apis/", "/apis/apps/v1", "/apisx", "/"}
 	queries = []string{
-		"", "", "limit=50", "limit=many", "resourceVersion=0&limit=500", "resourceVersion=7", "resourceVersion=7&limit=90",
+		"", "", "limit=50", "limit=many", "resourceVersion=0&limit=500", "resourceVersion=7",
+		"resourceVersion=7&limit=90",
 		"resourceVersion=7&resourceVersionMatch=Exact", "continue=x&limit=20&labelSelector=a",
 		"resourceVersion=7&resourceVersionMatch=NotOlderThan&sendInitialEvents=true", "fieldSelector=a%3Db",
 	}
@@ -139,7 +140,8 @@ func (d dice) schema(name string, levels []string) config.Object {
 				v1.Subject{Kind: "ServiceAccount", ServiceAccount: account})},
 			ResourceRules: []v1.ResourcePolicyRule{{
 				Verbs: some(d, verbs...), APIGroups: some(d, "", "apps"), ClusterScope: d.IntN(2) == 0,
-				Resources: some(d, "pods", "pods/*", "deployments/scale", "secrets"), Namespaces: some(d, namespaces...),
+				Resources:  some(d, "pods", "pods/*", "deployments/scale", "secrets"),
+				Namespaces: some(d, namespaces...),
 			}},
 			NonResourceRules: []v1.NonResourcePolicyRule{
 				{Verbs: []string{"get"}, NonResourceURLs: []string{pick(d, "*", "/", "/apis", "/apis/", "/apis/*")}},

@@ -133,11 +133,13 @@ func newCaller(tr *trial, s sender, controller flowcontrol.Interface) caller {
 	}
 	watchers := func(*request.RequestInfo) int { return s.watchers }
 	ctx := request.WithRequestInfo(context.Background(), info)
+	who := &user.DefaultInfo{Name: s.user, Groups: s.groups}
+	defaults := estimate.DefaultWorkEstimatorConfig()
 	return caller{
 		sender:    s,
-		digest:    flowcontrol.RequestDigest{RequestInfo: info, User: &user.DefaultInfo{Name: s.user, Groups: s.groups}},
+		digest:    flowcontrol.RequestDigest{RequestInfo: info, User: who},
 		request:   (&http.Request{URL: &url.URL{RawQuery: s.query}}).WithContext(ctx),
-		estimator: estimate.NewWorkEstimator(count, watchers, estimate.DefaultWorkEstimatorConfig(), controller.GetMaxSeats),
+		estimator: estimate.NewWorkEstimator(count, watchers, defaults, controller.GetMaxSeats),
 	}
 }
 

@@ -50,7 +50,10 @@ func TestOverlayAndDefaults(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []config.Level{
-		{Name: "new", Shares: 30, Nominal: 90, Least: 90, Most: 690, Queues: 64, HandSize: 8, QueueLength: 50, RequestSeats: 11},
+		{
+			Name: "new", Shares: 30, Nominal: 90, Least: 90, Most: 690,
+			Queues: 64, HandSize: 8, QueueLength: 50, RequestSeats: 11,
+		},
 		{Name: "workload-low", Shares: 25, Nominal: 75, Least: 67, Most: 113},
 	} {
 		if i, ok := c.Level(want.Name); !ok || c.Levels[i] != want {
@@ -70,6 +73,12 @@ func TestUnusable(t *testing.T) {
 		if _, err := load(t, text, seats); err == nil {
 			t.Errorf("no error for %d seats and %q", seats, text)
 		}
+	}
+}
+
+func TestMisspeltKind(t *testing.T) {
+	if _, err := config.Read([]byte("apiVersion: " + config.APIVersion + "\nkind: Flowschema")); err == nil {
+		t.Error("the object was passed over")
 	}
 }
 

@@ -81,7 +81,7 @@ func Decode(kind string, data []byte) (Object, bool) {
 }
 
 // Read returns the objects of a YAML or JSON file, which may hold several documents and Lists.
-// It passes over objects of other kinds.
+// It passes over objects of other API groups.
 func Read(text []byte) ([]Object, error) {
 	var objects []Object
 	documents := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
@@ -121,6 +121,10 @@ func appendObjects(objects []Object, data []byte, implied metav1.TypeMeta) ([]Ob
 		return append(objects, o), nil
 	}
 	implied = metav1.TypeMeta{APIVersion: document.APIVersion, Kind: strings.TrimSuffix(document.Kind, "List")}
+	if strings.HasPrefix(implied.APIVersion, flowcontrol.GroupName+"/") &&
+		implied.Kind != SchemaKind && implied.Kind != LevelKind {
+		return nil, fmt.Errorf("the kind %.40q must be %s or %s", document.Kind, SchemaKind, LevelKind)
+	}
 	for _, item := range document.Items {
 		objects, err = appendObjects(objects, item, implied)
 		if err != nil {

@@ -95,7 +95,8 @@ func (e *Engine) lend(levels []level) (settled bool) {
 			continue
 		}
 		lower := max(l.Least, min(l.Nominal, peak))
-		claims = append(claims, claim{l, float64(lower), float64(l.Most), max(float64(lower), l.demand.smoothed, minTarget)})
+		target := max(float64(lower), l.demand.smoothed, minTarget)
+		claims = append(claims, claim{l, float64(lower), float64(l.Most), target})
 		leastSum += l.Least
 		lowerSum += lower
 	}

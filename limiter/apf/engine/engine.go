@@ -90,7 +90,7 @@ func New(c *config.Config, classes []Class, options Options) *Engine {
 		requests:  make([]request, 1),
 		running:   timers{positions: []int32{0}},
 		deadlines: timers{positions: []int32{0}},
-		nextLend:  lendPeriod - options.Uptime%lendPeriod,
+		nextLend:  lendPeriod - max(0, options.Uptime)%lendPeriod,
 		stats:     make([]Stats, len(c.Levels)),
 		step:      firstStep, nextSample: firstStep,
 	}
@@ -187,14 +187,14 @@ func (e *Engine) doChore(to time.Duration) {
 	if e.now == e.nextSample {
 		e.sample()
 	} else {
-		settled := e.Next() == limiter.Forever
+		settled := len(e.deadlines.heap) == 0
 		for _, levels := range e.servers {
 			settled = e.lend(levels) && settled
 		}
 		e.nextLend += lendPeriod
-		if settled && to > e.nextLend {
-			// Until a request arrives, each further round would give the same result.
-			e.nextLend += (to - e.nextLend) / lendPeriod * lendPeriod
+		if until := min(to, e.running.next()-1); settled && until > e.nextLend {
+			// Until a request arrives or finishes, each further round would give the same result.
+			e.nextLend += (until - e.nextLend) / lendPeriod * lendPeriod
 		}
 	}
 	e.nextChore = min(e.nextLend, e.nextSample)

@@ -166,7 +166,8 @@ func traffic(t testing.TB, requests int, seats float64) (*engine.Engine, []limit
 	var now time.Duration
 	for i := range events {
 		now += time.Duration(random.ExpFloat64() * float64(ms))
-		events[i] = limiter.Event{At: now, Latency: time.Duration(random.ExpFloat64() * seats * float64(ms)), Sender: random.Int32N(20)}
+		latency := time.Duration(random.ExpFloat64() * seats * float64(ms))
+		events[i] = limiter.Event{At: now, Latency: latency, Sender: random.Int32N(20)}
 	}
 	return engine.New(c, classes, engine.Options{}), events
 }
@@ -191,7 +192,8 @@ func TestStatsAddUp(t *testing.T) {
 	s := e.Stats()[decisions[0].Level]
 	if s.Requests != int64(len(events)) || s.Rejected != rejected || rejected[engine.QueueFull] == 0 ||
 		s.Waits.Count != int64(len(waits)) || s.Waits.Longest != waits[len(waits)-1] {
-		t.Errorf("got %d requests, %v rejected and %d waits; want %v rejected", s.Requests, s.Rejected, s.Waits.Count, rejected)
+		t.Errorf("got %d requests, %v rejected and %d waits; want %v rejected",
+			s.Requests, s.Rejected, s.Waits.Count, rejected)
 	}
 	near := func(what string, got, want, tolerance float64) {
 		if math.Abs(got-want) > want*tolerance {
@@ -201,7 +203,8 @@ func TestStatsAddUp(t *testing.T) {
 	near("demanded", s.SeatSecondsDemanded, demanded, 1e-9)
 	near("held", s.SeatSecondsHeld, held, 1e-9)
 	for _, q := range []float64{0.0001, 0.05, 0.5, 0.99} {
-		near(fmt.Sprint("quantile ", q), s.Waits.Quantile(q).Seconds(), waits[int(math.Ceil(q*float64(len(waits))))-1].Seconds(), 0.02)
+		near(fmt.Sprint("quantile ", q), s.Waits.Quantile(q).Seconds(),
+			waits[int(math.Ceil(q*float64(len(waits))))-1].Seconds(), 0.02)
 	}
 	var area float64
 	var end time.Duration
@@ -225,6 +228,7 @@ func TestYearsOfSilence(t *testing.T) {
 	if got[199].Wait != 9*time.Second || got[399].Wait != 9*time.Second {
 		t.Errorf("both bursts should wait for a round of lending: %+v, %+v", got[199], got[399])
 	}
+	run(e, []limiter.Event{{At: later, Latency: later}})
 	if n := len(e.Stats()[0].Timeline); n > 1024 {
 		t.Errorf("the timeline has %d samples", n)
 	}

@@ -63,7 +63,8 @@ func (c *checker) checkLimited(at *field.Path, l *flowcontrol.LimitedPriorityLev
 	}
 	c.checkPortions(at, *l.NominalConcurrencyShares, *l.LendablePercent)
 	if percent := l.BorrowingLimitPercent; percent != nil && *percent < 0 {
-		c.refuse(field.Invalid(at.Child("borrowingLimitPercent"), *percent, "if specified, must be a non-negative integer"),
+		c.refuse(field.Invalid(at.Child("borrowingLimitPercent"), *percent,
+			"if specified, must be a non-negative integer"),
 			"is negative", "use 0 or more, or remove it to let the level borrow without limit")
 	}
 	response, queuing := l.LimitResponse, at.Child("limitResponse", "queuing")
@@ -113,7 +114,8 @@ func (c *checker) checkQueuing(at *field.Path, q *flowcontrol.QueuingConfigurati
 		words := fmt.Sprintf("required entropy bits of deckSize %d and handSize %d should not be greater than %d",
 			q.Queues, q.HandSize, shufflesharding.MaxHashBits)
 		c.refuse(field.Invalid(at.Child("handSize"), q.HandSize, words),
-			fmt.Sprintf("is %d, more than a server can pick from %d queues (it is 8 if left out)", q.HandSize, q.Queues), fix)
+			fmt.Sprintf("is %d, more than a server can pick from %d queues (it is 8 if left out)", q.HandSize, q.Queues),
+			fix)
 	}
 }
 

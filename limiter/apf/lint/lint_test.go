@@ -55,7 +55,8 @@ func TestWarnings(t *testing.T) {
 
 	for _, c := range []struct{ text, want, says string }{
 		{subject(alice), "", ""},
-		{subject("{kind: User, user: {name: 'system:serviceaccount:a:*'}}"), never + subject0 + "user.name", "namespace: a,"},
+		{subject("{kind: User, user: {name: 'system:serviceaccount:a:*'}}"),
+			never + subject0 + "user.name", "namespace: a,"},
 		{subject(group("team-*")), never + subject0 + "group.name", ""},
 		{podsWith("[pods]", "[pods, pods/*]"), never + resource0 + "resources[1]", ""},
 		{podsWith("[pods]", "[Pod]"), never + resource0 + "resources[0]", ""},
@@ -73,7 +74,8 @@ func TestWarnings(t *testing.T) {
 			"rule-without-cluster-scope " + resource0 + "namespaces", ""},
 		{schema("name: s", rules(alice, strings.Replace(everywhere, "list", "get", 1))), "", ""},
 		{schema("name: s", rules(alice, strings.Replace(everywhere, "pods", "pods/status", 1))), "", ""},
-		{schema("name: s", rules(alice, everywhere+`, {verbs: [list], apiGroups: ["*"], resources: ["*"], clusterScope: true}`)),
+		{schema("name: s", rules(alice,
+			everywhere+`, {verbs: [list], apiGroups: ["*"], resources: ["*"], clusterScope: true}`)),
 			"", ""},
 
 		{late(account), shadowed, "below 9000"},
@@ -86,7 +88,8 @@ func TestWarnings(t *testing.T) {
 		{urls("'*'", "/healthz"), "", ""},
 		{subject(alice) + schema("name: r", rules(alice, pods)), shadowed, `"r" (1000)`},
 		{podsWith("get", "get, list") + early("a", alice, pods), "", ""},
-		{podsWith("get", "get, list") + early("a", alice, pods) + early("b", anyone, lists), shadowed, `"a" (500), "b" (500)`},
+		{podsWith("get", "get, list") + early("a", alice, pods) + early("b", anyone, lists),
+			shadowed, `"a" (500), "b" (500)`},
 		{podsWith("[a]", "['*']") + early("a", alice, pods), "", ""},
 		{subject(anyone) + early("a", group("system:authenticated"), pods), "", ""},
 		{subject(group("system:serviceaccounts:a")) + early("a", account, pods), shadowed, ""},
@@ -94,7 +97,8 @@ func TestWarnings(t *testing.T) {
 		{strings.Replace(early("a", alice, pods), "system", "l", 1) + subject(alice),
 			"level-missing spec.priorityLevelConfiguration.name", ""},
 		{strings.Replace(subject(alice), "system", "l", 1) + limited(queued), "", ""},
-		{strings.Replace(subject(alice), "system", "l", 1) + limited(""), "apf-field spec.limited.limitResponse.type", ""},
+		{strings.Replace(subject(alice), "system", "l", 1) + limited(""),
+			"apf-field spec.limited.limitResponse.type", ""},
 		{limited("nominalConcurrencyShares: 0, limitResponse: {type: Reject}"),
 			"level-without-shares spec.limited.nominalConcurrencyShares", ""},
 		{limited("nominalConcurrencyShares: 0, " + queued), "", ""},
@@ -147,7 +151,8 @@ func TestConfigsOfRealServers(t *testing.T) {
 		}
 		if filepath.Base(file) == "classify.yaml" {
 			want = []string{
-				"dangling level-missing", "group-version rule-never-matches", "no-cluster-scope rule-without-cluster-scope",
+				"dangling level-missing", "group-version rule-never-matches",
+				"no-cluster-scope rule-without-cluster-scope",
 				"shadowed schema-shadowed", "subresource-star rule-never-matches", "tie-a rule-without-cluster-scope",
 				"tie-b rule-without-cluster-scope", "user-glob rule-never-matches",
 			}

@@ -83,7 +83,8 @@ func (c *checker) refuseMalformed() {
 			reflect.String: "text, in quotes", reflect.Bool: "true or false, with no quotes",
 			reflect.Slice: "a list, as in [a, b]", reflect.Struct: "fields of the form name: value",
 			reflect.Map:   "entries of the form name: value",
-			reflect.Int32: "a whole number up to 2147483647, with no quotes", reflect.Int64: "a whole number, with no quotes",
+			reflect.Int32: "a whole number up to 2147483647, with no quotes",
+			reflect.Int64: "a whole number, with no quotes",
 		}[wrong.Type.Kind()]
 		p.Path, p.Message = wrong.Field, wrong.Field+" has the wrong type of value"
 		if want != "" {
@@ -109,8 +110,9 @@ func (c *checker) checkMetadata() {
 			c.refuse(err, "is not valid", "change it as the server says, or remove it")
 		}
 	}
+	standard := []string{"kubernetes", "orphan", "foregroundDeletion"}
 	for i, name := range meta.Finalizers {
-		if !strings.Contains(name, "/") && !slices.Contains([]string{"kubernetes", "orphan", "foregroundDeletion"}, name) {
+		if !strings.Contains(name, "/") && !slices.Contains(standard, name) {
 			c.refuse(field.Invalid(metadata.Child("finalizers").Index(i), name,
 				"name is neither a standard finalizer name nor is it fully qualified"),
 				"has no domain", "put your domain before it, as in example.com/name")

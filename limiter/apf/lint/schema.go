@@ -47,7 +47,11 @@ func (c *checker) checkName(at *field.Path, name string, valid validation.Valida
 		c.refuse(field.Required(at, ifMissing), "is missing", "add it")
 	} else if valid != nil {
 		for _, words := range valid(name, false) {
-			c.refuse(field.Invalid(at, name, words), "is not a valid name", nameFix)
+			fix := nameFix
+			if strings.Contains(name, "*") {
+				fix = "write the name out in full; for all service accounts, use the group system:serviceaccounts"
+			}
+			c.refuse(field.Invalid(at, name, words), "is not a valid name", fix)
 		}
 	}
 }
@@ -80,11 +84,13 @@ func (c *checker) checkSubject(at *field.Path, s flowcontrol.Subject) {
 	// expect reports whether the field for a kind of subject is rightly there.
 	expect := func(kind flowcontrol.SubjectKind, name string, present bool) bool {
 		if kind == s.Kind && !present {
-			c.refuse(field.Required(at.Child(name), fmt.Sprintf("%s is required when subject kind is '%s'", name, kind)),
+			c.refuse(field.Required(at.Child(name),
+				fmt.Sprintf("%s is required when subject kind is '%s'", name, kind)),
 				"is missing", "add "+name+":, with the name indented under it")
 		}
 		if kind != s.Kind && present {
-			c.refuse(field.Forbidden(at.Child(name), fmt.Sprintf("%s is forbidden when subject kind is not '%s'", name, kind)),
+			c.refuse(field.Forbidden(at.Child(name),
+				fmt.Sprintf("%s is forbidden when subject kind is not '%s'", name, kind)),
 				"does not go with kind: "+string(s.Kind), "move it to a subject of its own, with kind: "+string(kind))
 		}
 		return kind == s.Kind && present
@@ -120,7 +126,8 @@ func (c *checker) checkList(at *field.Path, values []string, plural, ifEmpty str
 
 func (c *checker) checkVerbs(at *field.Path, values []string) {
 	unknown := func(verb string) bool { return !slices.Contains(verbs, verb) }
-	if c.checkList(at, values, "verbs", "verbs must contain at least one value") && slices.ContainsFunc(values, unknown) {
+	if c.checkList(at, values, "verbs", "verbs must contain at least one value") &&
+		slices.ContainsFunc(values, unknown) {
 		c.refuseChoice(at, values, verbs...)
 	}
 }
@@ -139,7 +146,8 @@ func (c *checker) checkResourceRule(at *field.Path, r flowcontrol.ResourcePolicy
 	}
 	for i, namespace := range r.Namespaces {
 		for _, words := range validation.ValidateNamespaceName(namespace, false) {
-			c.refuse(field.Invalid(at.Index(i), namespace, "each member of this list must be '*' or a DNS-1123 label; "+words),
+			c.refuse(field.Invalid(at.Index(i), namespace,
+				"each member of this list must be '*' or a DNS-1123 label; "+words),
 				"is not the name of a namespace", `write each namespace out in full, or only "*" for all`)
 		}
 	}

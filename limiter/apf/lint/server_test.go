@@ -136,11 +136,7 @@ func checkWords(t *testing.T, problems []lint.Problem, answer []byte) {
 		if start, end := strings.Index(words, ": {"), strings.LastIndex(words, "}: "); start >= 0 && end > start {
 			words = words[:start] + words[end+1:]
 		}
-		same := func(p lint.Problem) bool {
-			// Releases of Kubernetes word their errors in a level's type differently.
-			return p.Server == words || p.Path == cause.Field && strings.HasSuffix(p.Path, "type") && p.Rule == "apf-field"
-		}
-		if !slices.ContainsFunc(problems, same) {
+		if !slices.ContainsFunc(problems, func(p lint.Problem) bool { return p.Server == words }) {
 			t.Errorf("the server says %q, and lint %+v", words, problems)
 		}
 	}

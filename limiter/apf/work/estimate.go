@@ -78,8 +78,8 @@ func (s Storage) listSeats(r *Request) (seats int, guessed bool) {
 	if s.ByCount {
 		most = maxCountedListSeats
 	}
-	var options metav1.ListOptions
-	if metav1.Convert_url_Values_To_v1_ListOptions(&r.Query, &options, nil) != nil {
+	options, ok := r.listOptions()
+	if !ok {
 		return most, false
 	}
 	watch := r.Verb == "watch"
@@ -106,6 +106,11 @@ func (s Storage) listSeats(r *Request) (seats int, guessed bool) {
 		cost = l.bytesHeld(objects.MeanBytes) / bytesPerSeat
 	}
 	return int(min(math.Ceil(cost), float64(most))), false
+}
+
+func (r *Request) listOptions() (options metav1.ListOptions, ok bool) {
+	err := metav1.Convert_url_Values_To_v1_ListOptions(&r.Query, &options, nil)
+	return options, err == nil
 }
 
 type list struct {

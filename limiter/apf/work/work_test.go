@@ -49,7 +49,8 @@ func TestReadMetrics(t *testing.T) {
 	if _, err := work.ReadMetrics(strings.NewReader("up 1\n")); !errors.Is(err, work.ErrNoCounts) {
 		t.Errorf("with no counts: %v", err)
 	}
-	if _, err := work.ReadMetrics(strings.NewReader("up 1\n<html>\n")); err == nil || !strings.Contains(err.Error(), "line 2") {
+	_, err := work.ReadMetrics(strings.NewReader("up 1\n<html>\n"))
+	if err == nil || !strings.Contains(err.Error(), "line 2") {
 		t.Errorf("with a bad line: %v", err)
 	}
 }
@@ -75,7 +76,8 @@ func TestLists(t *testing.T) {
 		{"deletecollection", "", 0, 1, 1},
 	} {
 		r := request(test.verb, "secrets", "a", "", test.query)
-		if a, b := bySize.Estimate(r, test.cap), byCount.Estimate(r, test.cap); a.Seats != test.bySize || b.Seats != test.byCount {
+		a, b := bySize.Estimate(r, test.cap), byCount.Estimate(r, test.cap)
+		if a.Seats != test.bySize || b.Seats != test.byCount {
 			t.Errorf("%+v: got %+v and %+v", test, a, b)
 		}
 	}
