@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter/apf/config"
 )
 
@@ -40,7 +40,7 @@ type Problem struct {
 	// The field may be one that the file leaves out, and the path is empty for the object as a whole.
 	Path     string
 	Rule     string
-	Severity limiter.Severity
+	Severity diag.Severity
 	Message  string // starts with the object's kind and name
 	Server   string // the server's own words, for an error
 	Fix      string
@@ -78,7 +78,7 @@ func Check(objects []config.Object) []Problem {
 
 	merged, err := config.New(accepted, config.DefaultSeats)
 	if err != nil {
-		return append(problems, Problem{Rule: ruleField, Severity: limiter.Error, Message: err.Error()})
+		return append(problems, Problem{Rule: ruleField, Severity: diag.Error, Message: err.Error()})
 	}
 	for _, c := range applied {
 		c.checkKept()
@@ -111,13 +111,13 @@ func (c *checker) add(p Problem) {
 }
 
 func (c *checker) warn(rule string, at *field.Path, message, fix string) {
-	c.add(Problem{Path: at.String(), Rule: rule, Severity: limiter.Warning, Message: message, Fix: fix})
+	c.add(Problem{Path: at.String(), Rule: rule, Severity: diag.Warning, Message: message, Fix: fix})
 }
 
 // refuse adds an error in one field. The cause goes on from the field's path, as in "is missing".
 func (c *checker) refuse(server *field.Error, cause, fix string) {
 	c.add(Problem{
-		Path: server.Field, Rule: ruleField, Severity: limiter.Error,
+		Path: server.Field, Rule: ruleField, Severity: diag.Error,
 		Message: server.Field + " " + cause, Server: server.Error(), Fix: fix,
 	})
 }

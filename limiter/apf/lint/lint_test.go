@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter/apf/config"
 	"github.com/ratelab/ratelab/limiter/apf/lint"
 )
 
 func errorsOf(objects []config.Object) []lint.Problem {
-	return slices.DeleteFunc(lint.Check(objects), func(p lint.Problem) bool { return p.Severity != limiter.Error })
+	return slices.DeleteFunc(lint.Check(objects), func(p lint.Problem) bool { return p.Severity != diag.Error })
 }
 
 func TestErrors(t *testing.T) {

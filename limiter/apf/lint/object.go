@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter/apf/config"
 )
 
@@ -43,7 +43,7 @@ func (c *checker) checkAccepted() {
 			fix = "rename it to nominalConcurrencyShares"
 		}
 		c.add(Problem{
-			Path: path, Rule: ruleUnknown, Severity: limiter.Error, Message: "there is no field " + path,
+			Path: path, Rule: ruleUnknown, Severity: diag.Error, Message: "there is no field " + path,
 			Server: fmt.Sprintf("unknown field %q", path), Fix: fix,
 		})
 	}
@@ -58,7 +58,7 @@ func (c *checker) checkAccepted() {
 
 func (c *checker) refuseVersion() {
 	p := Problem{
-		Path: "apiVersion", Rule: ruleVersion, Severity: limiter.Error,
+		Path: "apiVersion", Rule: ruleVersion, Severity: diag.Error,
 		Message: fmt.Sprintf("no server has this kind in the apiVersion %q", c.Version()),
 		Server:  "the server could not find the requested resource", Fix: "write apiVersion: " + config.APIVersion,
 	}
@@ -75,7 +75,7 @@ func (c *checker) refuseVersion() {
 
 func (c *checker) refuseMalformed() {
 	p := Problem{
-		Rule: ruleField, Severity: limiter.Error, Message: "a value cannot be read",
+		Rule: ruleField, Severity: diag.Error, Message: "a value cannot be read",
 		Server: c.Malformed.Error(), Fix: "correct the value that the server names",
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](c.Malformed); ok {
@@ -149,7 +149,7 @@ func (c *checker) checkMandatory() {
 		what += " except the 'spec.exempt' field"
 	}
 	c.add(Problem{
-		Path: spec.String(), Rule: ruleMandatory, Severity: limiter.Error,
+		Path: spec.String(), Rule: ruleMandatory, Severity: diag.Error,
 		Message: "a server does not let the spec of this object change",
 		Server:  field.Invalid(spec, field.OmitValueType{}, what+" must equal the fixed value").Error(),
 		Fix:     "put your settings in an object with another name",
