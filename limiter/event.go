@@ -29,7 +29,7 @@ func (e *Event) HasVerdict() bool { return e.Observed == Admitted || e.Observed 
 // A Verdict is what became of an event.
 type Verdict uint8
 
-// The verdicts. Exempt and Failed events are counted, but no Group decides them.
+// The verdicts. Exempt, Failed and Dropped events are counted, but no Group decides them.
 // The engine clears Exempt for a limiter that has no exemptions: see Binding.SkipsExempt.
 const (
 	Unknown Verdict = iota
@@ -37,9 +37,10 @@ const (
 	Rejected
 	Exempt
 	Failed
+	Dropped // by its client, so it was never sent
 )
 
 // String spells the verdict as traces do.
 func (v Verdict) String() string {
-	return [...]string{"", "admitted", "rejected", "exempt", "failed"}[v]
+	return [...]string{"", "admitted", "rejected", "exempt", "failed", "dropped"}[v]
 }

@@ -48,7 +48,8 @@ func MustJSON[T any](entry T) json.RawMessage {
 type Binding struct {
 	Kind     *Kind
 	Limits   []Limit
-	Groups   []GroupSpec // together they cover Limits, in order
+	Groups   []GroupSpec  // together they cover Limits, in order
+	Stepper  *StepperSpec // in place of Groups, for a limiter that may decide late
 	Skipped  []Skipped
 	Findings []Finding
 	// Diagnose gives the findings that depend on how many events each sender sent. It may be nil.

@@ -11,10 +11,13 @@ import (
 	"github.com/ratelab/ratelab/internal/decimal"
 )
 
-// An Expectation bounds the rejections of one stream, or of all events.
+// An Expectation bounds the rejections or the losses of one stream, or of all events.
 type Expectation struct {
 	Place
-	Stream   string // empty for all events
+	Stream string // empty for all events
+	// Lost makes it count the emitted events that were never stored or served, whoever dropped them.
+	// Otherwise it counts the rejected ones among those that reach the limiter.
+	Lost     bool
 	min, max *bound
 }
 
@@ -50,20 +53,34 @@ func (e Expectation) String() string {
 	if len(bounds) == 2 && e.min.text == e.max.text {
 		bounds = []string{"exactly " + e.min.text}
 	}
-	return fmt.Sprintf("%s: %s rejected", cmp.Or(e.Stream, "all events"), strings.Join(bounds, " and "))
+	counted := "rejected"
+	if e.Lost {
+		counted = "lost"
+	}
+	return fmt.Sprintf("%s: %s %s", cmp.Or(e.Stream, "all events"), strings.Join(bounds, " and "), counted)
 }
 
-func (d *decoder) expectation(node *yaml.Node) Expectation {
-	e, errors := Expectation{Place: d.place(node)}, len(d.errors)
+// expectations reads one item of expect. Its bounds on rejections and its bound on losses are checked apart.
+func (d *decoder) expectations(node *yaml.Node) []Expectation {
+	rejected, errors := Expectation{Place: d.place(node)}, len(d.errors)
+	var maxLost *bound
 	d.object(node, "an expectation", fields{
-		"stream":      func(n *yaml.Node) { e.Stream = d.text(n) },
-		"minRejected": func(n *yaml.Node) { e.min = d.bound(n) },
-		"maxRejected": func(n *yaml.Node) { e.max = d.bound(n) },
+		"stream":      func(n *yaml.Node) { rejected.Stream = d.text(n) },
+		"minRejected": func(n *yaml.Node) { rejected.min = d.bound(n) },
+		"maxRejected": func(n *yaml.Node) { rejected.max = d.bound(n) },
+		"maxLost":     func(n *yaml.Node) { maxLost = d.bound(n) },
 	})
-	if len(d.errors) == errors && e.min == nil && e.max == nil {
-		d.fail(node, "missing-key", "the expectation checks nothing", "add maxRejected or minRejected")
+	var all []Expectation
+	if rejected.min != nil || rejected.max != nil {
+		all = append(all, rejected)
 	}
-	return e
+	if maxLost != nil {
+		all = append(all, Expectation{Place: rejected.Place, Stream: rejected.Stream, Lost: true, max: maxLost})
+	}
+	if len(d.errors) == errors && all == nil {
+		d.fail(node, "missing-key", "the expectation checks nothing", "add maxRejected, minRejected or maxLost")
+	}
+	return all
 }
 
 func (d *decoder) bound(node *yaml.Node) *bound {

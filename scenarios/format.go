@@ -38,7 +38,7 @@ func (d *decoder) scenario(root *yaml.Node, set map[string]float64) *Scenario {
 		"trace":       func(n *yaml.Node) { s.Trace = d.trace(n) },
 		"streams":     func(n *yaml.Node) { s.Streams = list(d, n, "streams", d.stream) },
 		"faults":      func(n *yaml.Node) { s.Faults = list(d, n, "faults", d.fault) },
-		"expect":      func(n *yaml.Node) { s.Expect = list(d, n, "expect", d.expectation) },
+		"expect":      func(n *yaml.Node) { s.Expect = slices.Concat(list(d, n, "expect", d.expectations)...) },
 	}, "apiVersion", "kind")
 	if len(d.errors) == 0 {
 		d.checkStreams(s, cmp.Or(keys["streams"], root))

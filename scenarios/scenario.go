@@ -11,6 +11,7 @@ import (
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/sim"
 )
 
 // A Scenario is traffic, limits, faults and expectations, with its params filled in.
@@ -91,6 +92,9 @@ type Stream struct {
 	Attributes []Attribute
 	Tokens     *Spread
 	Latency    *Spread // in nanoseconds
+
+	Client  *sim.Client // nil if its events go straight to the server
+	Workers int64       // in place of a rate; 0 if it has none
 }
 
 // A RatePoint is one corner of a ramp. The rate is exact, so even arrivals are too.

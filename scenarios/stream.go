@@ -28,6 +28,8 @@ func (d *decoder) stream(node *yaml.Node) Stream {
 		"pick":       func(n *yaml.Node) { s.Pick = choice(d, n, Uniform, RoundRobin, Zipf) },
 		"attributes": func(n *yaml.Node) { s.Attributes = d.attributes(n) },
 		"tokens":     func(n *yaml.Node) { s.Tokens = d.spread(n, d.tokens) },
+		"client":     func(n *yaml.Node) { s.Client = d.client(n) },
+		"workers":    func(n *yaml.Node) { s.Workers = d.count(n, 1) },
 		"latency": func(n *yaml.Node) {
 			s.Latency = d.spread(n, func(n *yaml.Node) float64 { return float64(d.duration(n)) })
 		},
@@ -39,11 +41,26 @@ func (d *decoder) stream(node *yaml.Node) Stream {
 	case s.Stop <= s.Start:
 		d.fail(set["stop"], "bad-value", "stop must come after start", "both count from the scenario's start")
 	case s.Match != nil:
-		d.forbid(set, "beside match, which names recorded events", "rate", "arrival", "batch", "count", "senders", "pick", "attributes", "tokens", "latency")
+		d.forbid(set, "beside match, which names recorded events",
+			"rate", "arrival", "batch", "count", "senders", "pick", "attributes", "tokens", "latency", "client", "workers")
+	case s.Workers > 0:
+		d.checkWorkers(&s, set)
 	default:
 		d.require(node, "the stream", set, "rate")
 	}
 	return s
+}
+
+func (d *decoder) checkWorkers(s *Stream, set given) {
+	d.forbid(set, "beside workers, which send as fast as they are answered", "rate", "arrival", "batch")
+	switch {
+	case s.Client != nil && s.Client.Recorder:
+		d.fail(set["workers"], "conflicting-key", "workers wait for each answer, but a recorder never makes its caller wait",
+			"give the stream a rate, or use client: client-go")
+	case s.Latency == nil || s.Latency.Median == 0:
+		d.fail(set["workers"], "missing-key", "workers need a latency above 0, since it sets their pace",
+			"add how long a request takes, such as latency: 200ms")
+	}
 }
 
 func (d *decoder) ramp(node *yaml.Node) []RatePoint {

@@ -16,7 +16,17 @@ type Batch struct {
 	Events   []limiter.Event
 	Rejected []bitset.Bits // by limit, across all the groups in order; bits past the events are clear
 
+	// Decisions has an entry for each limit too. The one for the first limit of
+	// a LateGroup holds a decision for each event, and all others are nil.
+	Decisions [][]limiter.Decision
+
 	Warmup bool // it precedes Traffic.Start
+}
+
+// A LateGroup is a limiter.Group that may keep requests waiting before it decides them.
+type LateGroup interface {
+	// Decisions returns one for each event of the batch that it has just decided.
+	Decisions() []limiter.Decision
 }
 
 // A Sink takes each decided batch, in order.

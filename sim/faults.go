@@ -106,11 +106,22 @@ func (c *FaultClock) Cut(events []limiter.Event, do func(from, to int, changed b
 }
 
 // apply brings a group up to the clock.
-func (c *FaultClock) apply(group limiter.Group) {
+func (c *FaultClock) apply(group limiter.FaultTarget) {
 	for _, r := range c.resets {
 		group.Reset(r.at, r.limit, r.replica)
 	}
 	for limit, unenforced := range c.Unenforced {
 		group.Enforce(limit, !unenforced)
+	}
+}
+
+// Next returns a time before which no fault changes.
+func (c *FaultClock) Next() time.Duration { return c.next }
+
+// ApplyUntil advances the clock to a time, and brings a limiter up to it.
+func (c *FaultClock) ApplyUntil(at time.Duration, target limiter.FaultTarget) {
+	if at >= c.next {
+		c.advance(at)
+		c.apply(target)
 	}
 }

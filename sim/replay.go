@@ -74,6 +74,9 @@ func DecideStage(group limiter.Group, clock *FaultClock, firstLimit int) Sink {
 			}
 			group.Decide(b.Events[:to], from, refused)
 		})
+		if late, ok := group.(LateGroup); ok {
+			b.Decisions[firstLimit] = append(b.Decisions[firstLimit][:0], late.Decisions()...)
+		}
 		return nil
 	}
 }
@@ -120,6 +123,7 @@ func pipeline(ctx context.Context, t *Traffic, limits int, stages []Sink) error 
 // NewBatch returns a batch with room for the verdicts of some limits.
 func NewBatch(limits int) *Batch {
 	b := &Batch{Events: make([]limiter.Event, BatchSize), Rejected: make([]bitset.Bits, limits)}
+	b.Decisions = make([][]limiter.Decision, limits)
 	for i := range b.Rejected {
 		b.Rejected[i] = bitset.New(BatchSize)
 	}

@@ -44,6 +44,10 @@ type Traffic struct {
 	// HowToRecord tells a user how to get attributes that a recording lacks.
 	HowToRecord string
 
+	// Clients is nil unless a stream has a client or workers. If it is set, Open
+	// gives what they send to a server that admits everything at once.
+	Clients *Clients
+
 	// Open starts at the first event. Readers are independent, and safe to use side by side.
 	Open func() Reader
 }
@@ -68,6 +72,7 @@ func Stored(events []limiter.Event) func() Reader {
 // they are read. Each reader gets an edit of its own from newEdit.
 func (t *Traffic) Edited(newEdit func() func(events []limiter.Event)) *Traffic {
 	edited := *t
+	edited.Clients = t.Clients.edited(newEdit)
 	edited.Open = func() Reader {
 		read, edit := t.Open(), newEdit()
 		return func(buf []limiter.Event) int {

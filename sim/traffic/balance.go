@@ -24,7 +24,7 @@ func deal(t *sim.Traffic, balance scenarios.Balance, seed int64, first int32) *s
 		return func(events []limiter.Event) {
 			for i := range events {
 				switch event := &events[i]; {
-				case event.Sender < first:
+				case event.Sender < first || event.Observed == limiter.Dropped:
 				case sticky != nil:
 					event.Replica = sticky[event.Sender]
 				case balance == scenarios.BalanceRoundRobin:

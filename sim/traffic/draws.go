@@ -15,8 +15,13 @@ import (
 // source returns the random source of one kind of choice in one stream, so that
 // changing a stream, or one of its keys, leaves every other choice as it was.
 func source(seed int64, stream, choice string) *rand.PCG {
+	words := seedOf(seed, stream, choice)
+	return rand.NewPCG(words[0], words[1])
+}
+
+func seedOf(seed int64, stream, choice string) [2]uint64 {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %s", seed, choice, stream))
-	return rand.NewPCG(binary.LittleEndian.Uint64(sum[:]), binary.LittleEndian.Uint64(sum[8:]))
+	return [2]uint64{binary.LittleEndian.Uint64(sum[:]), binary.LittleEndian.Uint64(sum[8:])}
 }
 
 // A picker adds to each event's Sender the number of one of a stream's senders.

@@ -17,7 +17,9 @@ type generator struct {
 	*scenarios.Stream
 	seed   int64
 	offset time.Duration // where the scenario starts on the traffic's clock
-	factor *big.Rat      // turns the stream's rates into batches per second
+	stop   time.Duration // the stream's own, or the end of the scenario
+	scale  float64
+	factor *big.Rat // turns the stream's rates into batches per second
 	slopes []slope
 	zipf   aliasTable
 	base   limiter.Event // what all its events share, with the first sender
@@ -25,8 +27,14 @@ type generator struct {
 
 func newGenerator(s *scenarios.Stream, seed int64, scale float64, duration time.Duration) *generator {
 	factor := new(big.Rat).Quo(decimal.Exact(scale), big.NewRat(s.Batch, 1))
-	g := &generator{Stream: s, seed: seed, factor: factor, slopes: slopes(s.Rate, factor, s.Start, min(s.Stop, duration))}
+	g := &generator{Stream: s, seed: seed, stop: min(s.Stop, duration), scale: scale, factor: factor}
+	if s.Workers == 0 {
+		g.slopes = slopes(s.Rate, factor, s.Start, g.stop)
+	}
 	g.base = limiter.Event{Tokens: limiter.NoTokens, Noisy: s.Noisy}
+	if s.Client != nil && s.Client.Recorder {
+		g.base.Latency = recorderLatency
+	}
 	for _, a := range s.Attributes {
 		if a.Name == limiter.APIAttribute && string(a.Value.Append(nil, 0)) == limiter.ExemptAPI {
 			g.base.Observed = limiter.Exempt
@@ -42,6 +50,9 @@ func (g *generator) expected() float64 {
 		batches += s.arrivals
 	}
 	events := math.Ceil(batches) * float64(g.Batch)
+	if g.Workers > 0 {
+		events = g.workers() * math.Ceil(float64(max(0, g.stop-g.Start))/g.Latency.Median)
+	}
 	if g.Count > 0 && !math.IsInf(events, 0) {
 		return min(events, float64(g.Count))
 	}
@@ -77,8 +88,12 @@ func (g *generator) picker() picker {
 	return pickUniformly(int32(g.Senders), source(g.seed, g.Name, "pick"))
 }
 
-func (g *generator) open() sim.Reader {
-	arrive, pick := g.arrivals(), g.picker()
+// open reads the events that the stream's rate makes. A stream of workers has none.
+func (g *generator) open() sim.Reader { return g.events(g.arrivals()) }
+
+// events makes an event at each arrival.
+func (g *generator) events(arrive arrivals) sim.Reader {
+	pick := g.picker()
 	var tokens, latency func() float64
 	if g.Tokens != nil {
 		tokens = sampler(*g.Tokens, math.MaxInt32, source(g.seed, g.Name, "tokens"))

@@ -15,10 +15,11 @@ import (
 
 // Options are what a scenario's traffic depends on besides the scenario.
 type Options struct {
-	Name     string
-	Recorded *sim.Traffic                // the scenario's trace, if it has one; the scenario starts where it does
-	Scale    float64                     // multiplies every rate; 0 means 1
-	Reads    func(attribute string) bool // the attributes to spell out
+	Name      string
+	Recorded  *sim.Traffic                // the scenario's trace, if it has one; the scenario starts where it does
+	Scale     float64                     // multiplies every rate; 0 means 1
+	Reads     func(attribute string) bool // the attributes to spell out
+	Throttles []Throttle
 }
 
 // New returns a scenario's traffic, which is made anew on each replay and never stored.
@@ -47,6 +48,11 @@ func New(s *scenarios.Scenario, o Options) (*sim.Traffic, error) {
 			return nil, err
 		}
 		if t, err = addStreams(t, s, generators, reads); err != nil {
+			return nil, err
+		}
+	}
+	if slices.ContainsFunc(generators, hasClients) {
+		if t, err = addClients(t, s, generators, o.Throttles); err != nil {
 			return nil, err
 		}
 	}
@@ -103,6 +109,9 @@ func checkLimits(s *scenarios.Scenario, t *sim.Traffic, generators []*generator)
 	for _, g := range generators {
 		if s.Duration == 0 && t.Open == nil && g.Count == 0 && g.Stop == limiter.Forever {
 			return g.Error("missing-key", "the scenario has no duration, and this stream has no stop or count", "add a duration, such as duration: 5m")
+		}
+		if err := g.checkClient(); err != nil {
+			return err
 		}
 		if senders += float64(g.Senders); senders > sim.MaxSenders {
 			return past(g.Place, "5 million senders", "lower senders")

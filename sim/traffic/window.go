@@ -33,6 +33,7 @@ func since(t *sim.Traffic) string {
 
 func until(t *sim.Traffic, end time.Duration) *sim.Traffic {
 	cut := *t
+	cut.Clients = t.Clients.EndingAt(end)
 	if end > t.End {
 		return &cut
 	}

@@ -1,0 +1,144 @@
+package client
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+)
+
+// A Flow follows one stream's events from the program that emits them to their fates.
+type Flow struct {
+	Fates        [fates]int64 // emitted events, by Fate
+	Attempts     int64        // those that reached the server
+	Retried      int64        // attempts that were rejected, and then made again
+	MostAttempts int          // for any one request
+	RetryAfters  int64        // rejections that had a Retry-After header
+
+	// Waits are from an event's emission until the verdict on its last attempt.
+	Waits Durations
+	// The parts of those waits that the server kept requests queued for, in all.
+	QueuedSeconds float64
+
+	// Bins divide the time from Start into equal parts, up to the last that holds anything.
+	Start, Bin time.Duration
+	Bins       []Bin
+}
+
+// A Bin is one part of a Flow's timeline.
+type Bin struct {
+	Fates    [fates]int64 // of the events that were emitted during it
+	Attempts int64        // those that reached the server during it
+}
+
+// A timeline starts with narrow bins, and doubles their width whenever it would pass maxBins.
+const (
+	firstBin = 125 * time.Millisecond
+	maxBins  = 256
+)
+
+func newFlow(start time.Duration) *Flow { return &Flow{Start: start, Bin: firstBin} }
+
+// Dropped returns how many events never left the client.
+func (f *Flow) Dropped() int64 { return f.Fates[Overflowed] + f.Fates[Filtered] }
+
+// Lost returns how many events were never stored or served, whoever dropped them.
+func (f *Flow) Lost() int64 { return f.Dropped() + f.Fates[Rejected] }
+
+// Emitted returns how many events the program emitted.
+func (f *Flow) Emitted() int64 { return f.Lost() + f.Fates[Delivered] }
+
+// add counts an attempt or a dropped event. Its fate is final unless it is retried.
+func (f *Flow) add(a *attempt, fate Fate, retried bool) {
+	sent := a.Observed != limiter.Dropped
+	if sent {
+		f.Attempts++
+		f.binAt(a.At).Attempts++
+		f.MostAttempts = max(f.MostAttempts, int(a.attempts))
+		f.QueuedSeconds += float64(a.decision.At-a.At) / float64(time.Second)
+	}
+	if a.decision.RetryAfter > 0 {
+		f.RetryAfters++
+	}
+	if retried {
+		f.Retried++
+		return
+	}
+	f.Fates[fate]++
+	f.binAt(a.emitted).Fates[fate]++
+	if sent {
+		f.Waits.add(a.decision.At - a.emitted)
+	}
+}
+
+func (f *Flow) binAt(at time.Duration) *Bin {
+	elapsed := max(0, at-f.Start)
+	for elapsed >= maxBins*f.Bin {
+		f.widenBins()
+	}
+	i := int(elapsed / f.Bin)
+	for len(f.Bins) <= i {
+		f.Bins = append(f.Bins, Bin{})
+	}
+	return &f.Bins[i]
+}
+
+func (f *Flow) widenBins() {
+	wider := make([]Bin, (len(f.Bins)+1)/2)
+	for i, bin := range f.Bins {
+		wider[i/2].Attempts += bin.Attempts
+		for fate, n := range bin.Fates {
+			wider[i/2].Fates[fate] += n
+		}
+	}
+	f.Bins, f.Bin = wider, 2*f.Bin
+}
+
+// Durations is a histogram whose bins are less than 1% wide.
+type Durations struct {
+	Count   int64
+	Seconds float64 // in all
+	Max     time.Duration
+
+	bins map[uint64]*durationBin // without the zeros
+}
+
+type durationBin struct {
+	count   int64
+	longest time.Duration
+}
+
+func (d *Durations) add(duration time.Duration) {
+	d.Count++
+	if duration == 0 {
+		return
+	}
+	d.Seconds += duration.Seconds()
+	d.Max = max(d.Max, duration)
+	// A float's exponent and first 7 bits sort as the float does, and divide each doubling into 128 bins.
+	key := math.Float64bits(float64(duration)) >> (52 - 7)
+	bin := d.bins[key]
+	if bin == nil {
+		if d.bins == nil {
+			d.bins = map[uint64]*durationBin{}
+		}
+		bin = &durationBin{}
+		d.bins[key] = bin
+	}
+	bin.count++
+	bin.longest = max(bin.longest, duration)
+}
+
+// Percentile returns a duration that the given percentage of them did not exceed. It is at most 1% too long.
+func (d *Durations) Percentile(percent int64) time.Duration {
+	longer := d.Count * (100 - percent) / 100
+	for _, key := range slices.Backward(slices.Sorted(maps.Keys(d.bins))) {
+		longer -= d.bins[key].count
+		if longer < 0 {
+			return d.bins[key].longest
+		}
+	}
+	return 0
+}
