@@ -1,121 +1,97 @@
 package trace
 
 import (
-	"encoding/binary"
-	"iter"
-	"maps"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/ratelab/ratelab/internal/intern"
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/internal/words"
 )
 
-// While a trace is read, a sender is its attributes packed into one text, so
-// that an event costs one lookup however many attributes it has.
+// auditRule logs all that a replay needs, and no more.
+const auditRule = `- level: Request
+  verbs: [create, update, patch]
+  omitStages: [RequestReceived]
+  resources:
+  - {group: "", resources: [events]}
+  - {group: events.k8s.io, resources: [events]}`
 
-func pack(sender []byte, a attribute, value string) []byte {
-	return append(binary.AppendUvarint(binary.AppendUvarint(sender, uint64(a)), uint64(len(value))), value...)
+// total returns the survey of some files together. Its lines mean nothing.
+func total(files []*file) *survey {
+	var all survey
+	for _, f := range files {
+		all.join(&f.survey)
+	}
+	return &all
 }
 
-func unpack(sender string) iter.Seq2[attribute, string] {
-	return func(yield func(attribute, string) bool) {
-		for sender != "" {
-			a, rest := cutUvarint(sender)
-			length, rest := cutUvarint(rest)
-			if sender = rest[length:]; !yield(attribute(a), rest[:length]) {
-				return
-			}
+func (c *collection) whyEmpty() *fault {
+	audited := total(c.filesRead(kindAudit))
+	switch {
+	case audited.skipped[dryRun]+audited.skipped[fairness]+audited.skipped[failedEarly]+audited.skipped[noStatus] > 0:
+		return newFault("no-events", "no write to events in this audit log reached the limiter. %s", skippedNote(c.filesRead())).
+			fix("record a stretch in which events are written, and keep each line whole")
+	case audited.records > 0:
+		return newFault("no-events", "this audit log has %s but no completed write to events: many audit policies leave events out", words.Count(audited.records, "line")).
+			fix("put this rule first under rules: in the file that --audit-policy-file names, and restart kube-apiserver\n%s", auditRule)
+	case len(c.filesRead(kindDump)) > 0:
+		return newFault("no-events", "this dump holds no events").fix("dump every namespace, with kubectl get events -A -o json")
+	case len(c.filesRead()) > 0:
+		return newFault("no-events", "there are no rows of events").fix("export the trace again")
+	}
+	return newFault("no-events", "the trace is empty").fix("export or copy it again")
+}
+
+// keyGroups are the attributes behind each kind of EventRateLimit key.
+var keyGroups = [][]string{knownAttributes[attrNamespace:attrUser], knownAttributes[attrUser:attrAPI], knownAttributes[attrComponent:]}
+
+func (c *collection) attributesOf(f *file) []string {
+	switch {
+	case f.format.kind == kindRows:
+		return f.format.columns.recorded()
+	case f.format.kind == kindDump:
+		return slices.Concat(knownAttributes[:attrUser], knownAttributes[attrAPI:])
+	case c.keys.mostlyLost():
+		return knownAttributes[:attrComponent]
+	}
+	return knownAttributes[:]
+}
+
+// recorded returns the attributes that the trace has. A key that one file lacks
+// is lacking, for that file's events would otherwise all share a bucket.
+func (c *collection) recorded() map[string]bool {
+	files := slices.DeleteFunc(c.filesRead(), func(f *file) bool { return f.kept == 0 })
+	recorded := map[string]bool{}
+	for _, f := range files {
+		for _, name := range c.attributesOf(f) {
+			recorded[name] = true
 		}
 	}
-}
-
-func cutUvarint(text string) (n int, rest string) {
-	for i := 0; ; i++ {
-		if n |= int(text[i]&0x7f) << (7 * i); text[i] < 0x80 {
-			return n, text[i+1:]
+	for _, group := range keyGroups {
+		has := func(f *file) bool {
+			return slices.ContainsFunc(c.attributesOf(f), func(name string) bool { return slices.Contains(group, name) })
+		}
+		lacking := slices.IndexFunc(files, func(f *file) bool { return !has(f) })
+		if lacking < 0 || !slices.ContainsFunc(files, has) {
+			continue
+		}
+		for _, name := range group {
+			delete(recorded, name)
+		}
+		if slices.ContainsFunc(group, c.attributes.reads) {
+			c.say("files-differ", "%s has no %s, so the other files' cannot be used either.", files[lacking].name, strings.Join(group, ", "))
 		}
 	}
+	return recorded
 }
 
-// attributes numbers attribute names for parsers that run side by side.
-type attributes struct {
-	mu      sync.Mutex
-	reads   func(string) bool
-	numbers map[string]attribute
-	known   [attrOthers]bool // whether each is read
-}
-
-func newAttributes(reads func(string) bool) *attributes {
-	if reads == nil {
-		reads = func(string) bool { return true }
+func (c *collection) howToRecord() string {
+	switch {
+	case len(c.filesRead(kindDump)) > 0:
+		return "A dump does not say who wrote an event: replay an audit log that has writes to events at level Request."
+	case len(c.filesRead(kindAudit)) > 0 && c.keys.mostlyLost():
+		return "Log writes to events at level Request in the audit policy, and record for long enough to see most events created."
+	case len(c.filesRead(kindRows)) == 0:
+		return "An audit log cannot show that: record it in CSV or JSON Lines."
 	}
-	as := &attributes{reads: reads, numbers: map[string]attribute{}}
-	for i, name := range knownAttributes {
-		as.numbers[name], as.known[i] = attribute(i), reads(name)
-	}
-	return as
-}
-
-// number also reports whether anything reads the attribute.
-func (as *attributes) number(name string) (a attribute, read bool) {
-	as.mu.Lock()
-	defer as.mu.Unlock()
-	a, numbered := as.numbers[name]
-	if !numbered {
-		a = attribute(len(as.numbers))
-		as.numbers[strings.Clone(name)] = a
-	}
-	return a, as.reads(name)
-}
-
-// pack adds a known attribute to a sender, if it is read and not empty.
-func (as *attributes) pack(sender []byte, a attribute, value string) []byte {
-	if !as.known[a] || value == "" {
-		return sender
-	}
-	return pack(sender, a, value)
-}
-
-func (as *attributes) readsKey() bool { return slices.Contains(as.known[attrComponent:], true) }
-
-// unpackSenders numbers the senders in the order of their first events, and
-// makes a column of each recorded attribute that is read.
-func (c *collection) unpackSenders(events []limiter.Event, recorded map[string]bool) *limiter.Senders {
-	numbers := make([]int32, len(c.senders.Texts())) // plus one
-	var packed []string
-	for i := range events {
-		number := &numbers[events[i].Sender]
-		if *number == 0 {
-			packed = append(packed, c.senders.Texts()[events[i].Sender])
-			*number = int32(len(packed))
-		}
-		events[i].Sender = *number - 1
-	}
-	c.senders = intern.Table{}
-
-	senders := &limiter.Senders{Count: len(packed), Columns: map[string]limiter.Column{}, FromTrace: true, InTrace: slices.Sorted(maps.Keys(recorded))}
-	ids := make([][]int32, len(c.attributes.numbers))
-	for name, a := range c.attributes.numbers {
-		if recorded[name] && c.attributes.reads(name) {
-			ids[a] = slices.Repeat([]int32{limiter.Unset}, len(packed))
-		}
-	}
-	values := make([]intern.Table, len(ids))
-	for sender, text := range packed {
-		for a, value := range unpack(text) {
-			if ids[a] != nil {
-				ids[a][sender] = values[a].ID(value)
-			}
-		}
-	}
-	for name, a := range c.attributes.numbers {
-		if values[a].Texts() != nil {
-			senders.Columns[name] = limiter.Column{Values: values[a].Texts(), IDs: ids[a]}
-		} else if ids[a] != nil {
-			senders.Columns[name] = limiter.Column{}
-		}
-	}
-	return senders
+	return "Add that column, or name the one that holds it with --column NAME=COLUMN."
 }
