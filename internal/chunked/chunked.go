@@ -1,55 +1,45 @@
-package trace
+// Package chunked has a slice that grows in blocks, so that it never copies its items or holds twice their memory.
+package chunked
 
 import (
 	"cmp"
 	"slices"
-	"time"
 )
 
-// A pile grows in blocks, so that it never copies what it holds or keeps twice the room.
-type pile[T any] struct {
+const blockLength = 4096
+
+// A Slice is a list of items. The zero value is empty.
+type Slice[T any] struct {
 	blocks []*[blockLength]T
 	length int
 }
 
-const blockLength = 4096
-
-func (p *pile[T]) add(item T) {
-	if p.length%blockLength == 0 {
-		p.blocks = append(p.blocks, new([blockLength]T))
+// Add appends an item.
+func (s *Slice[T]) Add(item T) {
+	if s.length%blockLength == 0 {
+		s.blocks = append(s.blocks, new([blockLength]T))
 	}
-	*p.at(p.length) = item
-	p.length++
+	*s.At(s.length) = item
+	s.length++
 }
 
-func (p *pile[T]) at(i int) *T { return &p.blocks[uint(i)/blockLength][uint(i)%blockLength] }
+// Len returns the number of items.
+func (s *Slice[T]) Len() int { return s.length }
 
-// timeOrder returns the items' indexes by time, with ties as they were added.
-func (p *pile[T]) timeOrder(timeOf func(*T) time.Duration) []int32 {
-	order, sorted := make([]int32, p.length), true
+// At returns the item at an index.
+func (s *Slice[T]) At(i int) *T { return &s.blocks[uint(i)/blockLength][uint(i)%blockLength] }
+
+// Order returns the indexes of the items, sorted by a key. Ties stay in the order that they were added.
+func (s *Slice[T]) Order(keyOf func(*T) int64) []int32 {
+	order, sorted := make([]int32, s.length), true
 	for i := range order {
 		order[i] = int32(i)
-		sorted = sorted && (i == 0 || timeOf(p.at(i-1)) <= timeOf(p.at(i)))
+		sorted = sorted && (i == 0 || keyOf(s.At(i-1)) <= keyOf(s.At(i)))
 	}
-	if sorted {
-		return order
-	}
-	type entry struct {
-		at    time.Duration
-		index int32
-	}
-	entries := make([]entry, p.length)
-	for i := range entries {
-		entries[i] = entry{timeOf(p.at(i)), int32(i)}
-	}
-	slices.SortFunc(entries, func(a, b entry) int {
-		if a.at != b.at {
-			return cmp.Compare(a.at, b.at)
-		}
-		return cmp.Compare(a.index, b.index)
-	})
-	for i, e := range entries {
-		order[i] = e.index
+	if !sorted {
+		slices.SortFunc(order, func(a, b int32) int {
+			return cmp.Or(cmp.Compare(keyOf(s.At(int(a))), keyOf(s.At(int(b)))), cmp.Compare(a, b))
+		})
 	}
 	return order
 }

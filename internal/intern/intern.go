@@ -2,7 +2,8 @@
 //
 // It has a hash table of its own, in place of a map[string]int32, because a trace may hold millions of distinct
 // senders. The table accepts a hash that another goroutine has computed, grows without hashing any string again,
-// and needs about half of the map's memory. BenchmarkIntern compares the two.
+// and copies strings into shared blocks. That pays with many distinct strings; with a few, a map is as fast.
+// BenchmarkIntern compares the two.
 package intern
 
 import (

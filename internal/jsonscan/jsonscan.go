@@ -1,4 +1,9 @@
-package trace
+// Package jsonscan finds where the values in a JSON object or array begin and end, without decoding them.
+//
+// It is written by hand because most lines of an audit log can be skipped after their first few members, and
+// most of the rest is nested objects that only need to be stepped over. A library validates or tokenizes every
+// byte. BenchmarkMembers compares it with two. The price is that it does not validate what it steps over.
+package jsonscan
 
 import (
 	"encoding/binary"
@@ -8,124 +13,132 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A walker steps through the members of a JSON object or the elements of an
-// array. It only finds where each value ends, and can stop at any of them,
-// which is what lets most lines of an audit log be dismissed by their start.
-type walker struct {
+// A Scanner steps through the members of a JSON object or the elements of an array.
+type Scanner struct {
+	Key   string // as written, without its quotes
+	Value string // as written
+
 	text   string
 	at     int
 	closer byte
-
-	key    string // as written, without its quotes
-	value  string // as written
-	closed bool   // the walk reached the closing bracket, so the text was whole
+	closed bool // the scan reached the closing bracket
 }
 
-// members walks an object. It finds nothing in any other value.
-func members(text string) *walker { return newWalker(text, '{', '}') }
+// Members scans an object. It finds nothing in any other value.
+func Members(text string) *Scanner { return newScanner(text, '{', '}') }
 
-// elements walks an array. It finds nothing in any other value.
-func elements(text string) *walker { return newWalker(text, '[', ']') }
+// Elements scans an array. It finds nothing in any other value.
+func Elements(text string) *Scanner { return newScanner(text, '[', ']') }
 
-// newWalker returns a pointer, since a for statement copies its variable on each turn.
-func newWalker(text string, opener, closer byte) *walker {
+// newScanner returns a pointer, since a for statement copies its variable on each turn.
+func newScanner(text string, opener, closer byte) *Scanner {
 	if text == "" || text[0] != opener {
 		text = ""
 	}
-	return &walker{text: text, at: 1, closer: closer}
+	return &Scanner{text: text, at: 1, closer: closer}
 }
 
-func (w *walker) next() bool { return w.nextKey() && w.takeValue() }
+// Next moves to the next member or element, and reports whether there is one.
+func (s *Scanner) Next() bool { return s.NextKey() && s.TakeValue() }
 
-// A precedent is a member of an earlier object. In a log, the member at that place mostly
-// has the same key, and often the same value, and to compare is much faster than to scan.
-type precedent struct {
-	lead       string // all that was between the value before and this one
+// A FieldCache remembers a member of an earlier object. In a log, the member at the same position
+// mostly has the same key, and often the same value, and comparing is much faster than scanning.
+type FieldCache struct {
+	prefix     string // all that was between the value before and this one
 	key, value string
 }
 
-// nextLike is next, given a precedent, which it brings up to date.
-func (w *walker) nextLike(p *precedent) bool {
-	start := w.at
+// NextCached is like Next, but tries a cached member first, and updates the cache.
+func (s *Scanner) NextCached(p *FieldCache) bool {
+	start := s.at
 	switch {
-	case p.lead != "" && start < len(w.text) && strings.HasPrefix(w.text[start:], p.lead):
-		w.key, w.at = p.key, skipSpace(w.text, start+len(p.lead))
-		if p.value != "" && strings.HasPrefix(w.text[w.at:], p.value) {
-			w.value, w.at = p.value, w.at+len(p.value)
+	case p.prefix != "" && start < len(s.text) && strings.HasPrefix(s.text[start:], p.prefix):
+		s.Key, s.at = p.key, SkipSpace(s.text, start+len(p.prefix))
+		if p.value != "" && strings.HasPrefix(s.text[s.at:], p.value) {
+			s.Value, s.at = p.value, s.at+len(p.value)
 			return true
 		}
-	case w.nextKey():
-		p.lead, p.key = w.text[start:w.at], w.key
+	case s.NextKey():
+		p.prefix, p.key = s.text[start:s.at], s.Key
 	default:
 		return false
 	}
-	if !w.takeValue() {
+	if !s.TakeValue() {
 		return false
 	}
-	if p.value = ""; w.value[0] == '"' || w.value[0] == '{' || w.value[0] == '[' { // a number may go on
-		p.value = w.value
+	p.value = ""
+	if s.Value[0] == '"' || s.Value[0] == '{' || s.Value[0] == '[' { // a number may go on
+		p.value = s.Value
 	}
 	return true
 }
 
-// nextKey moves to the start of the next value.
-func (w *walker) nextKey() bool {
-	text := w.text
-	at := skipSpace(text, w.at)
-	separated := w.at == 1
+// NextKey moves to the start of the next value.
+func (s *Scanner) NextKey() bool {
+	text := s.text
+	at := SkipSpace(text, s.at)
+	separated := s.at == 1
 	if !separated && at < len(text) && text[at] == ',' {
-		at, separated = skipSpace(text, at+1), true
+		at, separated = SkipSpace(text, at+1), true
 	}
 	if at >= len(text) {
 		return false
 	}
-	if text[at] == w.closer {
-		w.at, w.closed = at+1, true
+	if text[at] == s.closer {
+		s.at, s.closed = at+1, true
 		return false
 	}
-	if w.closer == '}' {
-		end := stringEnd(text, at)
+	if s.closer == '}' {
+		end := StringEnd(text, at)
 		if text[at] != '"' || end < 0 {
 			return false
 		}
-		colon := skipSpace(text, end)
+		colon := SkipSpace(text, end)
 		if colon == len(text) || text[colon] != ':' {
 			return false
 		}
-		w.key, at = text[at+1:end-1], skipSpace(text, colon+1)
+		s.Key, at = text[at+1:end-1], SkipSpace(text, colon+1)
 	}
-	w.at = at
+	s.at = at
 	return separated
 }
 
-func (w *walker) takeValue() bool {
-	end := valueEnd(w.text, w.at)
-	if end <= w.at {
+// Offset returns how much of the text has been scanned.
+func (s *Scanner) Offset() int { return s.at }
+
+// Seek continues from an offset, which must be the end of a value.
+func (s *Scanner) Seek(offset int) { s.at = offset }
+
+// TakeValue reads the value after NextKey, and reports whether it is complete.
+func (s *Scanner) TakeValue() bool {
+	end := ValueEnd(s.text, s.at)
+	if end <= s.at {
 		return false
 	}
-	w.value, w.at = w.text[w.at:end], end
+	s.Value, s.at = s.text[s.at:end], end
 	return true
 }
 
-// whole reports whether a finished walk took in all of the text, but for a comma.
-func (w *walker) whole() bool { return w.closed && (w.at == len(w.text) || w.text[w.at:] == ",") }
+// Whole reports whether a finished scan took in all of the text, but for a comma.
+func (s *Scanner) Whole() bool { return s.closed && (s.at == len(s.text) || s.text[s.at:] == ",") }
 
-func isObject(text string) bool {
-	return strings.HasPrefix(text, "{") && valueEnd(text, 0) == len(text)
+// IsObject reports whether the text is one object, with its closing brace.
+func IsObject(text string) bool {
+	return strings.HasPrefix(text, "{") && ValueEnd(text, 0) == len(text)
 }
 
-// member returns the value of one key as written, or "".
-func member(object, key string) string {
-	for w := members(object); w.next(); {
-		if w.key == key {
-			return w.value
+// Member returns the value of one key as written, or "".
+func Member(object, key string) string {
+	for s := Members(object); s.Next(); {
+		if s.Key == key {
+			return s.Value
 		}
 	}
 	return ""
 }
 
-// jsonText returns a string's content, "" for null, and any other value as written.
-func jsonText(value string) string {
+// Text returns a string's content, "" for null, and any other value as written.
+func Text(value string) string {
 	switch {
 	case value == "" || value == "null":
 		return ""
@@ -137,23 +150,24 @@ func jsonText(value string) string {
 	return value[1 : len(value)-1]
 }
 
-func skipSpace(text string, at int) int {
+// SkipSpace returns the first index from at that holds no white space.
+func SkipSpace(text string, at int) int {
 	for at < len(text) && text[at] <= ' ' {
 		at++
 	}
 	return at
 }
 
-// valueEnd returns the index after the value that starts at an index, or -1 if the text ends first.
-func valueEnd(text string, at int) int {
+// ValueEnd returns the index after the value that starts at an index, or -1 if the text ends first.
+func ValueEnd(text string, at int) int {
 	if at >= len(text) {
 		return -1
 	}
 	switch text[at] {
 	case '"':
-		return stringEnd(text, at)
+		return StringEnd(text, at)
 	case '{', '[':
-		return closingEnd(text, at+1)
+		return ClosingEnd(text, at+1)
 	}
 	for ; at < len(text); at++ {
 		if b := text[at]; b <= ' ' || b == ',' || b == '}' || b == ']' {
@@ -163,8 +177,8 @@ func valueEnd(text string, at int) int {
 	return -1
 }
 
-// stringEnd is valueEnd for a string.
-func stringEnd(text string, at int) int {
+// StringEnd is ValueEnd for a string.
+func StringEnd(text string, at int) int {
 	for {
 		length := strings.IndexByte(text[at+1:], '"')
 		if length < 0 {
@@ -181,9 +195,9 @@ func stringEnd(text string, at int) int {
 	}
 }
 
-// closingEnd returns the index after the bracket that closes the one already open, or -1.
+// ClosingEnd returns the index after the bracket that closes the one already open, or -1.
 // It only counts the quotes, whose parity says whether a bracket is inside a string.
-func closingEnd(text string, at int) int {
+func ClosingEnd(text string, at int) int {
 	var quotes uint64
 	for depth := 1; at < len(text); at++ {
 		for at+8 <= len(text) {
@@ -217,7 +231,7 @@ func closingEnd(text string, at int) int {
 	return -1
 }
 
-// These let closingEnd test eight bytes at a time.
+// These let ClosingEnd test eight bytes at a time.
 const ones, tops = 0x0101010101010101, 0x8080808080808080
 
 func wordAt(text string, at int) uint64 { return binary.LittleEndian.Uint64([]byte(text[at : at+8])) }

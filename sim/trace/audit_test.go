@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
 func TestAuditKeepsTheWritesThatSpendAToken(t *testing.T) {
@@ -138,14 +139,14 @@ func TestAuditReadsTheSameInEveryWrapping(t *testing.T) {
 }
 
 func TestAuditMayStartWithinAHugeLine(t *testing.T) {
-	for _, start := range []string{strings.Repeat("\x00", 3*chunkSize), strings.Repeat("x", chunkSize-9) + `}}`} {
+	for _, start := range []string{strings.Repeat("\x00", 3*record.ChunkSize), strings.Repeat("x", record.ChunkSize-9) + `}}`} {
 		traffic := mustRead(t, start+"\n"+steady("a", 0, 100))
 		if got := len(describe(traffic)); got != 1000 {
 			t.Errorf("%d events, want 1000", got)
 		}
 		wantFindings(t, traffic)
 	}
-	afterZeros := mustRead(t, strings.Repeat("\x00", 3*chunkSize-100)+logged{}.String())
+	afterZeros := mustRead(t, strings.Repeat("\x00", 3*record.ChunkSize-100)+logged{}.String())
 	wantEvents(t, afterZeros, "0s namespace=ci user=alice admitted")
 }
 

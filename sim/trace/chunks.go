@@ -8,117 +8,79 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
 const (
-	chunkSize = 256 << 10 // small enough to be parsed while still in the cache
 	// longLine is more than any event can be, for kube-apiserver takes at most 3 MiB in a request.
 	longLine  = 8 << 20
 	maxRecord = 256 << 20
 )
 
-// A chunk is a run of whole records. Its text is valid until its part has been merged.
-type chunk struct {
-	text  string
-	line  int    // of the text's start
-	spans []span // the records, if they are not simply the lines
-	last  bool
-}
-
-type span struct{ from, to int }
-
-// records yields each record and its line.
-func (c *chunk) records(yield func(line int, record string) bool) {
-	line, counted := c.line, 0
-	if c.spans != nil {
-		for _, s := range c.spans {
-			line, counted = line+strings.Count(c.text[counted:s.from], "\n"), s.from
-			if !yield(line, c.text[s.from:s.to]) {
-				return
-			}
-		}
-		return
-	}
-	for record := range strings.Lines(c.text) {
-		if record = strings.TrimSpace(record); record != "" && !yield(line, record) {
-			return
-		}
-		line++
-	}
-}
-
-func cutLines(text string, last bool, _ *chunk) (int, *fault) {
-	if last {
-		return len(text), nil
-	}
-	return strings.LastIndexByte(text, '\n') + 1, nil
-}
-
-// view returns bytes as a string without copying them. What outlives the bytes must be cloned.
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
 // A chunker cuts a stream into chunks.
 type chunker struct {
 	in     io.Reader
-	format *format
+	format *record.Format
 	line   int
 	rest   []byte // read, but not yet part of a chunk
 }
 
 // next fills a chunk, and returns the buffer that holds its text.
-func (r *chunker) next(buffer []byte, c *chunk) ([]byte, error) {
+func (r *chunker) next(buffer []byte, c *record.Chunk) ([]byte, error) {
 	buffer = append(buffer[:0], r.rest...)
 	for {
 		held := len(buffer)
-		buffer = slices.Grow(buffer, max(chunkSize, held))[:held+max(chunkSize, held)]
+		buffer = slices.Grow(buffer, max(record.ChunkSize, held))[:held+max(record.ChunkSize, held)]
 		n, err := fill(r.in, buffer[held:])
 		if err != nil {
 			return nil, err
 		}
-		*c = chunk{line: r.line, last: held+n < len(buffer)}
+		*c = record.Chunk{Line: r.line, Last: held+n < len(buffer)}
 		buffer = buffer[:held+n]
-		text := view(buffer)
-		whole, f := r.format.cut(text, c.last, c)
+		text := record.View(buffer)
+		whole, bad := r.format.Cut(text, c.Last, c)
 		switch {
-		case f != nil:
-			return nil, f
-		case whole > 0 || c.last:
-			c.text, r.rest = text[:whole], append(r.rest[:0], text[whole:]...)
-			r.line += strings.Count(c.text, "\n")
+		case bad != nil:
+			return nil, bad
+		case whole > 0 || c.Last:
+			c.Text, r.rest = text[:whole], append(r.rest[:0], text[whole:]...)
+			r.line += strings.Count(c.Text, "\n")
 			return buffer, nil
-		case len(text) >= longLine && r.format.dispensable != nil && r.format.dispensable(text):
-			if buffer, err = r.dropRestOfLine(buffer); err != nil {
+		case len(text) >= longLine && r.format.CanSkipRest != nil && r.format.CanSkipRest(text):
+			buffer, err = r.dropRestOfLine(buffer)
+			if err != nil {
 				return nil, err
 			}
 		case len(text) >= maxRecord:
-			return nil, newFault("past-limit", "a record is longer than %s, which is the limit", humanize.IBytes(maxRecord)).at(r.line).
-				fix("look for a quote or a bracket that is never closed")
+			return nil, record.Errorf("past-limit",
+				"a record is longer than %s, which is the limit", humanize.IBytes(maxRecord)).AtLine(r.line).
+				WithFix("look for a quote or a bracket that is never closed")
 		}
 	}
 }
 
 // dropRestOfLine keeps the start of the line in the buffer, closed so as not to look cut off.
-// If the line was cut short and runs on into another audit event, it keeps that too.
+// If the line was cut short and runs on into another record, it keeps that too.
 func (r *chunker) dropRestOfLine(buffer []byte) ([]byte, error) {
-	tail := make([]byte, 2*chunkSize) // the last two reads
-	copy(tail[chunkSize:], buffer[len(buffer)-chunkSize:])
-	start := buffer[:chunkSize+1]
-	start[chunkSize] = '}'
+	tail := make([]byte, 2*record.ChunkSize) // the last two reads
+	copy(tail[record.ChunkSize:], buffer[len(buffer)-record.ChunkSize:])
+	start := buffer[:record.ChunkSize+1]
+	start[record.ChunkSize] = '}'
 	for {
-		copy(tail, tail[chunkSize:])
-		n, err := fill(r.in, tail[chunkSize:])
-		read := tail[:chunkSize+n]
+		copy(tail, tail[record.ChunkSize:])
+		n, err := fill(r.in, tail[record.ChunkSize:])
+		read := tail[:record.ChunkSize+n]
 		end := bytes.IndexByte(read, '\n')
-		if end < 0 && err == nil && n == chunkSize {
+		if end < 0 && err == nil && n == record.ChunkSize {
 			continue
 		}
 		if end < 0 {
 			end = len(read)
 		}
-		if next := bytes.Index(read[:end], []byte(auditStart)); next >= 0 {
+		if next := bytes.Index(read[:end], []byte(r.format.RecordStart)); next >= 0 {
 			end = next
 		}
 		return append(start, read[end:]...), err
@@ -134,66 +96,67 @@ func fill(in io.Reader, buffer []byte) (int, error) {
 	return n, err
 }
 
-// A slot is the memory for one chunk on its way to being merged.
-type slot struct {
+// A task is the memory for one chunk on its way to being merged.
+type task struct {
 	buffer []byte
-	chunk  chunk
-	part   part
-	parse  parser
+	chunk  record.Chunk
+	batch  record.Batch
+	parser record.Parser
 	parsed chan error
 }
 
-// parseAll parses the chunks side by side, and merges their parts in order.
-func (r *chunker) parseAll(ctx context.Context, merge func(*part) *fault) error {
+// parseAll parses the chunks side by side, and merges their batches in order.
+func (r *chunker) parseAll(ctx context.Context, merge record.Merge) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	slots := 2*runtime.GOMAXPROCS(0) + 2
-	free, busy := make(chan *slot, slots), make(chan *slot, slots)
-	for range slots {
-		free <- &slot{parse: r.format.newParser(), parsed: make(chan error, 1)}
+	tasks := 2*runtime.GOMAXPROCS(0) + 2
+	free, busy := make(chan *task, tasks), make(chan *task, tasks)
+	for range tasks {
+		free <- &task{parser: r.format.NewParser(), parsed: make(chan error, 1)}
 	}
 	go r.feed(ctx, free, busy)
-	for s := range busy {
-		if err := <-s.parsed; err != nil {
+	for t := range busy {
+		if err := <-t.parsed; err != nil {
 			return err
 		}
-		if f := merge(&s.part); f != nil {
-			return f
+		if bad := merge(t.parser, &t.batch); bad != nil {
+			return bad
 		}
-		if cap(s.buffer) > longLine {
-			s.buffer = nil
+		if cap(t.buffer) > longLine {
+			t.buffer = nil
 		}
-		free <- s
+		free <- t
 	}
 	return ctx.Err()
 }
 
-func (r *chunker) feed(ctx context.Context, free <-chan *slot, busy chan<- *slot) {
+func (r *chunker) feed(ctx context.Context, free <-chan *task, busy chan<- *task) {
 	defer close(busy)
 	for last := false; !last && ctx.Err() == nil; {
-		var s *slot
+		var t *task
 		select {
-		case s = <-free:
+		case t = <-free:
 		case <-ctx.Done():
 			return
 		}
 		var err error
-		if s.buffer, err = r.next(s.buffer, &s.chunk); err != nil {
-			s.parsed <- err
-			busy <- s
+		t.buffer, err = r.next(t.buffer, &t.chunk)
+		if err != nil {
+			t.parsed <- err
+			busy <- t
 			return
 		}
-		last = s.chunk.last
-		go s.run()
-		busy <- s
+		last = t.chunk.Last
+		go t.run()
+		busy <- t
 	}
 }
 
-func (s *slot) run() {
-	s.part.reset()
-	if f := s.parse(&s.chunk, &s.part); f != nil {
-		s.parsed <- f
+func (t *task) run() {
+	t.batch.Reset()
+	if bad := t.parser.Parse(&t.chunk, &t.batch); bad != nil {
+		t.parsed <- bad
 		return
 	}
-	s.parsed <- nil
+	t.parsed <- nil
 }

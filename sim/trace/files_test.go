@@ -17,7 +17,7 @@ import (
 	"time"
 )
 
-func TestSkews(t *testing.T) {
+func TestQualityChecks(t *testing.T) {
 	quiet := steady("a", 0, 5)
 	for second := 10; second < 600; second += 10 {
 		quiet += logged{at: time.Duration(second) * time.Second, verb: "get"}.String()

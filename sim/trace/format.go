@@ -3,123 +3,68 @@ package trace
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/ratelab/ratelab/internal/filetype"
+	"github.com/ratelab/ratelab/sim/trace/audit"
+	"github.com/ratelab/ratelab/sim/trace/dump"
+	"github.com/ratelab/ratelab/sim/trace/record"
+	"github.com/ratelab/ratelab/sim/trace/table"
 )
 
-// A kind is what a file's records are.
-type kind uint8
-
-const (
-	kindAudit kind = iota
-	kindDump
-	kindRows // CSV or JSON Lines
-)
-
-// A format is how to read one file.
-type format struct {
-	kind kind
-	name string
-	// skip is the text before the first record.
-	skip int
-	// cut takes the whole records off the front of the text, and returns how
-	// long they are. It may list them in the chunk.
-	cut func(text string, last bool, c *chunk) (int, *fault)
-	// dispensable, if set, reports whether the start of a line shows that the rest is not needed.
-	dispensable func(start string) bool
-	// newParser returns a parser for one goroutine.
-	newParser func() parser
-	// columns is set for kindRows.
-	columns *columns
-	// commaIsDecimal is set when a comma in a number can be nothing else.
-	commaIsDecimal bool
-	// isYAML is set for a dump that readYAML reads, and not chunks.
-	isYAML bool
-	// paged is set for a dump that is one page of the API's answer.
-	paged bool
-	// rowAboveHeader is the first line above a CSV header that looks like an event, or 0.
-	rowAboveHeader int
+// formats has one of each family.
+type formats struct {
+	dumps  *dump.Dumps
+	audits *audit.Logs
+	tables *table.Tables
 }
 
-type parser func(*chunk, *part) *fault
+func newFormats(t *record.Trace, o Options) formats {
+	return formats{dumps: dump.New(t), audits: audit.New(t, o.RejectedBy), tables: table.New(t, o.Columns)}
+}
+
+// families returns the families that some file belongs to. The advice of an earlier one is preferred.
+func (l *loader) families() []record.Family {
+	all := []record.Family{l.dumps, l.audits, l.tables}
+	return slices.DeleteFunc(all, func(f record.Family) bool { return len(l.FilesOf(f)) == 0 })
+}
 
 // formatOf chooses how to read a file from its start.
-func (c *collection) formatOf(head string) (*format, *fault) {
+func (f formats) formatOf(head string) (*record.Format, *record.Error) {
 	switch filetype.Of(head) {
 	case filetype.Scenario:
-		return nil, newFault(ruleNotTrace, "this is a scenario, and not a trace").
-			fix("give it, not gzipped, as the only traffic")
+		return nil, record.Errorf(record.RuleNotTrace, "this is a scenario, and not a trace").
+			WithFix("give it, not gzipped, as the only traffic")
 	case filetype.AuditLog:
-		return jsonFormat(head, kindAudit, "audit log", c.newAuditParser), nil
+		return f.audits.Format(head), nil
 	case filetype.JSONDump:
-		f := jsonFormat(head, kindDump, "dump of events", c.newJSONDumpParser)
-		f.paged = jsonText(member(member(strings.TrimSpace(head), "metadata"), "continue")) != ""
-		return f, nil
+		return f.dumps.JSON(head), nil
 	case filetype.YAMLDump:
-		return &format{kind: kindDump, name: "dump of events", isYAML: true}, nil
+		return f.dumps.YAML(), nil
 	case filetype.JSONRows:
-		columns := c.newColumns()
-		f := jsonFormat(head, kindRows, "JSON Lines", func() parser { return newJSONRowParser(columns) })
-		f.columns = columns
-		if isDocument(head, kindRows) {
-			f.cut = (&documentCutter{isTime: columns.isTime}).cut
-		}
-		return f, nil
+		return f.tables.JSON(head), nil
 	}
-	return c.csvFormat(head)
+	return f.tables.CSV(head)
 }
 
 // readHead returns the start of a file. A log may start within a huge line,
 // which is then shortened to show what follows it.
-func (c *collection) readHead(in io.Reader) (string, error) {
-	const half = chunkSize / 2
-	head := make([]byte, chunkSize)
+func (f formats) readHead(in io.Reader) (string, error) {
+	const half = record.ChunkSize / 2
+	head := make([]byte, record.ChunkSize)
 	n, err := fill(in, head)
-	inHugeLine := func() bool { return err == nil && n == chunkSize && !bytes.ContainsAny(head[:half], "\r\n") }
-	if !inHugeLine() || strings.IndexAny(strings.TrimSpace(view(head)), "{[") == 0 {
-		return view(head[:n]), err
+	inHugeLine := func() bool { return err == nil && n == len(head) && !bytes.ContainsAny(head[:half], "\r\n") }
+	if !inHugeLine() || strings.IndexAny(strings.TrimSpace(record.View(head)), "{[") == 0 {
+		return record.View(head[:n]), err
 	}
-	if _, bad := c.csvFormat(view(head)); bad == nil || bad.Rule != ruleNotTrace {
-		return view(head), nil
+	if _, bad := f.tables.CSV(record.View(head)); bad == nil || bad.Rule != record.RuleNotTrace {
+		return record.View(head), nil
 	}
 	for dropped := 0; inHugeLine() && dropped < maxRecord; dropped += half {
 		kept := 1 + copy(head[1:], head[half:])
 		n, err = fill(in, head[kept:])
 		n += kept
 	}
-	return view(head[:n]), err
-}
-
-func containsAny(text string, parts ...string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
-}
-
-func jsonFormat(head string, k kind, name string, newParser func() parser) *format {
-	f := &format{kind: k, name: name, cut: cutLines, newParser: newParser}
-	if isDocument(head, k) {
-		f.cut = new(documentCutter).cut
-	} else if k == kindAudit {
-		f.dispensable = isDispensable
-	}
-	return f
-}
-
-// isDocument reports whether records must be found by their brackets, and not by lines.
-func isDocument(head string, k kind) bool {
-	first, second := filetype.FirstLines(head)
-	switch {
-	case first == "[" || first == "{" || second == "[" || second == "{", strings.HasPrefix(first, "[") && strings.HasSuffix(first, ","):
-		return true
-	case k == kindDump:
-		return !isObject(first) || strings.Contains(first, `"items"`)
-	case isObject(first) || isObject(second):
-		return false
-	}
-	return strings.HasPrefix(first, "[") || strings.HasPrefix(first, "{") && second != "" && second[0] != '{'
+	return record.View(head[:n]), err
 }

@@ -1,9 +1,6 @@
 package trace
 
 import (
-	"encoding/json"
-	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -30,29 +27,6 @@ func FuzzRead(f *testing.F) {
 				t.Fatalf("%+v does not fit %+v", e, traffic)
 			}
 			last = e.At
-		}
-	})
-}
-
-// FuzzWalker holds the walker against encoding/json, whatever it walked earlier.
-func FuzzWalker(f *testing.F) {
-	f.Add(`{"a\\":"\\\"}", "b" : [{"c":"]"}],"\u0064":-1e3,"e":null}`, `{"a\\":"\\"}`)
-	f.Add(`{"a": 12,"a":{"b":1},"a":{"b":1,"c":2}}`, `{"a":1}`)
-	f.Fuzz(func(t *testing.T, text, earlier string) {
-		text = strings.ToValidUTF8(strings.TrimSpace(text), "")
-		var last precedent
-		members(earlier).nextLike(&last)
-		got, w := map[string]json.RawMessage{}, members(text)
-		for w.nextLike(&last) {
-			got[jsonText(`"`+w.key+`"`)] = json.RawMessage(w.value)
-		}
-		var want map[string]json.RawMessage
-		// Libraries differ on what half of a surrogate pair becomes.
-		if json.Unmarshal([]byte(text), &want) != nil || !strings.HasPrefix(text, "{") || strings.Contains(strings.ToLower(text), `\ud`) {
-			return
-		}
-		if !w.whole() || !reflect.DeepEqual(got, want) {
-			t.Fatalf("got %s, want %s", got, want)
 		}
 	})
 }

@@ -14,12 +14,21 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/trace/decisions"
 )
 
 func read(t testing.TB, text string, o Options) (*sim.Traffic, error) {
 	o.Stdin = strings.NewReader(text)
-	return Read(t.Context(), []string{"-"}, o)
+	return Read(t.Context(), []string{"-"}, withKinds(o))
+}
+
+// withKinds adds what the command takes from the kinds of limiter.
+func withKinds(o Options) Options {
+	kind := config.AnyKind()
+	o.Keys, o.RejectedBy = kind.Keys, kind.RejectedBy
+	return o
 }
 
 func mustRead(t testing.TB, text string) *sim.Traffic {
@@ -43,7 +52,7 @@ func inFolder(t *testing.T, files map[string]string) {
 
 func mustReadFiles(t *testing.T, o Options, args ...string) *sim.Traffic {
 	t.Helper()
-	traffic, err := Read(t.Context(), args, o)
+	traffic, err := Read(t.Context(), args, withKinds(o))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,7 +61,7 @@ func mustReadFiles(t *testing.T, o Options, args ...string) *sim.Traffic {
 
 // describe writes each event on a line, with only what is set.
 func describe(t *sim.Traffic) (lines []string) {
-	attributes := inUsualOrder(t.Senders.Attributes())
+	attributes := decisions.InUsualOrder(t.Senders.Attributes())
 	for e := range t.Events {
 		words := []string{e.At.String()}
 		add := func(set bool, format string, args ...any) {
@@ -118,6 +127,12 @@ func gzipped(t *testing.T, text string) string {
 }
 
 var noon = time.Date(2026, 3, 14, 12, 0, 0, 0, time.UTC)
+
+const (
+	stageReceived = "RequestReceived"
+	stageComplete = "ResponseComplete"
+	stagePanic    = "Panic"
+)
 
 // logged is a line of an audit log. Its zero value is alice's successful create of ci/e at Metadata level.
 type logged struct {

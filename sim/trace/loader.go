@@ -11,234 +11,216 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/internal/words"
-	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/trace/input"
+	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
-// A collection gathers the parts of every file.
-type collection struct {
-	args       []string
-	files      []*file
-	options    Options
-	renames    map[string]string
-	attributes *attributes
-	bytesRead  atomic.Int64
+// A loader reads files, one after another, into a record.Trace.
+type loader struct {
+	record.Trace
+	formats
+	args      []string
+	inputs    []*input.File // by File.Index
+	options   Options
+	bytesRead atomic.Int64
 
-	// The events of each kind of file.
-	rows   pile[limiter.Event]
-	writes pile[write]
-	stored pile[storedEvent]
-	kept   int64
-
-	senders           intern.Table
-	streams, refusals labels
-	servers           []server // by Event.Replica, until the replicas are numbered
-
-	keys       keyCounts
-	unfinished int64             // writes that an audit log never shows as completed
-	copies     map[[2]*file]bool // the second file repeats events of the first
-	findings   []limiter.Finding
+	kept                int64
+	streams, rejectedBy record.Labels
+	servers             []server // by Event.Replica, until the replicas are numbered
+	senderIDs           []int32  // scratch space for merge
 }
 
 // A server is a replica as the input names it.
 type server struct {
 	argument int    // with --per-server
-	name     string // from a server column
+	name     string // from the records themselves
 }
 
-func newCollection(args []string, files []*file, o Options) (*collection, error) {
-	if o.PerServer && len(args) > sim.MaxReplicas {
-		return nil, fmt.Errorf("--per-server makes a replica of each of %d arguments, and the limit is %d; pass a folder for each server", len(args), sim.MaxReplicas)
+func newLoader(args []string, inputs []*input.File, o Options) (*loader, error) {
+	if o.PerServer {
+		if err := checkPerServer(args, inputs); err != nil {
+			return nil, err
+		}
 	}
-	c := &collection{
-		args: args, files: files, options: o,
-		renames: usualRenames(o.Columns), attributes: newAttributes(o.Reads), copies: map[[2]*file]bool{},
+	l := &loader{args: args, inputs: inputs, options: o}
+	l.Attributes = record.NewAttributes(o.Reads)
+	l.formats = newFormats(&l.Trace, o)
+	for i, in := range inputs {
+		l.Files = append(l.Files, &record.File{Name: in.Name, Index: i, Argument: in.Argument})
+	}
+	return l, nil
+}
+
+func checkPerServer(args []string, inputs []*input.File) error {
+	if len(args) > sim.MaxReplicas {
+		return fmt.Errorf("--per-server makes a replica of each of %d arguments, and the limit is %d; "+
+			"pass a folder for each server", len(args), sim.MaxReplicas)
 	}
 	for argument, arg := range args {
-		if !o.PerServer {
-			break
-		}
-		if !slices.ContainsFunc(files, func(f *file) bool { return f.argument == argument }) {
-			return nil, fmt.Errorf("--per-server makes a replica of %s, but an earlier argument already has its files", arg)
+		if !slices.ContainsFunc(inputs, func(f *input.File) bool { return f.Argument == argument }) {
+			return fmt.Errorf("--per-server makes a replica of %s, but an earlier argument already has its files", arg)
 		}
 	}
-	return c, nil
+	return nil
 }
 
-func (c *collection) say(rule, format string, args ...any) {
-	c.findings = append(c.findings, limiter.Finding{Rule: rule, Message: words.Printable(fmt.Sprintf(format, args...))})
-}
-
-func (c *collection) readFiles(ctx context.Context) error {
-	var others []string
-	var firstOther error
-	for i, f := range c.files {
-		err := c.readFile(ctx, i)
-		bad, isFault := errors.AsType[*fault](err)
+// readFiles skips the files in a folder that are no trace, unless there is nothing else.
+func (l *loader) readFiles(ctx context.Context) error {
+	var skipped []string
+	var firstSkipped error
+	for i, f := range l.Files {
+		err := l.readFile(ctx, f)
+		bad, isBadInput := errors.AsType[*record.Error](err)
 		switch {
-		case isFault && f.inFolder && bad.Rule == ruleNotTrace:
-			f.format, others, firstOther = nil, append(others, f.name), cmp.Or(firstOther, error(bad.in(f.name)))
-		case isFault:
-			return bad.in(f.name)
+		case isBadInput && l.inputs[i].InFolder && bad.Rule == record.RuleNotTrace:
+			f.Format = nil
+			skipped = append(skipped, f.Name)
+			firstSkipped = cmp.Or(firstSkipped, error(bad.InFile(f.Name)))
+		case isBadInput:
+			return bad.InFile(f.Name)
 		case err != nil:
 			return err
 		}
 	}
-	if others != nil && len(c.filesRead()) == 0 {
-		return firstOther
+	if skipped == nil {
+		return nil
 	}
-	if others != nil {
-		c.say("file-skipped", "Skipped %s that could not be read as a trace: %s. Give one as an argument to see why.", words.Count(int64(len(others)), "file"), fewOf(others))
+	if len(l.FilesRead()) == 0 {
+		return firstSkipped
 	}
+	l.Warn("file-skipped", "Skipped %s that could not be read as a trace: %s. Give one as an argument to see why.",
+		words.Count(int64(len(skipped)), "file"), record.ListSome(skipped))
 	return nil
 }
 
-func (c *collection) readFile(ctx context.Context, index int) error {
-	f := c.files[index]
-	if f.inFolder && f.size < 0 {
-		return newFault(ruleNotTrace, "this is not a regular file")
+func (l *loader) readFile(ctx context.Context, f *record.File) error {
+	in := l.inputs[f.Index]
+	if in.InFolder && in.Size < 0 {
+		return record.Errorf(record.RuleNotTrace, "this is not a regular file")
 	}
-	raw, err := f.open(c.options.Stdin)
+	raw, err := in.Open(l.options.Stdin)
 	if err != nil {
 		return err
 	}
 	defer raw.Close()
-	counted := countingReader{raw, &c.bytesRead}
-	if c.options.Hashed == nil {
-		return c.parseFile(ctx, counted, index)
+	counted := countingReader{raw, &l.bytesRead}
+	if l.options.Hashed == nil {
+		return l.parseFile(ctx, counted, f)
 	}
 	hash := sha256.New()
-	if err := c.parseFile(ctx, io.TeeReader(counted, hash), index); err != nil {
+	if err := l.parseFile(ctx, io.TeeReader(counted, hash), f); err != nil {
 		return err
 	}
-	c.options.Hashed(f.path, hash.Sum(nil))
+	l.options.Hashed(in.Path, hash.Sum(nil))
 	return nil
 }
 
+type countingReader struct {
+	io.Reader
+	count *atomic.Int64
+}
+
+func (r countingReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.count.Add(int64(n))
+	return n, err
+}
+
 // parseFile reads to the end of the input, unless it returns an error.
-func (c *collection) parseFile(ctx context.Context, raw io.Reader, index int) error {
-	f := c.files[index]
-	in, err := decoded(raw)
+func (l *loader) parseFile(ctx context.Context, raw io.Reader, f *record.File) error {
+	in, err := input.Decode(raw)
 	if err != nil {
 		return err
 	}
-	head, err := c.readHead(in)
-	if err != nil || len(head) < chunkSize && strings.TrimSpace(head) == "" {
+	head, err := l.readHead(in)
+	if err != nil || len(head) < record.ChunkSize && strings.TrimSpace(head) == "" {
 		return err
 	}
 	if strings.Contains(head, "\r") && !strings.Contains(head, "\n") {
-		head, in = strings.ReplaceAll(head, "\r", "\n"), carriageReturns{in}
+		head, in = strings.ReplaceAll(head, "\r", "\n"), input.CarriageReturns{Reader: in}
 	}
-	var bad *fault
-	if f.format, bad = c.formatOf(head); bad != nil {
+	format, bad := l.formatOf(head)
+	if bad != nil {
 		return bad
 	}
-	skipped, rest := head[:f.format.skip], strings.NewReader(head[f.format.skip:])
-	in = io.MultiReader(rest, in)
-	merge := func(p *part) *fault { return c.merge(p, index) }
-	if f.format.isYAML {
-		err = c.readYAML(ctx, in, merge)
+	f.Format = format
+	in = io.MultiReader(strings.NewReader(head[format.Skip:]), in)
+	merge := func(p record.Parser, b *record.Batch) *record.Error { return l.merge(p, b, f) }
+	if format.ReadAll != nil {
+		err = format.ReadAll(ctx, in, f, merge)
 	} else {
-		chunks := chunker{in: in, format: f.format, line: 1 + strings.Count(skipped, "\n")}
+		chunks := chunker{in: in, format: format, line: 1 + strings.Count(head[:format.Skip], "\n")}
 		err = chunks.parseAll(ctx, merge)
 	}
 	if err != nil {
 		return err
 	}
-	if bad := f.check(); bad != nil {
+	if bad := checkFile(f); bad != nil {
 		return bad
 	}
 	return nil
 }
 
-// check judges a file once all of it has been read.
-func (f *file) check() *fault {
-	_, within, line := f.damage()
-	switch {
-	case f.format.kind == kindRows && within > 0:
-		return notJSON().at(line)
-	case f.unreadable > 0 && f.unreadable == f.records || within > 0 && 2*f.unreadable > f.records:
-		bad := newFault("unreadable", "the file is mostly unreadable: %d of its %s cannot be read as %s", f.unreadable, words.Count(f.records, "line"), f.format.name)
-		if f.format.kind == kindDump {
-			bad.Fix = dumpAgain
+// checkFile judges a file once all of it has been read.
+func checkFile(f *record.File) *record.Error {
+	if f.Format.Check != nil {
+		if bad := f.Format.Check(f); bad != nil {
+			return bad
 		}
-		if f.format.kind == kindAudit {
-			bad.Fix = "each line must be one audit event, as kube-apiserver writes it; take off what a log collector added, as with jq -r .message"
-		}
-		return bad.at(cmp.Or(line, f.firstLine))
-	case f.format.kind == kindRows && f.kept > 0:
-		return cmp.Or(f.marks.check(f.format.commaIsDecimal), f.format.columns.check())
+	}
+	_, within, line := f.Damage()
+	if f.Unreadable > 0 && f.Unreadable == f.Records || within > 0 && 2*f.Unreadable > f.Records {
+		return record.Errorf("unreadable", "the file is mostly unreadable: %d of its %s cannot be read as %s",
+			f.Unreadable, words.Count(f.Records, "line"), f.Format.Name).
+			WithFix("%s", f.Format.UnreadableFix).AtLine(cmp.Or(line, f.FirstLine))
 	}
 	return nil
 }
 
-// merge gives a part's events the collection's numbers.
-func (c *collection) merge(p *part, index int) *fault {
-	f := c.files[index]
-	f.join(&p.survey)
-	if c.kept += p.kept; c.kept > sim.MaxTraceEvents {
-		return pastLimit(sim.MaxTraceEvents, "event").fix("replay fewer files at a time")
+// merge gives a batch's events the trace's numbers, and hands them back to their parser to keep.
+func (l *loader) merge(parser record.Parser, batch *record.Batch, f *record.File) *record.Error {
+	f.Join(&batch.Stats)
+	l.kept += batch.Kept
+	if l.kept > sim.MaxTraceEvents {
+		return record.PastLimit(sim.MaxTraceEvents, "event").WithFix("replay fewer files at a time")
 	}
-	streams, refusals := c.streams.numbersOf(&p.streams), c.refusals.numbersOf(&p.refusals)
-	replicas := slices.Repeat([]int{-1}, 1+len(p.servers.Texts()))
-	start := 0
-	for i, sender := range p.senders {
-		event := &p.events[i]
-		event.Sender, start = c.senders.CopyHashed(view(p.packed[start:sender.end]), sender.hash), sender.end
+	l.senderIDs = batch.NumberSenders(&l.Senders, l.senderIDs[:0])
+	streams, rejectedBy := l.streams.NumbersOf(&batch.Streams), l.rejectedBy.NumbersOf(&batch.RejectedBy)
+	replicas := slices.Repeat([]int{-1}, 1+batch.Servers.Len())
+	for i := range batch.Events {
+		event := &batch.Events[i]
 		if replicas[event.Replica] < 0 {
-			replicas[event.Replica] = c.serverNumber(f, p.servers.name(int(event.Replica)))
+			replicas[event.Replica] = l.serverNumber(f, batch.Servers.Name(int(event.Replica)))
 		}
-		event.Stream, event.RejectedBy, event.Replica = streams[event.Stream], refusals[event.RejectedBy], uint8(replicas[event.Replica])
+		event.Sender, event.Replica = l.senderIDs[event.Sender], uint8(replicas[event.Replica])
+		event.Stream, event.RejectedBy = streams[event.Stream], rejectedBy[event.RejectedBy]
 	}
-	c.keep(p, index)
-	return cmp.Or(c.checkSenders(), checkLabels(len(c.streams.Texts()), len(c.servers), len(c.refusals.Texts())))
+	parser.Merge(batch, f)
+	return cmp.Or(l.checkSenders(), record.CheckLabels(l.streams.Len(), len(l.servers), l.rejectedBy.Len()))
 }
 
-func (c *collection) checkSenders() *fault {
-	if len(c.senders.Texts()) > sim.MaxSenders {
-		return pastLimit(sim.MaxSenders, "sender").fix("replay fewer files at a time, or limits that read fewer attributes")
+func (l *loader) checkSenders() *record.Error {
+	if l.Senders.Len() > sim.MaxSenders {
+		return record.PastLimit(sim.MaxSenders, "sender").
+			WithFix("replay fewer files at a time, or limits that read fewer attributes")
 	}
 	return nil
 }
 
-func (c *collection) serverNumber(f *file, name string) int {
-	s := server{c.argumentOf(f), name}
-	if !slices.Contains(c.servers, s) {
-		c.servers = append(c.servers, s)
+func (l *loader) serverNumber(f *record.File, name string) int {
+	s := server{l.argumentOf(f), name}
+	if !slices.Contains(l.servers, s) {
+		l.servers = append(l.servers, s)
 	}
-	return slices.Index(c.servers, s)
+	return slices.Index(l.servers, s)
 }
 
 // argumentOf returns the argument whose replica a file is part of.
-func (c *collection) argumentOf(f *file) int {
-	if c.options.PerServer {
-		return f.argument
+func (l *loader) argumentOf(f *record.File) int {
+	if l.options.PerServer {
+		return f.Argument
 	}
 	return 0
-}
-
-// keep copies the events out of a part, which is about to be reused.
-func (c *collection) keep(p *part, index int) {
-	for i, event := range p.events {
-		switch c.files[index].format.kind {
-		case kindAudit:
-			w := p.writes[i]
-			w.at, w.sender, w.refusal, w.replica, w.verdict, w.file = event.At, event.Sender, event.RejectedBy, event.Replica, event.Observed, int32(index)
-			c.writes.add(w)
-		case kindDump:
-			p.stored[i].file = int32(index)
-			c.stored.add(storedEvent{event, p.stored[i]})
-		case kindRows:
-			c.rows.add(event)
-		}
-	}
-}
-
-// filesRead returns the files of some kinds, or of any, that held a trace.
-func (c *collection) filesRead(kinds ...kind) []*file {
-	return slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool {
-		return f.format == nil || kinds != nil && !slices.Contains(kinds, f.format.kind)
-	})
 }

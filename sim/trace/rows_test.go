@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/ratelab/ratelab/sim/trace/value"
 )
 
 const cleanCSV = "time,namespace,tokens,latency,noisy\n0.25,café,1200,0.5,true\n1200.5,web,0,,\n"
@@ -64,7 +66,7 @@ func TestTimestampSpellings(t *testing.T) {
 			t.Errorf("%s is %v", text, got)
 		}
 	}
-	_, err := ParseTime("03/04/2026 10:00")
+	_, err := value.ParseTime("03/04/2026 10:00")
 	wantError(t, err, "could swap")
 }
 

@@ -1,22 +1,16 @@
-// Package trace reads and writes recorded events: Kubernetes audit logs,
-// kubectl dumps of events, CSV and JSON Lines.
+// Package trace merges files of past events into one sim.Traffic.
 //
-// A file is cut into chunks of whole records. Chunks are parsed side by side
-// into parts, which join one collection in file order, so the number of cores
-// changes no result. The collection is then sorted into a sim.Traffic.
+// It cuts each file into chunks, has them parsed side by side, and merges the results in file order. Package record
+// is the contract with the formats, each of which has a package below this one: audit, dump and table.
 package trace
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"strings"
 	"time"
 
-	"github.com/ratelab/ratelab/internal/diag"
-	"github.com/ratelab/ratelab/internal/secret"
-	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/trace/input"
 )
 
 // Options say how to read a trace. The zero value reads one server's files, and keeps every attribute.
@@ -27,6 +21,10 @@ type Options struct {
 	Columns map[string]string
 	// Reads picks the attributes that are kept, and so tell senders apart.
 	Reads func(attribute string) bool
+	// Keys lists the attributes behind each key that a limit may have. A key is used only if every file has it.
+	Keys [][]string
+	// RejectedBy returns the limits that the message of a 429 names, as limiter.Kind.RejectedBy does.
+	RejectedBy func(message string) []string
 	// Stdin is what "-" reads.
 	Stdin io.Reader
 	// Hashed, if set, is given the SHA-256 of the bytes read from each file, except those that were skipped.
@@ -40,25 +38,25 @@ const progressEvery = 100 * time.Millisecond
 // Read turns files, folders and "-" into traffic. It returns as soon as ctx
 // ends, even from a read that is blocked.
 func Read(ctx context.Context, args []string, o Options) (*sim.Traffic, error) {
-	files, err := listFiles(args)
+	files, err := input.List(args)
 	if err != nil {
 		return nil, err
 	}
-	c, err := newCollection(args, files, o)
+	l, err := newLoader(args, files, o)
 	if err != nil {
 		return nil, err
 	}
 	var traffic *sim.Traffic
 	finished := make(chan error, 1)
 	go func() {
-		err := c.readFiles(ctx)
+		err := l.readFiles(ctx)
 		if err == nil {
-			traffic, err = c.traffic()
+			traffic, err = l.traffic()
 		}
 		finished <- err
 	}()
 	ticks := time.Tick(progressEvery)
-	for total := totalSize(files); ; {
+	for total := input.TotalSize(files); ; {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -66,52 +64,20 @@ func Read(ctx context.Context, args []string, o Options) (*sim.Traffic, error) {
 			return traffic, err
 		case <-ticks:
 			if o.Progress != nil {
-				o.Progress(c.bytesRead.Load(), total)
+				o.Progress(l.bytesRead.Load(), total)
 			}
 		}
 	}
 }
 
-// A fault is bad input. Its file and line are filled in by whoever knows them.
-type fault struct{ diag.Diagnostic }
-
-func (f *fault) Error() string { return f.String() }
-
-// Unwrap lets a caller treat a trace's fault like any other file's.
-func (f *fault) Unwrap() error { return diag.List{f.Diagnostic} }
-
-// ruleNotTrace marks a file that is something else, which a folder may well hold.
-const ruleNotTrace = "not-a-trace"
-
-func newFault(rule, format string, args ...any) *fault {
-	return &fault{diag.Diagnostic{Severity: diag.Error, Rule: rule, Message: fmt.Sprintf(format, args...)}}
-}
-
-func (f *fault) fix(format string, args ...any) *fault {
-	f.Fix = fmt.Sprintf(format, args...)
-	return f
-}
-
-func (f *fault) at(line int) *fault {
-	f.Line = line
-	return f
-}
-
-func (f *fault) in(file string) *fault {
-	f.File = file
-	return f
-}
-
-func pastLimit(most int64, noun string) *fault {
-	return newFault("past-limit", "the trace has more than %s, which is the limit", words.Count(most, noun))
-}
-
-// excerpt quotes only the start of a user's text, which may be long or secret.
-func excerpt(text string) string {
-	const most = 40
-	text = secret.Text.Hide(text)
-	if len(text) > most {
-		text = strings.ToValidUTF8(text[:most], "") + "..."
+// Files returns the files that the arguments stand for, without "-".
+func Files(args []string) ([]string, error) {
+	files, err := input.List(args)
+	var paths []string
+	for _, f := range files {
+		if f.Path != input.StdinPath {
+			paths = append(paths, f.Path)
+		}
 	}
-	return `"` + words.Printable(text) + `"`
+	return paths, err
 }

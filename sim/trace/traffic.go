@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,91 +9,110 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/internal/intern"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/trace/input"
+	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
 // traffic makes one sequence of all that was read.
-func (c *collection) traffic() (*sim.Traffic, error) {
-	if len(c.renames) > 0 && len(c.filesRead()) > 0 && len(c.filesRead(kindRows)) == 0 {
-		return nil, errors.New("--column applies to CSV and JSON Lines, and this trace is neither")
+func (l *loader) traffic() (*sim.Traffic, error) {
+	if err := l.tables.CheckUsed(); err != nil {
+		return nil, err
 	}
-	if c.kept == 0 {
-		return nil, c.whyEmpty().in(c.name())
+	if l.kept == 0 {
+		return nil, l.whyEmpty().InFile(l.name())
 	}
-	if f := c.checkSpan(); f != nil {
-		return nil, f
+	if bad := l.checkSpan(); bad != nil {
+		return nil, bad
 	}
-	events, f := c.events()
-	if f != nil {
-		return nil, f.in(c.name())
+	for _, family := range l.families() {
+		if bad := cmp.Or(family.Finish(), l.checkSenders()); bad != nil {
+			return nil, bad.InFile(l.name())
+		}
 	}
-	t := &sim.Traffic{Name: c.name(), Estimate: len(c.filesRead(kindDump)) > 0, Open: sim.Stored(events), RejectedBy: [][]string{nil}}
-	for _, cell := range c.refusals.Texts() {
-		t.RejectedBy = append(t.RejectedBy, strings.Split(cell, limitJoint))
+	events := l.Events.Sort()
+	t := &sim.Traffic{
+		Name: l.name(), Open: sim.Stored(events), RejectedBy: [][]string{nil},
+		Estimate: len(l.FilesRead(record.Snapshot)) > 0, RejectedByFairness: l.RejectedByFairness,
+	}
+	for _, cell := range l.rejectedBy.Texts() {
+		t.RejectedBy = append(t.RejectedBy, strings.Split(cell, record.LimitSeparator))
 	}
 	for i := range events {
 		t.HasTokens = t.HasTokens || events[i].Tokens != limiter.NoTokens
 		t.HasVerdicts = t.HasVerdicts || events[i].Observed != limiter.Unknown && events[i].Observed != limiter.Exempt
 	}
-	t.RejectedByFairness = c.rejectedByFairness()
-	t.Streams = c.numberStreams(events)
-	if t.Replicas = c.numberReplicas(events, t.HasVerdicts); t.Replicas > sim.MaxReplicas {
-		return nil, pastLimit(sim.MaxReplicas, "replica").in(t.Name)
+	t.Streams = l.numberStreams(events)
+	t.Replicas = l.numberReplicas(events, t.HasVerdicts)
+	if t.Replicas > sim.MaxReplicas {
+		return nil, record.PastLimit(sim.MaxReplicas, "replica").InFile(t.Name)
 	}
-	t.Senders, t.HowToRecord = c.unpackSenders(events, c.recorded()), c.howToRecord()
-	c.findSkews(t, events)
-	t.Notes, t.Findings = c.notes(events), c.findings
-	c.setOrigin(t, events)
+	t.Senders, t.HowToRecord = l.unpackSenders(events, l.availableAttributes()), l.howToRecord()
+	l.report(t, l.replicaClocks(events))
+	l.setOrigin(t, events)
 	return t, nil
 }
 
-func (c *collection) name() string {
-	const named = 3
-	names := slices.Clone(c.args[:min(named, len(c.args))])
-	if i := slices.Index(names, stdinPath); i >= 0 {
-		names[i] = stdinName
+// report gives the traffic its notes on how it was read, and its findings.
+func (l *loader) report(t *sim.Traffic, clocks []record.Clock) {
+	l.Notes = l.replicaNotes(clocks)
+	for _, f := range l.FilesRead() {
+		l.findDamage(f)
 	}
-	if len(c.args) > named {
-		return fmt.Sprintf("%s and %d more", names[0], len(c.args)-1)
+	for _, family := range l.families() {
+		family.Report()
+	}
+	l.checkQuality(t, clocks)
+	all := record.Total(l.FilesRead())
+	if first := all.Extent.First.At; first < 0 && !l.Dated() {
+		l.Note("The first time is negative, so all were moved %s later.", words.Clock(-first))
+	}
+	l.Notes = append(l.Notes, record.SkippedNote(l.FilesRead()), failuresNote(all.Failures))
+	t.Notes = slices.DeleteFunc(l.Notes, func(note string) bool { return note == "" })
+	t.Findings = l.Findings
+}
+
+func (l *loader) whyEmpty() *record.Error {
+	for _, family := range l.families() {
+		if bad := family.WhyEmpty(); bad != nil {
+			return bad
+		}
+	}
+	return record.Errorf("no-events", "the trace is empty").WithFix("export or copy it again")
+}
+
+// howToRecord says how to get attributes that the trace does not have.
+func (l *loader) howToRecord() string {
+	for _, family := range l.families() {
+		if advice := family.HowToRecord(); advice != "" {
+			return advice
+		}
+	}
+	return "An audit log cannot show that: record it in CSV or JSON Lines."
+}
+
+func (l *loader) name() string {
+	const named = 3
+	names := slices.Clone(l.args[:min(named, len(l.args))])
+	if i := slices.Index(names, input.StdinPath); i >= 0 {
+		names[i] = input.StdinName
+	}
+	if len(l.args) > named {
+		return fmt.Sprintf("%s and %d more", names[0], len(l.args)-1)
 	}
 	return strings.Join(names, ", ")
 }
 
-// events returns all the events in time order.
-func (c *collection) events() ([]limiter.Event, *fault) {
-	if f := c.spreadDumps(); f != nil {
-		return nil, f
-	}
-	c.countUnfinished()
-	audited := c.auditedEvents()
-	if f := c.checkSenders(); f != nil || c.rows.length == 0 {
-		return audited, f
-	}
-	for _, event := range audited {
-		c.rows.add(event)
-	}
-	events := make([]limiter.Event, c.rows.length)
-	for i, from := range c.rows.timeOrder(func(e *limiter.Event) time.Duration { return e.At }) {
-		events[i] = *c.rows.at(int(from))
-	}
-	c.rows = pile[limiter.Event]{}
-	return events, nil
-}
-
-// dated reports whether times count from 1970, as timestamps and Unix seconds do.
-func (c *collection) dated() bool {
-	return slices.ContainsFunc(c.files, func(f *file) bool { return f.dated || f.extent.last.at > epochEra })
-}
-
 // setOrigin keeps times that count from 0 as they are, since faults count from there too.
-func (c *collection) setOrigin(t *sim.Traffic, events []limiter.Event) {
-	if origin := events[0].At; c.dated() || origin < 0 {
+func (l *loader) setOrigin(t *sim.Traffic, events []limiter.Event) {
+	if origin := events[0].At; l.Dated() || origin < 0 {
 		for i := range events {
 			events[i].At -= origin
 		}
-		if c.dated() {
-			t.Origin = wallClock(origin)
+		if l.Dated() {
+			t.Origin = record.WallClock(origin)
 		}
 	}
 	first, last := events[0].At, events[len(events)-1].At
@@ -102,19 +120,23 @@ func (c *collection) setOrigin(t *sim.Traffic, events []limiter.Event) {
 	if first > max(time.Hour, last-first) && !t.HasVerdicts {
 		t.Start = first.Truncate(time.Second)
 	}
-	if t.End = last; t.End == t.Start {
+	t.End = last
+	if t.End == t.Start {
 		t.End += time.Second
 	}
 }
 
+// onlyStream names the events of a trace that does not name them itself.
+const onlyStream = "trace"
+
 // numberStreams numbers the streams in the order of their first events.
-func (c *collection) numberStreams(events []limiter.Event) (names []string) {
-	numbers := slices.Repeat([]int{-1}, 1+len(c.streams.Texts()))
+func (l *loader) numberStreams(events []limiter.Event) (names []string) {
+	numbers := slices.Repeat([]int{-1}, 1+len(l.streams.Texts()))
 	ordered := intern.Table{}
 	for i := range events {
 		number := &numbers[events[i].Stream]
 		if *number < 0 {
-			name := cmp.Or(c.streams.name(int(events[i].Stream)), onlyStream)
+			name := cmp.Or(l.streams.Name(int(events[i].Stream)), onlyStream)
 			*number = int(ordered.ID(name))
 		}
 		events[i].Stream = uint16(*number)
@@ -123,11 +145,11 @@ func (c *collection) numberStreams(events []limiter.Event) (names []string) {
 }
 
 // numberReplicas puts the servers in the order of their arguments and names, and returns how many there are.
-func (c *collection) numberReplicas(events []limiter.Event, hasVerdicts bool) int {
-	ordered := slices.Clone(c.servers)
-	for _, f := range c.files {
-		if !slices.ContainsFunc(ordered, func(s server) bool { return s.argument == c.argumentOf(f) }) {
-			ordered = append(ordered, server{argument: f.argument})
+func (l *loader) numberReplicas(events []limiter.Event, hasVerdicts bool) int {
+	ordered := slices.Clone(l.servers)
+	for _, f := range l.Files {
+		if !slices.ContainsFunc(ordered, func(s server) bool { return s.argument == l.argumentOf(f) }) {
+			ordered = append(ordered, server{argument: f.Argument})
 		}
 	}
 	slices.SortFunc(ordered, func(a, b server) int {
@@ -143,13 +165,13 @@ func (c *collection) numberReplicas(events []limiter.Event, hasVerdicts bool) in
 		}
 	}
 	var numbers [sim.MaxReplicas]uint8
-	for i, s := range c.servers {
+	for i, s := range l.servers {
 		numbers[i] = uint8(slices.Index(ordered, s))
 	}
 	for i := range events {
 		events[i].Replica = numbers[events[i].Replica]
 	}
-	c.servers = ordered
+	l.servers = ordered
 	return len(ordered)
 }
 
@@ -159,22 +181,23 @@ func (s server) numbered() bool {
 }
 
 // checkSpan finds the one time that would stretch a trace over decades.
-func (c *collection) checkSpan() *fault {
-	files := slices.DeleteFunc(c.filesRead(), func(f *file) bool { return !f.extent.set })
-	early := slices.MinFunc(files, func(a, b *file) int { return cmp.Compare(a.extent.first.at, b.extent.first.at) })
-	late := slices.MaxFunc(files, func(a, b *file) int { return cmp.Compare(a.extent.last.at, b.extent.last.at) })
-	first, last := early.extent.first, late.extent.last
-	other := fmt.Sprintf("%s:%d", late.name, last.line)
+func (l *loader) checkSpan() *record.Error {
+	files := slices.DeleteFunc(l.FilesRead(), func(f *record.File) bool { return !f.Extent.Set })
+	early := slices.MinFunc(files, func(a, b *record.File) int { return cmp.Compare(a.Extent.First.At, b.Extent.First.At) })
+	late := slices.MaxFunc(files, func(a, b *record.File) int { return cmp.Compare(a.Extent.Last.At, b.Extent.Last.At) })
+	first, last := early.Extent.First, late.Extent.Last
+	other := fmt.Sprintf("%s:%d", late.Name, last.Line)
 	switch {
-	case last.at-sim.MaxDuration <= first.at:
+	case last.At-sim.MaxDuration <= first.At:
 		return nil
-	case first.at < epochEra && (early.dated || late.dated || last.at > 3*epochEra):
-		return newFault("stray-time", "this time is in 1970, or counts seconds from 0, but %s is in %d", other, wallClock(last.at).Year()).
-			in(early.name).at(first.line).fix("correct or remove this line; times must all be timestamps, or all count from the same 0")
-	case !early.dated && !late.dated:
-		return newFault("past-limit", "as seconds, this time is over 10 years before the one at %s, which is the limit; they may be milliseconds", other).
-			in(early.name).at(first.line).fix("give times in seconds, and correct or remove a stray one")
+	case first.At < record.EpochEra && (early.Dated || late.Dated || last.At > 3*record.EpochEra):
+		return record.Errorf("stray-time", "this time is in 1970, or counts seconds from 0, but %s is in %d", other, record.WallClock(last.At).Year()).
+			InFile(early.Name).AtLine(first.Line).
+			WithFix("correct or remove this line; times must all be timestamps, or all count from the same 0")
+	case !early.Dated && !late.Dated:
+		return record.Errorf("past-limit", "as seconds, this time is over 10 years before the one at %s, which is the limit; they may be milliseconds", other).
+			InFile(early.Name).AtLine(first.Line).WithFix("give times in seconds, and correct or remove a stray one")
 	}
-	return newFault("past-limit", "this time is in %d and the one at %s in %d: a trace spans at most 10 years", wallClock(first.at).Year(), other, wallClock(last.at).Year()).
-		in(early.name).at(first.line).fix("correct or remove the stray one")
+	return record.Errorf("past-limit", "this time is in %d and the one at %s in %d: a trace spans at most 10 years", record.WallClock(first.At).Year(), other, record.WallClock(last.At).Year()).
+		InFile(early.Name).AtLine(first.Line).WithFix("correct or remove the stray one")
 }

@@ -13,15 +13,16 @@ import (
 	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/trace/decisions"
 )
 
 // written returns the CSV of some traffic, in which limit l refuses the events that refused[l] lists.
-func written(t interface{ Fatal(...any) }, traffic *sim.Traffic, configs []Verdicts, refused ...[]int) string {
+func written(t interface{ Fatal(...any) }, traffic *sim.Traffic, configs []decisions.Verdicts, rejected ...[]int) string {
 	var batch sim.Batch
 	for e := range traffic.Events {
 		batch.Events = append(batch.Events, *e)
 	}
-	for _, events := range refused {
+	for _, events := range rejected {
 		bits := bitset.New(len(batch.Events))
 		for _, i := range events {
 			bits.Set(i)
@@ -29,7 +30,7 @@ func written(t interface{ Fatal(...any) }, traffic *sim.Traffic, configs []Verdi
 		batch.Rejected = append(batch.Rejected, bits)
 	}
 	var out strings.Builder
-	w := NewWriter(&out, traffic, configs)
+	w := decisions.NewWriter(&out, traffic, configs)
 	if err := cmp.Or(w.Write(&batch), w.Close()); err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +39,7 @@ func written(t interface{ Fatal(...any) }, traffic *sim.Traffic, configs []Verdi
 
 func TestWriterComparesConfigs(t *testing.T) {
 	traffic := mustRead(t, "time,user,api\n0,=1+1,\n0.5,\"a,b\",\n1,c,events.k8s.io\n")
-	got := written(t, traffic, []Verdicts{
+	got := written(t, traffic, []decisions.Verdicts{
 		{Config: "a.yaml", Limits: []string{"Server", "User"}}, {Config: "b.yaml", Limits: []string{"User"}},
 	}, []int{1}, []int{1}, []int{0})
 	const want = `time,stream,noisy,user,api,verdict:a.yaml,rejected_by:a.yaml,verdict:b.yaml,rejected_by:b.yaml
@@ -59,10 +60,10 @@ func TestWriterComparesConfigs(t *testing.T) {
 
 func TestAnswersReadBack(t *testing.T) {
 	var out strings.Builder
-	w := NewAnswerWriter(&out, mustRead(t, "time\n0\n"), "user")
+	w := decisions.NewAnswerWriter(&out, mustRead(t, "time\n0\n"), "user")
 	err := cmp.Or(
-		w.Write(Answer{Event: limiter.Event{At: 2 * time.Second, Observed: limiter.Failed}, Planned: time.Second, Cause: "timeout"}),
-		w.Write(Answer{Event: limiter.Event{At: time.Second, Latency: 5, Observed: limiter.Rejected}, RejectedBy: []string{"User"}}),
+		w.Write(decisions.Answer{Event: limiter.Event{At: 2 * time.Second, Observed: limiter.Failed}, Planned: time.Second, Cause: "timeout"}),
+		w.Write(decisions.Answer{Event: limiter.Event{At: time.Second, Latency: 5, Observed: limiter.Rejected}, RejectedBy: []string{"User"}}),
 		w.Close(),
 	)
 	if err != nil {
@@ -100,7 +101,7 @@ func TestDecisionsReadBackExactly(t *testing.T) {
 			}
 		}
 		traffic.Open = sim.Stored(events)
-		csv := written(r, traffic, []Verdicts{{}})
+		csv := written(r, traffic, []decisions.Verdicts{{}})
 		back, err := read(t, csv, Options{})
 		if err != nil {
 			r.Fatal(csv, err)

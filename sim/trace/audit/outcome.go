@@ -1,4 +1,4 @@
-package trace
+package audit
 
 import (
 	"net/url"
@@ -6,17 +6,18 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ratelab/ratelab/internal/jsonscan"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
 const (
-	rejectionWords = "limit reached on type "
-	fairnessWords  = "Too many requests, please try again later"
+	fairnessWords = "Too many requests, please try again later"
 )
 
-// An outcome is what EventRateLimit did with a completed write to events.
+// An outcome is what the limiter did with a completed write to events.
 type outcome struct {
-	skip       reason          // why the write never reached the limiter, or keep
+	skip       skipReason      // why the write never reached the limiter, or keep
 	verdict    limiter.Verdict // Admitted or Rejected
 	rejectedBy string          // as in a rejected_by cell
 	stored     bool            // the write succeeded
@@ -42,30 +43,34 @@ type responseStatus struct {
 	isObject        bool // the response was a Status object, and not plain text
 }
 
-func (e *auditEvent) responseStatus() (s responseStatus) {
-	for w := members(e.status); w.next(); {
-		switch w.key {
+func (e *entry) responseStatus() (s responseStatus) {
+	for w := jsonscan.Members(e.status); w.Next(); {
+		switch w.Key {
 		case "code":
-			whole, _, _ := strings.Cut(jsonText(w.value), ".") // as some log stores export it
+			whole, _, _ := strings.Cut(jsonscan.Text(w.Value), ".") // as some log stores export it
 			s.code, _ = strconv.Atoi(whole)
 		case "status":
-			s.isObject = jsonText(w.value) != ""
+			s.isObject = jsonscan.Text(w.Value) != ""
 		case "reason":
-			s.reason = jsonText(w.value)
+			s.reason = jsonscan.Text(w.Value)
 		case "message":
-			s.message = jsonText(w.value)
+			s.message = jsonscan.Text(w.Value)
 		}
 	}
 	s.isObject = s.isObject || s.reason != ""
 	// Before Kubernetes 1.24 only the response's body has the message.
-	if s.isObject && s.message == "" && member(e.response, "kind") == `"Status"` {
-		s.message = jsonText(member(e.response, "message"))
+	if s.isObject && s.message == "" && jsonscan.Member(e.response, "kind") == `"Status"` {
+		s.message = jsonscan.Text(jsonscan.Member(e.response, "message"))
 	}
 	return s
 }
 
-func (e *auditEvent) outcome() outcome {
+func (e *entry) outcome(rejectedBy func(message string) []string) outcome {
 	s := e.responseStatus()
+	var limits []string
+	if s.code == 429 && rejectedBy != nil {
+		limits = rejectedBy(s.message)
+	}
 	switch {
 	case e.isDryRun():
 		return outcome{skip: dryRun}
@@ -73,8 +78,8 @@ func (e *auditEvent) outcome() outcome {
 		return outcome{skip: noStatus}
 	case s.code/100 == 2:
 		return outcome{verdict: limiter.Admitted, stored: true}
-	case s.code == 429 && strings.Contains(s.message, rejectionWords):
-		return outcome{verdict: limiter.Rejected, rejectedBy: rejectingLimits(s.message)}
+	case len(limits) > 0:
+		return outcome{verdict: limiter.Rejected, rejectedBy: strings.Join(limits, record.LimitSeparator)}
 	case s.code == 429 && s.isObject && s.message == "":
 		return outcome{verdict: limiter.Rejected, guess: guessRejected}
 	case s.code == 429 && (s.message == "" || strings.HasPrefix(s.message, fairnessWords)):
@@ -83,8 +88,8 @@ func (e *auditEvent) outcome() outcome {
 	return e.failure(s)
 }
 
-// failure tells the errors of the steps after EventRateLimit, which spent a token, from those before it.
-func (e *auditEvent) failure(s responseStatus) outcome {
+// failure tells the errors of the steps after the limiter, which spent a token, from those before it.
+func (e *entry) failure(s responseStatus) outcome {
 	spent, early := outcome{verdict: limiter.Admitted}, outcome{skip: failedEarly}
 	webhook := webhookIn(s.message)
 	switch {
@@ -95,7 +100,7 @@ func (e *auditEvent) failure(s responseStatus) outcome {
 		return spent
 	case containsAny(s.message, "etcdserver: request is too large", "trying to send message larger than max"):
 		// kube-apiserver tries again without managedFields, unless the write is a server-side apply.
-		spent.twice = e.verb != "patch" || member(e.request, "kind") == ""
+		spent.twice = e.verb != "patch" || jsonscan.Member(e.request, "kind") == ""
 		return spent
 	case !e.authorized():
 		return early
@@ -108,19 +113,19 @@ func (e *auditEvent) failure(s responseStatus) outcome {
 	return early
 }
 
-func (e *auditEvent) isDryRun() bool {
+func (e *entry) isDryRun() bool {
 	if !strings.Contains(e.uri, "dryRun") {
 		return false
 	}
-	_, query, _ := strings.Cut(jsonText(e.uri), "?")
+	_, query, _ := strings.Cut(jsonscan.Text(e.uri), "?")
 	values, _ := url.ParseQuery(query) // like kube-apiserver, use the pairs that are well formed
 	return values.Has("dryRun")
 }
 
 // authorized is false if the authorizer forbade the request, or failed.
-func (e *auditEvent) authorized() bool {
-	return member(e.annotations, "authorization.k8s.io/decision") != `"forbid"` &&
-		member(e.annotations, "authorization.k8s.io/reason") != `"internal error"`
+func (e *entry) authorized() bool {
+	return jsonscan.Member(e.annotations, "authorization.k8s.io/decision") != `"forbid"` &&
+		jsonscan.Member(e.annotations, "authorization.k8s.io/reason") != `"internal error"`
 }
 
 // webhookIn returns the name of the webhook that denied a write or could not be called, or "".
@@ -136,25 +141,17 @@ func webhookIn(message string) string {
 }
 
 // calledMutatingWebhook relies on the annotation that every call of a mutating webhook leaves, even one that fails.
-// Mutating webhooks run before EventRateLimit, and validating ones after it.
-func (e *auditEvent) calledMutatingWebhook(name string) bool {
-	for w := members(e.annotations); w.next(); {
-		isCall := strings.HasPrefix(w.key, "mutation.webhook.admission.k8s.io/")
-		if isCall && jsonText(member(jsonText(w.value), "webhook")) == name {
+// Mutating webhooks run before the limiter, and validating ones after it.
+func (e *entry) calledMutatingWebhook(name string) bool {
+	for w := jsonscan.Members(e.annotations); w.Next(); {
+		isCall := strings.HasPrefix(w.Key, "mutation.webhook.admission.k8s.io/")
+		if isCall && jsonscan.Text(jsonscan.Member(jsonscan.Text(w.Value), "webhook")) == name {
 			return true
 		}
 	}
 	return false
 }
 
-// rejectingLimits returns the types that a 429's message names, as in a rejected_by cell.
-func rejectingLimits(message string) string {
-	types := make([]string, 0, 4)
-	_, message, _ = strings.Cut(message, rejectionWords)
-	for rest := range strings.SplitSeq(message, rejectionWords) {
-		if name, _, _ := strings.Cut(rest, " "); name != "" && !slices.Contains(types, name) {
-			types = append(types, name)
-		}
-	}
-	return strings.Join(types, limitJoint)
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }

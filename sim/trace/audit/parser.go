@@ -1,4 +1,4 @@
-package trace
+package audit
 
 import (
 	"cmp"
@@ -9,13 +9,22 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ratelab/ratelab/internal/intern"
+	"github.com/ratelab/ratelab/internal/jsonscan"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/trace/record"
+	"github.com/ratelab/ratelab/sim/trace/value"
 )
 
-type auditParser struct {
-	attributes *attributes
-	times      timeParser
-	last       precedents
+// A parser reads the chunks of one file, on one goroutine.
+type parser struct {
+	logs       *Logs
+	attributes *record.Attributes
+	times      value.TimeParser
+	last       fieldCaches
+
+	// These are about the current chunk.
+	writes []write // one for each event of the batch
+	counts
 }
 
 // A request identifies a write across the lines, and the copies, of a log.
@@ -24,21 +33,24 @@ type request struct {
 	at time.Duration
 }
 
-func (c *collection) newAuditParser() parser { return (&auditParser{attributes: c.attributes}).parse }
-
-func (a *auditParser) parse(c *chunk, p *part) *fault {
-	a.last = precedents{} // they were in another chunk's text
-	for line, record := range c.records {
-		if f := a.record(record, line, p, true); f != nil {
-			return f.at(line)
+// Parse reads a chunk.
+func (a *parser) Parse(c *record.Chunk, batch *record.Batch) *record.Error {
+	a.last = fieldCaches{} // they point into the text of another chunk
+	a.writes, a.counts = a.writes[:0], counts{}
+	for line, text := range c.Records {
+		if bad := a.record(text, line, batch, true); bad != nil {
+			return bad.AtLine(line)
 		}
+	}
+	for why, n := range a.skipped {
+		batch.Skip(skipReasonTexts[why], n)
 	}
 	return nil
 }
 
 // record takes an audit event. If it is a whole line, it may also be a list of events, or several run together.
-func (a *auditParser) record(text string, line int, p *part, isLine bool) *fault {
-	var e auditEvent
+func (a *parser) record(text string, line int, batch *record.Batch, isLine bool) *record.Error {
+	var e entry
 	why, scanned := e.scan(text, &a.last)
 	text = strings.TrimSuffix(text, ",")
 	readable := scanned && strings.HasSuffix(text, "}")
@@ -46,60 +58,60 @@ func (a *auditParser) record(text string, line int, p *part, isLine bool) *fault
 	mayBeCut := !readable || why != keep && hasSecondID(text)
 	switch {
 	case readable && isLine && e.items != "":
-		return a.list(e.items, line, p)
+		return a.list(e.items, line, batch)
 	case isLine && mayBeCut && strings.HasPrefix(text, "{") && !gjson.Valid(text):
-		if strings.Contains(text[1:], auditStart) {
-			return a.runTogether(text, line, p)
+		if strings.Contains(text[1:], lineStart) {
+			return a.runTogether(text, line, batch)
 		}
 		if hasSecondID(text) {
-			p.skipUnreadable(line, true)
+			batch.SkipUnreadable(line, true)
 			return nil
 		}
 	}
 	if !readable || e.items != "" {
 		harmless := scanned && e.items == "" && why != keep || !strings.Contains(text, `"`)
-		p.skipUnreadable(line, !harmless)
+		batch.SkipUnreadable(line, !harmless)
 		return nil
 	}
-	p.record(line)
+	batch.Count(line)
 	// Lines are written in the order of this time, so it shows gaps and steps in the log.
-	if at, f := a.times.timestamp(cmp.Or(e.stageTimestamp(text), e.received)); f == nil && at > epochEra {
-		p.clock.read(instant{at, line})
+	if at, bad := a.times.Timestamp(cmp.Or(e.stageTimestamp(text), e.received)); bad == nil && at > record.EpochEra {
+		batch.Clock.Read(record.Instant{At: at, Line: line})
 	}
 	if why == keep {
-		return a.write(&e, line, p)
+		return a.write(&e, line, batch)
 	}
 	if why == notComplete && e.stage == stageReceived && e.id != "" && parseURI(e.uri).isEvents() {
-		p.begun = append(p.begun, request{intern.Hash(e.id), p.clock.latest.at})
+		a.begun = append(a.begun, request{intern.Hash(e.id), batch.Clock.Latest.At})
 	}
-	p.skipped[why]++
+	a.skipped[why]++
 	return nil
 }
 
-func (a *auditParser) list(items string, line int, p *part) *fault {
-	w := elements(items)
-	for w.next() {
-		if f := a.record(w.value, line, p, false); f != nil {
-			return f
+func (a *parser) list(items string, line int, batch *record.Batch) *record.Error {
+	w := jsonscan.Elements(items)
+	for w.Next() {
+		if bad := a.record(w.Value, line, batch, false); bad != nil {
+			return bad
 		}
 	}
-	if !w.whole() && items != "null" {
-		p.skipUnreadable(line, true)
+	if !w.Whole() && items != "null" {
+		batch.SkipUnreadable(line, true)
 	}
 	return nil
 }
 
 // runTogether reads a line that lost its end, as when the disk filled, and so runs on into the next event.
-func (a *auditParser) runTogether(text string, line int, p *part) *fault {
+func (a *parser) runTogether(text string, line int, batch *record.Batch) *record.Error {
 	for text != "" {
 		end := len(text)
-		if next := strings.Index(text[1:], auditStart); next >= 0 {
+		if next := strings.Index(text[1:], lineStart); next >= 0 {
 			end = 1 + next
 		}
 		if !gjson.Valid(text[:end]) {
-			p.skipUnreadable(line, true)
-		} else if f := a.record(text[:end], line, p, false); f != nil {
-			return f
+			batch.SkipUnreadable(line, true)
+		} else if bad := a.record(text[:end], line, batch, false); bad != nil {
+			return bad
 		}
 		text = text[end:]
 	}
@@ -121,66 +133,67 @@ func hasSecondID(line string) bool {
 	}
 }
 
-func (a *auditParser) write(e *auditEvent, line int, p *part) *fault {
+func (a *parser) write(e *entry, line int, batch *record.Batch) *record.Error {
 	var r request
 	if e.id != "" {
 		r.id = intern.Hash(e.id)
 	}
-	o := e.outcome()
-	p.complete(r.id, o.skip)
+	o := e.outcome(a.logs.rejectedBy)
+	a.complete(r.id, o.skip)
 	exempt := e.group == limiter.ExemptAPI
 	if !exempt {
-		p.guesses[o.guess]++
+		a.guesses[o.guess]++
 	}
-	var f *fault
-	r.at, f = a.receivedAt(e)
+	var bad *record.Error
+	r.at, bad = a.receivedAt(e)
 	if o.skip == fairness {
-		p.fairness = append(p.fairness, r)
+		a.fairness = append(a.fairness, r)
 	}
 	if o.skip != keep {
-		p.skipped[o.skip]++
+		a.skipped[o.skip]++
 		return nil
 	}
-	if f != nil {
-		return f
+	if bad != nil {
+		return bad
 	}
 	event := limiter.Event{At: r.at, Tokens: limiter.NoTokens, Observed: o.verdict}
-	event.RejectedBy = uint16(p.refusals.number(o.rejectedBy))
+	event.RejectedBy = uint16(batch.RejectedBy.Number(o.rejectedBy))
 	if exempt {
 		event.Observed = limiter.Exempt
 	}
-	a.add(e, event, write{id: r.id, stored: o.stored}, line, p)
+	a.add(e, event, write{id: r.id, stored: o.stored}, line, batch)
 	if o.twice && !exempt {
-		p.triedTwice++
-		a.add(e, event, write{id: 2 * r.id}, line, p) // another ID, so that it is no duplicate of the first try
+		a.triedTwice++
+		a.add(e, event, write{id: 2 * r.id}, line, batch) // another ID, so that it is no duplicate of the first try
 	}
 	return nil
 }
 
-func (a *auditParser) receivedAt(e *auditEvent) (time.Duration, *fault) {
+func (a *parser) receivedAt(e *entry) (time.Duration, *record.Error) {
 	if e.received == "" {
-		return 0, newFault("bad-time", "this write has no requestReceivedTimestamp").
-			fix("keep that field when you filter or export the log")
+		return 0, record.Errorf("bad-time", "this write has no requestReceivedTimestamp").
+			WithFix("keep that field when you filter or export the log")
 	}
-	return a.times.timestamp(e.received)
+	return a.times.Timestamp(e.received)
 }
 
-func (a *auditParser) add(e *auditEvent, event limiter.Event, detail write, line int, p *part) {
-	user := jsonText(member(e.impersonated, "username"))
+func (a *parser) add(e *entry, event limiter.Event, detail write, line int, batch *record.Batch) {
+	user := jsonscan.Text(jsonscan.Member(e.impersonated, "username"))
 	if user == "" {
-		user = jsonText(member(e.user, "username"))
+		user = jsonscan.Text(jsonscan.Member(e.user, "username"))
 	}
-	p.packed = a.attributes.pack(p.packed, attrNamespace, e.namespace)
-	p.packed = a.attributes.pack(p.packed, attrUser, user)
-	p.packed = a.attributes.pack(p.packed, attrAPI, e.group)
-	p.packed = a.packKey(p.packed, e, &detail)
-	p.writes, p.dated = append(p.writes, detail), true
-	p.add(event, line)
+	batch.Packed = a.attributes.Pack(batch.Packed, record.Namespace, e.namespace)
+	batch.Packed = a.attributes.Pack(batch.Packed, record.User, user)
+	batch.Packed = a.attributes.Pack(batch.Packed, record.API, e.group)
+	batch.Packed = a.packKey(batch.Packed, e, &detail)
+	a.writes = append(a.writes, detail)
+	batch.Dated = true
+	batch.Add(event, line)
 }
 
 // complete pairs a write's last line with its first, which is nearly always just above it.
-// The pairs that chunks or files separate are left to findUnfinished.
-func (s *survey) complete(id uint64, skip reason) {
+// The pairs that chunks or files separate are left to countUnfinished.
+func (s *counts) complete(id uint64, skip skipReason) {
 	const lookBack = 64
 	for i := len(s.begun) - 1; i >= max(0, len(s.begun)-lookBack); i-- {
 		if s.begun[i].id == id {
@@ -191,18 +204,4 @@ func (s *survey) complete(id uint64, skip reason) {
 	if skip != keep {
 		s.skippedIDs = append(s.skippedIDs, id)
 	}
-}
-
-// rejectedByFairness counts a write once, however many copies of the log hold it.
-func (c *collection) rejectedByFairness() (n int64) {
-	seen := map[request]bool{}
-	for _, f := range c.filesRead(kindAudit) {
-		for _, r := range f.fairness {
-			if r.id == 0 || !seen[r] {
-				seen[r] = true
-				n++
-			}
-		}
-	}
-	return n
 }

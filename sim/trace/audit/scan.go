@@ -1,9 +1,11 @@
-package trace
+package audit
 
 import (
 	"strings"
 
+	"github.com/ratelab/ratelab/internal/jsonscan"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
 const (
@@ -11,12 +13,12 @@ const (
 	stageComplete = "ResponseComplete"
 	stagePanic    = "Panic" // takes the place of ResponseComplete
 
-	// auditStart is how kube-apiserver begins every line.
-	auditStart = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
+	// lineStart is how kube-apiserver begins every line.
+	lineStart = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
 )
 
-// An auditEvent holds the members of a record that matter, objects as they were written.
-type auditEvent struct {
+// An entry holds the members that matter of one audit event. Objects are left as they were written.
+type entry struct {
 	id, stage, verb, uri, received, logged string
 	user, impersonated, objectRef, status  string
 	request, response, annotations, items  string
@@ -24,18 +26,18 @@ type auditEvent struct {
 	resourcePath
 }
 
-// precedents has room for every member of an audit event.
-type precedents [20]precedent
+// fieldCaches has room for every member of an audit event.
+type fieldCaches [20]jsonscan.FieldCache
 
-// scan reads a record only as far as it takes to leave it out.
-func (e *auditEvent) scan(record string, last *precedents) (why reason, readable bool) {
-	w := members(record)
-	if why := e.glance(w); why != keep {
+// scan reads a record only as far as it takes to know that it is skipped.
+func (e *entry) scan(text string, last *fieldCaches) (why skipReason, readable bool) {
+	w := jsonscan.Members(text)
+	if why := e.scanUsualStart(text, w); why != keep {
 		return why, true
 	}
-	for i := 0; w.nextLike(&last[min(i, len(last)-1)]); i++ {
-		if e.take(w.key, w.value) {
-			if why := e.dismiss(e.resource != ""); why != keep {
+	for i := 0; w.NextCached(&last[min(i, len(last)-1)]); i++ {
+		if e.take(w.Key, w.Value) {
+			if why := e.skipReason(e.resource != ""); why != keep {
 				return why, true
 			}
 		}
@@ -43,21 +45,22 @@ func (e *auditEvent) scan(record string, last *precedents) (why reason, readable
 	if e.resource == "" { // a filter or an export may have dropped objectRef
 		e.resourcePath = parseURI(e.uri)
 	}
-	return e.dismiss(true), w.whole() && (e.items != "" || e.stage != "" && e.verb != "")
+	return e.skipReason(true), w.Whole() && (e.items != "" || e.stage != "" && e.verb != "")
 }
 
-// glance takes in the start of a line, if it is exactly as kube-apiserver writes it. That dismisses most lines.
-func (e *auditEvent) glance(w *walker) reason {
-	if !strings.HasPrefix(w.text, auditStart) {
+// scanUsualStart reads the start of a line, if it is exactly as kube-apiserver writes it.
+// That is enough to skip most lines.
+func (e *entry) scanUsualStart(text string, w *jsonscan.Scanner) skipReason {
+	if !strings.HasPrefix(text, lineStart) {
 		return keep
 	}
 	var values [5]string
-	rest := w.text[len(auditStart):]
+	rest := text[len(lineStart):]
 	for i, before := range [...]string{`,"level":"`, `,"auditID":"`, `,"stage":"`, `,"requestURI":"`, `,"verb":"`} {
 		if !strings.HasPrefix(rest, before) {
 			return keep
 		}
-		end := stringEnd(rest, len(before)-1)
+		end := jsonscan.StringEnd(rest, len(before)-1)
 		if end < 0 {
 			return keep
 		}
@@ -65,37 +68,38 @@ func (e *auditEvent) glance(w *walker) reason {
 	}
 	unquoted := func(value string) string { return value[1 : len(value)-1] }
 	e.id, e.stage, e.uri, e.verb = unquoted(values[1]), unquoted(values[2]), values[3], unquoted(values[4])
-	w.at = len(w.text) - len(rest)
-	if why := e.dismiss(false); why != keep {
+	w.Seek(len(text) - len(rest))
+	if why := e.skipReason(false); why != keep {
 		return why
 	}
 	if strings.Contains(e.uri, "/events") {
 		return keep
 	}
-	if _, resource, found := strings.Cut(rest, `jectRef":{"resource":"`); found && !strings.HasPrefix(resource, `events"`) {
+	_, resource, found := strings.Cut(rest, `jectRef":{"resource":"`)
+	if found && !strings.HasPrefix(resource, `events"`) {
 		return notEvents
 	}
 	return keep
 }
 
-// take keeps a member, and reports whether it could decide the record's fate.
-func (e *auditEvent) take(key, value string) (telling bool) {
+// take keeps a member, and reports whether it can show that the record is skipped.
+func (e *entry) take(key, value string) (decisive bool) {
 	switch key {
 	case "stage":
-		e.stage, telling = jsonText(value), true
+		e.stage, decisive = jsonscan.Text(value), true
 	case "verb":
-		e.verb, telling = jsonText(value), true
+		e.verb, decisive = jsonscan.Text(value), true
 	case "objectRef":
-		e.objectRef, telling = value, true
+		e.objectRef, decisive = value, true
 		e.takeObjectRef()
 	case "auditID":
-		e.id = jsonText(value)
+		e.id = jsonscan.Text(value)
 	case "requestURI":
 		e.uri = value
 	case "requestReceivedTimestamp":
-		e.received = jsonText(value)
+		e.received = jsonscan.Text(value)
 	case "stageTimestamp":
-		e.logged = jsonText(value)
+		e.logged = jsonscan.Text(value)
 	case "user":
 		e.user = value
 	case "impersonatedUser":
@@ -111,26 +115,26 @@ func (e *auditEvent) take(key, value string) (telling bool) {
 	case "items":
 		e.items = value
 	}
-	return telling
+	return decisive
 }
 
-func (e *auditEvent) takeObjectRef() {
-	for w := members(e.objectRef); w.next(); {
-		switch w.key {
+func (e *entry) takeObjectRef() {
+	for w := jsonscan.Members(e.objectRef); w.Next(); {
+		switch w.Key {
 		case "resource":
-			e.resource = jsonText(w.value)
+			e.resource = jsonscan.Text(w.Value)
 		case "apiGroup":
-			e.group = jsonText(w.value)
+			e.group = jsonscan.Text(w.Value)
 		case "namespace":
-			e.namespace = jsonText(w.value)
+			e.namespace = jsonscan.Text(w.Value)
 		case "name":
-			e.name = jsonText(w.value)
+			e.name = jsonscan.Text(w.Value)
 		}
 	}
 }
 
-// dismiss returns why the record is no completed write to events, if that is known yet.
-func (e *auditEvent) dismiss(resourceKnown bool) reason {
+// skipReason returns why the record is no completed write to events, if that is known yet.
+func (e *entry) skipReason(resourceKnown bool) skipReason {
 	switch {
 	case e.verb == "":
 		return keep
@@ -146,8 +150,9 @@ func (e *auditEvent) dismiss(resourceKnown bool) reason {
 	return keep
 }
 
-func isDispensable(start string) bool {
-	why, readable := new(auditEvent).scan(start[:chunkSize], new(precedents))
+// canSkipRest reports whether the start of a very long line shows that the line is skipped.
+func canSkipRest(start string) bool {
+	why, readable := new(entry).scan(start[:record.ChunkSize], new(fieldCaches))
 	return readable && why != keep
 }
 
@@ -164,7 +169,7 @@ func parseURI(uri string) (r resourcePath) {
 	if !strings.Contains(uri, "/events") {
 		return r
 	}
-	path, _, _ := strings.Cut(jsonText(uri), "?")
+	path, _, _ := strings.Cut(jsonscan.Text(uri), "?")
 	next := func() (segment string) {
 		segment, path, _ = strings.Cut(strings.TrimLeft(path, "/"), "/")
 		return segment
@@ -179,16 +184,16 @@ func parseURI(uri string) (r resourcePath) {
 	return r
 }
 
-// stageTimestamp finds that member even if the walk stopped short, starting from a letter that is rare.
-func (e *auditEvent) stageTimestamp(record string) string {
+// stageTimestamp finds that member even if the scan stopped short, starting from a letter that is rare.
+func (e *entry) stageTimestamp(text string) string {
 	if e.logged != "" {
 		return e.logged
 	}
 	for _, before := range [...]string{`Z","stageTimestamp":"`, `Z", "stageTimestamp": "`} {
-		if _, rest, found := strings.Cut(record, before); found {
+		if _, rest, found := strings.Cut(text, before); found {
 			text, _, _ := strings.Cut(rest, `"`)
 			return text
 		}
 	}
-	return jsonText(member(record, "stageTimestamp"))
+	return jsonscan.Text(jsonscan.Member(text, "stageTimestamp"))
 }

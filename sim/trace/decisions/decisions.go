@@ -1,4 +1,5 @@
-package trace
+// Package decisions writes events with their verdicts, as a CSV that can be read back as a trace.
+package decisions
 
 import (
 	"io"
@@ -9,6 +10,9 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/trace/record"
+	"github.com/ratelab/ratelab/sim/trace/table"
+	"github.com/ratelab/ratelab/sim/trace/value"
 )
 
 // Verdicts names one config and its limits. A Batch holds the configs' limits one after another.
@@ -19,12 +23,12 @@ type Verdicts struct {
 	LimitsExempt bool
 }
 
-// A Writer writes events and their verdicts as the CSV that Read reads.
+// A Writer writes events and their verdicts as the CSV that trace.Read reads.
 type Writer struct {
-	rows    *rowWriter
-	configs []Verdicts
-	cells   map[string][]byte // each verdict's two cells, by the numbers of the limits that refused
-	refused []byte
+	rows       *rowWriter
+	configs    []Verdicts
+	cells      map[string][]byte // each verdict's two cells, by the numbers of the limits that rejected
+	rejectedBy []byte
 }
 
 // NewWriter starts a file with a column for each of the senders' columns and
@@ -36,12 +40,13 @@ func NewWriter(w io.Writer, t *sim.Traffic, configs []Verdicts, unset ...string)
 	for _, c := range configs {
 		suffix := ""
 		if len(configs) > 1 {
-			suffix = configMark + c.Config
+			suffix = table.ConfigMark + c.Config
 		}
-		if taken[c.Config]++; taken[c.Config] > 1 {
+		taken[c.Config]++
+		if taken[c.Config] > 1 {
 			suffix += "#" + strconv.Itoa(taken[c.Config])
 		}
-		last = append(last, roleNames[roleVerdict]+suffix, roleNames[roleRejectedBy]+suffix)
+		last = append(last, table.RoleNames[table.Verdict]+suffix, table.RoleNames[table.RejectedBy]+suffix)
 	}
 	return &Writer{rows: newRowWriter(w, t, unset, t.HasTokens, last), configs: configs, cells: map[string][]byte{}}
 }
@@ -52,10 +57,10 @@ func (w *Writer) Write(b *sim.Batch) error {
 		event := &b.Events[i]
 		row, first := w.rows.begin(event), 0
 		for _, config := range w.configs {
-			w.refused = w.refused[:0]
+			w.rejectedBy = w.rejectedBy[:0]
 			for limit, bits := range b.Rejected[first:][:len(config.Limits)] {
 				if bits.Has(i) {
-					w.refused = append(append(w.refused, limitJoint...), config.Limits[limit]...)
+					w.rejectedBy = append(append(w.rejectedBy, record.LimitSeparator...), config.Limits[limit]...)
 				}
 			}
 			row, first = w.appendVerdict(row, event, config.LimitsExempt), first+len(config.Limits)
@@ -69,20 +74,20 @@ func (w *Writer) Write(b *sim.Batch) error {
 
 func (w *Writer) appendVerdict(row []byte, event *limiter.Event, limitsExempt bool) []byte {
 	if event.Observed == limiter.Failed || event.Observed == limiter.Exempt && !limitsExempt {
-		return appendUnrefused(row, event.Observed)
+		return appendNotRejected(row, event.Observed)
 	}
-	if len(w.refused) == 0 {
-		return appendUnrefused(row, limiter.Admitted)
+	if len(w.rejectedBy) == 0 {
+		return appendNotRejected(row, limiter.Admitted)
 	}
-	cells, known := w.cells[string(w.refused)]
+	cells, known := w.cells[string(w.rejectedBy)]
 	if !known {
-		cells = appendCell(appendCell(nil, limiter.Rejected.String()), string(w.refused[len(limitJoint):]))
-		w.cells[string(w.refused)] = cells
+		cells = value.AppendCell(value.AppendCell(nil, limiter.Rejected.String()), string(w.rejectedBy[len(record.LimitSeparator):]))
+		w.cells[string(w.rejectedBy)] = cells
 	}
 	return append(row, cells...)
 }
 
-func appendUnrefused(row []byte, verdict limiter.Verdict) []byte {
+func appendNotRejected(row []byte, verdict limiter.Verdict) []byte {
 	return append(append(append(row, ','), verdict.String()...), ',')
 }
 
@@ -91,35 +96,35 @@ func (w *Writer) Close() error { return w.rows.flush() }
 
 // An Answer is what a real server made of one event.
 type Answer struct {
-	Event      limiter.Event // At is when it was sent, and Recorded is the verdict
+	Event      limiter.Event // At is when it was sent, and Observed is the verdict
 	Planned    time.Duration // when it was due
 	RejectedBy []string
 	Cause      string // why it failed
 }
 
-// An AnswerWriter writes a real server's answers as the CSV that Read reads.
+// An AnswerWriter writes a real server's answers as the CSV that trace.Read reads.
 type AnswerWriter struct{ rows *rowWriter }
 
 // NewAnswerWriter is NewWriter for a load. The file has a tokens column if t.HasTokens.
 func NewAnswerWriter(w io.Writer, t *sim.Traffic, unset ...string) *AnswerWriter {
-	return &AnswerWriter{newRowWriter(w, t, unset, true, roleNames[roleVerdict:])}
+	return &AnswerWriter{newRowWriter(w, t, unset, true, table.RoleNames[table.Verdict:])}
 }
 
 // Write adds a row.
 func (w *AnswerWriter) Write(a Answer) error {
 	row := append(append(w.rows.begin(&a.Event), ','), a.Event.Observed.String()...)
-	row = appendOptional(row, strings.Join(a.RejectedBy, limitJoint))
+	row = appendOptional(row, strings.Join(a.RejectedBy, record.LimitSeparator))
 	return w.rows.end(appendOptional(appendSeconds(append(row, ','), a.Planned), a.Cause))
 }
 
 // Close writes what is still held. It leaves the underlying writer open.
 func (w *AnswerWriter) Close() error { return w.rows.flush() }
 
-func appendOptional(row []byte, value string) []byte {
-	if value == "" {
+func appendOptional(row []byte, text string) []byte {
+	if text == "" {
 		return append(row, ',')
 	}
-	return appendCell(row, value)
+	return value.AppendCell(row, text)
 }
 
 // A rowWriter writes the cells that describe an event, whatever became of it.
@@ -135,38 +140,42 @@ type rowWriter struct {
 const flushSize = 256 << 10
 
 func newRowWriter(out io.Writer, t *sim.Traffic, unset []string, latency bool, last []string) *rowWriter {
-	w := &rowWriter{out: out, senders: make([][]byte, t.Senders.Count), server: t.Replicas > 1, tokens: t.HasTokens, latency: latency}
+	w := &rowWriter{
+		out: out, senders: make([][]byte, t.Senders.Count),
+		server: t.Replicas > 1, tokens: t.HasTokens, latency: latency,
+	}
 	for _, name := range t.Streams {
-		w.streams = append(w.streams, appendCell(nil, name))
+		w.streams = append(w.streams, value.AppendCell(nil, name))
 	}
-	header := []string{roleNames[roleStream], roleNames[roleNoisy]}
+	header := []string{table.RoleNames[table.Stream], table.RoleNames[table.Noisy]}
 	if w.server {
-		header = append(header, roleNames[roleServer])
+		header = append(header, table.RoleNames[table.Server])
 	}
-	for _, name := range inUsualOrder(slices.Concat(t.Senders.Attributes(), unset)) {
+	for _, name := range InUsualOrder(slices.Concat(t.Senders.Attributes(), unset)) {
 		w.columns = append(w.columns, t.Senders.Columns[name])
-		if r, read := meaning(name); r != roleAttribute || read != name {
-			name = attributeMark + name
+		if r, read := table.Meaning(name); r != table.Attribute || read != name {
+			name = table.AttributeMark + name
 		}
 		header = append(header, name)
 	}
 	if w.tokens {
-		header = append(header, roleNames[roleTokens])
+		header = append(header, table.RoleNames[table.Tokens])
 	}
 	if w.latency {
-		header = append(header, roleNames[roleLatency])
+		header = append(header, table.RoleNames[table.Latency])
 	}
-	w.held = append(w.held, roleNames[roleTime]...)
+	w.held = append(w.held, table.RoleNames[table.Time]...)
 	for _, name := range append(header, last...) {
-		w.held = appendCell(w.held, name)
+		w.held = value.AppendCell(w.held, name)
 	}
 	w.held = append(w.held, '\n')
 	return w
 }
 
-// inUsualOrder puts the known attributes first, sorts the rest, and drops repeats.
-func inUsualOrder(names []string) []string {
-	known := slices.DeleteFunc(slices.Clone(knownAttributes[:]), func(a string) bool { return !slices.Contains(names, a) })
+// InUsualOrder puts the known attributes first, sorts the rest, and drops repeats.
+func InUsualOrder(names []string) []string {
+	isAbsent := func(name string) bool { return !slices.Contains(names, name) }
+	known := slices.DeleteFunc(slices.Clone(record.KnownNames[:]), isAbsent)
 	others := slices.DeleteFunc(names, func(a string) bool { return slices.Contains(known, a) })
 	slices.Sort(others)
 	return append(known, slices.Compact(others)...)
@@ -187,7 +196,8 @@ func (w *rowWriter) begin(event *limiter.Event) []byte {
 		w.senders[event.Sender] = slices.Clone(row[start:])
 	}
 	if w.tokens {
-		if row = append(row, ','); event.Tokens != limiter.NoTokens {
+		row = append(row, ',')
+		if event.Tokens != limiter.NoTokens {
 			row = strconv.AppendInt(row, int64(event.Tokens), 10)
 		}
 	}
@@ -199,8 +209,8 @@ func (w *rowWriter) begin(event *limiter.Event) []byte {
 
 func (w *rowWriter) appendSender(row []byte, sender int32) []byte {
 	for _, column := range w.columns {
-		if value, set := column.Value(sender); set {
-			row = appendCell(row, value)
+		if text, set := column.Value(sender); set {
+			row = value.AppendCell(row, text)
 		} else {
 			row = append(row, ',')
 		}
@@ -210,7 +220,8 @@ func (w *rowWriter) appendSender(row []byte, sender int32) []byte {
 
 func (w *rowWriter) end(row []byte) error {
 	row = append(row, '\n')
-	if w.held = row; len(w.held) < flushSize {
+	w.held = row
+	if len(w.held) < flushSize {
 		return nil
 	}
 	return w.flush()

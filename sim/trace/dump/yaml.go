@@ -1,4 +1,4 @@
-package trace
+package dump
 
 import (
 	"context"
@@ -10,18 +10,19 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/yamlnode"
+	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
 // A yamlParser reads a dump in YAML. It runs on one goroutine, since an alias may refer to any earlier item.
 type yamlParser struct {
-	dumpParser
+	parser
 	input *yamlSplitter
-	part  part
+	batch record.Batch
 }
 
-// readYAML merges one part for each document.
-func (c *collection) readYAML(ctx context.Context, in io.Reader, merge func(*part) *fault) error {
-	y := &yamlParser{dumpParser: dumpParser{attributes: c.attributes}, input: newYAMLSplitter(in)}
+// readYAML merges one batch for each document.
+func (d *Dumps) readYAML(ctx context.Context, in io.Reader, file *record.File, merge record.Merge) error {
+	y := &yamlParser{parser: parser{dumps: d}, input: newYAMLSplitter(in)}
 	for decoder := yaml.NewDecoder(y.input); ctx.Err() == nil; {
 		var document yaml.Node
 		err := decoder.Decode(&document)
@@ -33,24 +34,24 @@ func (c *collection) readYAML(ctx context.Context, in io.Reader, merge func(*par
 		case err != nil:
 			return y.notYAML(err, &document)
 		}
-		y.part.reset()
-		y.part.truncated = y.input.truncated
-		if f := y.object(document.Content[0], true); f != nil {
-			return f
+		y.batch.Reset()
+		d.truncated[file] = y.input.truncated
+		if bad := y.object(document.Content[0], true); bad != nil {
+			return bad
 		}
-		if f := merge(&y.part); f != nil {
-			return f
+		if bad := merge(&y.parser, &y.batch); bad != nil {
+			return bad
 		}
 	}
 	return ctx.Err()
 }
 
 // object reads an Event or, at the top of a document, a list of them.
-func (y *yamlParser) object(node *yaml.Node, atTop bool) *fault {
+func (y *yamlParser) object(node *yaml.Node, atTop bool) *record.Error {
 	line := y.input.inputLine(node.Line)
-	members, f := y.members(node)
-	if f != nil || yamlnode.IsNull(node) {
-		return f
+	members, bad := y.members(node)
+	if bad != nil || yamlnode.IsNull(node) {
+		return bad
 	}
 	if items, isList := members["items"]; isList && atTop {
 		if yamlnode.IsNull(&items) {
@@ -60,29 +61,30 @@ func (y *yamlParser) object(node *yaml.Node, atTop bool) *fault {
 	}
 	if node.Kind == yaml.SequenceNode && atTop {
 		for _, item := range node.Content {
-			if f := y.object(item, false); f != nil {
-				return f
+			if bad := y.object(item, false); bad != nil {
+				return bad
 			}
 		}
 		return nil
 	}
 	if watched, isWatchEvent := members["object"]; isWatchEvent {
-		if members, f = y.members(&watched); f != nil {
-			return f
+		members, bad = y.members(&watched)
+		if bad != nil {
+			return bad
 		}
 	}
 	var it item
-	if f := y.setFields(&it, "", members); f != nil {
-		return f
+	if bad := y.setFields(&it, "", members); bad != nil {
+		return bad
 	}
-	if f := y.add(&it, line, &y.part); f != nil {
-		return f.at(line)
+	if bad := y.add(&it, line, &y.batch); bad != nil {
+		return bad.AtLine(line)
 	}
 	return nil
 }
 
 // setFields takes the members of an Event, or of the member of it that parent names.
-func (y *yamlParser) setFields(it *item, parent string, members map[string]yaml.Node) *fault {
+func (y *yamlParser) setFields(it *item, parent string, members map[string]yaml.Node) *record.Error {
 	for name, node := range members {
 		value := yamlnode.Unalias(&node)
 		if field := it.field(parent, name); field != nil && !yamlnode.IsNull(value) {
@@ -91,19 +93,19 @@ func (y *yamlParser) setFields(it *item, parent string, members map[string]yaml.
 		if parent != "" || !holdsFields(name) {
 			continue
 		}
-		inner, f := y.members(value)
-		if f != nil {
-			return f
+		inner, bad := y.members(value)
+		if bad != nil {
+			return bad
 		}
-		if f := y.setFields(it, name, inner); f != nil {
-			return f
+		if bad := y.setFields(it, name, inner); bad != nil {
+			return bad
 		}
 	}
 	return nil
 }
 
 // members returns nothing for a node that is no mapping. The library applies merge keys, and refuses repeated ones.
-func (y *yamlParser) members(node *yaml.Node) (members map[string]yaml.Node, f *fault) {
+func (y *yamlParser) members(node *yaml.Node) (members map[string]yaml.Node, bad *record.Error) {
 	if yamlnode.Unalias(node).Kind != yaml.MappingNode {
 		return nil, nil
 	}
@@ -116,7 +118,7 @@ func (y *yamlParser) members(node *yaml.Node) (members map[string]yaml.Node, f *
 // yamlError matches the library's line and cause, and stops before any text that it quotes from the file.
 var yamlError = regexp.MustCompile("^yaml: (?:unmarshal errors:\\s*)?(?:line (\\d+): )?(mapping key|[^\n:`\"]*)")
 
-func (y *yamlParser) notYAML(err error, near *yaml.Node) *fault {
+func (y *yamlParser) notYAML(err error, near *yaml.Node) *record.Error {
 	line, cause := near.Line, "it cannot be parsed"
 	if found := yamlError.FindStringSubmatch(err.Error()); found != nil {
 		cause = found[2]
@@ -127,5 +129,6 @@ func (y *yamlParser) notYAML(err error, near *yaml.Node) *fault {
 	if cause == "mapping key" {
 		cause = "a key is repeated"
 	}
-	return newFault("bad-yaml", "this is not valid YAML: %s", cause).at(y.input.inputLine(line)).fix(dumpAgain)
+	return record.Errorf("bad-yaml", "this is not valid YAML: %s", cause).AtLine(y.input.inputLine(line)).
+		WithFix(dumpAgain)
 }

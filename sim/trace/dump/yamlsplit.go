@@ -1,4 +1,4 @@
-package trace
+package dump
 
 import (
 	"bufio"
@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
 const (
@@ -52,8 +54,8 @@ func (s *yamlSplitter) Read(p []byte) (int, error) {
 		s.take(s.lines.Bytes())
 	}
 	if s.size > maxYAMLDocument || errors.Is(s.err, bufio.ErrTooLong) {
-		s.err = newFault("past-limit", "a YAML record is longer than %s, which is the limit",
-			humanize.IBytes(maxYAMLDocument)).at(s.line).fix(dumpAgain)
+		s.err = record.Errorf("past-limit", "a YAML record is longer than %s, which is the limit",
+			humanize.IBytes(maxYAMLDocument)).AtLine(s.line).WithFix(dumpAgain)
 		return 0, s.err
 	}
 	if s.ready.Len() == 0 {

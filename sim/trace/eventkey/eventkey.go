@@ -1,24 +1,40 @@
-package trace
+// Package eventkey reads the source and involved object of a Kubernetes Event, on which a limit may be keyed.
+package eventkey
 
 import (
 	"slices"
 	"strings"
+
+	"github.com/ratelab/ratelab/internal/jsonscan"
+	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
-// A key holds what is known of the attributes that make a SourceAndObject key.
-type key struct {
-	values [attrOthers]string
-	set    [attrOthers]bool
+// A Key holds what is known of an Event's source and involved object.
+type Key struct {
+	values [record.KnownCount]string
+	set    [record.KnownCount]bool
+}
+
+// IsSet reports whether anything has set an attribute, even to the empty string.
+func (k *Key) IsSet(a record.Attribute) bool { return k.set[a] }
+
+// IsEmpty reports whether no attribute is set.
+func (k *Key) IsEmpty() bool { return !slices.Contains(k.set[:], true) }
+
+// IsIn reports whether a member of an Event, such as source, holds a part of the key.
+func IsIn(parent string) bool {
+	_, names := keyFields(parent)
+	return names != nil
 }
 
 // keyFields returns the attributes that a member of an Event holds, and their
 // names in it, for either API group.
-func keyFields(member string) (first attribute, names []string) {
-	switch member {
+func keyFields(parent string) (first record.Attribute, names []string) {
+	switch parent {
 	case "source", "deprecatedSource":
-		return attrComponent, sourceFields
+		return record.SourceComponent, sourceFields
 	case "involvedObject", "regarding":
-		return attrKind, objectFields
+		return record.ObjectKind, objectFields
 	}
 	return 0, nil
 }
@@ -28,59 +44,59 @@ var (
 	objectFields = []string{"kind", "namespace", "name", "uid", "apiVersion"}
 )
 
-// field returns where to set one field of a member of an Event, or nil if it is no part of the key.
-func (k *key) field(member, name string) *string {
-	first, names := keyFields(member)
+// Field returns where to set one field of a member of an Event, or nil if it is no part of the key.
+func (k *Key) Field(parent, name string) *string {
+	first, names := keyFields(parent)
 	i := slices.Index(names, name)
 	if i < 0 {
 		return nil
 	}
-	k.set[first+attribute(i)] = true
-	return &k.values[first+attribute(i)]
+	k.set[first+record.Attribute(i)] = true
+	return &k.values[first+record.Attribute(i)]
 }
 
 // setMember takes a member of an Event, in JSON. A merge keeps the fields that it does not name.
-func (k *key) setMember(member, value string, merge bool) {
-	if first, names := keyFields(member); !merge || !strings.HasPrefix(value, "{") {
-		for a := first; a < first+attribute(len(names)); a++ {
+func (k *Key) setMember(parent, value string, merge bool) {
+	if first, names := keyFields(parent); !merge || !strings.HasPrefix(value, "{") {
+		for a := first; a < first+record.Attribute(len(names)); a++ {
 			k.values[a], k.set[a] = "", true
 		}
 	}
-	for w := members(value); w.next(); {
-		if field := k.field(member, w.key); field != nil {
-			*field = jsonText(w.value)
+	for w := jsonscan.Members(value); w.Next(); {
+		if field := k.Field(parent, w.Key); field != nil {
+			*field = jsonscan.Text(w.Value)
 		}
 	}
 }
 
-// setEvent takes an Event or a merge patch, and reports whether it says that it is an Event.
-func (k *key) setEvent(object string, merge bool) (isEvent bool) {
+// SetEvent takes an Event or a merge patch, and reports whether its kind is Event.
+func (k *Key) SetEvent(object string, merge bool) (isEvent bool) {
 	const wanted = 3 // the kind, the source and the object
-	for w, found := members(object), 0; found < wanted && w.next(); {
-		if w.key == "kind" {
-			isEvent, found = w.value == `"Event"`, found+1
-		} else if _, names := keyFields(w.key); names != nil {
-			k.setMember(w.key, w.value, merge)
+	for w, found := jsonscan.Members(object), 0; found < wanted && w.Next(); {
+		if w.Key == "kind" {
+			isEvent, found = w.Value == `"Event"`, found+1
+		} else if _, names := keyFields(w.Key); names != nil {
+			k.setMember(w.Key, w.Value, merge)
 			found++
 		}
 	}
 	return isEvent
 }
 
-// setOperations takes a JSON patch, and reports whether its effect on the key can be told.
-func (k *key) setOperations(patch string) bool {
-	for w := elements(patch); w.next(); {
-		parent, name, nested := strings.Cut(strings.TrimPrefix(jsonText(member(w.value, "path")), "/"), "/")
+// SetOperations takes a JSON patch, and reports whether its effect on the key can be told.
+func (k *Key) SetOperations(patch string) bool {
+	for w := jsonscan.Elements(patch); w.Next(); {
+		parent, name, nested := strings.Cut(strings.TrimPrefix(jsonscan.Text(jsonscan.Member(w.Value, "path")), "/"), "/")
 		if _, names := keyFields(parent); names == nil && parent != "" {
 			continue
 		}
-		switch op, value := jsonText(member(w.value, "op")), member(w.value, "value"); {
+		switch op, value := jsonscan.Text(jsonscan.Member(w.Value, "op")), jsonscan.Member(w.Value, "value"); {
 		case op == "test":
 		case op == "copy" || op == "move" || parent == "":
 			return false
 		case nested:
-			if field := k.field(parent, name); field != nil {
-				*field = jsonText(value)
+			if field := k.Field(parent, name); field != nil {
+				*field = jsonscan.Text(value)
 			}
 		default:
 			k.setMember(parent, value, false)
@@ -89,29 +105,29 @@ func (k *key) setOperations(patch string) bool {
 	return true
 }
 
-// setPacked takes the key's attributes from a packed sender.
-func (k *key) setPacked(sender string) {
-	for a, value := range unpack(sender) {
+// SetPacked takes the key's attributes from a packed sender.
+func (k *Key) SetPacked(sender string) {
+	for a, value := range record.Unpack(sender) {
 		k.values[a], k.set[a] = value, true
 	}
 }
 
-// packWhole adds a complete key to a sender. An object without a namespace
+// PackWhole adds a complete key to a sender. An object without a namespace
 // keeps its empty one, because an unset one would stand for the event's own.
-func (k *key) packWhole(sender []byte, as *attributes) []byte {
-	for a := attrComponent; a < attrOthers; a++ {
-		if as.known[a] && (k.values[a] != "" || a == attrObjectNamespace) {
-			sender = pack(sender, a, k.values[a])
+func (k *Key) PackWhole(sender []byte, attributes *record.Attributes) []byte {
+	for a := record.SourceComponent; a < record.KnownCount; a++ {
+		if attributes.Keeps(a) && (k.values[a] != "" || a == record.ObjectNamespace) {
+			sender = record.Pack(sender, a, k.values[a])
 		}
 	}
 	return sender
 }
 
-// packChanges adds what a patch sets, even to empty.
-func (k *key) packChanges(sender []byte) []byte {
-	for a := attrComponent; a < attrOthers; a++ {
+// PackChanges adds what a patch sets, even to empty.
+func (k *Key) PackChanges(sender []byte) []byte {
+	for a := record.SourceComponent; a < record.KnownCount; a++ {
 		if k.set[a] {
-			sender = pack(sender, a, k.values[a])
+			sender = record.Pack(sender, a, k.values[a])
 		}
 	}
 	return sender

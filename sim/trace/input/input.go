@@ -1,8 +1,7 @@
-package trace
+// Package input turns the arguments that name a trace into streams of text.
+package input
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,51 +10,31 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
-
-	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/ratelab/ratelab/internal/filetype"
 )
 
+// The argument that stands for standard input, and its name in messages.
 const (
-	stdinPath = "-"
-	stdinName = "stdin"
+	StdinPath = "-"
+	StdinName = "stdin"
 )
 
-// A file is one input, and what reading it found.
-type file struct {
-	path     string
-	name     string      // for messages
-	info     fs.FileInfo // nil for standard input
-	size     int64       // -1 for a pipe
-	argument int
-	inFolder bool // found, not named
+// A File is one input.
+type File struct {
+	Path     string
+	Name     string // for messages
+	Size     int64  // -1 for a pipe
+	Argument int    // which argument stands for it
+	InFolder bool   // it was found in a folder, and not named
 
-	format *format // nil if it held nothing to read
-	survey
+	info fs.FileInfo // nil for standard input
 }
 
-// Files returns the files that the arguments stand for, without "-".
-func Files(args []string) ([]string, error) {
-	files, err := listFiles(args)
-	var paths []string
-	for _, f := range files {
-		if f.path != stdinPath {
-			paths = append(paths, f.path)
-		}
-	}
-	return paths, err
-}
-
-// listFiles lists each file once, however many arguments reach it.
-func listFiles(args []string) ([]*file, error) {
+// List lists each file once, however many arguments reach it.
+func List(args []string) ([]*File, error) {
 	if len(args) == 0 {
 		return nil, errors.New("no trace was named")
 	}
-	var files []*file
+	var files []*File
 	var listed fileSet
 	for argument, arg := range args {
 		found, err := expand(arg)
@@ -63,8 +42,10 @@ func listFiles(args []string) ([]*file, error) {
 			return nil, err
 		}
 		for _, f := range found {
-			if f.path == stdinPath && slices.Index(args, stdinPath) == argument || f.info != nil && listed.add(f.info) {
-				f.argument, files = argument, append(files, f)
+			isFirstStdin := f.Path == StdinPath && slices.Index(args, StdinPath) == argument
+			if isFirstStdin || f.info != nil && listed.add(f.info) {
+				f.Argument = argument
+				files = append(files, f)
 			}
 		}
 	}
@@ -88,9 +69,9 @@ func (s *fileSet) add(info fs.FileInfo) bool {
 }
 
 // expand returns the file that an argument names, or the files under it that are not hidden.
-func expand(arg string) ([]*file, error) {
-	if arg == stdinPath {
-		return []*file{{path: arg, name: stdinName, size: -1}}, nil
+func expand(arg string) ([]*File, error) {
+	if arg == StdinPath {
+		return []*File{{Path: arg, Name: StdinName, Size: -1}}, nil
 	}
 	files, err := filesUnder(arg, false, new(fileSet))
 	if err == nil && len(files) == 0 {
@@ -100,15 +81,15 @@ func expand(arg string) ([]*file, error) {
 }
 
 // filesUnder follows links, and enters each folder once.
-func filesUnder(path string, inFolder bool, entered *fileSet) ([]*file, error) {
+func filesUnder(path string, inFolder bool, entered *fileSet) ([]*File, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
 		return nil, err
 	case info.Mode().IsRegular():
-		return []*file{{path: path, name: path, info: info, size: info.Size(), inFolder: inFolder}}, nil
+		return []*File{{Path: path, Name: path, info: info, Size: info.Size(), InFolder: inFolder}}, nil
 	case !info.IsDir():
-		return []*file{{path: path, name: path, info: info, size: -1, inFolder: inFolder}}, nil
+		return []*File{{Path: path, Name: path, info: info, Size: -1, InFolder: inFolder}}, nil
 	case !entered.add(info):
 		return nil, nil
 	}
@@ -116,7 +97,7 @@ func filesUnder(path string, inFolder bool, entered *fileSet) ([]*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	var files []*file
+	var files []*File
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), ".") {
 			continue
@@ -130,107 +111,24 @@ func filesUnder(path string, inFolder bool, entered *fileSet) ([]*file, error) {
 	return files, nil
 }
 
-func totalSize(files []*file) (total int64) {
+// TotalSize returns the size of the files together, or 0 if it is not known.
+func TotalSize(files []*File) (total int64) {
 	for _, f := range files {
-		if f.size < 0 {
+		if f.Size < 0 {
 			return 0
 		}
-		total += f.size
+		total += f.Size
 	}
 	return total
 }
 
-func (f *file) open(stdin io.Reader) (io.ReadCloser, error) {
+// Open returns the file's bytes.
+func (f *File) Open(stdin io.Reader) (io.ReadCloser, error) {
 	switch {
-	case f.path != stdinPath:
-		return os.Open(f.path)
+	case f.Path != StdinPath:
+		return os.Open(f.Path)
 	case stdin == nil:
 		return nil, errors.New("standard input cannot be read here")
 	}
 	return io.NopCloser(stdin), nil
-}
-
-// decoded returns the text in some bytes, which may be gzipped and may start with a byte order mark.
-func decoded(raw io.Reader) (io.Reader, error) {
-	const buffer = 64 << 10 // longer reads pass it by
-	in := bufio.NewReaderSize(raw, buffer)
-	if start, _ := in.Peek(2); string(start) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(in)
-		if err != nil {
-			return nil, gzipFault(err)
-		}
-		in = bufio.NewReaderSize(gzipReader{unzipped}, buffer)
-	}
-	start, _ := in.Peek(filetype.ArchiveStart)
-	if f := checkNotArchive(start); f != nil {
-		return nil, f
-	}
-	skipZeros(in)
-	if start, _ := in.Peek(1); len(start) == 1 && start[0] >= 0xef {
-		return transform.NewReader(in, unicode.BOMOverride(transform.Nop)), nil
-	}
-	return in, nil
-}
-
-// checkNotArchive refuses an archive even in a folder, since some of the events are likely to be in it.
-func checkNotArchive(start []byte) *fault {
-	switch format := filetype.Archive(start); {
-	case format == "":
-		return nil
-	case format == "zip" && filetype.IsWorkbook(start):
-		return newFault(ruleNotTrace, "this is a workbook or another office document").fix("save the sheet as CSV")
-	default:
-		return newFault("archive", "this file is packed with %s, which ratelab does not unpack", format).
-			fix("unpack it into a folder that does not hold the packed file, and give that folder or the files in it")
-	}
-}
-
-// skipZeros passes over the hole that logrotate's copytruncate leaves at the start of a log.
-func skipZeros(in *bufio.Reader) {
-	for {
-		start, _ := in.Peek(filetype.ArchiveStart) // the next read reports any error
-		if n, _ := in.Discard(len(start) - len(bytes.TrimLeft(start, "\x00"))); n == 0 {
-			return
-		}
-	}
-}
-
-// gzipReader keeps a truncated stream from looking like the end of a file.
-type gzipReader struct{ io.Reader }
-
-func (r gzipReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return n, gzipFault(err)
-	}
-	return n, err
-}
-
-func gzipFault(err error) *fault {
-	return newFault("bad-gzip", "the gzip data is truncated or damaged (%v), so events are missing", err).
-		fix("copy the file again, once it has been written in full")
-}
-
-type countingReader struct {
-	io.Reader
-	count *atomic.Int64
-}
-
-func (r countingReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.count.Add(int64(n))
-	return n, err
-}
-
-// carriageReturns reads a file whose lines end in a carriage return alone.
-type carriageReturns struct{ io.Reader }
-
-func (r carriageReturns) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	for i, b := range p[:n] {
-		if b == '\r' {
-			p[i] = '\n'
-		}
-	}
-	return n, err
 }

@@ -1,91 +1,115 @@
-package trace
+// Package jsondoc finds the records in JSON that does not have one on each line.
+package jsondoc
 
-import "strings"
+import (
+	"strings"
 
-// A documentCutter finds the records in JSON that is not one to a line:
-// objects one after another, arrays of them, or Kubernetes lists of them.
-type documentCutter struct {
-	place place
-	// isTime, if set, knows the key that makes an object a row, even one with a member named items.
-	isTime func(key string) bool
+	"github.com/ratelab/ratelab/internal/filetype"
+	"github.com/ratelab/ratelab/internal/jsonscan"
+	"github.com/ratelab/ratelab/sim/trace/record"
+)
+
+// Is reports whether the records of a file must be found by their brackets, and not by lines.
+func Is(head string) bool {
+	first, second := filetype.FirstLines(head)
+	switch {
+	case first == "[" || first == "{" || second == "[" || second == "{":
+		return true
+	case strings.HasPrefix(first, "[") && strings.HasSuffix(first, ","):
+		return true
+	case jsonscan.IsObject(first) || jsonscan.IsObject(second):
+		return false
+	}
+	return strings.HasPrefix(first, "[") || strings.HasPrefix(first, "{") && second != "" && second[0] != '{'
 }
 
-type place uint8
+// A Cutter finds the records of one file: objects one after another, arrays of them, or Kubernetes lists of them.
+type Cutter struct {
+	// IsTime, if set, recognizes the key that makes an object a row, even one with a member named items.
+	IsTime func(key string) bool
+
+	position position
+}
+
+// A position is where in the document the last cut ended.
+type position uint8
 
 const (
-	atTop place = iota
+	atTop position = iota
 	inArray
 	inItems
 	afterItems
 )
 
-func (d *documentCutter) cut(text string, last bool, c *chunk) (int, *fault) {
-	c.spans = []span{}
-	lineOf := func(at int) int { return c.line + strings.Count(text[:at], "\n") }
-	at := skipSpace(text, 0)
+// Cut is a record.Format's Cut.
+func (d *Cutter) Cut(text string, last bool, c *record.Chunk) (int, *record.Error) {
+	c.Spans = []record.Span{}
+	lineOf := func(at int) int { return c.Line + strings.Count(text[:at], "\n") }
+	at := jsonscan.SkipSpace(text, 0)
 	for at < len(text) {
 		end := d.step(text, at, c)
 		if end == at {
-			return 0, newFault("bad-json", "this is not JSON: a record must start with {").at(lineOf(at)).
-				fix("remove comments and any other text around the JSON")
+			return 0, record.Errorf("bad-json", "this is not JSON: a record must start with {").AtLine(lineOf(at)).
+				WithFix("remove comments and any other text around the JSON")
 		}
 		if end < 0 {
 			break
 		}
-		at = skipSpace(text, end)
+		at = jsonscan.SkipSpace(text, end)
 	}
-	if last && (at < len(text) || d.place != atTop) {
-		return 0, newFault("bad-json", "the JSON that starts here is never closed, so the file is truncated or damaged").at(lineOf(at)).
-			fix("save the file again in full")
+	if last && (at < len(text) || d.position != atTop) {
+		return 0, record.Errorf("bad-json",
+			"the JSON that starts here is never closed, so the file is truncated or damaged").AtLine(lineOf(at)).
+			WithFix("save the file again in full")
 	}
 	return at, nil
 }
 
 // step returns the index after the next piece, -1 if the text ends first, or at itself if nothing can start there.
-func (d *documentCutter) step(text string, at int, c *chunk) int {
+func (d *Cutter) step(text string, at int, c *record.Chunk) int {
 	switch b := text[at]; {
-	case d.place == afterItems:
-		end := closingEnd(text, at)
+	case d.position == afterItems:
+		end := jsonscan.ClosingEnd(text, at)
 		if end >= 0 {
-			d.place = atTop
+			d.position = atTop
 		}
 		return end
 	case b == '{':
 		return d.object(text, at, c)
-	case b == '[' && d.place == atTop:
-		d.place = inArray
-	case b == ']' && d.place == inArray:
-		d.place = atTop
-	case b == ']' && d.place == inItems:
-		d.place = afterItems
+	case b == '[' && d.position == atTop:
+		d.position = inArray
+	case b == ']' && d.position == inArray:
+		d.position = atTop
+	case b == ']' && d.position == inItems:
+		d.position = afterItems
 	case b != ',':
 		return at
 	}
 	return at + 1
 }
 
-func (d *documentCutter) isRow(object string) bool {
-	for w := members(object); d.isTime != nil && w.next(); {
-		if d.isTime(w.key) {
+func (d *Cutter) isRow(object string) bool {
+	for w := jsonscan.Members(object); d.IsTime != nil && w.Next(); {
+		if d.IsTime(w.Key) {
 			return true
 		}
 	}
 	return false
 }
 
-func (d *documentCutter) object(text string, at int, c *chunk) int {
-	for w := members(text[at:]); d.place == atTop && w.nextKey(); {
-		if w.key == "items" && strings.HasPrefix(w.text[w.at:], "[") && !d.isRow(text[at:]) {
-			d.place = inItems
-			return at + w.at + 1
+func (d *Cutter) object(text string, at int, c *record.Chunk) int {
+	for w := jsonscan.Members(text[at:]); d.position == atTop && w.NextKey(); {
+		if w.Key == "items" && strings.HasPrefix(text[at+w.Offset():], "[") && !d.isRow(text[at:]) {
+			d.position = inItems
+			return at + w.Offset() + 1
 		}
-		if !w.takeValue() {
+		if !w.TakeValue() {
 			break
 		}
 	}
-	end := valueEnd(text, at)
+	end := jsonscan.ValueEnd(text, at)
 	if end >= 0 {
-		c.spans = append(c.spans, span{at, end})
+		c.Spans = append(c.Spans, record.Span{From: at, To: end})
 	}
 	return end
 }

@@ -1,93 +1,110 @@
-package trace
+package record
 
-import "time"
+import (
+	"time"
 
-// An instant is a time and the line that has it.
-type instant struct {
-	at   time.Duration
-	line int
+	"github.com/ratelab/ratelab/sim"
+)
+
+// EpochEra is how far a time can count from 0. Later ones count from 1970.
+const EpochEra = sim.MaxDuration
+
+// WallClock returns a time that counts from 1970.
+func WallClock(at time.Duration) time.Time { return time.Unix(0, int64(at)).UTC() }
+
+// An Instant is a time and the line that has it.
+type Instant struct {
+	At   time.Duration
+	Line int
 }
 
-// An extent is the earliest and the latest of some instants.
-type extent struct {
-	first, last instant
-	set         bool
+// An Extent is the earliest and the latest of some instants.
+type Extent struct {
+	First, Last Instant
+	Set         bool
 }
 
-func (e *extent) include(i instant) {
-	if !e.set || i.at < e.first.at {
-		e.first = i
+// Include widens the extent to hold an instant.
+func (e *Extent) Include(i Instant) {
+	if !e.Set || i.At < e.First.At {
+		e.First = i
 	}
-	if !e.set || i.at > e.last.at {
-		e.last = i
+	if !e.Set || i.At > e.Last.At {
+		e.Last = i
 	}
-	e.set = true
+	e.Set = true
 }
 
-func (e *extent) join(other extent) {
-	if other.set {
-		e.include(other.first)
-		e.include(other.last)
+// Join widens the extent to hold another.
+func (e *Extent) Join(other Extent) {
+	if other.Set {
+		e.Include(other.First)
+		e.Include(other.Last)
 	}
 }
 
-func (e extent) length() time.Duration { return e.last.at - e.first.at }
+// Length returns the time from the first instant to the last.
+func (e Extent) Length() time.Duration { return e.Last.At - e.First.At }
 
-// A clock follows times in the order that they were written.
-type clock struct {
-	extent
-	readings      int64
-	start, latest instant
-	late          int64         // readings that were before the one above them
-	stepsBack     int64         // those that were so by more than clockJitter
-	back, ahead   step          // the longest each way
-	nextAhead     time.Duration // the second longest
+// A Clock follows times in the order that they were written.
+type Clock struct {
+	Extent
+	Readings      int64
+	Start, Latest Instant       // the first and the last to be read
+	Late          int64         // the readings that were earlier than the one before them
+	StepsBack     int64         // those that were earlier by more than ClockJitter
+	Back, Ahead   Step          // the longest step each way
+	NextAhead     time.Duration // the second longest step ahead
 }
 
-// clockJitter is far more than the lines of one server's log are out of order by.
-const clockJitter = time.Second
+// ClockJitter is far more than the lines of one server's log are out of order by.
+const ClockJitter = time.Second
 
-type step struct{ from, to instant }
+// A Step is two readings in a row.
+type Step struct{ From, To Instant }
 
-func (s step) length() time.Duration { return (s.to.at - s.from.at).Abs() }
+// Length returns the size of the step, whichever way it goes.
+func (s Step) Length() time.Duration { return (s.To.At - s.From.At).Abs() }
 
-func longer(a, b step) step {
-	if b.length() > a.length() {
+func longer(a, b Step) Step {
+	if b.Length() > a.Length() {
 		return b
 	}
 	return a
 }
 
-func (c *clock) read(i instant) {
-	switch s := (step{c.latest, i}); {
-	case c.readings == 0:
-		c.start = i
-	case i.at >= c.latest.at:
+// Read takes the next time.
+func (c *Clock) Read(i Instant) {
+	switch s := (Step{c.Latest, i}); {
+	case c.Readings == 0:
+		c.Start = i
+	case i.At >= c.Latest.At:
 		c.stepAhead(s)
 	default:
-		c.late++
-		if s.length() > clockJitter {
-			c.stepsBack, c.back = c.stepsBack+1, longer(c.back, s)
+		c.Late++
+		if s.Length() > ClockJitter {
+			c.StepsBack, c.Back = c.StepsBack+1, longer(c.Back, s)
 		}
 	}
-	c.readings, c.latest = c.readings+1, i
-	c.include(i)
+	c.Readings, c.Latest = c.Readings+1, i
+	c.Include(i)
 }
 
-func (c *clock) join(next *clock) {
-	if next.readings == 0 {
+// Join adds the readings that come next.
+func (c *Clock) Join(next *Clock) {
+	if next.Readings == 0 {
 		return
 	}
-	c.read(next.start)
-	c.extent.join(next.extent)
-	c.readings, c.latest = c.readings+next.readings-1, next.latest
-	c.late, c.stepsBack = c.late+next.late, c.stepsBack+next.stepsBack
-	c.back, c.nextAhead = longer(c.back, next.back), max(c.nextAhead, next.nextAhead)
-	c.stepAhead(next.ahead)
+	c.Read(next.Start)
+	c.Extent.Join(next.Extent)
+	c.Readings, c.Latest = c.Readings+next.Readings-1, next.Latest
+	c.Late, c.StepsBack = c.Late+next.Late, c.StepsBack+next.StepsBack
+	c.Back, c.NextAhead = longer(c.Back, next.Back), max(c.NextAhead, next.NextAhead)
+	c.stepAhead(next.Ahead)
 }
 
-func (c *clock) stepAhead(s step) {
-	if s.length() > c.nextAhead {
-		c.nextAhead, c.ahead = min(s.length(), c.ahead.length()), longer(c.ahead, s)
+func (c *Clock) stepAhead(s Step) {
+	if s.Length() > c.NextAhead {
+		c.NextAhead, c.Ahead = min(s.Length(), c.Ahead.Length()), longer(c.Ahead, s)
 	}
 }

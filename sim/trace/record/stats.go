@@ -1,188 +1,165 @@
-package trace
+package record
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
-	"github.com/ratelab/ratelab/internal/intern"
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/dustin/go-humanize"
+
+	"github.com/ratelab/ratelab/internal/words"
 )
 
-// A part is what one chunk holds. Until the trace is sorted, an event's time
-// counts from 1970 or from 0, and its numbers are the part's own.
-type part struct {
-	events []limiter.Event
-	writes []write      // of an audit log, by event
-	stored []dumpDetail // of a dump, by event
+// Stats describes the records of a chunk or a file.
+type Stats struct {
+	Records  int64
+	Kept     int64            // the events
+	Skipped  map[string]int64 // the records that are no event, by a plural description
+	Failures map[string]int64 // the failed events, by cause
 
-	packed  []byte // the events' senders, one after another
-	senders []packedSender
+	Extent Extent // of the events
+	Clock  Clock  // of the records, in file order
+	Dated  bool   // some time is a timestamp
 
-	streams, servers, refusals labels
-	survey
+	FirstLine  int
+	Unreadable int64
+	Lost       int64 // the unreadable records that may have held an event
+	FirstLost  int   // the line of the first of those
+
+	lastLine        int
+	firstUnreadable []int // the first two lines
+	lastUnreadable  int
 }
 
-type packedSender struct {
-	end  int
-	hash uint64
-}
-
-func (p *part) reset() {
-	p.events, p.writes, p.stored, p.packed, p.senders = p.events[:0], p.writes[:0], p.stored[:0], p.packed[:0], p.senders[:0]
-	p.streams.Reset()
-	p.servers.Reset()
-	p.refusals.Reset()
-	p.survey = survey{}
-}
-
-// pending returns where the sender of the next event starts in packed.
-func (p *part) pending() int {
-	if len(p.senders) == 0 {
-		return 0
+// Count counts a record that could be read, whether it is kept or skipped.
+func (s *Stats) Count(line int) {
+	if s.Records == 0 {
+		s.FirstLine = line
 	}
-	return p.senders[len(p.senders)-1].end
-}
-
-// add takes an event whose sender has just been packed.
-func (p *part) add(event limiter.Event, line int) {
-	p.senders = append(p.senders, packedSender{len(p.packed), intern.Hash(view(p.packed[p.pending():]))})
-	p.events = append(p.events, event)
-	p.kept++
-	p.extent.include(instant{event.At, line})
-}
-
-// A reason is why a record was left out.
-type reason uint8
-
-const (
-	keep reason = iota // it was not
-	notWrite
-	notComplete
-	notEvents
-	dryRun
-	fairness
-	failedEarly
-	noStatus
-	otherKind
-	repeated
-	reasons // how many there are
-)
-
-var reasonTexts = [reasons]string{
-	notWrite:    "reads and deletes",
-	notComplete: "earlier stages of writes",
-	notEvents:   "writes to other resources",
-	dryRun:      "dry runs",
-	fairness:    "429s from priority and fairness",
-	failedEarly: "writes that failed before the limiter",
-	noStatus:    "writes with no responseStatus.code",
-	otherKind:   "objects of other kinds",
-	repeated:    "duplicates",
-}
-
-// A survey is what a part or a file holds besides its events.
-type survey struct {
-	kept    int64
-	skipped [reasons]int64
-	causes  map[string]int64 // of failed rows
-
-	extent extent // of the events
-	clock  clock  // of the records, in file order
-	dated  bool   // some time is a timestamp
-
-	records             int64
-	firstLine, lastLine int
-	unreadable          int64
-	firstUnreadable     []int // a few lines
-	lastUnreadable      int
-	lost                int64 // the unreadable lines that may have held an event
-	firstLost           int
-
-	// These are about an audit log's writes to events.
-	begun      []request // those whose completion is not in the same chunk
-	skippedIDs []uint64  // of those that completed and were left out
-	fairness   []request // those that API Priority and Fairness rejected
-	guesses    [guessKinds]int64
-	triedTwice int64
-
-	marks     decimalMarks
-	truncated bool // a YAML dump lacks its end
-}
-
-// record counts a record.
-func (s *survey) record(line int) {
-	if s.records++; s.records == 1 {
-		s.firstLine = line
-	}
+	s.Records++
 	s.lastLine = line
 }
 
-// skipUnreadable counts a record that cannot be read.
-func (s *survey) skipUnreadable(line int, mayHoldEvent bool) {
-	s.record(line)
-	s.unreadable++
+// Skip says why some records are not events. It is too slow to call for each line of a log.
+func (s *Stats) Skip(reason string, n int64) { addCount(&s.Skipped, reason, n) }
+
+// CountFailure counts failed events.
+func (s *Stats) CountFailure(cause string, n int64) { addCount(&s.Failures, cause, n) }
+
+func addCount(counts *map[string]int64, name string, n int64) {
+	if n == 0 {
+		return
+	}
+	if *counts == nil {
+		*counts = map[string]int64{}
+	}
+	(*counts)[strings.Clone(name)] += n
+}
+
+// SkipUnreadable counts a record that cannot be read.
+func (s *Stats) SkipUnreadable(line int, mayHoldEvent bool) {
+	s.Count(line)
+	s.Unreadable++
 	s.noteUnreadable(line)
 	if mayHoldEvent {
-		s.lost++
-		s.firstLost = cmp.Or(s.firstLost, line)
+		s.Lost++
+		s.FirstLost = cmp.Or(s.FirstLost, line)
 	}
 }
 
-func (s *survey) noteUnreadable(line int) {
-	if s.lastUnreadable = line; len(s.firstUnreadable) < 2 {
+func (s *Stats) noteUnreadable(line int) {
+	s.lastUnreadable = line
+	if len(s.firstUnreadable) < 2 {
 		s.firstUnreadable = append(s.firstUnreadable, line)
 	}
 }
 
-func (s *survey) countCause(cause string, n int64) {
-	if s.causes == nil {
-		s.causes = map[string]int64{}
+// Join adds the stats of what comes next in the file.
+func (s *Stats) Join(next *Stats) {
+	if s.Records == 0 {
+		s.FirstLine = next.FirstLine
 	}
-	s.causes[strings.Clone(cause)] += n
-}
+	s.Records += next.Records
+	s.Kept += next.Kept
+	for reason, n := range next.Skipped {
+		s.Skip(reason, n)
+	}
+	for cause, n := range next.Failures {
+		s.CountFailure(cause, n)
+	}
+	s.Extent.Join(next.Extent)
+	s.Clock.Join(&next.Clock)
+	s.Dated = s.Dated || next.Dated
 
-// join adds the survey of what comes next in the file.
-func (s *survey) join(next *survey) {
-	s.kept += next.kept
-	for reason, n := range next.skipped {
-		s.skipped[reason] += n
-	}
-	for cause, n := range next.causes {
-		s.countCause(cause, n)
-	}
-	s.extent.join(next.extent)
-	s.clock.join(&next.clock)
-	s.dated, s.truncated = s.dated || next.dated, s.truncated || next.truncated
-	if s.records == 0 {
-		s.firstLine = next.firstLine
-	}
-	s.records, s.unreadable = s.records+next.records, s.unreadable+next.unreadable
+	s.Unreadable += next.Unreadable
 	for _, line := range next.firstUnreadable {
 		s.noteUnreadable(line)
 	}
-	s.lastLine, s.lastUnreadable = max(s.lastLine, next.lastLine), max(s.lastUnreadable, next.lastUnreadable)
-	s.lost, s.firstLost = s.lost+next.lost, cmp.Or(s.firstLost, next.firstLost)
-	s.begun = append(s.begun, next.begun...)
-	s.skippedIDs = append(s.skippedIDs, next.skippedIDs...)
-	s.fairness = append(s.fairness, next.fairness...)
-	for guess, n := range next.guesses {
-		s.guesses[guess] += n
-	}
-	s.triedTwice += next.triedTwice
-	s.marks.join(next.marks)
+	s.lastLine = max(s.lastLine, next.lastLine)
+	s.lastUnreadable = max(s.lastUnreadable, next.lastUnreadable)
+	s.Lost += next.Lost
+	s.FirstLost = cmp.Or(s.FirstLost, next.FirstLost)
 }
 
-// damage tells the unreadable lines at a file's ends, which are merely cut off, from those within.
-func (s *survey) damage() (cutOff, within int64, firstWithin int) {
+// Damage tells the unreadable lines at a file's ends, which are merely cut off, from those within it.
+func (s *Stats) Damage() (cutOff, within int64, firstWithin int) {
 	lines := s.firstUnreadable
-	if len(lines) > 0 && lines[0] == s.firstLine {
+	if len(lines) > 0 && lines[0] == s.FirstLine {
 		cutOff, lines = 1, lines[1:]
 	}
 	if len(lines) > 0 && s.lastUnreadable == s.lastLine {
 		cutOff++
 	}
-	if within = s.unreadable - cutOff; within > 0 {
+	within = s.Unreadable - cutOff
+	if within > 0 {
 		firstWithin = lines[0]
 	}
 	return cutOff, within, firstWithin
+}
+
+// Covers returns the period in which the records were written. A log shows it by all its lines, even skipped ones.
+func (s *Stats) Covers() Extent {
+	if s.Clock.Set {
+		return s.Clock.Extent
+	}
+	return s.Extent
+}
+
+// Total returns the stats of some files together. Its line numbers mean nothing.
+func Total(files []*File) *Stats {
+	var all Stats
+	for _, f := range files {
+		all.Join(&f.Stats)
+	}
+	return &all
+}
+
+// SkippedNote says which records of the files are not replayed. It returns "" if all are.
+func SkippedNote(files []*File) string {
+	total, noun := Total(files), "line"
+	for _, f := range files {
+		cutOff, within, _ := f.Damage()
+		total.Skip("cut off at the start or end of a file", cutOff)
+		total.Skip("unreadable", within)
+		if f.Format.Kind == Snapshot {
+			noun = "record"
+		}
+	}
+	all, parts := ListCounts(total.Skipped)
+	if all == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Left out %s: %s.", words.Count(all, noun), strings.Join(parts, ", "))
+}
+
+// ListCounts returns the sum of some counts, and each of them in words, largest first.
+func ListCounts(counts map[string]int64) (sum int64, parts []string) {
+	largestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) }
+	for _, name := range slices.SortedFunc(maps.Keys(counts), largestFirst) {
+		sum += counts[name]
+		parts = append(parts, fmt.Sprintf("%s (%s)", name, humanize.Comma(counts[name])))
+	}
+	return sum, parts
 }

@@ -1,10 +1,14 @@
-package trace
+package table
 
 import (
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/ratelab/ratelab/internal/jsonscan"
+	"github.com/ratelab/ratelab/sim/trace/record"
+	"github.com/ratelab/ratelab/sim/trace/value"
 )
 
 // maxDepth is far deeper than any attribute's name goes.
@@ -19,98 +23,98 @@ type field struct {
 	first, next *field // the child and the sibling that came last time, which mostly come again
 }
 
-func (f *field) child(key string) *field {
-	child := f.children[key]
+func (parent *field) child(key string) *field {
+	child := parent.children[key]
 	if child == nil {
 		key = strings.Clone(key)
-		child = &field{key: key, column: strings.TrimPrefix(f.column+"."+jsonText(`"`+key+`"`), ".")}
-		if f.children == nil || len(f.children) == maxColumns {
-			f.children = map[string]*field{}
+		child = &field{key: key, column: strings.TrimPrefix(parent.column+"."+jsonscan.Text(`"`+key+`"`), ".")}
+		if parent.children == nil || len(parent.children) == maxColumns {
+			parent.children = map[string]*field{}
 		}
-		f.children[key] = child
+		parent.children[key] = child
 	}
 	return child
 }
 
 type jsonRowParser struct {
-	columns *columns
-	root    field
-	row     row
-	keys    []string // of the current record
+	rowParser
+	root field
+	keys []string // of the current record
 }
 
-func newJSONRowParser(columns *columns) parser { return (&jsonRowParser{columns: columns}).parse }
-
-func (j *jsonRowParser) parse(c *chunk, p *part) *fault {
-	for line, record := range c.records {
-		if f := j.record(record, line, c, p); f != nil {
-			return f.at(line)
+func (j *jsonRowParser) Parse(c *record.Chunk, batch *record.Batch) *record.Error {
+	for line, object := range c.Records {
+		if bad := j.record(object, line, c, batch); bad != nil {
+			return bad.AtLine(line)
 		}
 	}
 	return nil
 }
 
-func (j *jsonRowParser) record(record string, line int, c *chunk, p *part) *fault {
-	j.row.begin(p)
+func (j *jsonRowParser) record(object string, line int, c *record.Chunk, batch *record.Batch) *record.Error {
+	j.row.begin(batch)
 	j.keys = j.keys[:0]
-	whole, f := j.object(&j.root, record, 0, p)
+	whole, bad := j.object(&j.root, object, 0, batch)
 	switch {
-	case f != nil:
-		return f
-	case !whole && (c.spans != nil || isObject(record)): // not merely cut off
+	case bad != nil:
+		return bad
+	case !whole && (c.Spans != nil || jsonscan.IsObject(object)): // not merely cut off
 		return notJSON()
 	case !whole:
-		p.skipUnreadable(line, strings.ContainsAny(record, `{"}`)) // and not a title or a comment
+		batch.SkipUnreadable(line, strings.ContainsAny(object, `{"}`)) // and not a title or a comment
 		return nil
-	case j.row.values[roleTime] == "" && c.line == 1 && p.kept == 0 && !slices.ContainsFunc(j.keys, j.columns.isTime):
-		return noTimeColumn(j.columns.timeName(), j.keys)
+	case j.row.values[Time] == "" && c.Line == 1 && batch.Kept == 0 &&
+		!slices.ContainsFunc(j.keys, j.file.columns.isTime):
+		return noTimeColumn(j.file.columns.timeName(), j.keys)
 	}
-	return j.row.add(p, line)
+	return j.row.add(batch, line)
 }
 
-func notJSON() *fault {
-	return newFault("bad-json", "this line is not a valid JSON object").fix(`write one object to a line, like {"time": 0.5, "namespace": "ci"}`)
+func notJSON() *record.Error {
+	return record.Errorf("bad-json", "this line is not a valid JSON object").
+		WithFix(`write one object to a line, like {"time": 0.5, "namespace": "ci"}`)
 }
 
-func (j *jsonRowParser) object(parent *field, text string, depth int, p *part) (whole bool, f *fault) {
-	w, guess := members(text), &parent.first
-	for w.next() {
-		if *guess == nil || (*guess).key != w.key {
-			*guess = parent.child(w.key)
+func (j *jsonRowParser) object(parent *field, text string, depth int, batch *record.Batch) (whole bool, bad *record.Error) {
+	w, guess := jsonscan.Members(text), &parent.first
+	for w.Next() {
+		if *guess == nil || (*guess).key != w.Key {
+			*guess = parent.child(w.Key)
 		}
 		child := *guess
 		guess = &child.next
-		if w.value[0] == '{' && depth < maxDepth {
-			if whole, f = j.object(child, w.value, depth+1, p); !whole {
-				return false, f
+		if w.Value[0] == '{' && depth < maxDepth {
+			if whole, bad := j.object(child, w.Value, depth+1, batch); !whole {
+				return false, bad
 			}
 			continue
 		}
 		if !child.resolved {
-			if child.uses, f = j.columns.usesOf(child.column); f != nil {
-				return false, f
+			child.uses, bad = j.file.columns.usesOf(child.column)
+			if bad != nil {
+				return false, bad
 			}
 			child.resolved = true
 		}
 		j.keys = append(j.keys, child.column)
-		if w.value != "null" && len(child.uses) > 0 {
-			j.row.set(child.uses, jsonValue(w.value, child.uses[0].role), p)
+		if w.Value != "null" && len(child.uses) > 0 {
+			j.row.set(child.uses, jsonValue(w.Value, child.uses[0].role), batch)
 		}
 	}
-	return w.whole(), nil
+	return w.Whole(), nil
 }
 
 // jsonValue returns a value as a cell would hold it. An array stays JSON, unless it lists limits.
-func jsonValue(value string, r role) string {
-	if value[0] != '[' {
-		return tidy(jsonText(value))
+func jsonValue(text string, r Role) string {
+	if text[0] != '[' {
+		return value.Tidy(jsonscan.Text(text))
 	}
-	if r != roleRejectedBy {
-		return gjson.Get(value, "@ugly").Raw
+	if r != RejectedBy {
+		return gjson.Get(text, "@ugly").Raw
 	}
 	var names []string
-	for w := elements(value); w.next(); {
-		names = append(names, jsonText(w.value))
+	for w := jsonscan.Elements(text); w.Next(); {
+		names = append(names, jsonscan.Text(w.Value))
 	}
-	return strings.Join(names, limitJoint)
+	return strings.Join(names, record.LimitSeparator)
 }

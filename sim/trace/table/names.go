@@ -1,80 +1,58 @@
-package trace
+package table
 
 import (
 	"slices"
 	"strings"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
-// A role is what a column of CSV or JSON Lines means.
-type role uint8
+// A Role is what a column of CSV or JSON Lines means.
+type Role uint8
 
+// The roles.
 const (
-	roleTime role = iota
-	roleStream
-	roleNoisy
-	roleServer
-	roleTokens
-	roleLatency
-	roleVerdict
-	roleRejectedBy
-	rolePlanned
-	roleCause
-	roleAttribute // any other column
+	Time Role = iota
+	Stream
+	Noisy
+	Server
+	Tokens
+	Latency
+	Verdict
+	RejectedBy
+	Planned
+	Cause
+	Attribute // any other column
 )
 
-var roleNames = [roleAttribute]string{"time", "stream", "noisy", "server", "tokens", "latency", "verdict", "rejected_by", "planned", "cause"}
-
-const (
-	// configMark joins verdict or rejected_by to a config's name, when a file compares several.
-	configMark = ":"
-	// attributeMark heads an attribute whose bare name would be taken for a role.
-	attributeMark = "attribute:"
-	// limitJoint joins the limits in a rejected_by cell.
-	limitJoint = "+"
-	// onlyStream names the events of a trace that does not name them itself.
-	onlyStream = "trace"
-)
-
-// An attribute is numbered by its place in knownAttributes, and others follow as they are met.
-type attribute int
-
-const (
-	attrNamespace attribute = iota
-	attrUser
-	attrAPI
-	attrComponent // from here on they make the SourceAndObject key
-	attrHost
-	attrKind
-	attrObjectNamespace
-	attrName
-	attrUID
-	attrAPIVersion
-	attrOthers
-)
-
-var knownAttributes = [attrOthers]string{
-	"namespace", "user", limiter.APIAttribute, "source.component", "source.host",
-	"object.kind", "object.namespace", "object.name", "object.uid", "object.apiVersion",
+// RoleNames are the names of the columns that have each role.
+var RoleNames = [Attribute]string{
+	"time", "stream", "noisy", "server", "tokens", "latency", "verdict", "rejected_by", "planned", "cause",
 }
 
-// meaning returns a column name's role, and the name in its usual spelling.
-func meaning(name string) (role, string) {
-	if bare, marked := strings.CutPrefix(name, attributeMark); marked {
-		return roleAttribute, bare
+const (
+	// ConfigMark joins verdict or rejected_by to a config's name, when a file compares several.
+	ConfigMark = ":"
+	// AttributeMark heads an attribute whose bare name would be taken for a role.
+	AttributeMark = "attribute:"
+)
+
+// Meaning returns a column name's role, and the name in its usual spelling.
+func Meaning(name string) (Role, string) {
+	if bare, marked := strings.CutPrefix(name, AttributeMark); marked {
+		return Attribute, bare
 	}
-	if base, _, compared := strings.Cut(name, configMark); compared {
-		if r, _ := meaning(base); r == roleVerdict || r == roleRejectedBy {
+	if base, _, compared := strings.Cut(name, ConfigMark); compared {
+		if r, _ := Meaning(base); r == Verdict || r == RejectedBy {
 			return r, name
 		}
 	}
 	same := func(known string) bool { return strings.EqualFold(known, name) }
-	if i := slices.IndexFunc(roleNames[:], same); i >= 0 {
-		return role(i), roleNames[i]
+	if i := slices.IndexFunc(RoleNames[:], same); i >= 0 {
+		return Role(i), RoleNames[i]
 	}
-	if i := slices.IndexFunc(knownAttributes[:], same); i >= 0 {
-		return roleAttribute, knownAttributes[i]
+	if i := slices.IndexFunc(record.KnownNames[:], same); i >= 0 {
+		return Attribute, record.KnownNames[i]
 	}
-	return roleAttribute, name
+	return Attribute, name
 }

@@ -1,4 +1,5 @@
-package trace
+// Package value reads the values in a trace, in the spellings that people and their tools use.
+package value
 
 import (
 	"strings"
@@ -11,22 +12,22 @@ import (
 // follows it exactly, so alone it is an empty value and not an unset one.
 const escapeMark = "'"
 
-// needsEscape reports whether a spreadsheet would run the value, or cellValue would change it.
-func needsEscape(value string) bool {
-	value = strings.TrimLeft(value, escapeMark)
-	return value == "" || strings.ContainsRune("=+-@", rune(value[0])) || tidy(value) != value
+// needsEscape reports whether a spreadsheet would run the value, or FromCell would change it.
+func needsEscape(text string) bool {
+	text = strings.TrimLeft(text, escapeMark)
+	return text == "" || strings.ContainsRune("=+-@", rune(text[0])) || Tidy(text) != text
 }
 
 // EscapeCell keeps a spreadsheet from running a value as a formula. An empty value becomes the mark alone.
-func EscapeCell(value string) string {
-	if needsEscape(value) {
-		return escapeMark + value
+func EscapeCell(text string) string {
+	if needsEscape(text) {
+		return escapeMark + text
 	}
-	return value
+	return text
 }
 
-// tidy removes the differences that a person cannot see in a cell.
-func tidy(cell string) string {
+// Tidy removes the differences that a person cannot see in a cell.
+func Tidy(cell string) string {
 	cell = strings.TrimSpace(cell)
 	var all byte
 	for i := range len(cell) {
@@ -38,20 +39,20 @@ func tidy(cell string) string {
 	return norm.NFC.String(cell)
 }
 
-// cellValue undoes appendCell, once the CSV quotes are off.
-func cellValue(cell string) (value string, set bool) {
+// FromCell undoes AppendCell, once the CSV quotes are off.
+func FromCell(cell string) (text string, set bool) {
 	if rest, marked := strings.CutPrefix(cell, escapeMark); marked && needsEscape(rest) {
 		return rest, true
 	}
-	value = tidy(cell)
-	return value, value != ""
+	text = Tidy(cell)
+	return text, text != ""
 }
 
-// appendCell writes a comma and a value. It quotes semicolons and tabs too,
+// AppendCell writes a comma and a value. It quotes semicolons and tabs too,
 // at which a spreadsheet might otherwise start a new cell, and so a formula.
-func appendCell(row []byte, value string) []byte {
-	if value = EscapeCell(value); strings.ContainsAny(value, "\",;\t\r\n") {
-		value = `"` + strings.ReplaceAll(value, `"`, `""`) + `"`
+func AppendCell(row []byte, text string) []byte {
+	if text = EscapeCell(text); strings.ContainsAny(text, "\",;\t\r\n") {
+		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 	}
-	return append(append(row, ','), value...)
+	return append(append(row, ','), text...)
 }

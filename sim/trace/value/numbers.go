@@ -1,4 +1,4 @@
-package trace
+package value
 
 import (
 	"cmp"
@@ -8,10 +8,12 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
-// plainSeconds reads digits with at most one point, exactly, as a float could not.
-func plainSeconds(text string) (d time.Duration, ok bool) {
+// PlainSeconds reads digits with at most one point, exactly, as a float could not.
+func PlainSeconds(text string) (d time.Duration, ok bool) {
 	at, whole := 0, time.Duration(0)
 	for ; at < len(text) && text[at]-'0' <= 9 && whole <= lastSecond; at++ {
 		whole = whole*10 + time.Duration(text[at]-'0')
@@ -23,13 +25,13 @@ func plainSeconds(text string) (d time.Duration, ok bool) {
 		return 0, false
 	}
 	d = whole * time.Second
-	for place, b := range []byte(text[at+1:]) {
+	for position, b := range []byte(text[at+1:]) {
 		switch {
 		case b-'0' > 9:
 			return 0, false
-		case place < len(decimalPlaces):
-			d += decimalPlaces[place] * time.Duration(b-'0')
-		case place == len(decimalPlaces) && b >= '5':
+		case position < len(decimalPlaces):
+			d += decimalPlaces[position] * time.Duration(b-'0')
+		case position == len(decimalPlaces) && b >= '5':
 			d++
 		}
 	}
@@ -38,26 +40,31 @@ func plainSeconds(text string) (d time.Duration, ok bool) {
 
 var decimalPlaces = [...]time.Duration{1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
 
-// decimalMarks holds the first lines on which a file's seconds use each mark, or 0.
-type decimalMarks struct {
+// DecimalMarks holds the first lines on which a file's seconds use each mark, or 0.
+type DecimalMarks struct {
 	point    int
 	comma    int // as in 0,25
 	doubtful int // as in 1,250, which may be thousands
 }
 
-func (m *decimalMarks) join(next decimalMarks) {
-	*m = decimalMarks{cmp.Or(m.point, next.point), cmp.Or(m.comma, next.comma), cmp.Or(m.doubtful, next.doubtful)}
+// Join adds the marks of the next part of the file.
+func (m *DecimalMarks) Join(next DecimalMarks) {
+	m.point = cmp.Or(m.point, next.point)
+	m.comma = cmp.Or(m.comma, next.comma)
+	m.doubtful = cmp.Or(m.doubtful, next.doubtful)
 }
 
-// check refuses a file in which a mark might part thousands.
-func (m decimalMarks) check(commaIsDecimal bool) *fault {
+// Check refuses a file in which a mark might separate thousands.
+func (m DecimalMarks) Check(commaIsDecimal bool) *record.Error {
 	const fix = "save numbers without thousands separators, and with one kind of decimal mark"
 	switch comma := cmp.Or(m.doubtful, m.comma); {
 	case m.point > 0 && comma > 0:
-		return newFault("ambiguous-number", "a number here has a comma and one on line %d has a point, so either mark may be a thousands separator", m.point).
-			at(comma).fix(fix)
+		return record.Errorf("ambiguous-number", "a number here has a comma and one on line %d has a point, "+
+			"so either mark may be a thousands separator", m.point).
+			AtLine(comma).WithFix(fix)
 	case m.doubtful > 0 && m.comma == 0 && !commaIsDecimal:
-		return newFault("ambiguous-number", "the comma in a number here may be a decimal mark or a thousands separator").at(m.doubtful).fix(fix)
+		return record.Errorf("ambiguous-number",
+			"the comma in a number here may be a decimal mark or a thousands separator").AtLine(m.doubtful).WithFix(fix)
 	}
 	return nil
 }
@@ -87,9 +94,9 @@ func ungrouped(text string) (plain string, grouped, doubtful bool) {
 	return digits + "." + decimals, true, mark == "" && len(digits) <= 6 && (separator == "," || separator == ".")
 }
 
-// seconds reads a number of seconds in any usual spelling. It returns false for what is no number.
-func (m *decimalMarks) seconds(name, text string, line int) (d time.Duration, isNumber bool, f *fault) {
-	if d, plain := plainSeconds(text); plain {
+// Seconds reads a number of seconds in any usual spelling. It returns false for what is no number.
+func (m *DecimalMarks) Seconds(name, text string, line int) (d time.Duration, isNumber bool, err *record.Error) {
+	if d, plain := PlainSeconds(text); plain {
 		if m.point == 0 && strings.IndexByte(text, '.') >= 0 {
 			m.point = line
 		}
@@ -105,23 +112,25 @@ func (m *decimalMarks) seconds(name, text string, line int) (d time.Duration, is
 	if plain, grouped, doubtful := ungrouped(text); grouped && !doubtful {
 		number = plain
 	} else if strings.Contains(text, ",") {
-		if number = strings.Replace(text, ",", ".", 1); doubtful {
+		number = strings.Replace(text, ",", ".", 1)
+		if doubtful {
 			m.doubtful = cmp.Or(m.doubtful, line)
 		} else {
 			m.comma = cmp.Or(m.comma, line)
 		}
 	}
-	if d, plain := plainSeconds(number); plain {
+	if d, plain := PlainSeconds(number); plain {
 		return d, true, nil
 	}
 	value, finite := parseFinite(number)
 	if !finite {
 		return 0, false, nil
 	}
-	d, inRange := plainSeconds(strconv.FormatFloat(math.Abs(value), 'f', -1, 64))
+	d, inRange := PlainSeconds(strconv.FormatFloat(math.Abs(value), 'f', -1, 64))
 	if !inRange {
-		return 0, true, newFault("milliseconds", "the %s %s is too large for seconds: it looks like milliseconds, or a smaller unit", name, excerpt(text)).
-			fix("give it in seconds: divide milliseconds by 1000")
+		return 0, true, record.Errorf("milliseconds",
+			"the %s %s is too large for seconds: it looks like milliseconds, or a smaller unit", name, record.Excerpt(text)).
+			WithFix("give it in seconds: divide milliseconds by 1000")
 	}
 	if value < 0 {
 		d = -d
@@ -134,24 +143,26 @@ func parseFinite(text string) (value float64, finite bool) {
 	return value, err == nil && !math.IsNaN(value) && !math.IsInf(value, 0)
 }
 
-// parseCount reads a whole number that is not negative.
-func parseCount(name, text string, commaIsDecimal bool) (int32, *fault) {
+// ParseCount reads a whole number that is not negative.
+func ParseCount(name, text string, commaIsDecimal bool) (int32, *record.Error) {
 	if n, err := strconv.ParseUint(text, 10, 31); err == nil {
 		return int32(n), nil
 	}
 	number, grouped, doubtful := ungrouped(text)
 	// A count has no fraction, so only x.000 is in doubt, and x,000 where commas are decimal marks.
 	if doubtful && (strings.HasSuffix(text, ".000") || strings.HasSuffix(text, ",000") && commaIsDecimal) {
-		return 0, newFault("ambiguous-number", "the mark in the %s %s may be a decimal mark or a thousands separator", name, excerpt(text)).
-			fix("save whole numbers with digits alone")
+		return 0, record.Errorf("ambiguous-number",
+			"the mark in the %s %s may be a decimal mark or a thousands separator", name, record.Excerpt(text)).
+			WithFix("save whole numbers with digits alone")
 	}
 	if !grouped || doubtful && strings.Contains(text, ".") != commaIsDecimal {
 		number = strings.Replace(text, ",", ".", 1)
 	}
 	value, finite := parseFinite(number)
 	if !finite || value < 0 || value > math.MaxInt32 || value != math.Trunc(value) {
-		return 0, newFault("bad-number", "the %s %s is not a whole number from 0 to %d", name, excerpt(text), math.MaxInt32).
-			fix("write it with digits alone, or leave it empty if it is not known")
+		return 0, record.Errorf("bad-number",
+			"the %s %s is not a whole number from 0 to %d", name, record.Excerpt(text), math.MaxInt32).
+			WithFix("write it with digits alone, or leave it empty if it is not known")
 	}
 	return int32(value), nil
 }

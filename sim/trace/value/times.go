@@ -1,4 +1,4 @@
-package trace
+package value
 
 import (
 	"cmp"
@@ -7,22 +7,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/trace/record"
 )
-
-// epochEra is how far a time can count from 0. Later ones count from 1970.
-const epochEra = sim.MaxDuration
 
 // ParseTime reads a timestamp as traces spell them. It is in UTC unless it says otherwise.
 func ParseTime(text string) (time.Time, error) {
-	at, f := new(timeParser).timestamp(strings.TrimSpace(text))
-	if f != nil {
-		return time.Time{}, errors.New(f.Message + "; " + f.Fix)
+	at, bad := new(TimeParser).Timestamp(strings.TrimSpace(text))
+	if bad != nil {
+		return time.Time{}, errors.New(bad.Message + "; " + bad.Fix)
 	}
-	return wallClock(at), nil
+	return record.WallClock(at), nil
 }
-
-func wallClock(at time.Duration) time.Time { return time.Unix(0, int64(at)).UTC() }
 
 type layout struct {
 	text      string
@@ -74,8 +69,8 @@ func firstThatFits(layouts []string, text string) string {
 	return ""
 }
 
-// A timeParser remembers the last timestamp, which the next mostly resembles.
-type timeParser struct {
+// A TimeParser remembers the last timestamp, which the next mostly resembles.
+type TimeParser struct {
 	last     layout
 	minute   [len("2006-01-02T15:04:")]byte // of the last one in RFC 3339
 	minuteAt time.Duration
@@ -83,17 +78,17 @@ type timeParser struct {
 
 const timeFix = "write times like 2026-03-14T09:26:53.5Z, or as seconds"
 
-// timestamp returns the time since 1970.
-func (p *timeParser) timestamp(text string) (time.Duration, *fault) {
+// Timestamp returns the time since 1970.
+func (p *TimeParser) Timestamp(text string) (time.Duration, *record.Error) {
 	seconds, usual := usualSeconds(text, len(p.minute))
 	if usual && text[:len(p.minute)] == string(p.minute[:]) && p.minuteAt != 0 {
 		return p.minuteAt + seconds, nil
 	}
-	at, f := p.parse(text)
-	if usual && f == nil && p.last.text == time.RFC3339 {
+	at, bad := p.parse(text)
+	if usual && bad == nil && p.last.text == time.RFC3339 {
 		p.minute, p.minuteAt = [len(p.minute)]byte([]byte(text)), at-seconds
 	}
-	return at, f
+	return at, bad
 }
 
 // usualSeconds reads the end of a timestamp in UTC, from where its seconds start.
@@ -102,27 +97,32 @@ func usualSeconds(text string, start int) (seconds time.Duration, usual bool) {
 		return 0, false
 	}
 	text = text[start : len(text)-1]
-	seconds, usual = plainSeconds(text)
-	return seconds, usual && seconds < time.Minute && text[0] != '.' && text[1] != '.' && (len(text) == 2 || len(text) > 3 && text[2] == '.')
+	seconds, usual = PlainSeconds(text)
+	twoDigits := text[0] != '.' && text[1] != '.' && (len(text) == 2 || len(text) > 3 && text[2] == '.')
+	return seconds, usual && twoDigits && seconds < time.Minute
 }
 
-func (p *timeParser) parse(text string) (time.Duration, *fault) {
+func (p *TimeParser) parse(text string) (time.Duration, *record.Error) {
 	if p.last.text == "" {
 		p.last.text = time.RFC3339
 	}
 	t, err := time.Parse(p.last.text, text)
 	if err != nil {
 		var found bool
-		if t, found = p.parseAnySpelling(text); !found {
+		t, found = p.parseAnySpelling(text)
+		if !found {
 			return 0, notTime(text)
 		}
 	}
 	switch {
 	case p.last.swappable && t.Day() <= 12 && t.Day() != int(t.Month()):
-		return 0, newFault("ambiguous-date", "in the time %s the day and the month could swap", excerpt(text)).
-			fix("write dates with the year first, like 2026-03-14 09:26:53; in a spreadsheet, format the column as yyyy-mm-dd hh:mm:ss.000")
+		return 0, record.Errorf("ambiguous-date", "in the time %s the day and the month could swap", record.Excerpt(text)).
+			WithFix("write dates with the year first, like 2026-03-14 09:26:53; " +
+				"in a spreadsheet, format the column as yyyy-mm-dd hh:mm:ss.000")
 	case t.Unix() < -24*3600 || t.Unix() > lastSecond:
-		return 0, newFault("stray-time", "the time %s is in the year %d, so it cannot be real", excerpt(text), t.Year()).fix("correct or remove this line")
+		return 0, record.Errorf("stray-time",
+			"the time %s is in the year %d, so it cannot be real", record.Excerpt(text), t.Year()).
+			WithFix("correct or remove this line")
 	}
 	return time.Duration(t.UnixNano()), nil
 }
@@ -130,7 +130,7 @@ func (p *timeParser) parse(text string) (time.Duration, *fault) {
 // lastSecond is in the year 2200, and leaves a time.Duration room for sums.
 const lastSecond = 7_258_118_400
 
-func (p *timeParser) parseAnySpelling(text string) (time.Time, bool) {
+func (p *TimeParser) parseAnySpelling(text string) (time.Time, bool) {
 	if len(text) < len("1/1/2006") || len(text) > 64 {
 		return time.Time{}, false
 	}
@@ -148,14 +148,17 @@ func (p *timeParser) parseAnySpelling(text string) (time.Time, bool) {
 	return t, true
 }
 
-func notTime(text string) *fault {
+func notTime(text string) *record.Error {
 	words := strings.Fields(text)
 	switch {
 	case len(words) == 0:
-		return newFault("bad-time", "there is no time").fix("give every event a time, or remove this line")
-	case len(words) > 2 && strings.Contains(text, ":") && strings.Trim(words[len(words)-1], "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" && strings.HasSuffix(text, "T"):
-		return newFault("bad-time", "the time %s names its zone by letters, which mean different things in different places", excerpt(text)).
-			fix("write the zone as an offset, like +01:00, or use UTC")
+		return record.Errorf("bad-time", "there is no time").WithFix("give every event a time, or remove this line")
+	case len(words) > 2 && strings.Contains(text, ":") &&
+		strings.Trim(words[len(words)-1], "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" && strings.HasSuffix(text, "T"):
+		return record.Errorf("bad-time",
+			"the time %s names its zone by letters, which mean different things in different places", record.Excerpt(text)).
+			WithFix("write the zone as an offset, like +01:00, or use UTC")
 	}
-	return newFault("bad-time", "the time %s is neither seconds nor a whole timestamp with a four-digit year", excerpt(text)).fix(timeFix)
+	return record.Errorf("bad-time",
+		"the time %s is neither seconds nor a whole timestamp with a four-digit year", record.Excerpt(text)).WithFix(timeFix)
 }

@@ -1,0 +1,107 @@
+// Package audit reads the writes to events from Kubernetes audit logs.
+package audit
+
+import (
+	"slices"
+
+	"github.com/ratelab/ratelab/internal/chunked"
+	"github.com/ratelab/ratelab/sim/trace/jsondoc"
+	"github.com/ratelab/ratelab/sim/trace/record"
+)
+
+// Logs is the record.Family of audit logs.
+type Logs struct {
+	trace      *record.Trace
+	rejectedBy func(message string) []string
+	keepsKey   bool // some attribute of an Event's source or involved object is kept
+
+	writes chunked.Slice[write]
+	counts
+	keys       keyCounts
+	unfinished int64 // the writes that no log shows as completed
+}
+
+// New returns the family for one trace. The function rejectedBy returns the limits that a 429's message names.
+func New(trace *record.Trace, rejectedBy func(message string) []string) *Logs {
+	keepsKey := slices.ContainsFunc(record.KnownNames[record.SourceComponent:], trace.Attributes.KeepsName)
+	return &Logs{trace: trace, rejectedBy: rejectedBy, keepsKey: keepsKey}
+}
+
+// Format returns the format of a log that starts with some text.
+func (l *Logs) Format(head string) *record.Format {
+	format := &record.Format{
+		Name: "audit log", Kind: record.Log, Family: l,
+		NewParser: func() record.Parser { return &parser{logs: l, attributes: l.trace.Attributes} },
+		UnreadableFix: "each line must be one audit event, as kube-apiserver writes it; " +
+			"take off what a log collector added, as with jq -r .message",
+	}
+	if jsondoc.Is(head) {
+		format.Cut = new(jsondoc.Cutter).Cut
+	} else {
+		format.Cut, format.CanSkipRest, format.RecordStart = record.CutLines, canSkipRest, lineStart
+	}
+	return format
+}
+
+// Finish turns the writes into events.
+func (l *Logs) Finish() *record.Error {
+	l.unfinished = l.countUnfinished()
+	l.trace.RejectedByFairness = l.countRejectedByFairness()
+	l.addEvents()
+	attributes := record.KnownNames[:]
+	if l.keys.mostlyLost() {
+		attributes = attributes[:record.SourceComponent]
+	}
+	for _, file := range l.trace.FilesOf(l) {
+		file.Attributes = attributes
+	}
+	return nil
+}
+
+// A skipReason is why a record is not replayed.
+type skipReason uint8
+
+const (
+	keep skipReason = iota // it is replayed
+	notWrite
+	notComplete
+	notEvents
+	dryRun
+	fairness
+	failedEarly
+	noStatus
+	skipReasonCount
+)
+
+var skipReasonTexts = [skipReasonCount]string{
+	notWrite:    "reads and deletes",
+	notComplete: "earlier stages of writes",
+	notEvents:   "writes to other resources",
+	dryRun:      "dry runs",
+	fairness:    "429s from priority and fairness",
+	failedEarly: "writes that failed before the limiter",
+	noStatus:    "writes with no responseStatus.code",
+}
+
+// counts is what a chunk, or all the logs, show besides the writes that are replayed.
+type counts struct {
+	skipped    [skipReasonCount]int64
+	begun      []request // the writes whose completion is not in the same chunk
+	skippedIDs []uint64  // of the writes that completed and were skipped
+	fairness   []request // the writes that API Priority and Fairness rejected
+	guesses    [guessKinds]int64
+	triedTwice int64
+}
+
+func (c *counts) join(next *counts) {
+	for reason, n := range next.skipped {
+		c.skipped[reason] += n
+	}
+	c.begun = append(c.begun, next.begun...)
+	c.skippedIDs = append(c.skippedIDs, next.skippedIDs...)
+	c.fairness = append(c.fairness, next.fairness...)
+	for guess, n := range next.guesses {
+		c.guesses[guess] += n
+	}
+	c.triedTwice += next.triedTwice
+}

@@ -1,0 +1,158 @@
+package audit
+
+import (
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/ratelab/ratelab/internal/intern"
+	"github.com/ratelab/ratelab/internal/jsonscan"
+	"github.com/ratelab/ratelab/sim/trace/eventkey"
+	"github.com/ratelab/ratelab/sim/trace/record"
+)
+
+// A keyState says what the key attributes in a write's sender are.
+type keyState uint8
+
+const (
+	keyLost    keyState = iota
+	keyWhole            // the key itself
+	keyPatched          // changes to the stored Event's key
+	keyApplied          // the same, or the key itself if no Event is stored
+)
+
+// packKey adds what one line shows of a write's key.
+func (a *parser) packKey(sender []byte, e *entry, detail *write) []byte {
+	if !a.logs.keepsKey {
+		if e.request != "" {
+			detail.key = keyWhole
+		}
+		return sender
+	}
+	name := e.name
+	if name == "" { // generateName
+		name = jsonscan.Text(jsonscan.Member(jsonscan.Member(e.response, "metadata"), "name"))
+	}
+	if name != "" {
+		detail.name = intern.Hash(e.namespace)*31 + intern.Hash(name)
+	}
+	var k eventkey.Key
+	detail.key = e.readKey(&k)
+	switch detail.key {
+	case keyWhole:
+		return k.PackWhole(sender, a.attributes)
+	case keyPatched, keyApplied:
+		return k.PackChanges(sender)
+	}
+	return sender
+}
+
+// readKey sets what a write shows of its key.
+func (e *entry) readKey(k *eventkey.Key) keyState {
+	hasBody := jsonscan.Text(e.request) != ""
+	switch {
+	case k.SetEvent(e.response, false):
+		return keyWhole
+	case e.verb != "patch" && !hasBody:
+		return keyLost
+	case e.verb != "patch":
+		k.SetEvent(e.request, false)
+		return keyWhole
+	case hasBody && e.request[0] == '[':
+		if !k.SetOperations(e.request) {
+			return keyLost
+		}
+	case k.SetEvent(e.request, true) && k.IsSet(record.ObjectName):
+		k.SetEvent(e.request, false)
+		return keyApplied
+	}
+	return keyPatched
+}
+
+// recoverKeys keys each patch on the Event that it changes. The replicas share one store.
+func (l *Logs) recoverKeys(writes iter.Seq[*write]) {
+	const unknown = -1
+	stored := map[uint64]int32{} // for each Event that is ever patched, the sender that last wrote it
+	for w := range writes {
+		if w.key > keyWhole {
+			stored[w.name] = unknown
+		}
+	}
+	var packed []byte
+	for w := range writes {
+		last, patched := stored[w.name]
+		switch {
+		case !patched:
+			continue
+		case w.key == keyPatched && last == unknown:
+			w.key = keyLost
+		case w.key > keyWhole && last != unknown &&
+			changesNothing(l.trace.Senders.Text(w.sender), l.trace.Senders.Text(last)):
+			w.sender, w.key = last, keyWhole
+		case w.key > keyWhole:
+			var k eventkey.Key
+			if last != unknown {
+				k.SetPacked(l.trace.Senders.Text(last))
+			}
+			k.SetPacked(l.trace.Senders.Text(w.sender))
+			packed = k.PackWhole(l.packWriter(packed[:0], w), l.trace.Attributes)
+			w.sender, w.key = l.trace.Senders.Copy(record.View(packed)), keyWhole
+		}
+		now := w.sender
+		if w.key == keyLost {
+			now = unknown
+		}
+		if w.stored && w.name != 0 && now != last {
+			stored[w.name] = now
+		}
+	}
+}
+
+// changesNothing reports whether a patch's sender adds nothing to the stored Event's,
+// as when a client only counts a repeat.
+func changesNothing(patch, stored string) bool {
+	rest, same := strings.CutPrefix(stored, patch)
+	return same && (rest == "" || record.Attribute(rest[0]) >= record.SourceComponent) // a known attribute packs into one byte
+}
+
+// packWriter adds the attributes of a write that are no part of its key.
+func (l *Logs) packWriter(sender []byte, w *write) []byte {
+	for a, value := range record.Unpack(l.trace.Senders.Text(w.sender)) {
+		if a < record.SourceComponent {
+			sender = record.Pack(sender, a, value)
+		}
+	}
+	return sender
+}
+
+// inventKeys gives each Event whose key is lost an object.uid, and so a bucket, of its own.
+func (l *Logs) inventKeys(writes iter.Seq[*write]) {
+	numbers := map[uint64]int64{}
+	var packed []byte
+	for w := range writes {
+		if w.key != keyLost || !w.reaches() {
+			continue
+		}
+		if numbers[w.name] == 0 || w.name == 0 {
+			l.keys.lost++
+			numbers[w.name] = l.keys.lost
+		}
+		packed = record.Pack(l.packWriter(packed[:0], w), record.ObjectUID, "lost-key-"+strconv.FormatInt(numbers[w.name], 10))
+		w.sender = l.trace.Senders.Copy(record.View(packed))
+	}
+}
+
+// keyCounts says how well an audit log shows the keys of the writes that reach the limiter.
+type keyCounts struct{ writes, lostWrites, lost int64 }
+
+func (k keyCounts) mostlyLost() bool { return 2*k.lostWrites > k.writes }
+
+func (k *keyCounts) count(w *write) {
+	if !w.reaches() {
+		return
+	}
+	k.writes++
+	if w.key == keyLost {
+		k.lostWrites++
+	}
+}
