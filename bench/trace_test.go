@@ -15,6 +15,7 @@ import (
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/tally"
 	"github.com/ratelab/ratelab/sim/trace"
+	"github.com/ratelab/ratelab/sim/trace/decisions"
 )
 
 const (
@@ -63,7 +64,7 @@ func BenchmarkWriteDecisions(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		w := trace.NewWriter(io.Discard, traffic, []trace.Verdicts{{Limits: []string{"Server"}}})
+		w := decisions.NewWriter(io.Discard, traffic, []decisions.Verdicts{{Limits: []string{"Server"}}})
 		if _, err := sim.Replay(b.Context(), traffic, limiter.Faults{}, candidate.Binding.Groups, w.Write); err != nil {
 			b.Fatal(err)
 		}

@@ -8,6 +8,8 @@ type Kind struct {
 
 	// Attributes lists those that any limit of this kind may read, as far as they have fixed names.
 	Attributes []string
+	// Keys groups those attributes by the key that they make up together.
+	Keys [][]string
 	// CanRead reports whether any limit of this kind could read an attribute.
 	CanRead func(attribute string) bool
 	// Variables lists the paths that Policy.With may take, as far as they have fixed names.

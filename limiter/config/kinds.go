@@ -21,6 +21,7 @@ func AnyKind() *limiter.Kind {
 	all := &limiter.Kind{Noun: "event", CanRead: viewsRead, ViewsRead: viewsRead, Views: allViews, RejectedBy: rejectedBy}
 	for _, k := range Kinds {
 		all.Attributes = append(all.Attributes, k.Attributes...)
+		all.Keys = append(all.Keys, k.Keys...)
 		all.Variables = append(all.Variables, k.Variables...)
 		all.Exemption = cmp.Or(all.Exemption, k.Exemption)
 	}

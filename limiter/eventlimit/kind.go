@@ -14,6 +14,7 @@ var Kind = &limiter.Kind{
 	Metric: `apiserver_admission_controller_admission_duration_seconds_count{name="EventRateLimit",rejected="true"}`,
 
 	Attributes: Attributes,
+	Keys:       [][]string{Namespace.Attributes(), User.Attributes(), SourceAndObject.Attributes()},
 	CanRead:    canRead,
 	Variables:  allVariables(),
 	Views:      views,

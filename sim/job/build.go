@@ -13,7 +13,7 @@ import (
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
-	"github.com/ratelab/ratelab/sim/trace"
+	"github.com/ratelab/ratelab/sim/trace/value"
 	"github.com/ratelab/ratelab/sim/traffic"
 )
 
@@ -119,7 +119,7 @@ func ParseTime(text string) (time.Time, error) {
 	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 && seconds < 1e10 {
 		return time.UnixMicro(int64(seconds * 1e6)).UTC(), nil
 	}
-	return trace.ParseTime(text)
+	return value.ParseTime(text)
 }
 
 // faults moves the scenario's faults to the traffic's clock, and checks what they name.

@@ -112,7 +112,9 @@ func Open(o Options) (*Job, error) {
 // Load reads the traces, and makes the traffic.
 func (j *Job) Load(ctx context.Context) error {
 	if t := j.Scenario.Trace; t != nil {
+		anyKind := config.AnyKind()
 		options := trace.Options{
+			Keys: anyKind.Keys, RejectedBy: anyKind.RejectedBy,
 			PerServer: t.PerServer, Columns: t.Columns, Reads: j.reads, Stdin: j.Options.Stdin,
 			Progress: func(done, total int64) { j.Progress("reading", done, total) },
 		}

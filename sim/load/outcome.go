@@ -16,7 +16,7 @@ import (
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/run"
 	"github.com/ratelab/ratelab/sim/tally"
-	"github.com/ratelab/ratelab/sim/trace"
+	"github.com/ratelab/ratelab/sim/trace/decisions"
 )
 
 // An Outcome is what a real server did, beside what was predicted.
@@ -115,10 +115,10 @@ func failsComparison(r *tally.Result) bool {
 // WriteTrace writes a row for each event, with the server's answer.
 func (l *Load) WriteTrace(w io.Writer, recording *live.Recording) error {
 	t := recording.Traffic
-	writer := trace.NewAnswerWriter(w, t, l.job.UnsetAttributes()...)
+	writer := decisions.NewAnswerWriter(w, t, l.job.UnsetAttributes()...)
 	for i := range recording.Records {
 		r := &recording.Records[i]
-		if err := writer.Write(trace.Answer{Event: r.Event, Planned: r.Planned, RejectedBy: t.RejectedBy[r.RejectedBy], Cause: recording.Cause(r)}); err != nil {
+		if err := writer.Write(decisions.Answer{Event: r.Event, Planned: r.Planned, RejectedBy: t.RejectedBy[r.RejectedBy], Cause: recording.Cause(r)}); err != nil {
 			return err
 		}
 	}

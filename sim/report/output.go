@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
-	"github.com/ratelab/ratelab/sim/trace"
+	"github.com/ratelab/ratelab/sim/trace/value"
 )
 
 // JSONVersion is the "version" of every verb's JSON.
@@ -50,13 +50,13 @@ func (o Output) Write(w io.Writer, format Format) error {
 func writeCSV(w io.Writer, table *Table) error {
 	records := make([][]string, 1, len(table.Rows)+1)
 	for _, name := range table.Columns {
-		records[0] = append(records[0], trace.EscapeCell(name))
+		records[0] = append(records[0], value.EscapeCell(name))
 	}
 	for _, row := range table.Rows {
 		record := make([]string, len(row))
 		for i, cell := range row {
 			if record[i] = cell.plain(); !cell.Numeric && cell.Text != "" {
-				record[i] = trace.EscapeCell(cell.Text)
+				record[i] = value.EscapeCell(cell.Text)
 			}
 		}
 		records = append(records, record)

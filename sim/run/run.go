@@ -13,7 +13,7 @@ import (
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/tally"
-	"github.com/ratelab/ratelab/sim/trace"
+	"github.com/ratelab/ratelab/sim/trace/decisions"
 )
 
 // Options ask for more than the counts.
@@ -36,14 +36,14 @@ func Run(ctx context.Context, j *job.Job, o Options) ([]*tally.Result, error) {
 		j.Progress("replaying", int64(max(0, b.Events[len(b.Events)-1].At-t.Start)), int64(t.End-t.Start))
 		return nil
 	}}
-	var decisions *trace.Writer
+	var writer *decisions.Writer
 	if o.Decisions != nil {
-		decisions = trace.NewWriter(o.Decisions, t, verdictColumns(candidates), j.UnsetAttributes()...)
-		sinks = append(sinks, decisions.Write)
+		writer = decisions.NewWriter(o.Decisions, t, verdictColumns(candidates), j.UnsetAttributes()...)
+		sinks = append(sinks, writer.Write)
 	}
 	results, err := tally.Run(ctx, t, j.Faults, candidates, sinks...)
-	if err == nil && decisions != nil {
-		err = decisions.Close()
+	if err == nil && writer != nil {
+		err = writer.Close()
 	}
 	for i := 0; i < len(results) && err == nil; i++ {
 		noteSkipped(j, results[i], cmp.Or(o.WhySkipped, j.BuiltinChanged("flags have changed it")))
@@ -77,8 +77,8 @@ func bindConfigs(j *job.Job, keyedBy func(string) bool) ([]tally.Candidate, erro
 	return candidates, nil
 }
 
-func verdictColumns(candidates []tally.Candidate) []trace.Verdicts {
-	columns := make([]trace.Verdicts, len(candidates))
+func verdictColumns(candidates []tally.Candidate) []decisions.Verdicts {
+	columns := make([]decisions.Verdicts, len(candidates))
 	for i, c := range candidates {
 		columns[i].Config, columns[i].LimitsExempt = c.Name, !c.Binding.Kind.HasExemption()
 		for _, l := range c.Binding.Limits {

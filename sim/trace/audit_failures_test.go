@@ -25,14 +25,18 @@ func TestFailedWritesSpendTheTokensThatTheServerTook(t *testing.T) {
 		line               logged
 		verdicts, findings []string
 	}{
-		"timeout":             {logged{status: `"code":504,"reason":"Timeout"`}, []string{spent}, []string{"server-errors"}},
-		"panic":               {logged{stage: stagePanic, status: `"code":500`}, []string{spent}, []string{"server-errors"}},
-		"validating webhook":  {logged{status: unreachable}, []string{spent}, nil},
-		"after a mutating":    {logged{status: unreachable, more: mutating("other")}, []string{spent}, nil},
-		"mutating webhook":    {logged{status: unreachable, more: mutating("w")}, nil, nil},
-		"a webhook's 429":     {logged{status: `"code":429,"message":"admission webhook \"w\" denied"`}, []string{spent}, nil},
-		"too large":           {logged{status: tooLarge}, []string{spent, spent}, nil},
-		"too large an apply":  {logged{verb: "patch", status: tooLarge, more: `,"requestObject":{"kind":"Event"}`}, []string{spent}, nil},
+		"timeout": {logged{status: `"code":504,"reason":"Timeout"`}, []string{spent},
+			[]string{"server-errors"}},
+		"panic": {logged{stage: stagePanic, status: `"code":500`}, []string{spent},
+			[]string{"server-errors"}},
+		"validating webhook": {logged{status: unreachable}, []string{spent}, nil},
+		"after a mutating":   {logged{status: unreachable, more: mutating("other")}, []string{spent}, nil},
+		"mutating webhook":   {logged{status: unreachable, more: mutating("w")}, nil, nil},
+		"a webhook's 429": {logged{status: `"code":429,"message":"admission webhook \"w\" denied"`},
+			[]string{spent}, nil},
+		"too large": {logged{status: tooLarge}, []string{spent, spent}, nil},
+		"too large an apply": {logged{verb: "patch", status: tooLarge, more: `,"requestObject":{"kind":"Event"}`},
+			[]string{spent}, nil},
 		"429 in 1.23":         {logged{status: oldLimited}, []string{"rejected"}, []string{"no-messages"}},
 		"429 with its body":   {logged{status: oldLimited, more: body}, []string{"rejected by User"}, nil},
 		"denied in 1.23":      {logged{status: oldDenied}, nil, []string{"no-messages"}},
@@ -97,7 +101,8 @@ func TestAnAuditEventInABodyIsNoWrite(t *testing.T) {
 }
 
 func TestTheURIStandsInForObjectRef(t *testing.T) {
-	log := regexp.MustCompile(`"objectRef":{.*?},`).ReplaceAllString(logOf(logged{}, logged{id: "x", resource: "eventsources"}), "")
+	log := regexp.MustCompile(`"objectRef":{.*?},`).ReplaceAllString(logOf(logged{},
+		logged{id: "x", resource: "eventsources"}), "")
 	wantEvents(t, mustRead(t, log), "0s namespace=ci user=alice admitted")
 }
 
@@ -105,7 +110,8 @@ func TestOnlyWritesToEventsCanBeUnfinished(t *testing.T) {
 	var begun, ended string
 	for i := range 100 {
 		id := fmt.Sprint(i)
-		begun += logOf(logged{id: id, stage: stageReceived}, logged{id: "s" + id, stage: stageReceived, resource: "eventsources"})
+		begun += logOf(logged{id: id, stage: stageReceived}, logged{id: "s" + id, stage: stageReceived,
+			resource: "eventsources"})
 		begun += strings.Replace(logged{id: "c" + id, stage: stageReceived}.String(), "/api/", "/apis/example.com/", 1)
 		ended += logged{id: id, status: fmt.Sprintf(`"code":%d`, []int{201, 404}[i%2])}.String()
 	}

@@ -19,24 +19,30 @@ func TestAuditKeepsTheWritesThatSpendAToken(t *testing.T) {
 		line logged
 		want string // the event, or the note
 	}{
-		"update":          {logged{verb: "update", status: `"code":200`}, "alice admitted"},
-		"already exists":  {logged{status: `"code":409,"reason":"AlreadyExists"`}, "alice admitted"},
-		"later policy":    {logged{status: `"code":422,"message":"ValidatingAdmissionPolicy 'p' with binding 'b' denied request"`}, "alice admitted"},
-		"later webhook":   {logged{status: denied}, "alice admitted"},
-		"impersonated":    {logged{more: `,"impersonatedUser":{"username":"b\u00f6b"}`}, "böb admitted"},
-		"exempt":          {logged{group: "events.k8s.io"}, "alice api=events.k8s.io exempt"},
-		"refused":         {logged{status: `"code":429,"message":"[limit reached on type User for key a, limit reached on type Server for key ]"`}, "alice rejected by User and Server"},
-		"earlier webhook": {logged{status: denied, more: `,"annotations":{"mutation.webhook.admission.k8s.io/round_0_index_0":"{\"webhook\":\"w\"}"}`}, "failed before the limiter (1)"},
-		"conflict":        {logged{verb: "update", status: `"code":409,"reason":"Conflict"`}, "failed before the limiter (1)"},
-		"forbidden":       {logged{status: `"code":403`}, "failed before the limiter (1)"},
-		"fairness":        {logged{status: `"code":429`}, "priority and fairness (1)"},
-		"dry run":         {logged{query: `?a=b\u0026dryRun=All`}, "dry runs (1)"},
-		"received":        {logged{stage: stageReceived}, "earlier stages of writes (1)"},
-		"no status":       {logged{status: `"metadata":{}`}, "no responseStatus.code (1)"},
-		"exported code":   {logged{status: `"code":201.0`}, "alice admitted"},
-		"delete":          {logged{verb: "delete"}, "reads and deletes (1)"},
-		"pod":             {logged{resource: "pods", more: `,"requestObject":{"objectRef":{"resource":"events"}}`}, "other resources (1)"},
-		"custom events":   {logged{group: "example.com"}, "other resources (1)"},
+		"update":         {logged{verb: "update", status: `"code":200`}, "alice admitted"},
+		"already exists": {logged{status: `"code":409,"reason":"AlreadyExists"`}, "alice admitted"},
+		"later policy": {logged{status: `"code":422,"message":"ValidatingAdmissionPolicy 'p' with binding 'b' ` +
+			`denied request"`}, "alice admitted"},
+		"later webhook": {logged{status: denied}, "alice admitted"},
+		"impersonated":  {logged{more: `,"impersonatedUser":{"username":"b\u00f6b"}`}, "böb admitted"},
+		"exempt":        {logged{group: "events.k8s.io"}, "alice api=events.k8s.io exempt"},
+		"refused": {logged{status: `"code":429,"message":"[limit reached on type User for key a, ` +
+			`limit reached on type Server for key ]"`}, "alice rejected by User and Server"},
+		"earlier webhook": {logged{status: denied,
+			more: `,"annotations":{"mutation.webhook.admission.k8s.io/round_0_index_0":"{\"webhook\":\"w\"}"}`},
+			"failed before the limiter (1)"},
+		"conflict": {logged{verb: "update", status: `"code":409,"reason":"Conflict"`},
+			"failed before the limiter (1)"},
+		"forbidden":     {logged{status: `"code":403`}, "failed before the limiter (1)"},
+		"fairness":      {logged{status: `"code":429`}, "priority and fairness (1)"},
+		"dry run":       {logged{query: `?a=b\u0026dryRun=All`}, "dry runs (1)"},
+		"received":      {logged{stage: stageReceived}, "earlier stages of writes (1)"},
+		"no status":     {logged{status: `"metadata":{}`}, "no responseStatus.code (1)"},
+		"exported code": {logged{status: `"code":201.0`}, "alice admitted"},
+		"delete":        {logged{verb: "delete"}, "reads and deletes (1)"},
+		"pod": {logged{resource: "pods", more: `,"requestObject":{"objectRef":{"resource":"events"}}`},
+			"other resources (1)"},
+		"custom events": {logged{group: "example.com"}, "other resources (1)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.line.at = time.Second
@@ -55,7 +61,8 @@ func TestAuditKeepsTheWritesThatSpendAToken(t *testing.T) {
 	}
 }
 
-const podEvent = `{"kind":"Event","source":{"component":"kubelet","host":"n1"},"involvedObject":{"kind":"Pod","namespace":"ci","name":"p"}}`
+const podEvent = `{"kind":"Event","source":{"component":"kubelet","host":"n1"},"involvedObject":{"kind":"Pod",` +
+	`"namespace":"ci","name":"p"}}`
 
 func TestAuditRecoversThePatchedKey(t *testing.T) {
 	const (
@@ -68,21 +75,31 @@ func TestAuditRecoversThePatchedKey(t *testing.T) {
 		writes []logged
 		want   string // the last one's key
 	}{
-		"count":         {[]logged{patch(`{"count":2}`)}, stored},
-		"no body":       {[]logged{{verb: "patch"}}, stored},
-		"merge":         {[]logged{patch(`{"source":{"host":"n2"}}`), patch(`{}`)}, "source.component=kubelet source.host=n2 " + pod},
-		"merge null":    {[]logged{patch(`{"source":null}`)}, pod},
-		"operations":    {[]logged{patch(`[{"op":"add","path":"/count","value":2},{"op":"remove","path":"/source/host"}]`)}, "source.component=kubelet " + pod},
-		"replace whole": {[]logged{patch(`[{"op":"replace","path":"/source","value":{"host":"n3"}}]`)}, "source.host=n3 " + pod},
-		"refused patch": {[]logged{{verb: "patch", status: `"code":429,"message":"limit reached on type User"`, more: `,"requestObject":{"source":null}`}, patch(`{}`)}, stored},
-		"failed create": {[]logged{{status: `"code":409,"reason":"AlreadyExists"`, more: `,"requestObject":` + node}, patch(`{}`)}, stored},
-		"apply creates": {[]logged{{verb: "patch", name: "new", more: `,"requestObject":` + node}}, "object.kind=Node object.namespace= object.name=n"},
-		"response":      {[]logged{{verb: "patch", name: "old", more: `,"requestObject":{},"responseObject":` + podEvent}}, stored},
+		"count":   {[]logged{patch(`{"count":2}`)}, stored},
+		"no body": {[]logged{{verb: "patch"}}, stored},
+		"merge": {[]logged{patch(`{"source":{"host":"n2"}}`), patch(`{}`)},
+			"source.component=kubelet source.host=n2 " + pod},
+		"merge null": {[]logged{patch(`{"source":null}`)}, pod},
+		"operations": {[]logged{patch(`[{"op":"add","path":"/count","value":2},{"op":"remove",` +
+			`"path":"/source/host"}]`)}, "source.component=kubelet " + pod},
+		"replace whole": {[]logged{patch(`[{"op":"replace","path":"/source","value":{"host":"n3"}}]`)},
+			"source.host=n3 " + pod},
+		"refused patch": {[]logged{{verb: "patch", status: `"code":429,"message":"limit reached on type User"`,
+			more: `,"requestObject":{"source":null}`}, patch(`{}`)}, stored},
+		"failed create": {[]logged{{status: `"code":409,"reason":"AlreadyExists"`, more: `,"requestObject":` + node},
+			patch(`{}`)}, stored},
+		"apply creates": {[]logged{{verb: "patch", name: "new", more: `,"requestObject":` + node}},
+			"object.kind=Node object.namespace= object.name=n"},
+		"response": {[]logged{{verb: "patch", name: "old", more: `,"requestObject":{},"responseObject":` +
+			podEvent}}, stored},
 		"other group": {
-			[]logged{{name: "f", group: "events.k8s.io", more: `,"requestObject":{"reportingController":"s","regarding":{"kind":"Job"}}`}, {name: "f", verb: "patch"}},
+			[]logged{{name: "f", group: "events.k8s.io",
+				more: `,"requestObject":{"reportingController":"s","regarding":{"kind":"Job"}}`}, {name: "f",
+				verb: "patch"}},
 			"object.kind=Job object.namespace=",
 		},
-		"lost": {[]logged{{name: "x", verb: "patch"}, patch(`{}`), patch(`{}`), {name: "y", verb: "patch"}, {name: "y", verb: "patch"}}, "object.uid=lost-key-2"},
+		"lost": {[]logged{{name: "x", verb: "patch"}, patch(`{}`), patch(`{}`), {name: "y", verb: "patch"},
+			{name: "y", verb: "patch"}}, "object.uid=lost-key-2"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			lines := append([]logged{{more: `,"requestObject":` + podEvent}}, c.writes...)
@@ -105,7 +122,8 @@ func TestAuditRecoversThePatchedKey(t *testing.T) {
 }
 
 func TestAuditReadsTheSameInEveryWrapping(t *testing.T) {
-	log := logOf(logged{more: `,"requestObject":` + podEvent}, logged{at: 1, verb: "get"}, logged{at: time.Second, verb: "patch"})
+	log := logOf(logged{more: `,"requestObject":` + podEvent}, logged{at: 1, verb: "get"}, logged{at: time.Second,
+		verb: "patch"})
 	joined := strings.ReplaceAll(strings.TrimSpace(log), "\n", ",")
 	list := `{"kind":"EventList","apiVersion":"audit.k8s.io/v1","metadata":{},"items":[` + joined + "]}\n"
 	var indented bytes.Buffer
@@ -121,9 +139,12 @@ func TestAuditReadsTheSameInEveryWrapping(t *testing.T) {
 	}
 	huge := logged{resource: "configmaps", more: `,"requestObject":"` + strings.Repeat("x", 3*longLine) + `"`}.String()
 	for name, text := range map[string]string{
-		"gzip": gzipped(t, log[:100]) + gzipped(t, log[100:]), "list": list, "indented list": indented.String(), "array": "[" + joined + "]",
-		"sorted keys": sortedKeys.String(), "spaced": strings.ReplaceAll(log, `":`, `": `), "crlf": "\ufeff" + strings.ReplaceAll(log, "\n", "\r\n"),
-		"twice": log + list, "cut off": log[90:strings.Index(log, "\n")+1] + log + log[:200], "huge line": huge + log + huge,
+		"gzip": gzipped(t, log[:100]) + gzipped(t, log[100:]), "list": list, "indented list": indented.String(),
+		"array":       "[" + joined + "]",
+		"sorted keys": sortedKeys.String(), "spaced": strings.ReplaceAll(log, `":`, `": `), "crlf": "\ufeff" +
+			strings.ReplaceAll(log, "\n", "\r\n"),
+		"twice": log + list, "cut off": log[90:strings.Index(log, "\n")+1] + log + log[:200], "huge line": huge + log +
+			huge,
 	} {
 		t.Run(name, func(t *testing.T) {
 			traffic := mustRead(t, text)
@@ -139,7 +160,8 @@ func TestAuditReadsTheSameInEveryWrapping(t *testing.T) {
 }
 
 func TestAuditMayStartWithinAHugeLine(t *testing.T) {
-	for _, start := range []string{strings.Repeat("\x00", 3*record.ChunkSize), strings.Repeat("x", record.ChunkSize-9) + `}}`} {
+	for _, start := range []string{strings.Repeat("\x00", 3*record.ChunkSize), strings.Repeat("x", record.ChunkSize-9) +
+		`}}`} {
 		traffic := mustRead(t, start+"\n"+steady("a", 0, 100))
 		if got := len(describe(traffic)); got != 1000 {
 			t.Errorf("%d events, want 1000", got)
@@ -151,17 +173,21 @@ func TestAuditMayStartWithinAHugeLine(t *testing.T) {
 }
 
 func TestAPatchIsItsOwnWriters(t *testing.T) {
-	create, patch := logged{more: `,"requestObject":{"source":{"host":"n"}}`}, logged{at: time.Second, verb: "patch"}.String()
-	log := create.String() + strings.Replace(patch, "alice", "bob", 1) + strings.NewReplacer("alice", "", "01.000", "02.000").Replace(patch)
+	create, patch := logged{more: `,"requestObject":{"source":{"host":"n"}}`}, logged{at: time.Second,
+		verb: "patch"}.String()
+	log := create.String() + strings.Replace(patch, "alice", "bob", 1) + strings.NewReplacer("alice", "", "01.000",
+		"02.000").Replace(patch)
 	const key = "source.host=n object.namespace= admitted"
-	wantEvents(t, mustRead(t, log), "0s namespace=ci user=alice "+key, "1s namespace=ci user=bob "+key, "2s namespace=ci "+key)
+	wantEvents(t, mustRead(t, log), "0s namespace=ci user=alice "+key, "1s namespace=ci user=bob "+key,
+		"2s namespace=ci "+key)
 }
 
 func TestAuditErrors(t *testing.T) {
 	log := steady("a", 0, 1)
 	packed := gzipped(t, steady("a", 0, 100))
 	for text, want := range map[string][]string{
-		logOf(logged{resource: "pods"}):                {"no completed write to events", "- level: Request", "group: events.k8s.io"},
+		logOf(logged{resource: "pods"}): {"no completed write to events", "- level: Request",
+			"group: events.k8s.io"},
 		logOf(logged{status: `"code":403`}):            {"reached the limiter", "failed before the limiter (1)"},
 		log + strings.Repeat("noise\n", 11):            {"stdin:11:", "mostly unreadable"},
 		packed[:len(packed)/2]:                         {"truncated"},
@@ -178,13 +204,18 @@ func TestAuditErrors(t *testing.T) {
 func TestOnlyAttributesThatAreReadTellSendersApart(t *testing.T) {
 	var lines []logged
 	for i := range 5 {
-		lines = append(lines, logged{at: time.Duration(i) * time.Second, more: fmt.Sprintf(`,"requestObject":{"involvedObject":{"name":"p%d"}}`, i)})
+		lines = append(lines, logged{at: time.Duration(i) * time.Second,
+			more: fmt.Sprintf(`,"requestObject":{"involvedObject":{"name":"p%d"}}`, i)})
 	}
-	traffic, err := read(t, logOf(lines...), Options{Reads: func(a string) bool { return a == "user" || a == limiter.APIAttribute }})
+	traffic, err := read(t, logOf(lines...), Options{Reads: func(a string) bool {
+		return a == "user" ||
+			a == limiter.APIAttribute
+	}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s := traffic.Senders; s.Count != 1 || !slices.Equal(s.Attributes(), []string{"api", "user"}) || s.HasNoColumnFor("object.name") {
+	if s := traffic.Senders; s.Count != 1 || !slices.Equal(s.Attributes(), []string{"api", "user"}) ||
+		s.HasNoColumnFor("object.name") {
 		t.Errorf("%d senders with %v of %v", s.Count, s.Attributes(), s.InTrace)
 	}
 }

@@ -54,7 +54,8 @@ func asJSON(t testing.TB, text string) string {
 }
 
 func TestDumpsSpreadTheirRepeats(t *testing.T) {
-	newGroup := strings.NewReplacer("\n  count", "\n  deprecatedCount", "firstT", "deprecatedFirstT", "lastT", "deprecatedLastT",
+	newGroup := strings.NewReplacer("\n  count", "\n  deprecatedCount", "firstT", "deprecatedFirstT", "lastT",
+		"deprecatedLastT",
 		"involvedObject", "regarding", "source", "deprecatedSource").Replace(coreDump)
 	for name, text := range map[string]string{
 		"YAML":          coreDump,
@@ -63,17 +64,21 @@ func TestDumpsSpreadTheirRepeats(t *testing.T) {
 		"new group":     newGroup,
 		"both groups":   asJSON(t, strings.Replace(coreDump, "count: 3", "count: 2", 1)) + "\n" + asJSON(t, newGroup),
 		"crlf":          "---\r\n" + strings.ReplaceAll(coreDump, "\n", "\r\n"),
-		"edited":        strings.NewReplacer("name: node-1", "name: 'node-1' # ours", "source:\n    component: kubelet", "source: {component: kubelet}").Replace(coreDump),
+		"edited": strings.NewReplacer("name: node-1", "name: 'node-1' # ours", "source:\n    component: kubelet",
+			"source: {component: kubelet}").Replace(coreDump),
 		"indented YAML": strings.NewReplacer("\n-", "\n  -", "\n ", "\n   ").Replace(coreDump),
-		"anchors":       strings.NewReplacer("  eventTime: null", "  eventTime: &none null", "firstTimestamp: null", "firstTimestamp: *none").Replace(coreDump),
-		"merge keys":    strings.Replace(coreDump, "    kind: Pod", "    <<: {kind: Pod}", 1),
-		"appended":      strings.Replace(coreDump, "- eventTime", "kind: List\napiVersion: v1\nitems:\n- eventTime", 1),
-		"bare list":     strings.NewReplacer("apiVersion: v1\nitems:\n", "", "kind: List\n", "").Replace(coreDump),
-		"flow style":    "---\n" + strings.NewReplacer(`"involvedObject":`, "\n  involvedObject: ").Replace(asJSON(t, coreDump)),
-		"other kinds":   strings.Replace(coreDump, "kind: List", "- {kind: Pod, source: {host: a}}\nkind: List", 1),
+		"anchors": strings.NewReplacer("  eventTime: null", "  eventTime: &none null", "firstTimestamp: null",
+			"firstTimestamp: *none").Replace(coreDump),
+		"merge keys": strings.Replace(coreDump, "    kind: Pod", "    <<: {kind: Pod}", 1),
+		"appended":   strings.Replace(coreDump, "- eventTime", "kind: List\napiVersion: v1\nitems:\n- eventTime", 1),
+		"bare list":  strings.NewReplacer("apiVersion: v1\nitems:\n", "", "kind: List\n", "").Replace(coreDump),
+		"flow style": "---\n" + strings.NewReplacer(`"involvedObject":`, "\n  involvedObject: ").Replace(asJSON(t,
+			coreDump)),
+		"other kinds": strings.Replace(coreDump, "kind: List", "- {kind: Pod, source: {host: a}}\nkind: List", 1),
 	} {
 		t.Run(name, func(t *testing.T) {
-			const node = " namespace=default source.component=kubelet object.kind=Node object.namespace= object.name=node-1"
+			const node = " namespace=default source.component=kubelet object.kind=Node object.namespace= " +
+				"object.name=node-1"
 			const pod = " namespace=ci api=events.k8s.io object.kind=Pod object.namespace=ci exempt"
 			traffic := mustRead(t, text)
 			wantEvents(t, traffic, "0s"+node, "1.5s"+pod, "2s"+pod, "5s"+node, "10s"+node)
@@ -111,7 +116,8 @@ func TestDumpErrors(t *testing.T) {
 
 // singleEvent is what kubectl prints for one Event.
 func singleEvent(i int) string {
-	return fmt.Sprintf("apiVersion: v1\nfirstTimestamp: 2026-03-14T12:00:00Z\ninvolvedObject:\n  kind: Pod\nkind: Event\n"+
+	return fmt.Sprintf("apiVersion: v1\nfirstTimestamp: 2026-03-14T12:00:00Z\ninvolvedObject:\n  kind: Pod\nkind: "+
+		"Event\n"+
 		"message: |\n  ---\n  - kind: x\nmetadata:\n  name: e%d\n  namespace: ci\n", i)
 }
 
@@ -136,8 +142,9 @@ func TestYAMLDumpsLoseNoEvent(t *testing.T) {
 		events    int
 		truncated bool
 	}{
-		"appended Events":     {singleEvent(0) + singleEvent(1) + singleEvent(2), 3, false},
-		"an Event and lists":  {singleEvent(9) + longList(2, "") + end + singleEvent(8) + "---\n" + longList(3, "  ") + end, 5, false},
+		"appended Events": {singleEvent(0) + singleEvent(1) + singleEvent(2), 3, false},
+		"an Event and lists": {singleEvent(9) + longList(2, "") + end + singleEvent(8) + "---\n" + longList(3, "  ") +
+			end, 5, false},
 		"long":                {longList(1000, "") + end, 1000, false},
 		"long and indented":   {longList(1000, "    ") + end, 1000, false},
 		"truncated":           {longList(1000, "  "), 1000, true},
@@ -164,7 +171,8 @@ func TestALongYAMLListKeepsItsAnchorsAndItsLines(t *testing.T) {
 		t.Errorf("the last event is %s", last)
 	}
 	place := fmt.Sprintf("stdin:%d:", strings.Count(text, "\n")+1)
-	for _, bad := range []string{"- {kind: Event}\n", "- {kind: Event, kind: Event}\n", "- a: b: c\n", "- &a {<<: *a}\n"} {
+	for _, bad := range []string{"- {kind: Event}\n", "- {kind: Event, kind: Event}\n", "- a: b: c\n",
+		"- &a {<<: *a}\n"} {
 		_, err := read(t, text+bad, Options{})
 		wantError(t, err, place)
 	}
@@ -177,7 +185,8 @@ func TestJSONDumpsLoseNoEvent(t *testing.T) {
 	a, b := asJSON(t, singleEvent(0)), asJSON(t, singleEvent(1))
 	watched := mustRead(t, `{"type":"ADDED","object":`+a+"}\n"+`{"type":"ADDED","object":`+b+"}\n")
 	wantEvents(t, watched, describe(mustRead(t, a+b))...)
-	wantFindings(t, mustRead(t, `{"kind":"EventList","metadata":{"continue":"x"},"items":[`+a+"]}"), "estimate", "dump-truncated")
+	wantFindings(t, mustRead(t, `{"kind":"EventList","metadata":{"continue":"x"},"items":[`+a+"]}"), "estimate",
+		"dump-truncated")
 	wantFindings(t, mustRead(t, a+"\n"+`{"wrapped":`+b+"}\n"), "estimate", "unreadable-lines")
 	_, err := read(t, a+"\n"+`{"items":[`+a+" "+b+"]}\n", Options{})
 	wantError(t, err, "stdin:2:", "not valid JSON")

@@ -39,10 +39,12 @@ func TestQualityChecks(t *testing.T) {
 		"a hole in a long log": {steady("a", 0, 700) + steady("a", 765, 770), "", false, 7050, []string{"gap"}},
 		"a quiet stretch":      {quiet + steady("a", 600, 605), "", false, 100, nil},
 		"a step back":          {steady("a", 0, 5) + steady("b", 2, 7), "", false, 100, []string{"clock-stepped-back"}},
-		"damage within":        {steady("a", 0, 5) + "{\"kind\n" + steady("a", 5, 10), "", false, 100, []string{"unreadable-lines"}},
-		"lost completions":     {logged{stage: stageReceived}.String() + steady("a", 0, 2), "", false, 20, []string{"unfinished-writes"}},
-		"shards":               {"time,planned\n0,0\n2,2\n", "time,planned\n1,1\n3,3\n", false, 4, nil},
-		"one file lacks user":  {"time,user\n0,a\n", "time\n1\n", false, 2, []string{"files-differ"}},
+		"damage within": {steady("a", 0, 5) + "{\"kind\n" + steady("a", 5, 10), "", false, 100,
+			[]string{"unreadable-lines"}},
+		"lost completions": {logged{stage: stageReceived}.String() + steady("a", 0, 2), "", false, 20,
+			[]string{"unfinished-writes"}},
+		"shards":              {"time,planned\n0,0\n2,2\n", "time,planned\n1,1\n3,3\n", false, 4, nil},
+		"one file lacks user": {"time,user\n0,a\n", "time\n1\n", false, 2, []string{"files-differ"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inFolder(t, map[string]string{"a": c.a, "b": c.b})
@@ -57,11 +59,14 @@ func TestQualityChecks(t *testing.T) {
 
 func TestFoldersAreReplicas(t *testing.T) {
 	inFolder(t, map[string]string{
-		"cp1/audit.log": logOf(logged{at: 2 * time.Second, verb: "patch"}), "cp1/old/audit-1.log.gz": gzipped(t, logOf(logged{id: "x"})),
+		"cp1/audit.log": logOf(logged{at: 2 * time.Second, verb: "patch"}), "cp1/old/audit-1.log.gz": gzipped(t,
+			logOf(logged{id: "x"})),
 		"cp1/README": "Copied on Monday.\n", "cp1/.hidden/x.csv": "time\n1\n",
-		"cp2/audit.log": logOf(logged{at: time.Second, more: `,"requestObject":{"source":{"host":"n"}}`}, logged{at: 3 * time.Second, verb: "get"}),
+		"cp2/audit.log": logOf(logged{at: time.Second, more: `,"requestObject":{"source":{"host":"n"}}`},
+			logged{at: 3 * time.Second, verb: "get"}),
 	})
-	traffic := mustReadFiles(t, Options{PerServer: true, Reads: func(a string) bool { return a == "source.host" }}, "cp2", "cp1")
+	traffic := mustReadFiles(t, Options{PerServer: true, Reads: func(a string) bool { return a == "source.host" }},
+		"cp2", "cp1")
 	wantEvents(t, traffic, "0s @1 admitted", "1s @0 source.host=n admitted", "2s @1 source.host=n admitted")
 	wantFindings(t, traffic, "file-skipped")
 	wantNote(t, traffic, "Replica 1 is "+filepath.Join("cp1", "audit.log"))
@@ -84,7 +89,8 @@ func TestReadStopsWhileInputIsBlocked(t *testing.T) {
 }
 
 func TestHashesAreOfTheBytesThatWereRead(t *testing.T) {
-	texts := map[string]string{"logs/a.gz": gzipped(t, steady("a", 0, 200)), "logs/notes": "no trace\n", "-": steady("b", 0, 1)}
+	texts := map[string]string{"logs/a.gz": gzipped(t, steady("a", 0, 200)), "logs/notes": "no trace\n",
+		"-": steady("b", 0, 1)}
 	inFolder(t, texts)
 	var hashed []string
 	check := func(path string, sum []byte) {
@@ -104,7 +110,8 @@ func TestArchivesAreRefused(t *testing.T) {
 	var tarred, zipped bytes.Buffer
 	logs := fstest.MapFS{"audit.log": {Data: []byte(log)}}
 	tarWriter, zipWriter := tar.NewWriter(&tarred), zip.NewWriter(&zipped)
-	if err := errors.Join(tarWriter.AddFS(logs), tarWriter.Close(), zipWriter.AddFS(logs), zipWriter.Close()); err != nil {
+	if err := errors.Join(tarWriter.AddFS(logs), tarWriter.Close(), zipWriter.AddFS(logs),
+		zipWriter.Close()); err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range [][2]string{
@@ -122,7 +129,8 @@ func TestArchivesAreRefused(t *testing.T) {
 
 func TestLinksInAFolderAreFollowedOnce(t *testing.T) {
 	inFolder(t, map[string]string{"logs/a.csv": "time\n0\n", "older/b.csv": "time\n1\n"})
-	err := errors.Join(os.Symlink("../older", "logs/older"), os.Symlink("../logs", "older/loop"), os.Link("logs/a.csv", "logs/same.csv"))
+	err := errors.Join(os.Symlink("../older", "logs/older"), os.Symlink("../logs", "older/loop"),
+		os.Link("logs/a.csv", "logs/same.csv"))
 	if err != nil {
 		t.Skip(err)
 	}

@@ -11,7 +11,8 @@ func FuzzRead(f *testing.F) {
 	patch := logged{at: 5, verb: "patch", more: `,"requestObject":[{"op":"add","path":"/source/host","value":"x"}]`}
 	for _, seed := range []string{
 		logOf(logged{more: `,"requestObject":` + podEvent}, patch), cleanCSV, coreDump, asJSON(f, coreDump),
-		"Time;server;verdict;rejected_by\n14.03.2026 10:00:00,5;\"a\";rejected;A+B\n", `[{"time":-1,"a":{"b":[1]},"stream":"s"}]`,
+		"Time;server;verdict;rejected_by\n14.03.2026 10:00:00,5;\"a\";rejected;A+B\n",
+		`[{"time":-1,"a":{"b":[1]},"stream":"s"}]`,
 	} {
 		f.Add(seed)
 	}
@@ -22,8 +23,10 @@ func FuzzRead(f *testing.F) {
 		}
 		last := traffic.Start
 		for e := range traffic.Events {
-			if e.At < last || e.At > traffic.End || e.Latency < 0 || e.Tokens < limiter.NoTokens || int(e.Sender) >= traffic.Senders.Count ||
-				int(e.Stream) >= len(traffic.Streams) || int(e.Replica) >= traffic.Replicas || int(e.RejectedBy) >= len(traffic.RejectedBy) {
+			if e.At < last || e.At > traffic.End || e.Latency < 0 || e.Tokens < limiter.NoTokens ||
+				int(e.Sender) >= traffic.Senders.Count ||
+				int(e.Stream) >= len(traffic.Streams) || int(e.Replica) >= traffic.Replicas ||
+				int(e.RejectedBy) >= len(traffic.RejectedBy) {
 				t.Fatalf("%+v does not fit %+v", e, traffic)
 			}
 			last = e.At

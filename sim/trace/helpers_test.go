@@ -144,8 +144,10 @@ type logged struct {
 func (l logged) String() string {
 	stamp := noon.Add(l.at).Format("2006-01-02T15:04:05.000000Z")
 	resource := cmp.Or(l.resource, "events")
-	return fmt.Sprintf(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Request","auditID":%q,"stage":%q,"requestURI":"/api/v1/namespaces/ci/%s%s","verb":%q,`+
-		`"user":{"username":"alice"},"objectRef":{"resource":%q,"apiGroup":%q,"namespace":"ci","name":%q},"responseStatus":{%s}%s,`+
+	return fmt.Sprintf(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Request","auditID":%q,"stage":%q,`+
+		`"requestURI":"/api/v1/namespaces/ci/%s%s","verb":%q,`+
+		`"user":{"username":"alice"},"objectRef":{"resource":%q,"apiGroup":%q,"namespace":"ci","name":%q},`+
+		`"responseStatus":{%s}%s,`+
 		`"requestReceivedTimestamp":%[11]q,"stageTimestamp":%[11]q}`+"\n",
 		cmp.Or(l.id, l.at.String()), cmp.Or(l.stage, stageComplete), resource, l.query, cmp.Or(l.verb, "create"),
 		resource, l.group, cmp.Or(l.name, "e"), cmp.Or(l.status, `"code":201`), l.more, stamp)

@@ -57,7 +57,8 @@ func (l *loader) findLookAlikes(namespaces []string) {
 		}
 	}
 	if i := slices.IndexFunc(namespaces, func(name string) bool { return typed[name] != "" }); i >= 0 {
-		l.Warn("look-alikes", "The namespaces %s and %s look like one, but each got its own bucket. Spell them alike if they are.", record.Excerpt(namespaces[i]), record.Excerpt(typed[namespaces[i]]))
+		l.Warn("look-alikes", "The namespaces %s and %s look like one, but each got its own bucket. "+
+			"Spell them alike if they are.", record.Excerpt(namespaces[i]), record.Excerpt(typed[namespaces[i]]))
 	}
 }
 
@@ -69,7 +70,8 @@ func (l *loader) findStepBack(f *record.File) {
 	if clock.StepsBack == 0 || f.Format.Kind == record.Table && isUnordered {
 		return
 	}
-	l.Warn("clock-stepped-back", "The clock steps back by %s at %s:%d (%s in all). Events were sorted by time, so if the clock was reset, "+
+	l.Warn("clock-stepped-back", "The clock steps back by %s at %s:%d (%s in all). Events were sorted by time, "+
+		"so if the clock was reset, "+
 		"or the logs of several servers were joined, traffic that never met is replayed together.",
 		words.Clock(clock.Back.Length()), f.Name, clock.Back.To.Line, words.Count(clock.StepsBack, "step"))
 }
@@ -77,7 +79,8 @@ func (l *loader) findStepBack(f *record.File) {
 // overlap returns what two stretches share, and whether that is more than the jitter where a log was rotated.
 func overlap(a, b record.Extent) (shared time.Duration, concurrent bool) {
 	shared = min(a.Last.At, b.Last.At) - max(a.First.At, b.First.At)
-	return shared, shared > 5*record.ClockJitter || shared > record.ClockJitter/10 && 2*shared > min(a.Length(), b.Length())
+	return shared, shared > 5*record.ClockJitter || shared > record.ClockJitter/10 && 2*shared > min(a.Length(),
+		b.Length())
 }
 
 // findOverlap takes one replica's files, in the order of their starts.
@@ -87,8 +90,10 @@ func (l *loader) findOverlap(files []*record.File) {
 			shared, concurrent := overlap(a.Covers(), b.Covers())
 			// The shards of a load overlap by design, and so do copies of one log.
 			if concurrent && !a.IsLoad && !l.ShareEvents(a, b) && a.Kept > 0 && b.Kept > 0 {
-				l.Warn("files-overlap", "%s and %s overlap by %s, like the logs of separate servers, but were merged as one server's, which rejects more. "+
-					"If they are separate, pass each server's file or folder as an argument, with --per-server.", a.Name, b.Name, words.Clock(shared))
+				l.Warn("files-overlap", "%s and %s overlap by %s, like the logs of separate servers, "+
+					"but were merged as one server's, which rejects more. "+
+					"If they are separate, pass each server's file or folder as an argument, with --per-server.",
+					a.Name, b.Name, words.Clock(shared))
 				return
 			}
 		}
@@ -103,15 +108,18 @@ func (l *loader) findReplicasApart() {
 			covered[argument].Join(f.Covers())
 		}
 		if record.Total(files).Kept == 0 {
-			l.Warn("replica-empty", "%s adds no events, so its replica is idle. It may be a copy of another, or have another audit policy.", arg)
+			l.Warn("replica-empty", "%s adds no events, so its replica is idle. It may be a copy of another, "+
+				"or have another audit policy.", arg)
 		}
 	}
 	for i, a := range covered {
 		for j, b := range covered[:i] {
 			shared, concurrent := overlap(a, b)
 			if a.Set && b.Set && !concurrent && 2*shared < min(a.Length(), b.Length()) {
-				l.Warn("replicas-apart", "%s and %s do not overlap in time, like one server's rotated files, but were replayed as separate replicas, each with fresh buckets. "+
-					"If they are one server's, drop --per-server, or pass a folder for each server.", l.args[j], l.args[i])
+				l.Warn("replicas-apart", "%s and %s do not overlap in time, like one server's rotated files, "+
+					"but were replayed as separate replicas, each with fresh buckets. "+
+					"If they are one server's, drop --per-server, or pass a folder for each server.", l.args[j],
+					l.args[i])
 				return
 			}
 		}
@@ -138,7 +146,8 @@ func (l *loader) findGap(files []*record.File, sorted *record.Clock) {
 	before := files[0]
 	for _, f := range files[1:] {
 		if from, to := before.Covers().Last.At, f.Covers().First.At; to-from > least {
-			l.Warn("gap", "There is a gap %s, between %s and %s. If a file is missing, so are its events, and the buckets refilled meanwhile.", l.Period(from, to), before.Name, f.Name)
+			l.Warn("gap", "There is a gap %s, between %s and %s. If a file is missing, so are its events, "+
+				"and the buckets refilled meanwhile.", l.Period(from, to), before.Name, f.Name)
 			return
 		}
 		if f.Covers().Last.At > before.Covers().Last.At {
@@ -155,7 +164,8 @@ func (l *loader) findGap(files []*record.File, sorted *record.Clock) {
 		spacing := (clock.Length() - gap.Length()) / time.Duration(max(1, clock.Readings-2))
 		standsOut := gap.Length() >= min(clock.Length()/10, 5*clock.NextAhead)
 		if clock.Readings > 5 && standsOut && gap.Length() >= max(time.Minute, spacing*quietSpacings) {
-			l.Warn("gap", "There is a gap %s, with nothing recorded. If the recording paused, events are missing, and the buckets refilled meanwhile.", l.Period(gap.From.At, gap.To.At))
+			l.Warn("gap", "There is a gap %s, with nothing recorded. If the recording paused, events are missing, "+
+				"and the buckets refilled meanwhile.", l.Period(gap.From.At, gap.To.At))
 			return
 		}
 	}

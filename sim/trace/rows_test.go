@@ -14,11 +14,13 @@ import (
 const cleanCSV = "time,namespace,tokens,latency,noisy\n0.25,café,1200,0.5,true\n1200.5,web,0,,\n"
 
 func TestRowsAsPeopleSaveThem(t *testing.T) {
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(cleanCSV, ",", "\t"))
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(cleanCSV,
+		",", "\t"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	const first, second = `{"time":0.25,"namespace":"caf\u00e9","tokens":1200,"latency":0.5,"noisy":true}`, `{"Tokens":"0","latency":null,"NAMESPACE":"web","time":1.2005e3}`
+	const first, second = `{"time":0.25,"namespace":"caf\u00e9","tokens":1200,"latency":0.5,"noisy":true}`,
+		`{"Tokens":"0","latency":null,"NAMESPACE":"web","time":1.2005e3}`
 	for name, text := range map[string]string{
 		"clean":            cleanCSV,
 		"utf-16 and tabs":  utf16,
@@ -26,17 +28,22 @@ func TestRowsAsPeopleSaveThem(t *testing.T) {
 		"code fence":       "```csv\n" + cleanCSV + "```\n",
 		"cut off":          cleanCSV + "1300,we",
 		"cut off in quote": cleanCSV + `1300,"we`,
-		"German":           "\ufeffsep=;\r\nExport, März;;\r\n;;\r\nTime;Namespace;TOKENS;Latency;Noisy;\r\n1.200,5;web;0;;0;\r\n;;;;;\r\n0,25;cafe\u0301;1.200;0,5;1;\r\n",
-		"quoted":           "\"time\", \"namespace\",tokens,latency,noisy\n\"1,200.5\",\" web \",0.0,,no\n\n2.5E-01,\"café\",\"1,200\",500ms,TRUE",
-		"joined":           "time,namespace,tokens,latency,noisy\n0.25,café,1200,0.5,1\ntime,namespace,tokens,latency,noisy\n1200.5,web,0,,0\n",
-		"JSON Lines":       first + "\n\n" + second,
-		"JSON cut off":     `ace":"x"}` + "\n" + first + "\n" + second + "\n" + first[:20],
-		"JSON array":       "[\n" + first + ",\n" + second + "\n]",
-		"JSON indented":    strings.ReplaceAll(first+second, ",", ",\n  "),
+		"German": "\ufeffsep=;\r\nExport, März;;\r\n;;\r\nTime;Namespace;TOKENS;Latency;Noisy;\r\n1.200," +
+			"5;web;0;;0;\r\n;;;;;\r\n0,25;cafe\u0301;1.200;0,5;1;\r\n",
+		"quoted": "\"time\", " +
+			"\"namespace\",tokens,latency,noisy\n\"1,200.5\",\" web " +
+			"\",0.0,,no\n\n2.5E-01,\"café\",\"1,200\",500ms,TRUE",
+		"joined": "time,namespace,tokens,latency,noisy\n0.25,café,1200,0.5,1\ntime,namespace,tokens," +
+			"latency,noisy\n1200.5,web,0,,0\n",
+		"JSON Lines":    first + "\n\n" + second,
+		"JSON cut off":  `ace":"x"}` + "\n" + first + "\n" + second + "\n" + first[:20],
+		"JSON array":    "[\n" + first + ",\n" + second + "\n]",
+		"JSON indented": strings.ReplaceAll(first+second, ",", ",\n  "),
 	} {
 		t.Run(name, func(t *testing.T) {
 			traffic := mustRead(t, text)
-			wantEvents(t, traffic, "250ms noisy namespace=café 1200 tokens took 500ms", "20m0.5s namespace=web 0 tokens")
+			wantEvents(t, traffic, "250ms noisy namespace=café 1200 tokens took 500ms",
+				"20m0.5s namespace=web 0 tokens")
 			if strings.Contains(name, "cut off") {
 				wantFindings(t, traffic, "unreadable-lines")
 			} else {
@@ -58,9 +65,12 @@ func TestALoneColumnMayHaveDecimalCommas(t *testing.T) {
 func TestTimestampSpellings(t *testing.T) {
 	want := time.Date(2026, 3, 14, 21, 26, 53, 500e6, time.UTC)
 	for _, text := range []string{
-		"2026-03-14T21:26:53.5Z", "2026-03-14 21:26:53.500", "2026-03-14t21:26:53,5z", "2026-03-15T02:56:53.5+05:30", "2026-03-14 22:26:53.5 +0100",
-		"2026-03-14 21:26:53.5+00", "2026/03/14 21:26:53.5 UTC", "14.03.2026 21:26:53,5", "14/03/2026 21:26:53.5", "3/14/2026 9:26:53.5\u202fpm",
-		"Mar 14, 2026 @ 21:26:53.500", "Sat, 14 Mar 2026 21:26:53.5 GMT", "2026-03-14 22:26:53.5 +0100 CET", "20260314T212653.5Z", "1773523613.5",
+		"2026-03-14T21:26:53.5Z", "2026-03-14 21:26:53.500", "2026-03-14t21:26:53,5z", "2026-03-15T02:56:53.5+05:30",
+		"2026-03-14 22:26:53.5 +0100",
+		"2026-03-14 21:26:53.5+00", "2026/03/14 21:26:53.5 UTC", "14.03.2026 21:26:53,5", "14/03/2026 21:26:53.5",
+		"3/14/2026 9:26:53.5\u202fpm",
+		"Mar 14, 2026 @ 21:26:53.500", "Sat, 14 Mar 2026 21:26:53.5 GMT", "2026-03-14 22:26:53.5 +0100 CET",
+		"20260314T212653.5Z", "1773523613.5",
 	} {
 		if got := mustRead(t, "time;user\n"+text+";a\n").Origin; !got.Equal(want) {
 			t.Errorf("%s is %v", text, got)
@@ -120,7 +130,8 @@ func TestRowErrors(t *testing.T) {
 
 func TestColumnsCanBeRenamed(t *testing.T) {
 	o := Options{Columns: map[string]string{"Time": "ts", "tokens": "usage.total_tokens", "user": "SERVER"}}
-	for _, text := range []string{"ts,usage.total_tokens,tokens,server\n1,7,x,a\n", `{"ts":1,"usage":{"total_tokens":7},"tokens":"x","server":"a"}`} {
+	for _, text := range []string{"ts,usage.total_tokens,tokens,server\n1,7,x,a\n",
+		`{"ts":1,"usage":{"total_tokens":7},"tokens":"x","server":"a"}`} {
 		traffic, err := read(t, text, o)
 		if err != nil {
 			t.Fatal(err)
@@ -138,7 +149,8 @@ func TestJSONAttributes(t *testing.T) {
 	wantEvents(t, mustRead(t, `{"time":0,"auth":{"identity":{"Tier":"gold","id":7,"groups":["a", "b"]}},"request.headers.x":true,"Object":{"Namespace":""}}
 {"time":0,"auth.identity.Tier":"free","api":"events.k8s.io"}
 {"time":0,"verdict":"Rejected","rejected_by":["a","b"],"stream":"s"}`),
-		`0s object.namespace= auth.identity.Tier=gold auth.identity.groups=["a","b"] auth.identity.id=7 request.headers.x=true`,
+		`0s object.namespace= auth.identity.Tier=gold auth.identity.groups=["a","b"] auth.identity.id=7 `+
+			`request.headers.x=true`,
 		"0s api=events.k8s.io auth.identity.Tier=free exempt", "0s [s] rejected by a and b")
 }
 

@@ -32,7 +32,8 @@ func (l *loader) availableAttributes() map[string]bool {
 			delete(available, name)
 		}
 		if slices.ContainsFunc(group, l.Attributes.KeepsName) {
-			l.Warn("files-differ", "%s has no %s, so the other files' cannot be used either.", files[without].Name, strings.Join(group, ", "))
+			l.Warn("files-differ", "%s has no %s, so the other files' cannot be used either.", files[without].Name,
+				strings.Join(group, ", "))
 		}
 	}
 	return available
@@ -53,7 +54,8 @@ func (l *loader) unpackSenders(events []limiter.Event, available map[string]bool
 	}
 	l.Senders = intern.Table{}
 
-	senders := &limiter.Senders{Count: len(packed), Columns: map[string]limiter.Column{}, FromTrace: true, InTrace: slices.Sorted(maps.Keys(available))}
+	senders := &limiter.Senders{Count: len(packed), Columns: map[string]limiter.Column{}, FromTrace: true,
+		InTrace: slices.Sorted(maps.Keys(available))}
 	ids := make([][]int32, len(l.Attributes.Numbers()))
 	for name, a := range l.Attributes.Numbers() {
 		if available[name] && l.Attributes.KeepsName(name) {

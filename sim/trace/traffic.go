@@ -58,11 +58,11 @@ func (l *loader) traffic() (*sim.Traffic, error) {
 // report gives the traffic its notes on how it was read, and its findings.
 func (l *loader) report(t *sim.Traffic, clocks []record.Clock) {
 	l.Notes = l.replicaNotes(clocks)
-	for _, f := range l.FilesRead() {
-		l.findDamage(f)
-	}
 	for _, family := range l.families() {
 		family.Report()
+	}
+	for _, f := range l.FilesRead() {
+		l.findDamage(f)
 	}
 	l.checkQuality(t, clocks)
 	all := record.Total(l.FilesRead())
@@ -157,7 +157,8 @@ func (l *loader) numberReplicas(events []limiter.Event, hasVerdicts bool) int {
 	})
 	// Our own files number replicas from 0, and a fault must find each under its
 	// number even if one before it took no events.
-	if !slices.ContainsFunc(ordered, func(s server) bool { return !s.numbered() }) && (hasVerdicts || ordered[0].name == "0") {
+	if !slices.ContainsFunc(ordered, func(s server) bool { return !s.numbered() }) &&
+		(hasVerdicts || ordered[0].name == "0") {
 		highest, _ := strconv.Atoi(ordered[len(ordered)-1].name)
 		ordered = make([]server, highest+1)
 		for i := range ordered {
@@ -183,21 +184,28 @@ func (s server) numbered() bool {
 // checkSpan finds the one time that would stretch a trace over decades.
 func (l *loader) checkSpan() *record.Error {
 	files := slices.DeleteFunc(l.FilesRead(), func(f *record.File) bool { return !f.Extent.Set })
-	early := slices.MinFunc(files, func(a, b *record.File) int { return cmp.Compare(a.Extent.First.At, b.Extent.First.At) })
-	late := slices.MaxFunc(files, func(a, b *record.File) int { return cmp.Compare(a.Extent.Last.At, b.Extent.Last.At) })
+	early := slices.MinFunc(files, func(a, b *record.File) int {
+		return cmp.Compare(a.Extent.First.At, b.Extent.First.At)
+	})
+	late := slices.MaxFunc(files, func(a, b *record.File) int {
+		return cmp.Compare(a.Extent.Last.At, b.Extent.Last.At)
+	})
 	first, last := early.Extent.First, late.Extent.Last
 	other := fmt.Sprintf("%s:%d", late.Name, last.Line)
 	switch {
 	case last.At-sim.MaxDuration <= first.At:
 		return nil
 	case first.At < record.EpochEra && (early.Dated || late.Dated || last.At > 3*record.EpochEra):
-		return record.Errorf("stray-time", "this time is in 1970, or counts seconds from 0, but %s is in %d", other, record.WallClock(last.At).Year()).
+		return record.Errorf("stray-time", "this time is in 1970, or counts seconds from 0, but %s is in %d", other,
+			record.WallClock(last.At).Year()).
 			InFile(early.Name).AtLine(first.Line).
 			WithFix("correct or remove this line; times must all be timestamps, or all count from the same 0")
 	case !early.Dated && !late.Dated:
-		return record.Errorf("past-limit", "as seconds, this time is over 10 years before the one at %s, which is the limit; they may be milliseconds", other).
+		return record.Errorf("past-limit", "as seconds, this time is over 10 years before the one at %s, "+
+			"which is the limit; they may be milliseconds", other).
 			InFile(early.Name).AtLine(first.Line).WithFix("give times in seconds, and correct or remove a stray one")
 	}
-	return record.Errorf("past-limit", "this time is in %d and the one at %s in %d: a trace spans at most 10 years", record.WallClock(first.At).Year(), other, record.WallClock(last.At).Year()).
+	return record.Errorf("past-limit", "this time is in %d and the one at %s in %d: a trace spans at most 10 years",
+		record.WallClock(first.At).Year(), other, record.WallClock(last.At).Year()).
 		InFile(early.Name).AtLine(first.Line).WithFix("correct or remove the stray one")
 }

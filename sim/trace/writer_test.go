@@ -17,7 +17,8 @@ import (
 )
 
 // written returns the CSV of some traffic, in which limit l refuses the events that refused[l] lists.
-func written(t interface{ Fatal(...any) }, traffic *sim.Traffic, configs []decisions.Verdicts, rejected ...[]int) string {
+func written(t interface{ Fatal(...any) }, traffic *sim.Traffic, configs []decisions.Verdicts,
+	rejected ...[]int) string {
 	var batch sim.Batch
 	for e := range traffic.Events {
 		batch.Events = append(batch.Events, *e)
@@ -55,15 +56,18 @@ func TestWriterComparesConfigs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantEvents(t, picked, "0s user==1+1 rejected by User", "500ms user=a,b admitted", "1s user=c api=events.k8s.io exempt")
+	wantEvents(t, picked, "0s user==1+1 rejected by User", "500ms user=a,b admitted",
+		"1s user=c api=events.k8s.io exempt")
 }
 
 func TestAnswersReadBack(t *testing.T) {
 	var out strings.Builder
 	w := decisions.NewAnswerWriter(&out, mustRead(t, "time\n0\n"), "user")
 	err := cmp.Or(
-		w.Write(decisions.Answer{Event: limiter.Event{At: 2 * time.Second, Observed: limiter.Failed}, Planned: time.Second, Cause: "timeout"}),
-		w.Write(decisions.Answer{Event: limiter.Event{At: time.Second, Latency: 5, Observed: limiter.Rejected}, RejectedBy: []string{"User"}}),
+		w.Write(decisions.Answer{Event: limiter.Event{At: 2 * time.Second, Observed: limiter.Failed},
+			Planned: time.Second, Cause: "timeout"}),
+		w.Write(decisions.Answer{Event: limiter.Event{At: time.Second, Latency: 5, Observed: limiter.Rejected},
+			RejectedBy: []string{"User"}}),
 		w.Close(),
 	)
 	if err != nil {

@@ -137,7 +137,8 @@ func (l *Logs) inventKeys(writes iter.Seq[*write]) {
 			l.keys.lost++
 			numbers[w.name] = l.keys.lost
 		}
-		packed = record.Pack(l.packWriter(packed[:0], w), record.ObjectUID, "lost-key-"+strconv.FormatInt(numbers[w.name], 10))
+		packed = record.Pack(l.packWriter(packed[:0], w), record.ObjectUID,
+			"lost-key-"+strconv.FormatInt(numbers[w.name], 10))
 		w.sender = l.trace.Senders.Copy(record.View(packed))
 	}
 }

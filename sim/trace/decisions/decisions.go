@@ -81,7 +81,8 @@ func (w *Writer) appendVerdict(row []byte, event *limiter.Event, limitsExempt bo
 	}
 	cells, known := w.cells[string(w.rejectedBy)]
 	if !known {
-		cells = value.AppendCell(value.AppendCell(nil, limiter.Rejected.String()), string(w.rejectedBy[len(record.LimitSeparator):]))
+		cells = value.AppendCell(value.AppendCell(nil, limiter.Rejected.String()),
+			string(w.rejectedBy[len(record.LimitSeparator):]))
 		w.cells[string(w.rejectedBy)] = cells
 	}
 	return append(row, cells...)

@@ -86,7 +86,8 @@ func (k *Key) SetEvent(object string, merge bool) (isEvent bool) {
 // SetOperations takes a JSON patch, and reports whether its effect on the key can be told.
 func (k *Key) SetOperations(patch string) bool {
 	for w := jsonscan.Elements(patch); w.Next(); {
-		parent, name, nested := strings.Cut(strings.TrimPrefix(jsonscan.Text(jsonscan.Member(w.Value, "path")), "/"), "/")
+		parent, name, nested := strings.Cut(strings.TrimPrefix(jsonscan.Text(jsonscan.Member(w.Value, "path")), "/"),
+			"/")
 		if _, names := keyFields(parent); names == nil && parent != "" {
 			continue
 		}

@@ -46,7 +46,8 @@ func checkNotArchive(start []byte) *record.Error {
 			WithFix("save the sheet as CSV")
 	default:
 		return record.Errorf("archive", "this file is packed with %s, which ratelab does not unpack", format).
-			WithFix("unpack it into a folder that does not hold the packed file, and give that folder or the files in it")
+			WithFix("unpack it into a folder that does not hold the packed file, and give that folder or the files " +
+				"in it")
 	}
 }
 

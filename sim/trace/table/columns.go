@@ -158,7 +158,8 @@ func noTimeColumn(wanted string, names []string) *record.Error {
 	if strings.Contains(guess, " ") {
 		guess = "'" + guess + "'"
 	}
-	return record.Errorf(record.RuleNotTrace, "this is no audit log or dump of events, and it has no %s column", record.Excerpt(wanted)).
+	return record.Errorf(record.RuleNotTrace, "this is no audit log or dump of events, and it has no %s column",
+		record.Excerpt(wanted)).
 		WithFix("name the column that holds each event's time, with --column time=%s", guess)
 }
 

@@ -75,7 +75,8 @@ func notJSON() *record.Error {
 		WithFix(`write one object to a line, like {"time": 0.5, "namespace": "ci"}`)
 }
 
-func (j *jsonRowParser) object(parent *field, text string, depth int, batch *record.Batch) (whole bool, bad *record.Error) {
+func (j *jsonRowParser) object(parent *field, text string, depth int, batch *record.Batch) (whole bool,
+	bad *record.Error) {
 	w, guess := jsonscan.Members(text), &parent.first
 	for w.Next() {
 		if *guess == nil || (*guess).key != w.Key {

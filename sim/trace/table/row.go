@@ -52,7 +52,8 @@ func (r *row) add(batch *record.Batch, line int) (bad *record.Error) {
 	if bad != nil {
 		return bad
 	}
-	if bad := cmp.Or(r.usage(&event, batch, line), r.verdict(&event), r.noisy(&event), r.labels(&event, batch)); bad != nil {
+	if bad := cmp.Or(r.usage(&event, batch, line), r.verdict(&event), r.noisy(&event),
+		r.labels(&event, batch)); bad != nil {
 		return bad
 	}
 	// Gateways log 0 for a request that they rejected, whose cost nobody knows. Our own files name the limit.
@@ -121,7 +122,8 @@ func (r *row) noisy(event *limiter.Event) *record.Error {
 	case "true", "1", "yes", "y", "t":
 		event.Noisy = true
 	default:
-		return record.Errorf("bad-noisy", "noisy is %s, which is neither true nor false", record.Excerpt(r.values[Noisy])).
+		return record.Errorf("bad-noisy", "noisy is %s, which is neither true nor false",
+			record.Excerpt(r.values[Noisy])).
 			WithFix("write true or false, or 1 or 0, which no spreadsheet translates; or leave it empty")
 	}
 	return nil

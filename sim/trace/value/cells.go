@@ -51,7 +51,8 @@ func FromCell(cell string) (text string, set bool) {
 // AppendCell writes a comma and a value. It quotes semicolons and tabs too,
 // at which a spreadsheet might otherwise start a new cell, and so a formula.
 func AppendCell(row []byte, text string) []byte {
-	if text = EscapeCell(text); strings.ContainsAny(text, "\",;\t\r\n") {
+	text = EscapeCell(text)
+	if strings.ContainsAny(text, "\",;\t\r\n") {
 		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 	}
 	return append(append(row, ','), text...)

@@ -42,29 +42,30 @@ var decimalPlaces = [...]time.Duration{1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
 
 // DecimalMarks holds the first lines on which a file's seconds use each mark, or 0.
 type DecimalMarks struct {
-	point    int
-	comma    int // as in 0,25
-	doubtful int // as in 1,250, which may be thousands
+	point     int
+	comma     int // as in 0,25
+	ambiguous int // as in 1,250, which may be thousands
 }
 
 // Join adds the marks of the next part of the file.
 func (m *DecimalMarks) Join(next DecimalMarks) {
 	m.point = cmp.Or(m.point, next.point)
 	m.comma = cmp.Or(m.comma, next.comma)
-	m.doubtful = cmp.Or(m.doubtful, next.doubtful)
+	m.ambiguous = cmp.Or(m.ambiguous, next.ambiguous)
 }
 
 // Check refuses a file in which a mark might separate thousands.
 func (m DecimalMarks) Check(commaIsDecimal bool) *record.Error {
 	const fix = "save numbers without thousands separators, and with one kind of decimal mark"
-	switch comma := cmp.Or(m.doubtful, m.comma); {
+	switch comma := cmp.Or(m.ambiguous, m.comma); {
 	case m.point > 0 && comma > 0:
 		return record.Errorf("ambiguous-number", "a number here has a comma and one on line %d has a point, "+
 			"so either mark may be a thousands separator", m.point).
 			AtLine(comma).WithFix(fix)
-	case m.doubtful > 0 && m.comma == 0 && !commaIsDecimal:
+	case m.ambiguous > 0 && m.comma == 0 && !commaIsDecimal:
 		return record.Errorf("ambiguous-number",
-			"the comma in a number here may be a decimal mark or a thousands separator").AtLine(m.doubtful).WithFix(fix)
+			"the comma in a number here may be a decimal mark or a thousands separator").AtLine(m.ambiguous).
+			WithFix(fix)
 	}
 	return nil
 }
@@ -75,8 +76,8 @@ var thousands = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // ungrouped returns a number without its thousands separators, if it has some.
-// It is doubtful when the only one could as well be a decimal mark.
-func ungrouped(text string) (plain string, grouped, doubtful bool) {
+// It is ambiguous when the only one could as well be a decimal mark.
+func ungrouped(text string) (plain string, grouped, ambiguous bool) {
 	found := thousands().FindStringSubmatch(text)
 	if found == nil {
 		return "", false, false
@@ -109,12 +110,12 @@ func (m *DecimalMarks) Seconds(name, text string, line int) (d time.Duration, is
 		return d, true, nil
 	}
 	number := text
-	if plain, grouped, doubtful := ungrouped(text); grouped && !doubtful {
+	if plain, grouped, ambiguous := ungrouped(text); grouped && !ambiguous {
 		number = plain
 	} else if strings.Contains(text, ",") {
 		number = strings.Replace(text, ",", ".", 1)
-		if doubtful {
-			m.doubtful = cmp.Or(m.doubtful, line)
+		if ambiguous {
+			m.ambiguous = cmp.Or(m.ambiguous, line)
 		} else {
 			m.comma = cmp.Or(m.comma, line)
 		}
@@ -129,7 +130,8 @@ func (m *DecimalMarks) Seconds(name, text string, line int) (d time.Duration, is
 	d, inRange := PlainSeconds(strconv.FormatFloat(math.Abs(value), 'f', -1, 64))
 	if !inRange {
 		return 0, true, record.Errorf("milliseconds",
-			"the %s %s is too large for seconds: it looks like milliseconds, or a smaller unit", name, record.Excerpt(text)).
+			"the %s %s is too large for seconds: it looks like milliseconds, or a smaller unit", name,
+			record.Excerpt(text)).
 			WithFix("give it in seconds: divide milliseconds by 1000")
 	}
 	if value < 0 {
@@ -148,14 +150,14 @@ func ParseCount(name, text string, commaIsDecimal bool) (int32, *record.Error) {
 	if n, err := strconv.ParseUint(text, 10, 31); err == nil {
 		return int32(n), nil
 	}
-	number, grouped, doubtful := ungrouped(text)
-	// A count has no fraction, so only x.000 is in doubt, and x,000 where commas are decimal marks.
-	if doubtful && (strings.HasSuffix(text, ".000") || strings.HasSuffix(text, ",000") && commaIsDecimal) {
+	number, grouped, ambiguous := ungrouped(text)
+	// A count has no fraction, so only x.000 is ambiguous, and x,000 where commas are decimal marks.
+	if ambiguous && (strings.HasSuffix(text, ".000") || strings.HasSuffix(text, ",000") && commaIsDecimal) {
 		return 0, record.Errorf("ambiguous-number",
 			"the mark in the %s %s may be a decimal mark or a thousands separator", name, record.Excerpt(text)).
 			WithFix("save whole numbers with digits alone")
 	}
-	if !grouped || doubtful && strings.Contains(text, ".") != commaIsDecimal {
+	if !grouped || ambiguous && strings.Contains(text, ".") != commaIsDecimal {
 		number = strings.Replace(text, ",", ".", 1)
 	}
 	value, finite := parseFinite(number)

@@ -116,7 +116,8 @@ func (p *TimeParser) parse(text string) (time.Duration, *record.Error) {
 	}
 	switch {
 	case p.last.swappable && t.Day() <= 12 && t.Day() != int(t.Month()):
-		return 0, record.Errorf("ambiguous-date", "in the time %s the day and the month could swap", record.Excerpt(text)).
+		return 0, record.Errorf("ambiguous-date", "in the time %s the day and the month could swap",
+			record.Excerpt(text)).
 			WithFix("write dates with the year first, like 2026-03-14 09:26:53; " +
 				"in a spreadsheet, format the column as yyyy-mm-dd hh:mm:ss.000")
 	case t.Unix() < -24*3600 || t.Unix() > lastSecond:
@@ -156,9 +157,11 @@ func notTime(text string) *record.Error {
 	case len(words) > 2 && strings.Contains(text, ":") &&
 		strings.Trim(words[len(words)-1], "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" && strings.HasSuffix(text, "T"):
 		return record.Errorf("bad-time",
-			"the time %s names its zone by letters, which mean different things in different places", record.Excerpt(text)).
+			"the time %s names its zone by letters, which mean different things in different places",
+			record.Excerpt(text)).
 			WithFix("write the zone as an offset, like +01:00, or use UTC")
 	}
 	return record.Errorf("bad-time",
-		"the time %s is neither seconds nor a whole timestamp with a four-digit year", record.Excerpt(text)).WithFix(timeFix)
+		"the time %s is neither seconds nor a whole timestamp with a four-digit year", record.Excerpt(text)).
+		WithFix(timeFix)
 }
