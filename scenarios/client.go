@@ -33,8 +33,8 @@ var openAIRetries = sim.RetryPolicy{
 }
 
 var clientPresets = map[string]sim.Client{
-	"kubelet":            {Recorder: true, QPS: 50, Burst: 100},
-	"controller-manager": {Recorder: true, QPS: 20, Burst: 30},
+	"kubelet":            {Recorder: true, QPS: 50, Burst: 100, QPSSetting: "eventRecordQPS"},
+	"controller-manager": {Recorder: true, QPS: 20, Burst: 30, QPSSetting: "--kube-api-qps"},
 	"controller-runtime": {Recorder: true}, // it has had no throttle since v0.21
 	"openai":             {Retry: openAIRetries},
 	"client-go":          {Retry: sim.RetryPolicy{Retries: 10, RetryAfter: true, NeedsRetryAfter: true}},

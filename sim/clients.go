@@ -14,6 +14,8 @@ type Client struct {
 
 	QPS   float64 // of its own throttle; 0 means that it has none
 	Burst int
+	// QPSSetting is what an operator sets to change the QPS, if the program is one of Kubernetes' own.
+	QPSSetting string
 
 	Retry RetryPolicy
 }

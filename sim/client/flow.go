@@ -11,16 +11,18 @@ import (
 
 // A Flow follows one stream's events from the program that emits them to their fates.
 type Flow struct {
-	Fates        [fates]int64 // emitted events, by Fate
-	Attempts     int64        // those that reached the server
-	Retried      int64        // attempts that were rejected, and then made again
-	MostAttempts int          // for any one request
-	RetryAfters  int64        // rejections that had a Retry-After header
+	Fates        [fates]int64    // emitted events, by Fate
+	Attempts     int64           // those that reached the server
+	Retried      int64           // attempts that were rejected, and then made again
+	MostAttempts int             // for any one request
+	RetryAfters  int64           // rejections that had a Retry-After header
+	RejectedBy   map[int32]int64 // rejected attempts, by limit
 
 	// Waits are from an event's emission until the verdict on its last attempt.
 	Waits Durations
-	// The parts of those waits that the server kept requests queued for, in all.
-	QueuedSeconds float64
+	// Of all those waits, this much was spent in the server's queues, and this much between retries.
+	QueuedSeconds, BackoffSeconds float64
+	SendingSeconds                float64 // the sum of the attempts' latencies
 
 	// Bins divide the time from Start into equal parts, up to the last that holds anything.
 	Start, Bin time.Duration
@@ -39,7 +41,9 @@ const (
 	maxBins  = 256
 )
 
-func newFlow(start time.Duration) *Flow { return &Flow{Start: start, Bin: firstBin} }
+func newFlow(start time.Duration) *Flow {
+	return &Flow{Start: start, Bin: firstBin, RejectedBy: map[int32]int64{}}
+}
 
 // Dropped returns how many events never left the client.
 func (f *Flow) Dropped() int64 { return f.Fates[Overflowed] + f.Fates[Filtered] }
@@ -50,20 +54,25 @@ func (f *Flow) Lost() int64 { return f.Dropped() + f.Fates[Rejected] }
 // Emitted returns how many events the program emitted.
 func (f *Flow) Emitted() int64 { return f.Lost() + f.Fates[Delivered] }
 
-// add counts an attempt or a dropped event. Its fate is final unless it is retried.
-func (f *Flow) add(a *attempt, fate Fate, retried bool) {
+// add counts an attempt or a dropped event. Its fate is final unless it is retried, after a delay.
+func (f *Flow) add(a *attempt, fate Fate, retried bool, delay time.Duration) {
 	sent := a.Observed != limiter.Dropped
 	if sent {
 		f.Attempts++
 		f.binAt(a.At).Attempts++
 		f.MostAttempts = max(f.MostAttempts, int(a.attempts))
 		f.QueuedSeconds += float64(a.decision.At-a.At) / float64(time.Second)
+		f.SendingSeconds += float64(a.Latency) / float64(time.Second)
+	}
+	if fate == Rejected {
+		f.RejectedBy[a.decision.Limit]++
 	}
 	if a.decision.RetryAfter > 0 {
 		f.RetryAfters++
 	}
 	if retried {
 		f.Retried++
+		f.BackoffSeconds += (RejectionTime + delay).Seconds()
 		return
 	}
 	f.Fates[fate]++

@@ -253,25 +253,20 @@ func (l *loop) settle(a *attempt, d *limiter.Decision) {
 	if d.Limit != limiter.NotRejected {
 		fate, ended = Rejected, d.At+RejectionTime
 	}
-	retried := fate == Rejected && l.retry(s, a, ended)
-	if l.flows != nil && l.flows[a.Stream] != nil && a.At >= l.start {
-		l.flows[a.Stream].add(a, fate, retried)
+	var delay time.Duration
+	retried := false
+	if fate == Rejected && s.settings != nil {
+		delay, retried = retryDelay(&s.settings.Retry, int(a.attempts), d.RetryAfter, s.jitter)
 	}
-	if s.Workers != nil && !retried {
+	if l.flows != nil && l.flows[a.Stream] != nil && a.At >= l.start {
+		l.flows[a.Stream].add(a, fate, retried, delay)
+	}
+	switch {
+	case retried:
+		again := a.request
+		again.At, again.throttled = min(ended+delay, never), false
+		l.timers.add(&again)
+	case s.Workers != nil:
 		l.freeWorker(a.Stream, max(ended, a.At+1))
 	}
-}
-
-// retry schedules another attempt at a rejected request, if its client makes one.
-func (l *loop) retry(s *stream, a *attempt, rejected time.Duration) bool {
-	if s.settings == nil {
-		return false
-	}
-	delay, again := retryDelay(&s.settings.Retry, int(a.attempts), a.decision.RetryAfter, s.jitter)
-	if again {
-		r := a.request
-		r.At, r.throttled = min(rejected+delay, never), false
-		l.timers.add(&r)
-	}
-	return again
 }

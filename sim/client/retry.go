@@ -21,6 +21,10 @@ func retryDelay(p *sim.RetryPolicy, attempts int, retryAfter time.Duration, rand
 	case p.NeedsRetryAfter:
 		return 0, false
 	}
-	backoff := min(math.Ldexp(float64(p.Backoff), attempts-1), float64(min(p.MaxBackoff, never)))
-	return time.Duration(backoff * (1 - p.Jitter*random.Float64())), true
+	return time.Duration(backoff(p, attempts-1) * (1 - p.Jitter*random.Float64())), true
+}
+
+// backoff returns the nanoseconds before a retry, counted from 0, without its jitter.
+func backoff(p *sim.RetryPolicy, retry int) float64 {
+	return min(math.Ldexp(float64(p.Backoff), retry), float64(min(p.MaxBackoff, never)))
 }

@@ -78,7 +78,7 @@ type clientTable struct {
 
 func (t *clientTable) add(g *generator, stream *sim.ClientStream) error {
 	settings := *g.Client
-	settings.Preset = ""
+	settings.Preset, settings.QPSSetting = "", ""
 	if !slices.Contains(t.settings, settings) {
 		t.settings = append(t.settings, settings)
 	}
