@@ -14,7 +14,6 @@ import (
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/filetype"
 	"github.com/ratelab/ratelab/internal/yamlnode"
-	"github.com/ratelab/ratelab/limiter/config"
 )
 
 // A Source is a scenario's parsed file, before its params are filled in.
@@ -50,7 +49,7 @@ func Parse(name string, data []byte) (*Source, error) {
 	if root == nil {
 		return nil, Place{name, 1, 1}.Error("syntax", "the file is empty", "`ratelab scenarios burst` prints a scenario to start from")
 	}
-	if err := config.CheckExpansion(name, root); err != nil {
+	if err := yamlnode.CheckExpansion(name, root); err != nil {
 		return nil, err
 	}
 	return &Source{Name: name, root: root}, nil

@@ -6,9 +6,7 @@ package container
 
 import (
 	"errors"
-	"regexp"
 	"strings"
-	"sync"
 )
 
 // A Text is a piece of a container that may be a file of its own.
@@ -62,11 +60,6 @@ func checkSize(source string) error {
 		}
 	}
 	return nil
-}
-
-// pattern compiles on first use, to keep start-up quick.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
 
 func isBlankOrComment(line string) bool {

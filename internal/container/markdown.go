@@ -6,13 +6,15 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+
+	"github.com/ratelab/ratelab/internal/lazyregexp"
 )
 
 var (
-	plainWords    = pattern(`\pL+,? \pL+,? \pL+|\pL{2}[.:!?]\s*$`)
-	looksLikeCode = pattern(`(?m) :?= |^\w+=|[{;]\s*$|\w\(|^(?:import|package|FROM|RUN) `)
+	plainWords    = lazyregexp.New(`\pL+,? \pL+,? \pL+|\pL{2}[.:!?]\s*$`)
+	looksLikeCode = lazyregexp.New(`(?m) :?= |^\w+=|[{;]\s*$|\w\(|^(?:import|package|FROM|RUN) `)
 	// The parser's time grows with the square of a list's depth.
-	deepList = pattern(`(?m)^(?:[ \t>]*(?:[-+*]|\d+[.)])[ \t]){50}`)
+	deepList = lazyregexp.New(`(?m)^(?:[ \t>]*(?:[-+*]|\d+[.)])[ \t]){50}`)
 )
 
 // Markdown returns a page's fenced blocks. A file that has none is a page

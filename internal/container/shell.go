@@ -8,6 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/ratelab/ratelab/internal/lazyregexp"
 )
 
 // A Script is what a shell script holds.
@@ -51,9 +53,9 @@ func Shell(source string) (Script, error) {
 }
 
 var (
-	shellShebang = pattern(`\A#!.*[/ ](?:ba|da|a|k|z)?sh\b`)
+	shellShebang = lazyregexp.New(`\A#!.*[/ ](?:ba|da|a|k|z)?sh\b`)
 	// Prose and Dockerfiles start with a capital, YAML's keys end in a colon, and INI's sections have brackets.
-	commandName = pattern(`^(?:[a-z_./~-][\w./+=,@-]*|[$:\[])$`)
+	commandName = lazyregexp.New(`^(?:[a-z_./~-][\w./+=,@-]*|[$:\[])$`)
 )
 
 // looksLikeShell judges a script that has no #! line. It must use something
@@ -233,7 +235,7 @@ func (r *scriptReader) hereDocument(redirect *syntax.Redirect) *Text {
 	return t
 }
 
-var leadingTabs = pattern(`(?m)^\t+`)
+var leadingTabs = lazyregexp.New(`(?m)^\t+`)
 
 // textAt makes a Text of what a part of the script comes to.
 func textAt(n syntax.Node, data string) Text {

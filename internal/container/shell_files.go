@@ -8,6 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/ratelab/ratelab/internal/lazyregexp"
 )
 
 // The functions here follow a text through a script's commands to the file that it ends up in.
@@ -153,8 +155,8 @@ func (r *scriptReader) call(words []*syntax.Word, input *Text) (output *Text) {
 }
 
 var (
-	inPlace     = pattern(`^(?:-[a-zA-Z]*i|--in-?place)`)
-	printOption = pattern(`^-(?:[neE]+|-)$`)
+	inPlace     = lazyregexp.New(`^(?:-[a-zA-Z]*i|--in-?place)`)
+	printOption = lazyregexp.New(`^-(?:[neE]+|-)$`)
 )
 
 // print returns the output of echo or printf.

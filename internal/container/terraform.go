@@ -9,12 +9,14 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/internal/lazyregexp"
 )
 
 var (
 	// Terraform's names are in lower case, which tells its variables from Python's constants.
-	hclStart       = pattern(`\A(?:\s|(?:#|//).*|/\*(?s:.*?)\*/)*[a-z][\w-]*[ \t]*(?:=|(?:[ \t]*"[^"\n]*")*[ \t]*\{)`)
-	terraformBlock = pattern(`(?m)^(?:(?:resource|data|module|provider|variable) +"[^\n]*|locals *|terraform *)\{`)
+	hclStart       = lazyregexp.New(`\A(?:\s|(?:#|//).*|/\*(?s:.*?)\*/)*[a-z][\w-]*[ \t]*(?:=|(?:[ \t]*"[^"\n]*")*[ \t]*\{)`)
+	terraformBlock = lazyregexp.New(`(?m)^(?:(?:resource|data|module|provider|variable) +"[^\n]*|locals *|terraform *)\{`)
 )
 
 // Terraform returns an HCL file as a YAML mapping, in which each block is an
@@ -132,7 +134,7 @@ func (c *converter) value(expr hclsyntax.Expression) *yaml.Node {
 }
 
 // HCL reads 050 as 50, and YAML would read it as octal.
-var leadingZeros = pattern(`^0+(\d)`)
+var leadingZeros = lazyregexp.New(`^0+(\d)`)
 
 func (c *converter) local(name string, at hcl.Range) *yaml.Node {
 	definition, defined := c.locals[name]

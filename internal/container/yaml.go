@@ -1,13 +1,17 @@
 package container
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/ratelab/ratelab/internal/lazyregexp"
+)
 
 var (
 	// A key, a list item, a marker, the start of JSON, or a template's directive.
-	yamlLine = pattern(`^(?:(?:[\w./<$-][\w./<${}+-]*|"[^"]*"|'[^']*') *:(?:[\s\x{A0}]|$)|` +
+	yamlLine = lazyregexp.New(`^(?:(?:[\w./<$-][\w./<${}+-]*|"[^"]*"|'[^']*') *:(?:[\s\x{A0}]|$)|` +
 		`-(?:\s+[^\s\x60*]|\s*$)|---|\.\.\.|%YAML|` +
 		`\{\s*(?:["'{}%#/]|\w+ *:|$)|\[\s*(?:["{\[\]]|$)|[\]}]|<%)`)
-	sentence = pattern(`^(?:- )?[A-Z][a-z]+:? \w+ \w`)
+	sentence = lazyregexp.New(`^(?:- )?[A-Z][a-z]+:? \w+ \w`)
 )
 
 // LooksLikeYAML tells YAML or JSON, even with a fault in it, from prose and from other languages.

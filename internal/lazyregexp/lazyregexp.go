@@ -1,13 +1,15 @@
-package config
+// Package lazyregexp compiles a regular expression on first use, to keep the program's start quick.
+package lazyregexp
 
 import (
 	"regexp"
 	"sync"
 )
 
-// A lazyRegexp is compiled on first use, to keep start-up quick.
-type lazyRegexp = func() *regexp.Regexp
+// A Regexp returns its compiled expression.
+type Regexp = func() *regexp.Regexp
 
-func pattern(expr string) lazyRegexp {
+// New returns a Regexp that panics on first use if the expression is not valid.
+func New(expr string) Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }

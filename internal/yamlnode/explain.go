@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	yamlv2 "go.yaml.in/yaml/v2"
@@ -15,21 +14,18 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/lazyregexp"
 )
 
 // The YAML libraries give their errors only as text, so this file is the one place that reads that text.
 var (
-	linePrefix    = lazyRegexp(`^(?:yaml: )?(?:unmarshal errors:\s+)?(?:line (\d+): )?`)
-	unknownAnchor = lazyRegexp(`unknown anchor '(.*)' referenced`)
-	tabOrNoBreak  = lazyRegexp(`(?m)^ *\t|\x{A0}`)
-	markdownFence = lazyRegexp("(?m)^```")
+	linePrefix    = lazyregexp.New(`^(?:yaml: )?(?:unmarshal errors:\s+)?(?:line (\d+): )?`)
+	unknownAnchor = lazyregexp.New(`unknown anchor '(.*)' referenced`)
+	tabOrNoBreak  = lazyregexp.New(`(?m)^ *\t|\x{A0}`)
+	markdownFence = lazyregexp.New("(?m)^```")
 	// A parser's fixed words, and quotes of at most one character.
-	fixedWords = lazyRegexp(`^(?:yaml: )?(?:line \d+: )?(?:[\w <>%!+-]|'(?:\\?[^\n]|\\x\w\w)')*`)
+	fixedWords = lazyregexp.New(`^(?:yaml: )?(?:line \d+: )?(?:[\w <>%!+-]|'(?:\\?[^\n]|\\x\w\w)')*`)
 )
-
-func lazyRegexp(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
 
 // A Position is a line and a column, both counted from 1.
 type Position struct{ Line, Column int }

@@ -1,11 +1,14 @@
 package yamlnode
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/internal/diag"
 )
 
 func TestOwnKeysBeatMergedOnesAndTheFirstMergeWins(t *testing.T) {
@@ -93,4 +96,13 @@ func FuzzLocate(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestExpansionCountsBytes(t *testing.T) {
+	for copies, fits := range map[int]bool{14: true, 16: false} {
+		_, err := Parse("a.yaml", []byte("- &a "+strings.Repeat("x", 1<<20)+strings.Repeat("\n- *a", copies)))
+		if _, refused := errors.AsType[diag.List](err); refused == fits {
+			t.Errorf("%d copies of 1 MiB: refused is %t", copies, refused)
+		}
+	}
 }

@@ -11,80 +11,82 @@ import (
 
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
-// A reading is all that was found for one argument.
-type reading struct {
-	files    []string
-	contents map[string][]byte
-	sets     []*Set
+// Stdin is the argument that stands for standard input.
+const Stdin = source.Stdin
+
+// ReadFile reads a config or a scenario, or stdin for "-". For one that is too large, the error is a diag.List.
+func ReadFile(path string, stdin io.Reader) ([]byte, error) {
+	switch {
+	case path != Stdin:
+		return source.ReadFile(path)
+	case stdin == nil:
+		return nil, errors.New("standard input cannot be read here; name a file")
+	}
+	return source.ReadAll(path, stdin)
 }
 
 // read searches the files of an argument: FILE, or FILE,FILE, with an optional
 // #N that chooses one set. Its error is for an argument that cannot be used at all.
-func read(arg, dir string, stdin io.Reader) (reading, error) {
-	files, choice := splitArgument(arg, dir)
-	var given []*text
-	for _, file := range files {
+func read(arg, dir string, stdin io.Reader, options []source.Option) (source.Result, error) {
+	request := source.Request{Readers: readers(), Options: options}
+	names, choice := splitArgument(arg, dir)
+	for _, name := range names {
+		file := pathIn(dir, name)
+		if slices.Contains(Builtins(), name) && !source.Exists(file) {
+			request.Builtins = append(request.Builtins, name)
+			continue
+		}
 		data, err := ReadFile(file, stdin)
 		if tooLarge, ok := errors.AsType[diag.List](err); ok {
-			return reading{files: files, sets: []*Set{{File: file, Line: 1, diagnostics: tooLarge}}}, nil
+			return source.Result{Sets: []*source.Set{{File: file, Line: 1, Diagnostics: tooLarge}}}, nil
 		} else if err != nil {
-			return reading{}, err
+			return source.Result{}, err
 		}
-		given = append(given, &text{file: file, data: data})
+		request.Given = append(request.Given, &source.Text{File: file, Data: data})
 	}
-	s := newSearch(given...)
-	r := reading{sets: s.run()}
-	r.files, r.contents = s.files, s.contents
-	if choice == "" {
-		return r, nil
+	r, err := source.Find(request)
+	if err != nil || choice == "" {
+		return r, err
 	}
 	n, _ := strconv.Atoi(choice)
-	if n < 1 || n > len(r.sets) {
-		return reading{}, fmt.Errorf("%s: there is no set %s: the file holds %s of limits, numbered from 1",
-			words.Printable(arg), choice, words.Count(int64(len(r.sets)), "set"))
+	if n < 1 || n > len(r.Sets) {
+		return source.Result{}, fmt.Errorf("%s: there is no set %s: the file holds %s of limits, numbered from 1",
+			words.Printable(arg), choice, words.Count(int64(len(r.Sets)), "set"))
 	}
-	r.sets = r.sets[n-1 : n]
+	r.Sets = r.Sets[n-1 : n]
 	return r, nil
 }
 
-// splitArgument lets a file whose real name has a comma or a # win.
-func splitArgument(arg, dir string) (files []string, choice string) {
-	locate := func(name string) string {
-		if dir == "" || name == Stdin || filepath.IsAbs(name) {
-			return name
-		}
-		return filepath.Join(dir, name)
+// splitArgument returns the names in an argument, and the number after its #.
+// A file whose real name has a comma or a # is taken whole.
+func splitArgument(arg, dir string) (names []string, choice string) {
+	if i := strings.LastIndexByte(arg, '#'); i >= 0 && isDigits(arg[i+1:]) && !source.Exists(pathIn(dir, arg)) {
+		arg, choice = arg[:i], arg[i+1:]
 	}
-	if before, digits, ok := cutLast(arg, "#"); ok && digits != "" && strings.Trim(digits, "0123456789") == "" && !exists(locate(arg)) {
-		arg, choice = before, digits
-	}
-	if !strings.Contains(arg, ",") || exists(locate(arg)) {
-		return []string{locate(arg)}, choice
+	if !strings.Contains(arg, ",") || source.Exists(pathIn(dir, arg)) {
+		return []string{arg}, choice
 	}
 	for name := range strings.SplitSeq(arg, ",") {
-		if name = strings.TrimSpace(name); name != "" && !slices.Contains(files, locate(name)) {
-			files = append(files, locate(name))
+		name = strings.TrimSpace(name)
+		sameFile := func(earlier string) bool { return pathIn(dir, earlier) == pathIn(dir, name) }
+		if name != "" && !slices.ContainsFunc(names, sameFile) {
+			names = append(names, name)
 		}
 	}
-	if files == nil {
-		files = []string{locate(arg)}
+	if names == nil {
+		names = []string{arg}
 	}
-	return files, choice
+	return names, choice
 }
 
-func cutLast(s, separator string) (before, after string, found bool) {
-	if i := strings.LastIndex(s, separator); i >= 0 {
-		return s[:i], s[i+len(separator):], true
-	}
-	return s, "", false
-}
+func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
-func (r reading) diagnostics() diag.List {
-	all := slices.Clone(r.sets[0].general)
-	for _, set := range r.sets {
-		all = append(all, set.diagnostics...)
+func pathIn(dir, name string) string {
+	if dir == "" || name == Stdin || filepath.IsAbs(name) {
+		return name
 	}
-	return tidy(all, r.files)
+	return filepath.Join(dir, name)
 }

@@ -1,7 +1,4 @@
-// Package config finds limits in users' files, diagnoses them, and writes them back out.
-//
-// Whether kube-apiserver accepts a document is decided by Kubernetes' own
-// decoders. A second, position-aware parse finds the documents and locates the faults.
+// Package config loads the limits in a config argument, of whichever of the Kinds they are.
 package config
 
 import (
@@ -15,7 +12,7 @@ import (
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 // A Config is one set of limits that can be replayed.
@@ -27,54 +24,56 @@ type Config struct {
 	Warnings diag.List
 }
 
-// Load reads a value of --config: a file, "-" for stdin, or several files
-// joined by commas. "#2" at its end chooses the second of several sets of
-// limits. Paths start at dir. Faults in the files come back as limiter.Diagnostics.
-func Load(arg, dir string, stdin io.Reader) (*Config, error) {
-	r, err := read(arg, dir, stdin)
+// Load reads a value of --config: a file, "-" for stdin, one of the Builtins, or several of these joined by commas.
+// "#2" at its end chooses the second of several sets of limits. Paths start at dir. The options are those of
+// Options that the user gave. Errors in the files come back as a diag.List.
+func Load(arg, dir string, stdin io.Reader, options ...source.Option) (*Config, error) {
+	r, err := read(arg, dir, stdin, options)
 	if err != nil {
 		return nil, err
 	}
-	return r.config(arg, chooseByFlag(arg))
+	return onlySet(r, arg, chooseByFlag(arg))
 }
 
-// LoadForPlan is Load for a file that limits are about to be added to. An
-// AdmissionConfiguration whose only fault is that it has no EventRateLimit
-// entry gives a Config whose Policy is nil.
-func LoadForPlan(arg, dir string, stdin io.Reader) (*Config, error) {
-	r, err := read(arg, dir, stdin)
+// LoadForPlan is Load for a file that limits are about to be added to.
+// If its only error is that it has no limits yet, it gives a Config whose Policy is nil.
+func LoadForPlan(arg, dir string, stdin io.Reader, options ...source.Option) (*Config, error) {
+	r, err := read(arg, dir, stdin, options)
 	if err != nil {
 		return nil, err
 	}
-	if set := r.sets[0]; len(r.sets) == 1 && set.forOtherPlugins {
-		set.diagnostics = slices.DeleteFunc(set.diagnostics, func(d diag.Diagnostic) bool {
-			return d.Rule == rulePluginAbsent
+	if set := r.Sets[0]; len(r.Sets) == 1 && set.MissingLimitsRule != "" {
+		set.Diagnostics = slices.DeleteFunc(set.Diagnostics, func(d diag.Diagnostic) bool {
+			return d.Rule == set.MissingLimitsRule
 		})
 	}
-	return r.config(arg, chooseByFlag(arg))
+	return onlySet(r, arg, chooseByFlag(arg))
 }
 
 func chooseByFlag(arg string) func(n int) string {
 	return func(n int) string { return fmt.Sprintf("--config '%s#%d'", arg, n) }
 }
 
-// Inline reads a config that is written out in a scenario. As no server reads
-// that, its limits need no header.
-func Inline(file string, node *yaml.Node) (*Config, error) {
-	if is(node, yaml.DocumentNode) {
+// Inline reads a config that is written out in a scenario.
+func Inline(file string, node *yaml.Node, options ...source.Option) (*Config, error) {
+	if yamlnode.Is(node, yaml.DocumentNode) {
 		node = node.Content[0]
 	}
-	if err := CheckExpansion(file, node); err != nil {
+	if err := yamlnode.CheckExpansion(file, node); err != nil {
 		return nil, err
 	}
 	node = yamlnode.Unalias(node)
-	if findAnyCase(node, "limits").key != nil && findAnyCase(node, headerKeys...).key == nil {
-		node = withHeader(node, node.Content...)
+	for _, k := range Kinds {
+		if k.Reader.CompleteInline != nil {
+			node = k.Reader.CompleteInline(node)
+		}
 	}
-	s := newSearch(partOf(file, node))
-	r := reading{sets: s.run()}
-	r.files, r.contents = s.files, s.contents
-	c, err := r.config(file, func(n int) string { return fmt.Sprintf("keep only set %d", n) })
+	given := []*source.Text{source.TextOf(file, node)}
+	r, err := source.Find(source.Request{Readers: readers(), Given: given, Options: options})
+	if err != nil {
+		return nil, err
+	}
+	c, err := onlySet(r, file, func(n int) string { return fmt.Sprintf("keep only set %d", n) })
 	if err == nil {
 		c.Files = c.Files[1:] // the scenario is the caller's to account for
 		delete(c.Contents, file)
@@ -82,33 +81,35 @@ func Inline(file string, node *yaml.Node) (*Config, error) {
 	return c, err
 }
 
-// config returns the one set that was found. It never guesses among several.
-func (r reading) config(name string, howToChoose func(n int) string) (*Config, error) {
-	diagnostics := r.diagnostics()
-	if len(r.sets) > 1 && slices.ContainsFunc(r.sets, func(s *Set) bool { return s.Policy != nil }) {
+// onlySet returns the one set that was found. It never guesses among several.
+func onlySet(r source.Result, name string, howToChoose func(n int) string) (*Config, error) {
+	diagnostics := diagnosticsOf(r)
+	if len(r.Sets) > 1 && slices.ContainsFunc(r.Sets, func(s *source.Set) bool { return s.Policy != nil }) {
 		const listed = 10
 		choices := []string{"choose one:"}
-		for i, set := range r.sets[:min(len(r.sets), listed)] {
-			choices = append(choices, fmt.Sprintf("%s  (line %d: %s)", howToChoose(i+1), set.Line, set.brief()))
+		for i, set := range r.Sets[:min(len(r.Sets), listed)] {
+			choices = append(choices, fmt.Sprintf("%s  (line %d: %s)", howToChoose(i+1), set.Line, describe(set)))
 		}
 		diagnostics = append(diagnostics, diag.Diagnostic{
-			File: r.sets[1].File, Severity: diag.Error, Line: r.sets[1].Line, Column: 1, Rule: ruleSeveralSets,
-			Message: fmt.Sprintf("there are %d different sets of limits, and only one can be replayed", len(r.sets)),
+			File: r.Sets[1].File, Severity: diag.Error, Line: r.Sets[1].Line, Column: 1, Rule: ruleSeveralSets,
+			Message: fmt.Sprintf("there are %d different sets of limits, and only one can be replayed", len(r.Sets)),
 			Fix:     strings.Join(choices, "\n"),
 		})
 	}
 	if diagnostics.Has(diag.Error) {
 		return nil, diagnostics
 	}
-	return &Config{Name: name, Files: r.files, Contents: r.contents, Policy: r.sets[0].Policy, Warnings: diagnostics}, nil
+	return &Config{Name: name, Files: r.Files, Contents: r.Contents, Policy: r.Sets[0].Policy, Warnings: diagnostics}, nil
 }
 
-func (s *Set) brief() string {
-	switch policy := s.Policy.(type) {
-	case nil:
+// describe tells a set from others in a few words.
+func describe(set *source.Set) string {
+	if set.Policy == nil {
 		return "has errors"
-	case eventlimit.Policy:
-		return spell(policy)
 	}
-	return "Kuadrant's policies"
+	reader := readerOf(set.Policy)
+	if reader.FormatLimits == nil {
+		return reader.Contents
+	}
+	return reader.FormatLimits(set.Policy)
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 const shopPolicy = `apiVersion: kuadrant.io/v1
@@ -22,7 +21,12 @@ spec:
     all: {rates: [{limit: 5, window: 10s}]}
 `
 
-func bare(limit string) string { return pluginFormat.headerLines() + "\nlimits: [" + limit + "]\n" }
+const (
+	admissionHeader     = "apiVersion: apiserver.config.k8s.io/v1\nkind: AdmissionConfiguration"
+	configurationHeader = "apiVersion: eventratelimit.admission.k8s.io/v1alpha1\nkind: Configuration"
+)
+
+func bare(limit string) string { return configurationHeader + "\nlimits: [" + limit + "]\n" }
 
 // outcome is a config's limits, or else its error.
 func outcome(c *Config, err error) string {
@@ -40,10 +44,10 @@ func TestLoadArguments(t *testing.T) {
 		"user.yaml": user, "server.yaml": server, "odd,name.yaml": server, "odd#2": user, "sub/node.yaml": user,
 		"two.yaml":    user + "---\n" + server,
 		"half.yaml":   "a: [{type: User, qps: 1, burst: 0}]\nb: [{type: User, qps: 1, burst: 5}]\n",
-		"outer.yaml":  admissionFormat.headerLines() + "\nplugins: [{name: EventRateLimit, path: /no/such/node.yaml}]\n",
+		"outer.yaml":  admissionHeader + "\nplugins: [{name: EventRateLimit, path: /no/such/node.yaml}]\n",
 		"shop.yaml":   shopPolicy,
 		"search.yaml": strings.NewReplacer("shop", "search", "all", "each").Replace(shopPolicy),
-		"huge.yaml":   user + strings.Repeat("#", maxSize),
+		"huge.yaml":   user + strings.Repeat("#", yamlnode.MaxSize),
 	} {
 		writeFile(t, dir, name, content)
 	}
@@ -74,7 +78,7 @@ func TestLoadArguments(t *testing.T) {
 func TestLoadListsEveryFileAndWarning(t *testing.T) {
 	dir := t.TempDir()
 	inner := writeFile(t, dir, "inner.yaml", bare("{type: User, qps: 1, burst: 2, cachesize: 3}"))
-	outer := writeFile(t, dir, "outer.yaml", admissionFormat.headerLines()+"\nplugins: [{name: EventRateLimit, path: inner.yaml}]\n")
+	outer := writeFile(t, dir, "outer.yaml", admissionHeader+"\nplugins: [{name: EventRateLimit, path: inner.yaml}]\n")
 	c, err := Load("outer.yaml", dir, nil)
 	must(t, err)
 	if c.Name != "outer.yaml" || !slices.Equal(c.Files, []string{outer, inner}) || len(c.Warnings) != 1 || c.Warnings[0].File != inner {
@@ -85,7 +89,7 @@ func TestLoadListsEveryFileAndWarning(t *testing.T) {
 func TestContentsAreTheBytesRead(t *testing.T) {
 	dir, limits := t.TempDir(), "\ufeff"+bare("{type: User, qps: 1, burst: 2}")
 	inner := writeFile(t, dir, "inner.yaml", limits)
-	outer := admissionFormat.headerLines() + "\r\nplugins: [{name: EventRateLimit, path: " + inner + "}]\r\n"
+	outer := admissionHeader + "\r\nplugins: [{name: EventRateLimit, path: " + inner + "}]\r\n"
 	c, err := Load(Stdin, "", strings.NewReader(outer))
 	must(t, err)
 	if len(c.Contents) != 2 || string(c.Contents[Stdin]) != outer || string(c.Contents[inner]) != limits {
@@ -104,7 +108,7 @@ func TestLoadForPlanTakesAFileForOtherPlugins(t *testing.T) {
 		"[{name: Throttle, " + limits + "}]":       "no entry named",
 		"[{name: EventRateLimit, " + limits + "}]": "limits Server:1/2.",
 	} {
-		file := admissionFormat.headerLines() + "\nplugins: " + plugins
+		file := admissionHeader + "\nplugins: " + plugins
 		got := "no policy"
 		if c, err := LoadForPlan(Stdin, "", strings.NewReader(file)); err != nil || c.Policy != nil {
 			got = outcome(c, err)
@@ -133,16 +137,6 @@ func TestInline(t *testing.T) {
 		must(t, yaml.Unmarshal([]byte("kind: Scenario\nconfig:"+value), &scenario))
 		if got := outcome(Inline("s.yaml", scenario.Content[0].Content[3])); !strings.Contains(got, want) {
 			t.Errorf("%s: got %s\nwant %s", value, got, want)
-		}
-	}
-}
-
-func TestExpansionCountsBytes(t *testing.T) {
-	for copies, fits := range map[int]bool{14: true, 16: false} {
-		var node yaml.Node
-		must(t, yaml.Unmarshal([]byte("- &a "+strings.Repeat("x", 1<<20)+strings.Repeat("\n- *a", copies)), &node))
-		if _, refused := errors.AsType[diag.List](CheckExpansion("a.yaml", &node)); refused == fits {
-			t.Errorf("%d copies of 1 MiB: refused is %t", copies, refused)
 		}
 	}
 }

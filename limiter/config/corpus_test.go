@@ -9,6 +9,10 @@ import (
 	"testing"
 
 	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer/finder"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer/launch"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 // corpusRows returns a table's folder and its rows, without the header.
@@ -67,12 +71,12 @@ func TestCorpusContainers(t *testing.T) {
 		}
 		got := terms(v.Limits())
 		switch strings.Join(rules, " ") {
-		case "", ruleRKECustom:
-		case ruleTemplate:
+		case "", finder.RuleRKECustom:
+		case source.RuleTemplate:
 			got = "template"
-		case ruleFlagsOnly, rulePluginAbsent:
+		case launch.RuleFlagsOnly, admission.RulePluginAbsent:
 			got = "none"
-		case ruleUnknownKey + " " + rulePathMissing:
+		case admission.RuleUnknownKey + " " + finder.RulePathMissing:
 			got, want = "invalid", want[:min(len(want), len("invalid"))]
 		default:
 			got = v.Diagnostics.Error()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	forms "github.com/ratelab/ratelab/limiter/eventlimit/installer"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer/finder"
 )
 
 var planned = eventlimit.Policy{
@@ -22,7 +23,7 @@ func emitFile(t *testing.T, dir string, form forms.Form) string {
 
 func TestEmittedFormsReadBack(t *testing.T) {
 	for _, form := range forms.Forms {
-		v, err := Lint(emitFile(t, t.TempDir(), forms.Form(form)), nil, []string{ruleRKECustom})
+		v, err := Lint(emitFile(t, t.TempDir(), forms.Form(form)), nil, []string{finder.RuleRKECustom})
 		must(t, err)
 		if got, want := terms(v.Limits()), terms(planned.Settings()); got != want || len(v.Diagnostics) > 0 {
 			t.Errorf("%s: got %s, want %s\n%s", form, got, want, v.Diagnostics)

@@ -6,13 +6,51 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer/finder"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
+// A Kind is a type of limiter, with the reader of its configs.
+type Kind struct {
+	*limiter.Kind
+	Reader *source.Reader
+}
+
 // Kinds lists every kind of limiter. Nothing else in ratelab names them all.
-var Kinds = []*limiter.Kind{
-	eventlimit.Kind,
-	kuadrant.Kind,
+var Kinds = []Kind{
+	{eventlimit.Kind, finder.Reader},
+	{kuadrant.Kind, kuadrant.Reader},
+}
+
+func readers() []*source.Reader {
+	all := make([]*source.Reader, len(Kinds))
+	for i, k := range Kinds {
+		all[i] = k.Reader
+	}
+	return all
+}
+
+// readerOf returns the reader that a policy came from.
+func readerOf(policy limiter.Policy) *source.Reader {
+	i := slices.IndexFunc(Kinds, func(k Kind) bool { return k.Name == policy.Kind().Name })
+	return Kinds[i].Reader
+}
+
+// Builtins lists the names that --config takes in place of a file.
+func Builtins() (names []string) {
+	for _, k := range Kinds {
+		names = append(names, k.Reader.Builtins...)
+	}
+	return names
+}
+
+// Options lists the command-line flags that the kinds take when they read a config, without values.
+func Options() (options []source.Option) {
+	for _, k := range Kinds {
+		options = append(options, k.Reader.Options...)
+	}
+	return options
 }
 
 // AnyKind stands in for a limiter when traffic is described with no limits given.
@@ -29,7 +67,7 @@ func AnyKind() *limiter.Kind {
 }
 
 func viewsRead(attribute string) bool {
-	return slices.ContainsFunc(Kinds, func(k *limiter.Kind) bool { return k.ViewsRead != nil && k.ViewsRead(attribute) })
+	return slices.ContainsFunc(Kinds, func(k Kind) bool { return k.ViewsRead != nil && k.ViewsRead(attribute) })
 }
 
 func allViews(senders *limiter.Senders) (views []limiter.Limit) {

@@ -8,12 +8,13 @@ import (
 
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 // A Verdict is what lint has to say of one argument.
 type Verdict struct {
 	File        string
-	Sets        []*Set
+	Sets        []*source.Set
 	Diagnostics diag.List
 }
 
@@ -36,14 +37,27 @@ func (v Verdict) Limits() []limiter.Setting {
 // Lint checks every set of limits in an argument, which is as for Load, and
 // leaves out the warnings of the ignored rules. Its error is for an argument
 // that cannot be opened.
-func Lint(arg string, stdin io.Reader, ignore []string) (Verdict, error) {
-	r, err := read(arg, "", stdin)
+func Lint(arg string, stdin io.Reader, ignore []string, options ...source.Option) (Verdict, error) {
+	r, err := read(arg, "", stdin, options)
 	if err != nil {
 		return Verdict{}, err
 	}
-	return Verdict{arg, r.sets, slices.DeleteFunc(r.diagnostics(), func(d diag.Diagnostic) bool {
+	return Verdict{arg, r.Sets, slices.DeleteFunc(diagnosticsOf(r), func(d diag.Diagnostic) bool {
 		return d.Severity == diag.Warning && slices.Contains(ignore, d.Rule)
 	})}, nil
+}
+
+// ruleSeveralSets is the one rule of this package's own. docs/lint.md explains it.
+const ruleSeveralSets = "several-sets"
+
+// Rules lists the name of every rule of every kind, in alphabetical order.
+func Rules() []string {
+	rules := append([]string{ruleSeveralSets}, source.Rules...)
+	for _, k := range Kinds {
+		rules = append(rules, k.Reader.Rules...)
+	}
+	slices.Sort(rules)
+	return slices.Compact(rules)
 }
 
 // CheckRule returns an error for a name that is no rule's.

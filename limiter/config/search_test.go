@@ -15,8 +15,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"k8s.io/apiserver/pkg/apis/apiserver"
 
-	"github.com/ratelab/ratelab/limiter/config/v1alpha1"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 func lintText(t testing.TB, data []byte) Verdict {
@@ -73,11 +74,6 @@ func TestEndOfALargeManifest(t *testing.T) {
 			t.Errorf("got %swant %s", got, want)
 		}
 	}
-	large := &text{data: []byte(manifest)}
-	must(t, large.parse(&expansion{}))
-	if len(large.documents) > documents/2 {
-		t.Errorf("%d documents are held at once", len(large.documents))
-	}
 }
 
 func TestGzipBombIsRefused(t *testing.T) {
@@ -95,11 +91,11 @@ func TestGzipBombIsRefused(t *testing.T) {
 // serverLimits is the server's own steps and nothing else, for an inline
 // configuration. It returns nil where the server would not start.
 func serverLimits(outer *apiserver.AdmissionConfiguration) (limits eventlimit.Policy, inline bool) {
-	i := slices.IndexFunc(outer.Plugins, func(p apiserver.AdmissionPluginConfiguration) bool { return p.Name == pluginName })
+	i := slices.IndexFunc(outer.Plugins, func(p apiserver.AdmissionPluginConfiguration) bool { return p.Name == admission.PluginName })
 	if i < 0 || outer.Plugins[i].Configuration == nil {
 		return nil, i < 0
 	}
-	inner, err := decode[*v1alpha1.Configuration](pluginFormat, outer.Plugins[i].Configuration.Raw)
+	inner, err := admission.DecodeConfiguration(outer.Plugins[i].Configuration.Raw)
 	if err != nil {
 		return nil, true
 	}
@@ -125,10 +121,10 @@ func checkAnyInput(t *testing.T, data []byte) {
 		}
 	}
 	limits := terms(v.Limits())
-	if strings.Contains(transcript(v), ruleTooLarge) {
+	if strings.Contains(transcript(v), source.RuleTooLarge) {
 		return
 	}
-	if outer, err := decode[*apiserver.AdmissionConfiguration](admissionFormat, data); err == nil {
+	if outer, err := admission.DecodeAdmission(data); err == nil {
 		if want, inline := serverLimits(outer); inline && (limits != terms(want.Settings()) || v.Valid() != (want != nil)) {
 			t.Fatalf("got %q, but the server has %v\n%s\nfor\n%s", limits, want, v.Diagnostics, data)
 		}

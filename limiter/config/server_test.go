@@ -71,7 +71,7 @@ func TestRealServerOnEmittedFiles(t *testing.T) {
 	})
 	t.Run("plugin", func(t *testing.T) {
 		dir := t.TempDir()
-		outer := admissionFormat.headerLines() + "\nplugins: [{name: EventRateLimit, path: " + filepath.Base(emitFile(t, dir, "plugin")) + "}]\n"
+		outer := admissionHeader + "\nplugins: [{name: EventRateLimit, path: " + filepath.Base(emitFile(t, dir, "plugin")) + "}]\n"
 		if v := agreeWithServer(t, writeFile(t, dir, "outer.yaml", outer)); !v.Valid() {
 			t.Error(v.Diagnostics)
 		}
@@ -82,8 +82,8 @@ func TestRealServerOnFlags(t *testing.T) {
 	dir := t.TempDir()
 	limits := writeFile(t, dir, "limits.yaml", bare("{type: Server, qps: 1, burst: 2}"))
 	entry := "\nplugins: [{name: EventRateLimit, path: limits.yaml}]\n"
-	admission := writeFile(t, dir, "admission.yaml", admissionFormat.headerLines()+entry)
-	others := writeFile(t, dir, "others.yaml", admissionFormat.headerLines()+"\nplugins: []\n")
+	admission := writeFile(t, dir, "admission.yaml", admissionHeader+entry)
+	others := writeFile(t, dir, "others.yaml", admissionHeader+"\nplugins: []\n")
 	for name, extra := range map[string]string{
 		"bare Configuration":     "--admission-control-config-file=" + limits,
 		"file for other plugins": "--admission-control-config-file=" + others,

@@ -1,4 +1,4 @@
-package config
+package eventlimit
 
 import (
 	"errors"
@@ -10,12 +10,11 @@ import (
 
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/words"
-	"github.com/ratelab/ratelab/limiter/eventlimit"
 )
 
 // ParseLimits reads the values of --limit, such as "Namespace=50/100/2000".
-func ParseLimits(flags []string) ([]eventlimit.Limit, error) {
-	var limits []eventlimit.Limit
+func ParseLimits(flags []string) (Policy, error) {
+	var limits Policy
 	for _, flag := range flags {
 		l, err := parseLimit(flag)
 		if err == nil && slices.ContainsFunc(limits, ofType(l.Type)) {
@@ -29,82 +28,70 @@ func ParseLimits(flags []string) ([]eventlimit.Limit, error) {
 	return limits, nil
 }
 
-func parseLimit(flag string) (eventlimit.Limit, error) {
+func parseLimit(flag string) (Limit, error) {
 	name, terms, _ := strings.Cut(flag, "=")
 	name = strings.TrimSpace(name)
 	parts := strings.Split(terms, "/")
 	if len(parts) < 2 || len(parts) > 3 {
-		return eventlimit.Limit{}, errors.New("write TYPE=QPS/BURST or TYPE=QPS/BURST/CACHESIZE, such as Namespace=50/100")
+		return Limit{}, errors.New("write TYPE=QPS/BURST or TYPE=QPS/BURST/CACHESIZE, such as Namespace=50/100")
 	}
-	nearest, likely := diag.Nearest(name, typeNames())
-	l := eventlimit.Limit{Type: eventlimit.Type(nearest)}
+	nearest, likely := diag.Nearest(name, TypeNames())
+	l := Limit{Type: Type(nearest)}
 	if !strings.EqualFold(name, nearest) {
 		hint := ""
 		if likely {
 			hint = "; did you mean " + nearest + "?"
 		}
-		return l, fmt.Errorf("the type must be one of %s%s", strings.Join(typeNames(), ", "), hint)
+		return l, fmt.Errorf("the type must be one of %s%s", strings.Join(TypeNames(), ", "), hint)
 	}
 	for i, field := range []*int32{&l.QPS, &l.Burst, &l.CacheSize}[:len(parts)] {
 		n, err := strconv.ParseInt(strings.TrimSpace(parts[i]), 10, 32)
 		if err != nil {
-			return l, fmt.Errorf("%s must be a whole number of at most %d, not %q", numberKeys[i], math.MaxInt32, parts[i])
+			return l, fmt.Errorf("%s must be a whole number of at most %d, not %q",
+				[]string{"qps", "burst", "cacheSize"}[i], math.MaxInt32, parts[i])
 		}
 		*field = int32(n)
 	}
-	if l.Type == eventlimit.Server && l.CacheSize != 0 {
+	if l.Type == Server && l.CacheSize != 0 {
 		return l, errors.New("a Server limit has one bucket and no cache; write Server=QPS/BURST")
 	}
 	return l, l.Validate()
 }
 
-// Override returns a config in which each limit replaces all of its type, or
-// is added. On a nil Config, it makes one that is named by its limits.
-func (c *Config) Override(limits []eventlimit.Limit) (*Config, error) {
-	if len(limits) == 0 {
-		return c, nil
-	}
-	if c == nil {
-		return &Config{Name: spell(limits), Policy: eventlimit.Policy(slices.Clone(limits))}, nil
-	}
-	old, ok := c.Policy.(eventlimit.Policy)
-	if !ok {
-		return nil, fmt.Errorf("--limit sets EventRateLimit limits, but %s holds Kuadrant policies; edit the policy, or use sweep --vary NAME.limit",
-			words.Printable(c.Name))
-	}
-	var policy eventlimit.Policy
-	for _, l := range slices.Concat(old, limits) {
+// Override returns a policy in which each of the limits replaces all of its type, or is added.
+func (p Policy) Override(limits Policy) Policy {
+	var changed Policy
+	for _, l := range slices.Concat(p, limits) {
 		if i := slices.IndexFunc(limits, ofType(l.Type)); i < 0 {
-			policy = append(policy, l)
-		} else if !slices.ContainsFunc(policy, ofType(l.Type)) {
-			policy = append(policy, limits[i])
+			changed = append(changed, l)
+		} else if !slices.ContainsFunc(changed, ofType(l.Type)) {
+			changed = append(changed, limits[i])
 		}
 	}
-	changed := *c
-	changed.Policy = policy
-	return &changed, nil
+	return changed
 }
 
-func ofType(t eventlimit.Type) func(eventlimit.Limit) bool {
-	return func(l eventlimit.Limit) bool { return l.Type == t }
+func ofType(t Type) func(Limit) bool {
+	return func(l Limit) bool { return l.Type == t }
 }
 
-func typeNames() []string {
-	names := make([]string, len(eventlimit.Types))
-	for i, t := range eventlimit.Types {
+// TypeNames lists Types as strings.
+func TypeNames() []string {
+	names := make([]string, len(Types))
+	for i, t := range Types {
 		names[i] = string(t)
 	}
 	return names
 }
 
-// spell writes limits as --limit takes them.
-func spell(limits []eventlimit.Limit) string {
-	words := make([]string, len(limits))
+// FormatLimits writes limits as --limit takes them.
+func FormatLimits(limits Policy) string {
+	values := make([]string, len(limits))
 	for i, l := range limits {
-		words[i] = fmt.Sprintf("%s=%d/%d", l.Type, l.QPS, l.Burst)
-		if l.Type != eventlimit.Server && l.CacheSize != 0 {
-			words[i] += fmt.Sprintf("/%d", l.CacheSize)
+		values[i] = fmt.Sprintf("%s=%d/%d", l.Type, l.QPS, l.Burst)
+		if l.Type != Server && l.CacheSize != 0 {
+			values[i] += fmt.Sprintf("/%d", l.CacheSize)
 		}
 	}
-	return strings.Join(words, " ")
+	return strings.Join(values, " ")
 }

@@ -1,106 +1,105 @@
-package config
+package source
 
 import (
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/diag"
-	"github.com/ratelab/ratelab/internal/yamlnode"
-	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/internal/lazyregexp"
 )
 
-// absent notes why a place that could hold limits has none.
-func (s *search) absent(file string, at *yaml.Node, f fault) {
-	s.absences = append(s.absences, f.at(file, at, diag.Error))
+// NoteAbsence notes why a part that could hold limits has none. It is reported only if no limits are found at all.
+func (s *Search) NoteAbsence(file string, at *yaml.Node, p Problem) {
+	s.absences = append(s.absences, p.At(file, at, diag.Error))
 }
 
-// conclude says what only the whole of the files can show.
-func (s *search) conclude() {
-	if len(s.entryless) > 0 && !s.wired {
-		s.unwired(s.entryless[0])
-	}
-	if len(s.policies) > 0 {
-		c := s.newSet(s.policies[0].File, s.policies[0].Node)
-		policies, diagnostics := kuadrant.Read(s.policies)
-		if c.set.diagnostics = diagnostics; !c.set.failed() {
-			c.set.Policy = policies
+// conclude has the readers read their documents, and says what only the whole of the files can show.
+func (s *Search) conclude() error {
+	for _, reader := range s.request.Readers {
+		if err := s.read(reader); err != nil {
+			return err
 		}
 	}
-	if !slices.ContainsFunc(s.sets, func(set *Set) bool { return set.Policy != nil || set.failed() }) {
-		s.nothingFound()
+	for _, unread := range s.unreadTexts {
+		if !unread.text.Claimed {
+			s.skipped = append(s.skipped, unread.warning)
+		}
 	}
-	// ytt's templates parse, since they keep their code in comments.
-	for _, t := range s.given {
-		failed := func(set *Set) bool { return set.File == t.file && set.failed() }
-		if !slices.ContainsFunc(s.sets, failed) {
+	if !slices.ContainsFunc(s.Sets, func(set *Set) bool { return set.Policy != nil || set.Failed() }) {
+		s.failNoLimits()
+	}
+	// ytt's templates parse, since they keep their code in comments. Errors in one only mean that it is unrendered.
+	for _, t := range s.Given() {
+		failed := func(set *Set) bool { return set.File == t.File && set.Failed() }
+		if !slices.ContainsFunc(s.Sets, failed) {
 			continue
 		}
-		if at := t.search(yttDirective); at != nil {
-			s.sets = slices.DeleteFunc(s.sets, failed)
-			s.newSet(t.file, at).fail(at, unrendered)
+		if at := t.Find(yttDirective); at != nil {
+			s.Sets = slices.DeleteFunc(s.Sets, failed)
+			s.NewSet(t.File, at).Fail(at, Unrendered)
 		}
 	}
+	return nil
 }
 
-// unwired deals with an AdmissionConfiguration that leads to none of the limits beside it.
-func (s *search) unwired(t *text) {
-	i := slices.IndexFunc(s.sets, func(set *Set) bool { return set.Policy != nil })
-	switch {
-	case i < 0 && len(s.policies) == 0:
-		s.admission(s.readBy(s.newSet(t.file, t.root()), t), t)
-	case i >= 0 && s.flags.enable():
-		s.readBy(checker{set: s.sets[i], file: t.file}, t).pluginAbsent(t.root(), nil)
-	case i >= 0:
-		checker{set: s.sets[i], file: t.file}.warn(t.root(), fault{rule: ruleNotEnabled,
-			message: "this AdmissionConfiguration has no " + pluginName + " entry, so the limits beside it are never read",
-			fix:     "add an entry with name: " + pluginName + " and the path of the limits"})
-	}
-}
-
-var (
-	noBreakSpace    = pattern(`(?m)(?:^ *|:)(\x{A0})`)
-	templatedLimits = pattern(`(?im)^[^#\n]*event.?rate.?limit.*?(\{\{|\{%|\$\{)`)
-)
-
-func (s *search) nothingFound() {
-	t := s.given[0]
-	c := s.newSet(t.file, t.root())
-	f := fault{rule: ruleNoLimits, message: "the file holds no " + pluginName + " limits and no Kuadrant policy",
-		fix: "give an AdmissionConfiguration, the plugin's Configuration, an installer's file that has limits, or a RateLimitPolicy"}
-	if t.language == inMarkdown {
-		f.message = "no limits were found in the page, of which only the fenced blocks are read"
-	}
-	var flag *serverFlag
-	var onlyFlags fault
-	for _, l := range s.launches {
-		if flag == nil {
-			flag, onlyFlags = flagsOnly(l)
+func (s *Search) read(reader *Reader) error {
+	in := Input{Documents: s.documents[reader], search: s}
+	for _, name := range s.request.Builtins {
+		if slices.Contains(reader.Builtins, name) {
+			in.Builtins = append(in.Builtins, name)
 		}
 	}
-	switch noBreak, template := t.search(noBreakSpace), t.search(templatedLimits); {
+	if in.Documents == nil && in.Builtins == nil {
+		return nil
+	}
+	sets, err := reader.Read(in)
+	s.Sets = append(s.Sets, sets...)
+	return err
+}
+
+var noBreakSpace = lazyregexp.New(`(?m)(?:^ *|:)(\x{A0})`)
+
+// failNoLimits gives the likeliest reason why the files hold no limits.
+func (s *Search) failNoLimits() {
+	t := s.Given()[0]
+	c := s.NewSet(t.File, t.Root())
+	p := s.NoLimits()
+	switch noBreak := t.Find(noBreakSpace); {
 	case noBreak != nil:
-		f.fix = "use plain spaces: this line has no-break spaces, as text copied from a web page often does"
-		c.fail(noBreak, f)
+		p.Fix = "use plain spaces: this line has no-break spaces, as text copied from a web page often does"
+		c.Fail(noBreak, p)
 	case len(s.absences) > 0:
-		for _, empty := range s.sets {
-			s.absences = append(s.absences, empty.diagnostics...) // a misspelt key may be the reason
+		for _, empty := range s.Sets {
+			s.absences = append(s.absences, empty.Diagnostics...) // a misspelt key may be the reason
 		}
-		c.set.diagnostics = s.absences
-	case len(s.passedOver) > 0:
-		for _, d := range s.passedOver {
+		c.Set.Diagnostics = s.absences
+	case len(s.skipped) > 0:
+		for _, d := range s.skipped {
 			d.Severity = diag.Error
-			c.set.diagnostics = append(c.set.diagnostics, d)
+			c.Set.Diagnostics = append(c.Set.Diagnostics, d)
 		}
-	case template != nil && t.language == inYAML:
-		c.fail(template, unrendered)
-	case flag != nil:
-		c.in(flag.file).fail(flag.at, onlyFlags)
-	case t.language == inYAML &&
-		!slices.ContainsFunc(t.documents, func(n *yaml.Node) bool { return !yamlnode.IsNull(n) }):
-		f.message, f.server = "the file is empty, and an API server that is given it will not start", noKindWords
-		c.fail(t.at(1, 1), f)
+	case slices.ContainsFunc(s.visitors, func(v Visitor) bool { return v.ExplainNoLimits(c) }):
 	default:
-		c.fail(t.root(), f)
+		c.Fail(t.Root(), p)
 	}
+}
+
+// NoLimits describes files that hold no limits, for no reason in particular.
+func (s *Search) NoLimits() Problem {
+	var contents, examples []string
+	for _, reader := range s.request.Readers {
+		contents = append(contents, "no "+reader.Contents)
+		examples = append(examples, reader.Examples...)
+	}
+	p := Problem{
+		Rule:    RuleNoLimits,
+		Message: "the file holds " + english.WordSeries(contents, "and"),
+		Fix:     "give " + english.OxfordWordSeries(examples, "or"),
+	}
+	if s.Given()[0].Language == Markdown {
+		p.Message = "no limits were found in the page, of which only the fenced blocks are read"
+	}
+	return p
 }

@@ -1,4 +1,4 @@
-package config
+package source
 
 import (
 	"errors"
@@ -8,35 +8,39 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/container"
 	"github.com/ratelab/ratelab/internal/diag"
-	"github.com/ratelab/ratelab/limiter/config/container"
+	"github.com/ratelab/ratelab/internal/lazyregexp"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // The functions here search the texts that are not YAML.
 
-// A language is what a text turned out to be written in.
-type language int
+// A Language is what a text turned out to be written in.
+type Language int
 
+// The languages.
 const (
-	inYAML language = iota
-	inTerraform
-	inShell
-	inMarkdown
+	YAML Language = iota
+	Terraform
+	Shell
+	Markdown
 )
 
-// container searches a text if it is Terraform, shell or Markdown with fenced blocks, and reports whether it is.
-func (s *search) container(t *text, content string) bool {
+// searchContainer searches a text if it is Terraform, shell or Markdown with fenced blocks, and reports whether it is.
+func (s *Search) searchContainer(t *Text, content string) bool {
 	root, err := container.Terraform(content)
 	if err == nil {
-		t.language = inTerraform
+		t.Language = Terraform
 		t.relocate(root)
-		s.walk(t, root, nil, "")
+		s.walk(&Location{Text: t, Node: root})
 		return true
 	}
 	if errors.Is(err, container.ErrOtherKind) {
 		var script container.Script
-		if script, err = container.Shell(content); script.Certain {
-			s.script(t, script)
+		script, err = container.Shell(content)
+		if script.Certain {
+			s.searchScript(t, script)
 			return true
 		}
 	}
@@ -45,55 +49,58 @@ func (s *search) container(t *text, content string) bool {
 		blocks, err = container.Markdown(content)
 	}
 	if err != nil && !errors.Is(err, container.ErrOtherKind) {
-		s.brokenContainer(t, err)
+		s.failContainer(t, err)
 		return true
 	}
-	s.page(t, blocks)
+	s.searchPage(t, blocks)
 	return blocks != nil
 }
 
-func (s *search) script(t *text, script container.Script) {
-	t.language = inShell
+func (s *Search) searchScript(t *Text, script container.Script) {
+	t.Language = Shell
 	for _, piece := range script.Texts {
-		inner := t.holding(piece)
-		inner.excerpt = inner.name == ""
-		s.apart(func() { s.nested(inner) })
+		inner := t.textOfPiece(piece)
+		inner.Excerpt = inner.Name == ""
+		s.searchNestedFile(inner)
 	}
 	for _, command := range script.Commands {
 		t.relocate(command)
-		s.walk(t, command, nil, "")
+		s.walk(&Location{Text: t, Node: command})
 	}
 }
 
-func (s *search) page(t *text, blocks []container.Text) {
+func (s *Search) searchPage(t *Text, blocks []container.Text) {
 	for _, block := range blocks {
-		t.language = inMarkdown
-		inner := t.holding(block)
-		inner.excerpt = true
-		s.apart(func() { s.nested(inner) })
+		t.Language = Markdown
+		inner := t.textOfPiece(block)
+		inner.Excerpt = true
+		s.searchNestedFile(inner)
 	}
 }
 
-// pageAfterAll searches a text that begins like YAML and goes on as Markdown, and reports whether it does.
-func (s *search) pageAfterAll(t *text, content string) bool {
+// searchAsPage searches a text that begins like YAML and goes on as Markdown, and reports whether it does.
+func (s *Search) searchAsPage(t *Text, content string) bool {
 	// An indented fence may be in a string of broken YAML, unless it comes after a page's front matter.
-	_, body, _ := cutLast(content, "\n---")
+	body := ""
+	if i := strings.LastIndex(content, "\n---"); i >= 0 {
+		body = content[i+len("\n---"):]
+	}
 	if !strings.Contains(content, "\n```") && !strings.Contains(content, "\n~~~") && container.LooksLikeYAML(body) ||
-		admissionFormat.accepts(t.data) || pluginFormat.accepts(t.data) {
+		s.anyDecodes(t) {
 		return false
 	}
 	blocks, _ := container.Markdown(content)
-	s.page(t, blocks)
+	s.searchPage(t, blocks)
 	return blocks != nil
 }
 
-// holding makes a text of a piece of this one.
-func (t *text) holding(piece container.Text) *text {
-	inner := &text{file: t.file, outer: t, name: piece.Name, data: []byte(piece.Data), changed: piece.Changed}
+// textOfPiece makes a text of a piece of this one.
+func (t *Text) textOfPiece(piece container.Text) *Text {
+	inner := &Text{File: t.File, Outer: t, Name: piece.Name, Data: []byte(piece.Data), Changed: piece.Changed}
 	if decoded := unpack(piece.Data); decoded != nil {
-		inner.data, piece.Verbatim = decoded, false
+		inner.Data, piece.Verbatim = decoded, false
 	}
-	at := t.at(piece.Line, piece.Column)
+	at := t.At(piece.Line, piece.Column)
 	inner.origin = origin{at.Line, at.Column, true}
 	if piece.Verbatim && !t.origin.pinned {
 		inner.origin = origin{line: at.Line - 1, column: at.Column - 1}
@@ -101,11 +108,11 @@ func (t *text) holding(piece container.Text) *text {
 	return inner
 }
 
-var commentedName = pattern(`\A#\s*(?:(?i:file|path):\s*)?(\S+\.(?:ya?ml|json))\s*(?:\n|\z)`)
+var commentedName = lazyregexp.New(`\A#\s*(?:(?i:file|path):\s*)?(\S+\.(?:ya?ml|json))\s*(?:\n|\z)`)
 
-// nameInComment returns the path in a comment above a document, which is how pages say where a block belongs.
-func nameInComment(document *yaml.Node) string {
-	if !is(document, yaml.MappingNode) || len(document.Content) == 0 {
+// NameInComment returns the path in a comment above a document, which is how pages say where a block belongs.
+func NameInComment(document *yaml.Node) string {
+	if !yamlnode.Is(document, yaml.MappingNode) || len(document.Content) == 0 {
 		return ""
 	}
 	if match := commentedName().FindStringSubmatch(document.Content[0].HeadComment); match != nil {
@@ -114,67 +121,78 @@ func nameInComment(document *yaml.Node) string {
 	return ""
 }
 
-func (s *search) brokenContainer(t *text, err error) {
-	at := t.at(1, 1)
-	f := fault{rule: ruleTooLarge, fix: "cut out the part that holds the limits",
-		message: "a script, a page or a Terraform file is read only up to 1 MiB, " +
-			"and this is larger or too deeply nested"}
+func (s *Search) failContainer(t *Text, err error) {
+	at := t.At(1, 1)
+	f := Problem{
+		Rule: RuleTooLarge,
+		Message: "a script, a page or a Terraform file is read only up to 1 MiB, " +
+			"and this is larger or too deeply nested",
+		Fix: "cut out the part that holds the limits",
+	}
 	if syntax, ok := errors.AsType[*container.SyntaxError](err); ok {
-		at = t.at(syntax.Line, syntax.Column)
-		f = fault{rule: ruleSyntax, message: syntax.Error(),
-			fix: "check the quotes, brackets and here-documents on this line and before it"}
-		if mark := t.search(templateLine); mark != nil && mark.Line == at.Line {
-			at, f = mark, unrendered
+		at = t.At(syntax.Line, syntax.Column)
+		f = Problem{
+			Rule:    RuleSyntax,
+			Message: syntax.Error(),
+			Fix:     "check the quotes, brackets and here-documents on this line and before it",
+		}
+		if mark := t.Find(templateLine); mark != nil && mark.Line == at.Line {
+			at, f = mark, Unrendered
 		}
 	}
-	s.unreadable(t, at, f)
+	s.reportUnread(t, at, f)
 }
 
 // isCode reports whether a document is prose or a program that happens to parse as YAML.
 func isCode(root *yaml.Node) bool {
-	if is(root, yaml.ScalarNode) {
-		return root.Style == 0 && scalar(root) != "" && unpack(root.Value) == nil
+	if yamlnode.Is(root, yaml.ScalarNode) {
+		return root.Style == 0 && yamlnode.Text(root) != "" && unpack(root.Value) == nil
 	}
-	entries := pairs(root)
-	return len(entries) > 0 && entries[0].key.Style == 0 && strings.ContainsAny(entries[0].key.Value, `="'(`)
+	entries := yamlnode.Entries(root)
+	return len(entries) > 0 && entries[0].Key.Style == 0 && strings.ContainsAny(entries[0].Key.Value, `="'(`)
 }
 
-// otherKind deals with a text that is in none of the languages that are read.
-func (s *search) otherKind(t *text, content string) {
-	if t.outer != nil {
+// searchOtherLanguage deals with a text that is in none of the languages that are read.
+func (s *Search) searchOtherLanguage(t *Text, content string) {
+	if t.Outer != nil {
 		// A systemd unit, or a session copied from a terminal, is near enough to shell to be read as that.
 		script, err := container.Shell(content)
 		writesFile := slices.ContainsFunc(script.Texts, func(piece container.Text) bool { return piece.Name != "" })
-		isUnit := (!t.excerpt || strings.Contains(content, "ExecStart=")) &&
-			strings.Contains(content, "apiserver") && !spellsLimits(content)
+		isUnit := (!t.Excerpt || strings.Contains(content, "ExecStart=")) &&
+			strings.Contains(content, "apiserver") && !s.hasLimitsWrittenOut(content)
 		if err == nil && (writesFile || isUnit) {
-			s.script(t, script)
+			s.searchScript(t, script)
 			return
 		}
-	} else if _, err := container.Markdown(content); err == nil && !spellsLimits(content) {
-		t.language = inMarkdown
+	} else if _, err := container.Markdown(content); err == nil && !s.hasLimitsWrittenOut(content) {
+		t.Language = Markdown
 		return
 	}
-	f := fault{rule: ruleNotRead, message: "this kind of file is not read",
-		fix: "put the limits in a YAML file; ratelab reads YAML, JSON, Markdown's fenced blocks, shell and Terraform"}
-	if t.outer != nil {
-		f.message = "this part seems to hold limits, but this kind of text is not read"
+	f := Problem{
+		Rule:    RuleNotRead,
+		Message: "this kind of file is not read",
+		Fix:     "put the limits in a YAML file; ratelab reads YAML, JSON, Markdown's fenced blocks, shell and Terraform",
+	}
+	if t.Outer != nil {
+		f.Message = "this part seems to hold limits, but this kind of text is not read"
 		if strings.HasPrefix(content, "${") {
-			f = unrendered
+			f = Unrendered
 		}
 	}
-	s.unreadable(t, t.at(1, 1), f)
+	s.reportUnread(t, t.At(1, 1), f)
 }
 
-// unreadable reports a text that cannot be searched: always if the user named it, and otherwise if it shows limits.
-func (s *search) unreadable(t *text, at *yaml.Node, f fault) {
-	if t.outer == nil {
-		s.found(&s.lastChecks, t, at, func(c checker) { c.fail(at, f) })
-	} else if spellsLimits(t.String()) {
-		s.lastChecks = append(s.lastChecks, func() {
-			if !t.claimed {
-				s.passedOver = append(s.passedOver, f.at(t.file, at, diag.Warning))
-			}
-		})
+// An unreadText is a file within a file that has limits written out, but cannot be searched.
+type unreadText struct {
+	text    *Text
+	warning diag.Diagnostic
+}
+
+// reportUnread reports a text that cannot be searched: always if the user named it, and otherwise if it shows limits.
+func (s *Search) reportUnread(t *Text, at *yaml.Node, p Problem) {
+	if t.Outer == nil {
+		s.postpone(t, at, func(c Checker) { c.Fail(at, p) })
+	} else if s.hasLimitsWrittenOut(t.String()) {
+		s.unreadTexts = append(s.unreadTexts, unreadText{t, p.At(t.File, at, diag.Warning)})
 	}
 }

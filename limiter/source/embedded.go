@@ -1,4 +1,4 @@
-package config
+package source
 
 import (
 	"bytes"
@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 const (
@@ -16,13 +18,13 @@ const (
 	shortestLimit = len("- {type: User,qps: 1}")
 )
 
-// inside returns the file that a string holds, decoded if it is base64.
-func (t *text) inside(n *yaml.Node, name string) *text {
-	inner := &text{file: t.file, outer: t, name: name, origin: origin{n.Line, n.Column, true}, data: unpack(n.Value)}
-	if inner.data != nil {
+// Inside returns the file that a string holds, decoded if it is base64.
+func (t *Text) Inside(n *yaml.Node, name string) *Text {
+	inner := &Text{File: t.File, Outer: t, Name: name, origin: origin{n.Line, n.Column, true}, Data: unpack(n.Value)}
+	if inner.Data != nil {
 		return inner
 	}
-	inner.data = []byte(n.Value)
+	inner.Data = []byte(n.Value)
 	if n.Style&yaml.LiteralStyle != 0 && !t.origin.pinned {
 		// The block starts on the next line, and has lost its indentation.
 		body := strings.TrimLeft(n.Value, "\n")
@@ -43,25 +45,25 @@ func unpack(value string) []byte {
 		return nil
 	}
 	if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		data, _ = io.ReadAll(io.LimitReader(unzipped, maxSize+1))
+		data, _ = io.ReadAll(io.LimitReader(unzipped, yamlnode.MaxSize+1))
 	}
 	return data
 }
 
-// fileName returns the path that a mapping gives to what is under one of its keys, or "".
-func fileName(holder *yaml.Node, key string) string {
-	if !oneOf(key, "content", "contents", "inline", "block", "content_base64") {
-		return key
+// fileName returns the path that the surroundings of a node give to it as a file, or "".
+func fileName(at *Location) string {
+	if !yamlnode.OneOf(at.Key, "content", "contents", "inline", "block", "content_base64") {
+		return at.Key
 	}
-	if name := scalar(get(holder, "path|dest|filename|destination")); name != "" {
+	if name := yamlnode.TextAt(at.ParentNode(), "path|dest|filename|destination"); name != "" {
 		return path.Clean(name)
 	}
 	return ""
 }
 
-func (t *text) depth() int {
-	if t.outer == nil {
+func (t *Text) depth() int {
+	if t.Outer == nil {
 		return 0
 	}
-	return 1 + t.outer.depth()
+	return 1 + t.Outer.depth()
 }

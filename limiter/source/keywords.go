@@ -1,4 +1,4 @@
-package config
+package source
 
 import (
 	"bytes"
@@ -6,33 +6,45 @@ import (
 	"strings"
 )
 
-// The words by which a text shows that it may hold limits, before or without being parsed.
+// The functions here judge by its words whether a text may hold limits, before or without parsing it.
 
-// clues are the words, in lower case, without which a string is not worth parsing.
-// The last two mark a manifest that may hold limits in base64.
-var clues = []string{
-	"qps", "ratelimit", "rate_limit", "rate-limit", "admission", runtimeFlag, "planpolicy", "prioritylevel",
-	"max_value", "limit-r", "kind: secret", "encoding:",
+// commonKeywords mark the rate limits of products that are not modelled.
+// The last two mark a manifest that may hold any limits in base64.
+var commonKeywords = []string{
+	"ratelimit", "rate_limit", "rate-limit", "prioritylevel", "max_value", "limit-r", "kind: secret", "encoding:",
 }
 
-func hasClue(data []byte) bool {
+// hasKeyword reports whether a string is worth parsing.
+func (s *Search) hasKeyword(data []byte) bool {
 	if !bytes.ContainsAny(data, " \n{") {
 		return false
 	}
-	data = bytes.ToLower(data)
-	return slices.ContainsFunc(clues, func(clue string) bool { return bytes.Contains(data, []byte(clue)) })
+	lower := string(bytes.ToLower(data))
+	return containsAny(lower, commonKeywords) ||
+		slices.ContainsFunc(s.request.Readers, func(r *Reader) bool { return containsAny(lower, r.Keywords) })
 }
 
-var (
-	serverHeader = pattern(`(?m)^(?:\s*\{?\s*")?(?:kind\W+AdmissionConfiguration|apiVersion\W+eventratelimit\.)`)
-	holdsLimits  = pattern(`eventratelimit\.admission|event_rate_limit:|name\W+EventRateLimit|RateLimitPolicy|PlanPolicy|` +
-		`(?m:^\W*type\W+(?:Server|Namespace|User|SourceAndObject)\W*\n\W*(?:qps|burst))`)
-)
+func containsAny(text string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}
 
-// spellsLimits reports whether a text has the words of a limit, and does not just speak of one.
-func spellsLimits(content string) bool {
-	has := func(word string) bool { return strings.Contains(content, word) }
-	return has("qps") && has("burst") && slices.ContainsFunc(typeNames(), has) ||
-		has("event_rate_limit") && has("enabled") ||
-		has("targetRef") && (has("RateLimitPolicy") && has("rates") || has("PlanPolicy"))
+// MayHoldLimits reports whether a syntax error in a text is worth reporting.
+// In a file that the user named, it always is.
+func (s *Search) MayHoldLimits(t *Text) bool {
+	content := t.String()
+	return t.Outer == nil ||
+		slices.ContainsFunc(s.request.Readers, func(r *Reader) bool { return r.passes(r.MentionedIn, content) })
+}
+
+// hasLimitsWrittenOut reports whether a text has the words of a limit, and does not just speak of one.
+func (s *Search) hasLimitsWrittenOut(content string) bool {
+	return slices.ContainsFunc(s.request.Readers, func(r *Reader) bool { return r.passes(r.WrittenIn, content) })
+}
+
+// passes applies one of the reader's optional tests.
+func (r *Reader) passes(test func(string) bool, content string) bool {
+	if test == nil {
+		return containsAny(strings.ToLower(content), r.Keywords)
+	}
+	return test(content)
 }

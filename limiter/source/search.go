@@ -1,59 +1,49 @@
-package config
+package source
 
 import (
 	"cmp"
 	"errors"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/ratelab/ratelab/internal/container"
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/yamlnode"
-	"github.com/ratelab/ratelab/limiter/config/container"
-	"github.com/ratelab/ratelab/limiter/kuadrant"
 )
 
-// A search finds every set of limits in the files of one argument. It walks
-// them all before it checks any, because a path: or a flag may refer to a
-// part that comes later.
-type search struct {
-	given    []*text
-	files    []string          // those given, and then those that a path: led to
-	contents map[string][]byte // of each of files
-	size     map[layer]*expansion
-	unpacked int // the bytes that gzipped strings have added
+// A Request says what to search. It has at least one file or built-in config.
+type Request struct {
+	Readers  []*Reader
+	Given    []*Text // the user's files
+	Builtins []string
+	Options  []Option
+}
 
-	scope  *scope             // the document being walked
-	launch *launch            // the server whose flags are being walked
-	object object             // the Kubernetes object being walked
-	named  map[string][]*text // by base name
-	walked map[*yaml.Node]bool
+// A Result is all that a search found.
+type Result struct {
+	Files    []string          // those given, and then those that they led to
+	Contents map[string][]byte // of each of Files
+	Sets     []*Set            // all different, in file order; there is at least one, if only to carry an error
+	General  diag.List         // the diagnostics that hold whichever set is chosen
+}
 
-	flags           serverFlags
-	launches        []*launch
-	mountPoints     map[string]bool // of mounts that belong to no launch
-	addedMounts     []mount         // those that a patch or a setting adds to a launch
-	talos           talosForms
-	flagFindings    checker
-	limitsAwaitFlag bool // there are limits that only a file flag can give to a server
+// A Search is the state of one call of Find. Its exported parts are for a Visitor.
+type Search struct {
+	Result
+	request   Request
+	visitors  []Visitor
+	documents map[*Reader][]Document
 
-	admissions []*text   // AdmissionConfigurations that are for the plugin
-	nameless   []*text   // Configurations within a file that does not say where they are written
-	reached    []*text   // what a flag or a path: leads to
-	strays     []*text   // what none of them leads to, though the flags are all accounted for
-	passedOver diag.List // limits that are not read, or not modelled
+	sizes    map[layer]*yamlnode.Expansion
+	unpacked int                 // the bytes that gzipped strings have added
+	object   object              // the Kubernetes object being walked
+	walked   map[*yaml.Node]bool // the nodes that an alias could repeat
 
-	sets       []*Set
-	checks     []func()
-	lastChecks []func() // of Configurations, once it is known which ones a path: names
-	policies   []kuadrant.Document
-	entryless  []*text   // AdmissionConfigurations that are for other plugins
-	wired      bool      // something hands limits to the plugin
-	absences   diag.List // reported only if no limits are found
+	unreadTexts []unreadText
+	skipped     diag.List // limits that are not read, or not modelled
+	absences    diag.List // reported only if no limits are found
 }
 
 // A layer is all the texts at one depth of a file, which share the size limit.
@@ -62,141 +52,141 @@ type layer struct {
 	depth int
 }
 
-// A scope is one document of a user's file, with all that is nested in it.
-type scope struct{ flags serverFlags }
-
-// An object is what the search needs to know of the Kubernetes object that it is in.
-type object struct {
-	holdsFiles string // its name, if it is a ConfigMap or a Secret
-	isLimiter  bool   // it has been reported as one that is not modelled
-}
-
-func newSearch(given ...*text) *search {
-	s := &search{
-		given: given, contents: map[string][]byte{}, size: map[layer]*expansion{},
-		mountPoints: map[string]bool{}, named: map[string][]*text{}, walked: map[*yaml.Node]bool{},
+// Find returns every set of limits in the files. Its error is a Reader's, for a bad option.
+func Find(request Request) (Result, error) {
+	s := &Search{
+		Result:    Result{Contents: map[string][]byte{}},
+		request:   request,
+		documents: map[*Reader][]Document{},
+		sizes:     map[layer]*yamlnode.Expansion{},
+		walked:    map[*yaml.Node]bool{},
 	}
-	for _, t := range given {
-		s.files = append(s.files, t.file)
-		s.contents[t.file] = t.data
-	}
-	return s
-}
-
-// run returns the distinct sets in file order. There is at least one, if only to carry an error.
-func (s *search) run() []*Set {
-	for _, t := range s.given {
-		s.scope, s.launch = &scope{}, &launch{}
-		t.scope = s.scope
-		s.named[filepath.Base(t.file)] = append(s.named[filepath.Base(t.file)], t)
-		s.text(t)
-	}
-	s.wire()
-	for _, check := range slices.Concat(s.checks, s.lastChecks) {
-		check()
-	}
-	s.conclude()
-	slices.SortStableFunc(s.sets, func(a, b *Set) int {
-		return cmp.Or(slices.Index(s.files, a.File)-slices.Index(s.files, b.File), a.Line-b.Line)
-	})
-	s.talos.check(s.flagFindings)
-	// These hold whichever set is chosen.
-	sets, general := distinct(s.sets), slices.Concat(s.looseEnds(), s.passedOver)
-	for _, set := range sets {
-		set.general = general
-	}
-	return sets
-}
-
-func (s *search) newSet(file string, at *yaml.Node) checker {
-	set := &Set{File: file, Line: at.Line}
-	s.sets = append(s.sets, set)
-	return checker{set: set, file: file}
-}
-
-// later queues the check of a set, which is given the flags that apply to it:
-// its own document's, or if that has none, all that were found.
-func (s *search) later(queue *[]func(), t *text, at *yaml.Node, check func(checker, serverFlags)) {
-	c, scope := s.newSet(t.file, at), s.scope
-	*queue = append(*queue, func() {
-		c.unread = c.set.Unread
-		if scope.flags != nil {
-			check(c, scope.flags)
-		} else {
-			check(c, s.flags)
+	for _, reader := range request.Readers {
+		if reader.NewVisitor != nil {
+			s.visitors = append(s.visitors, reader.NewVisitor(s))
 		}
+	}
+	for _, t := range request.Given {
+		s.AddFile(t.File, t.Data)
+		s.beginDocument()
+		s.NoteFile(t)
+		s.searchText(t)
+	}
+	for _, v := range s.visitors {
+		v.Finish()
+	}
+	if err := s.conclude(); err != nil {
+		return Result{}, err
+	}
+	slices.SortStableFunc(s.Sets, func(a, b *Set) int {
+		return cmp.Or(slices.Index(s.Files, a.File)-slices.Index(s.Files, b.File), a.Line-b.Line)
 	})
+	s.Sets = distinct(s.Sets)
+	s.General = append(s.General, s.skipped...)
+	return s.Result, nil
 }
 
-// parsed parses a text, unless that is done, and reports whether it is within the size limit.
-func (s *search) parsed(c checker, t *text) bool {
-	if t.documents != nil || t.broken != nil {
+// Given returns the user's files.
+func (s *Search) Given() []*Text { return s.request.Given }
+
+// HasDocuments reports whether there is anything for a Reader's Read.
+func (s *Search) HasDocuments() bool { return len(s.documents) > 0 || len(s.request.Builtins) > 0 }
+
+// AddFile counts a file among those that were read.
+func (s *Search) AddFile(file string, data []byte) {
+	if !slices.Contains(s.Files, file) {
+		s.Files = append(s.Files, file)
+		s.Contents[file] = data
+	}
+}
+
+// NewSet adds a set, which is dropped at the end if it has neither limits nor errors.
+func (s *Search) NewSet(file string, at *yaml.Node) Checker {
+	set := &Set{File: file, Line: at.Line}
+	s.Sets = append(s.Sets, set)
+	return Checker{Set: set, File: file}
+}
+
+// Parse parses a text, unless that is done, and reports whether it is within the size limit.
+func (s *Search) Parse(c Checker, t *Text) bool {
+	if t.Documents != nil || t.SyntaxError != nil {
 		return true
 	}
-	return c.withinSize(t.parse(s.sizeOf(t)))
+	return c.WithinSize(t.parse(s.sizeOf(t)))
 }
 
-func (s *search) sizeOf(t *text) *expansion {
-	in := layer{t.file, t.depth()}
-	if s.size[in] == nil {
-		s.size[in] = &expansion{}
+func (s *Search) sizeOf(t *Text) *yamlnode.Expansion {
+	in := layer{t.File, t.depth()}
+	if s.sizes[in] == nil {
+		s.sizes[in] = &yamlnode.Expansion{}
 	}
-	return s.size[in]
+	return s.sizes[in]
 }
 
-// withinSize records the size limit's error, if there is one.
-func (c checker) withinSize(err error) bool {
+// WithinSize records an error if it is that of the size limit, and returns false if it is.
+func (c Checker) WithinSize(err error) bool {
 	tooLarge, over := errors.AsType[diag.List](err)
-	c.set.diagnostics = append(c.set.diagnostics, tooLarge...)
+	c.Set.Diagnostics = append(c.Set.Diagnostics, tooLarge...)
 	return !over
 }
 
-// text searches a file, or a string that may hold one. Its content alone says what kind it is.
-func (s *search) text(t *text) {
-	content := t.String()
-	likeYAML := container.LooksLikeYAML(content) ||
-		strings.Contains(content, "Configuration") && (admissionFormat.accepts(t.data) || pluginFormat.accepts(t.data))
-	if !likeYAML && s.container(t, content) {
-		return
-	}
-	c := checker{set: &Set{File: t.file, Line: t.root().Line}}
-	if !s.parsed(c, t) {
-		s.sets = append(s.sets, c.set)
-		return
-	}
-	root := t.root()
-	if i := slices.IndexFunc(t.documents, func(n *yaml.Node) bool { return !yamlnode.IsNull(n) }); i >= 0 {
-		root = t.documents[i]
-	}
-	unparsed := t.broken != nil && yamlnode.IsNull(root)
-	switch {
-	case !likeYAML && (t.broken != nil || isCode(root)):
-		s.otherKind(t, content)
-	case t.broken != nil && s.pageAfterAll(t, content):
-	case t.excerpt && t.broken == nil && (len(t.documents) > 1 || nameInComment(root) != ""):
-		s.documents(t, t.documents)
-	case lostIndentation(root):
-		s.newSet(t.file, root).fail(root, fault{rule: ruleSyntax, message: "nothing is indented under event_rate_limit, as happens when a page strips leading spaces",
-			fix: "indent enabled and configuration under it, and the rest under configuration"})
-	case isAdmissionFile(root) || unparsed && admissionFormat.accepts(t.data):
-		s.admissionFile(t, root)
-	case isConfigurationFile(root) || unparsed && pluginFormat.accepts(t.data):
-		s.configurationFile(t, root)
-	case t.broken != nil:
-		s.notYAML(t)
-	default:
-		s.documents(t, t.documents)
+func (s *Search) beginDocument() {
+	for _, v := range s.visitors {
+		v.BeginDocument()
 	}
 }
 
-// documents walks these of a text's documents, and then those that are yet to be parsed.
-func (s *search) documents(t *text, documents []*yaml.Node) {
+// NoteFile tells the visitors of a text that a path or a flag could name.
+func (s *Search) NoteFile(t *Text) {
+	t.Object = s.object.name
+	for _, v := range s.visitors {
+		v.NoteFile(t)
+	}
+}
+
+func (s *Search) anyDecodes(t *Text) bool {
+	return slices.ContainsFunc(s.visitors, func(v Visitor) bool { return v.Decodes(t) })
+}
+
+// searchText searches a file, or a string that may hold one. Its content alone says what language it is in.
+// It reports whether a visitor took the text as a whole.
+func (s *Search) searchText(t *Text) (taken bool) {
+	content := t.String()
+	likeYAML := container.LooksLikeYAML(content) || s.anyDecodes(t)
+	if !likeYAML && s.searchContainer(t, content) {
+		return false
+	}
+	c := Checker{Set: &Set{File: t.File, Line: t.Root().Line}}
+	if !s.Parse(c, t) {
+		s.Sets = append(s.Sets, c.Set)
+		return false
+	}
+	root := cmp.Or(FirstWithContent(t.Documents), t.Root())
+	broken := t.SyntaxError != nil
+	switch {
+	case !likeYAML && (broken || isCode(root)):
+		s.searchOtherLanguage(t, content)
+	case broken && s.searchAsPage(t, content):
+	case t.Excerpt && !broken && (len(t.Documents) > 1 || NameInComment(root) != ""):
+		s.WalkDocuments(t, t.Documents)
+	case slices.ContainsFunc(s.visitors, func(v Visitor) bool { return v.TakeFile(t, root) }):
+		return true
+	case !broken:
+		s.WalkDocuments(t, t.Documents)
+	case s.MayHoldLimits(t):
+		s.postpone(t, t.Root(), func(c Checker) { c.FailNotYAML(t, "") })
+	}
+	return false
+}
+
+// WalkDocuments searches some of a text's parsed documents, and then those that are yet to be parsed.
+func (s *Search) WalkDocuments(t *Text, documents []*yaml.Node) {
 	walk := func(document *yaml.Node) {
-		if t.outer == nil {
-			s.scope, s.launch = &scope{}, &launch{}
+		if t.Outer == nil {
+			s.beginDocument()
 			clear(s.walked)
 		}
-		s.walk(t, document, nil, "")
+		s.walk(&Location{Text: t, Node: document})
 	}
 	for _, document := range documents {
 		walk(document)
@@ -204,66 +194,44 @@ func (s *search) documents(t *text, documents []*yaml.Node) {
 	for t.rest != nil {
 		switch document, err := t.next(s.sizeOf(t)); {
 		case err != nil:
-			s.newSet(t.file, document).withinSize(err)
+			s.NewSet(t.File, document).WithinSize(err)
 			return
 		case document != nil:
 			walk(document)
-		case t.broken != nil:
-			s.newSet(t.file, t.root()).syntax(t, t.broken, "")
+		case t.SyntaxError != nil:
+			s.NewSet(t.File, t.Root()).FailSyntax(t, t.SyntaxError, "")
 		}
 	}
 }
 
-// notYAML reports the syntax error in a text that is meant as YAML, if it may hold limits.
-func (s *search) notYAML(t *text) {
-	if block := pastedBlock(t); block != nil {
-		s.nested(block)
+// postpone reports on a text that cannot be searched, at once unless a visitor takes that over.
+func (s *Search) postpone(t *Text, at *yaml.Node, report func(Checker)) {
+	if !slices.ContainsFunc(s.visitors, func(v Visitor) bool { return v.Postpone(t, at, report) }) {
+		report(s.NewSet(t.File, at))
+	}
+}
+
+// SearchNested searches a text within another.
+func (s *Search) SearchNested(t *Text) {
+	promising := s.hasKeyword(t.Data)
+	if promising || strings.ContainsAny(t.Name, "./") {
+		s.NoteFile(t)
+	}
+	if !promising || t.depth() > maxNesting {
 		return
 	}
-	content := t.String()
-	if t.outer != nil && !holdsLimits().MatchString(content) {
-		return
-	}
-	s.found(&s.lastChecks, t, t.root(), func(c checker) {
-		if t.changed {
-			c.fail(t.root(), changedByScript)
-			return
-		}
-		c.unread = c.unread || t.excerpt
-		problem, server := t.broken, ""
-		if _, err := toJSON(t.data); err != nil && len(t.documents) == 0 {
-			problem = err
-			if _, verdict := decode[runtime.Object](admissionFormat, t.data); serverHeader().MatchString(content) {
-				server = serverWords(verdict)
-			}
-		}
-		c.syntax(t, problem, server)
-	})
-}
-
-// nested searches a text within another.
-func (s *search) nested(t *text) {
-	promising := hasClue(t.data)
-	if promising || strings.ContainsAny(t.name, "./") {
-		s.keep(t)
-	}
-	if promising && t.depth() <= maxNesting {
-		before := len(s.sets) + len(s.entryless)
-		s.text(t)
-		if len(s.sets)+len(s.entryless) == before {
-			t.documents, t.broken, t.lines = nil, nil, nil // it is parsed again if a flag or a path: names it
-		}
+	before := len(s.Sets)
+	if taken := s.searchText(t); !taken && len(s.Sets) == before {
+		// This saves memory. It is parsed again if a flag or a path names it.
+		t.Documents, t.SyntaxError, t.lines = nil, nil, nil
 	}
 }
 
-// keep holds on to a text for any path: that names it.
-func (s *search) keep(t *text) {
-	t.scope, t.object = s.scope, s.object.holdsFiles
-	if s.launch.confined {
-		t.writer = s.launch
+// searchNestedFile is SearchNested for a text that is known to be a file of its own.
+func (s *Search) searchNestedFile(t *Text) {
+	for _, v := range s.visitors {
+		v.EnterFile()
+		defer v.Leave()
 	}
-	// One that is nothing but a placeholder says nothing of the file.
-	if t.name != "" && !onlyPlaceholder().Match(t.data) {
-		s.named[path.Base(t.name)] = append(s.named[path.Base(t.name)], t)
-	}
+	s.SearchNested(t)
 }

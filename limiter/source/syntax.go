@@ -1,141 +1,68 @@
-package config
+package source
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"slices"
-	"strconv"
-	"strings"
 
-	yamlv2 "go.yaml.in/yaml/v2"
 	"go.yaml.in/yaml/v3"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	sigsyaml "sigs.k8s.io/yaml"
+
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
-var (
-	errorLine     = pattern(`^(?:yaml: )?line (\d+): `)
-	unknownAnchor = pattern(`unknown anchor '(.*)' referenced`)
-	oddIndent     = pattern(`(?m)(^ *\t|\x{A0})`)
-
-	// Jinja, Go templates, ERB, and the variables of shells and Terraform.
-	templateMark    = pattern(`\{\{|\{%|<%|\$\{|^\$[A-Z_]+$`)
-	templateLine    = pattern(`(?m)^(?:[^#\n"']|"[^"\n]*"|'[^'\n]*')*?(\{\{|\{%|<%|%\{)`) // outside quotes and comments
-	variableLine    = pattern(`(?m)^[^#\n]*?(\$\{)`)
-	onlyPlaceholder = pattern(`\A\s*(?:\$\{(?s:.*)\}|\{\{.*\}\})\s*\z`)
-	yttDirective    = pattern(`(?m)(?:^|\s)(#@)(?: |overlay/|data/)`)
-)
-
-var unrendered = fault{
-	rule:    ruleTemplate,
-	message: "this is an unrendered template, so its limits cannot be known yet",
-	fix: "render it first (helm template, ansible, ytt, envsubst, terraform console) " +
-		"and give ratelab the result; - reads it from a pipe",
-}
-
-var changedByScript = fault{
-	rule:    ruleTemplate,
-	message: "a command of the script changes this text, so what the file ends up holding cannot be known yet",
-	fix:     "run the script somewhere safe, and give ratelab the file that it writes",
-}
-
-// placeholder returns the first placeholder in a part, or nil. One that is not
-// quoted, as in qps: {{ rate }}, parses as a mapping whose key is a mapping.
-func placeholder(part *yaml.Node) *yaml.Node {
-	return first(part, func(n *yaml.Node) bool {
-		return templateMark().MatchString(n.Value) || n.Kind == yaml.MappingNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode
-	})
-}
-
-func isTemplated(part *yaml.Node) bool { return placeholder(part) != nil }
-
-// unexpanded returns the first ${...} in a text that another program will fill in and write out, or nil.
-func (t *text) unexpanded() *yaml.Node {
-	if t.outer == nil {
-		return nil
+// ToJSON is the first step of Kubernetes' decoders: what starts with { is JSON, and all else is YAML.
+func ToJSON(data []byte) ([]byte, error) {
+	if utilyaml.IsJSONBuffer(data) {
+		return data, json.Unmarshal(data, new(json.RawMessage))
 	}
-	return t.search(variableLine)
+	return sigsyaml.YAMLToJSON(data)
 }
 
-// search returns the place of a pattern's first group, or nil.
-func (t *text) search(sought lazyRegexp) *yaml.Node {
-	content := t.String()
-	if match := sought().FindStringSubmatchIndex(content); match != nil {
-		return t.atOffset(content, match[2])
-	}
-	return nil
-}
-
-// syntax explains a parser's error. The server's words are "" for a text that no server reads.
-func (c checker) syntax(t *text, err error, server string) {
-	at := t.errorPlace()
-	if mark := t.search(templateLine); mark != nil && (t.broken == nil || mark.Line <= at.Line+1) {
-		c.fail(mark, unrendered)
+// FailNotYAML reports a text that has a SyntaxError. serverError is what a server that reads the text says, or "".
+func (c Checker) FailNotYAML(t *Text, serverError string) {
+	if t.Changed {
+		c.Fail(t.Root(), ChangedByScript)
 		return
 	}
-	if mark := t.unexpanded(); mark != nil && mark.Line <= at.Line+1 {
-		c.fail(mark, unrendered)
+	c.Unread = c.Unread || t.Excerpt
+	if _, err := ToJSON(t.Data); err != nil && len(t.Documents) == 0 {
+		c.FailSyntax(t, err, serverError)
+	} else {
+		c.FailSyntax(t, t.SyntaxError, "") // a server stops reading before the error
+	}
+}
+
+// FailSyntax reports a parser's error, or the unrendered template that caused it.
+func (c Checker) FailSyntax(t *Text, err error, serverError string) {
+	at := t.ErrorPosition()
+	if mark := t.Find(templateLine); mark != nil && (t.SyntaxError == nil || mark.Line <= at.Line+1) {
+		c.Fail(mark, Unrendered)
 		return
 	}
-	problem := errorLine().ReplaceAllString(serverWords(err), "")
-	f := fault{ruleSyntax, "this is not valid YAML: " + strings.TrimPrefix(problem, "yaml: "), server,
-		"check the indentation, quotes and brackets on this line and the one before"}
-	jsonError, isJSON := errors.AsType[*json.SyntaxError](err)
-	anchor := unknownAnchor().FindStringSubmatch(err.Error())
-	switch content := t.String(); {
-	case isJSON:
-		at = t.atOffset(string(t.data), int(jsonError.Offset)-1)
-		f.message = "a file that starts with { must be JSON, and this is not: " + problem
-		f.fix = "put keys and strings in double quotes and remove comments and trailing commas, or write block YAML without the outer braces"
-	case anchor != nil:
-		at = t.atOffset(content, strings.Index(content, "*"+anchor[1]))
-		f.fix = "quote a value that starts with *, or define its anchor above it"
-	case strings.ContainsRune(content, 0):
-		f.fix = "save the file as UTF-8 text; it looks like binary data, or UTF-16 without a byte order mark"
-	case strings.Contains(problem, "UTF-8"):
-		f.fix = "save the file as UTF-8"
-	case oddIndent().MatchString(content):
-		if odd := t.search(oddIndent); strings.Contains(problem, "tab") || max(odd.Line-at.Line, at.Line-odd.Line) <= 1 {
-			at, f.fix = odd, "use plain spaces, not tabs or no-break spaces"
-		}
+	if mark := t.UnexpandedVariable(); mark != nil && mark.Line <= at.Line+1 {
+		c.Fail(mark, Unrendered)
+		return
 	}
-	c.fail(at, f)
+	explained := yamlnode.Explain(t.Data, err)
+	if explained.Pinpointed {
+		at = t.At(explained.Line, explained.Column)
+	}
+	c.Fail(at, Problem{Rule: RuleSyntax, Message: explained.Message, Server: serverError, Fix: explained.Fix})
 }
 
-// errorPlace marks where a text stops being YAML.
-func (t *text) errorPlace() *yaml.Node {
-	if t.broken == nil {
-		return cmp.Or(first(t.root(), notJSON), t.root())
+// ErrorPosition marks where a text stops being YAML that Kubernetes can read.
+func (t *Text) ErrorPosition() *yaml.Node {
+	if t.SyntaxError == nil {
+		return cmp.Or(yamlnode.First(t.Root(), hasNoJSONForm), t.Root())
 	}
-	line := lineOf(t.broken)
-	if strings.Contains(t.broken.Error(), "did not find expected") {
-		// Our parser names the start of the whole block. The server's names the line before the fault.
-		decoder := yamlv2.NewDecoder(bytes.NewReader(t.data))
-		var err error
-		for err == nil {
-			err = decoder.Decode(new(skipped))
-		}
-		line = max(line, lineOf(err)+1)
-	}
-	line = max(1, min(line, t.lineCount()))
-	content := t.line(line)
-	return t.at(line, 1+len(content)-len(strings.TrimLeft(content, " ")))
+	at := yamlnode.ErrorPosition(t.Data, t.SyntaxError)
+	return t.At(at.Line, at.Column)
 }
 
-// notJSON finds what parses as YAML, but may be more than the server can turn into JSON.
-func notJSON(n *yaml.Node) bool {
-	return n.Style&yaml.TaggedStyle != 0 || oneOf(n.Value, ".inf", "-.inf", ".nan") ||
-		slices.ContainsFunc(pairs(n), func(p pair) bool { return scalar(p.key) == "" })
-}
-
-// skipped is a document that is parsed and not decoded.
-type skipped struct{}
-
-func (*skipped) UnmarshalYAML(func(any) error) error { return nil }
-
-func lineOf(err error) (line int) {
-	if match := errorLine().FindStringSubmatch(err.Error()); match != nil {
-		line, _ = strconv.Atoi(match[1])
-	}
-	return line
+// hasNoJSONForm finds what parses as YAML, but may be more than Kubernetes can turn into JSON.
+func hasNoJSONForm(n *yaml.Node) bool {
+	return n.Style&yaml.TaggedStyle != 0 || yamlnode.OneOf(n.Value, ".inf", "-.inf", ".nan") ||
+		slices.ContainsFunc(yamlnode.Entries(n), func(e yamlnode.Entry) bool { return yamlnode.Text(e.Key) == "" })
 }

@@ -1,4 +1,4 @@
-package config
+package source
 
 import (
 	"bytes"
@@ -9,34 +9,31 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/ratelab/ratelab/internal/lazyregexp"
 	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
-// A text is what some program will read as a whole file: one of the user's
-// files, or a string in one. Its nodes are located in the user's file.
-type text struct {
-	file   string
-	data   []byte // what a server would be given
+// A Text is what some program will read as a whole file: one of the user's
+// files, or a string in one. Its nodes have their positions in the user's file.
+type Text struct {
+	File  string // the user's file that holds it
+	Data  []byte // what a server would be given
+	Outer *Text  // the text that holds this one; nil for one of the user's files
+	Name  string // the path or file name that it is given there
+
+	Object  string // the ConfigMap or Secret that it is a key of
+	Excerpt bool   // it is shown or piped somewhere, so it may be part of a file, or several files
+	Changed bool   // a script edits it after writing it
+	Claimed bool   // a path or a flag names it, so it is checked for whatever names it, and not on its own
+
+	Language    Language
+	Documents   []*yaml.Node // all of them, or the first few of a large file
+	SyntaxError error        // why the document after these does not parse
+
 	origin origin
-	outer  *text  // the text that holds this one
-	name   string // the path or file name that it is given there
-
-	object  string  // the ConfigMap or Secret that it is a key of
-	excerpt bool    // it is shown or piped somewhere, so it may be part of a file, or several files
-	changed bool    // a script edits it after writing it
-	writer  *launch // the container whose script writes it
-	reader  *launch // the server whose flag names it
-
-	language  language
-	documents []*yaml.Node  // all of them, or the first few of a large file
-	rest      *yaml.Decoder // the others, which are parsed one at a time
-	broken    error         // why the document after these does not parse
-	scope     *scope
-	claimed   bool // a path: names it, so it is no set of limits on its own
-	lines     []string
+	rest   *yaml.Decoder // the other documents, which are parsed one at a time
+	lines  []string
 }
 
 // An origin is where a text starts in its file.
@@ -45,50 +42,50 @@ type origin struct {
 	pinned       bool // its lines are not the file's, so all of it is located at the start
 }
 
-func (o origin) place(line, column int) (int, int) {
+func (o origin) position(line, column int) (int, int) {
 	if o.pinned {
 		return o.line, o.column
 	}
 	return o.line + line, o.column + column
 }
 
-// at returns an empty node that marks a place in the text.
-func (t *text) at(line, column int) *yaml.Node {
+// At returns an empty node that marks a position in the text.
+func (t *Text) At(line, column int) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode}
-	n.Line, n.Column = t.origin.place(line, column)
+	n.Line, n.Column = t.origin.position(line, column)
 	return n
 }
 
-// root returns the first document, or an empty one.
-func (t *text) root() *yaml.Node {
-	if len(t.documents) == 0 {
-		return t.at(1, 1)
+// Root returns the first document, or an empty one.
+func (t *Text) Root() *yaml.Node {
+	if len(t.Documents) == 0 {
+		return t.At(1, 1)
 	}
-	return t.documents[0]
+	return t.Documents[0]
 }
 
 // The two escapes of JSON's that the YAML parser lacks.
 var (
-	jsonSurrogate = pattern(`\\u[dD][89a-fA-F][0-9a-fA-F]{2}`)
+	jsonSurrogate = lazyregexp.New(`\\u[dD][89a-fA-F][0-9a-fA-F]{2}`)
 	jsonSlash     = strings.NewReplacer(`\\`, `\\`, `\/`, `/`)
 )
 
 // firstDocument matches a YAML file up to the --- that ends its first document.
-var firstDocument = pattern(`(?ms)\A(.*?^[^#%\s-].*?)^---\s`)
+var firstDocument = lazyregexp.New(`(?ms)\A(.*?^[^#%\s-].*?)^---\s`)
 
 // parse fills in the documents. Its error is the size limit's.
-func (t *text) parse(size *expansion) error {
-	data := t.data
+func (t *Text) parse(size *yamlnode.Expansion) error {
+	data := t.Data
 	if json.Valid(data) {
 		data = jsonSurrogate().ReplaceAllLiteral([]byte(jsonSlash.Replace(string(data))), []byte(`\ufffd`))
 	}
 	t.rest = yaml.NewDecoder(bytes.NewReader(data))
 	// Two documents with content show how the server would take the file. A small file is kept whole.
 	const fewNodes = 10_000
-	for start, filled := size.written, 0; filled < 2 || size.written-start < fewNodes; {
+	for start, filled := size.Nodes(), 0; filled < 2 || size.Nodes()-start < fewNodes; {
 		document, err := t.next(size)
 		if err != nil {
-			t.documents = nil
+			t.Documents = nil
 			return err
 		}
 		if document == nil {
@@ -96,17 +93,17 @@ func (t *text) parse(size *expansion) error {
 		}
 		if !yamlnode.IsNull(document) {
 			filled++
-		} else if len(t.documents) > 1 {
+		} else if len(t.Documents) > 1 {
 			continue
 		}
-		t.documents = append(t.documents, document)
+		t.Documents = append(t.Documents, document)
 	}
-	if t.documents == nil && t.broken != nil {
-		// This parser reads further ahead than the server's, which may never meet the fault.
+	if t.Documents == nil && t.SyntaxError != nil {
+		// This parser reads further ahead than the server's, which may never meet the error.
 		if match := firstDocument().FindStringSubmatch(t.String()); match != nil {
-			alone := &text{file: t.file, outer: t.outer, origin: t.origin, data: []byte(match[1])}
+			alone := &Text{File: t.File, Outer: t.Outer, origin: t.origin, Data: []byte(match[1])}
 			err := alone.parse(size)
-			t.documents = alone.documents
+			t.Documents = alone.Documents
 			return err
 		}
 	}
@@ -114,69 +111,96 @@ func (t *text) parse(size *expansion) error {
 }
 
 // next parses one more document. It returns nil at the end of the text, or where that is broken.
-func (t *text) next(size *expansion) (*yaml.Node, error) {
+func (t *Text) next(size *yamlnode.Expansion) (*yaml.Node, error) {
 	if t.rest == nil {
 		return nil, nil
 	}
 	var document yaml.Node
 	if err := t.rest.Decode(&document); err != nil {
-		if t.rest = nil; !errors.Is(err, io.EOF) {
-			t.broken = err
+		t.rest = nil
+		if !errors.Is(err, io.EOF) {
+			t.SyntaxError = err
 		}
 		return nil, nil
 	}
 	root := document.Content[0]
-	if t.outer != nil {
+	if t.Outer != nil {
 		t.relocate(root)
 	}
-	clear(size.anchors)
-	return root, size.check(t.file, root)
+	return root, size.Check(t.File, root)
 }
 
-func (t *text) relocate(n *yaml.Node) {
-	n.Line, n.Column = t.origin.place(n.Line, n.Column)
+func (t *Text) relocate(n *yaml.Node) {
+	n.Line, n.Column = t.origin.position(n.Line, n.Column)
 	for _, child := range n.Content {
 		t.relocate(child)
 	}
 }
 
-// partOf makes a text of a node that an installer will write out as a file.
-func partOf(file string, n *yaml.Node) *text {
-	data, err := yaml.Marshal(standalone(n, map[*yaml.Node]string{}))
-	return &text{file: file, data: data, origin: origin{n.Line, n.Column, true}, documents: []*yaml.Node{n}, broken: err}
+// TextOf makes a text of a node that another program will write out as a file.
+func TextOf(file string, n *yaml.Node) *Text {
+	data, err := yamlnode.Marshal(n)
+	t := DecodedText(file, n, data)
+	t.SyntaxError = err
+	return t
+}
+
+// DecodedText makes a text of the bytes that a decoder has made of a node.
+func DecodedText(file string, n *yaml.Node, data []byte) *Text {
+	return &Text{File: file, Data: data, origin: origin{n.Line, n.Column, true}, Documents: []*yaml.Node{n}}
+}
+
+// Portion makes a text of some of this one, whose lines have the same numbers.
+func (t *Text) Portion(content string) *Text {
+	return &Text{File: t.File, Outer: t, origin: t.origin, Data: []byte(content)}
+}
+
+// StartLine returns the line of the user's file at which the text starts, give or take one.
+func (t *Text) StartLine() int { return t.origin.line }
+
+// FirstWithContent returns the first document that is not empty, or nil.
+func FirstWithContent(documents []*yaml.Node) *yaml.Node {
+	for _, document := range documents {
+		if !yamlnode.IsNull(document) {
+			return document
+		}
+	}
+	return nil
 }
 
 // String returns the text in UTF-8, without a byte order mark.
-func (t *text) String() string {
-	plain, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), t.data)
-	return string(plain)
-}
+func (t *Text) String() string { return yamlnode.UTF8(t.Data) }
 
 // line returns a line of the text, counting from 1, or "" past its end.
-func (t *text) line(n int) string {
+func (t *Text) line(n int) string {
 	if n < 1 || n > t.lineCount() {
 		return ""
 	}
 	return t.lines[n-1]
 }
 
-func (t *text) lineCount() int {
+func (t *Text) lineCount() int {
 	if t.lines == nil {
 		t.lines = strings.Split(strings.TrimSuffix(t.String(), "\n"), "\n")
 	}
 	return len(t.lines)
 }
 
-// atOffset marks the place of a byte of content, which is the text or its String.
-func (t *text) atOffset(content string, offset int) *yaml.Node {
-	before := content[:max(0, min(offset, len(content)))]
-	return t.at(1+strings.Count(before, "\n"), 1+len([]rune(before[strings.LastIndexByte(before, '\n')+1:])))
+// Find marks the position of a pattern's first group, or returns nil.
+func (t *Text) Find(pattern lazyregexp.Regexp) *yaml.Node {
+	content := t.String()
+	match := pattern().FindStringSubmatchIndex(content)
+	if match == nil {
+		return nil
+	}
+	at := yamlnode.PositionOf(content, match[2])
+	return t.At(at.Line, at.Column)
 }
 
-// hasFileName reports whether the input says what a text's file is called.
-func (t *text) hasFileName() bool {
-	if t.outer == nil {
-		return t.file != Stdin && !strings.HasPrefix(t.file, "/dev/")
+// HasFileName reports whether the input says what a text's file is called.
+func (t *Text) HasFileName() bool {
+	if t.Outer == nil {
+		return t.File != Stdin && !strings.HasPrefix(t.File, "/dev/")
 	}
-	return t.object != "" || strings.ContainsAny(t.name, "./") && !templateMark().MatchString(path.Base(t.name))
+	return t.Object != "" || strings.ContainsAny(t.Name, "./") && !HasPlaceholder(path.Base(t.Name))
 }

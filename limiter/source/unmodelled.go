@@ -1,4 +1,4 @@
-package config
+package source
 
 import (
 	"cmp"
@@ -8,75 +8,87 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/lazyregexp"
 	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // The functions here notice other products' rate limits, which a result would otherwise leave out without a word.
 
 var (
-	limitingKind = pattern(`(?i)rate.?limit|^PlanPolicy$|^PriorityLevelConfiguration$`)
-	limitingWord = pattern(`(?i)rate.?limit|limit[-_]?(?:rps|rpm|req|connections)|inFlightReq`)
-	kindName     = pattern(`^[A-Z][A-Za-z]{0,62}$`)
+	limitingKind = lazyregexp.New(`(?i)rate.?limit|^PriorityLevelConfiguration$`)
+	limitingWord = lazyregexp.New(`(?i)rate.?limit|limit[-_]?(?:rps|rpm|req|connections)|inFlightReq`)
+	kindName     = lazyregexp.New(`^[A-Z][A-Za-z]{0,62}$`)
 )
 
-// unmodelled reports a mapping that holds a rate limit of a kind which cannot be replayed.
-func (s *search) unmodelled(t *text, n *yaml.Node, entries []pair) {
+// noteUnmodelled reports a mapping that no reader took, if it holds a rate limit.
+func (s *Search) noteUnmodelled(at *Location) {
 	var kind *yaml.Node
 	var what string
-	for _, p := range entries {
-		switch p.key.Value {
+	for _, entry := range at.Entries {
+		switch entry.Key.Value {
 		case "kind":
-			kind = p.value
+			kind = entry.Value
 		case "requests_per_unit", "max_value", "max_tokens": // Envoy's two limiters, and Limitador's file
-			if !s.object.isLimiter && scalar(p.value) != "" && get(n, "unit|seconds|fill_interval") != nil {
+			hasPeriod := yamlnode.Get(at.Node, "unit|seconds|fill_interval") != nil
+			if !s.object.unmodelled && yamlnode.Text(entry.Value) != "" && hasPeriod {
 				what = "this part"
 			}
 		}
 	}
-	if kind != nil && isLimitingObject(n, scalar(kind)) {
-		what, s.object.isLimiter = "this "+shown(kind.Value, kindName), true
+	fix := s.fixForUnmodelled(yamlnode.Text(kind))
+	if kind != nil && isObject(at.Node, yamlnode.Text(kind)) && (fix != "" || holdsRateLimit(at.Node, yamlnode.Text(kind))) {
+		what = "this " + IfHarmless(kind.Value, kindName)
+		s.object.unmodelled = true
 	}
-	if what != "" {
-		f := fault{rule: ruleNotModelled,
-			message: what + " holds a rate limit that ratelab does not model, " +
-				"so no check or replay takes it into account",
-			fix: "expect more rejections than ratelab predicts wherever it applies"}
-		if scalar(kind) == "PlanPolicy" {
-			f.fix = "give ratelab the RateLimitPolicy that Kuadrant generates from it: " +
-				"kubectl get ratelimitpolicy -A -o yaml"
-		}
-		s.passedOver = append(s.passedOver, f.at(t.file, cmp.Or(kind, n), diag.Warning))
+	if what == "" {
+		return
 	}
+	p := Problem{
+		Rule:    RuleNotModelled,
+		Message: what + " holds a rate limit that ratelab does not model, so no check or replay takes it into account",
+		Fix:     cmp.Or(fix, "expect more rejections than ratelab predicts wherever it applies"),
+	}
+	s.skipped = append(s.skipped, p.At(at.Text.File, cmp.Or(kind, at.Node), diag.Warning))
 }
 
-func isLimitingObject(n *yaml.Node, kind string) bool {
-	// Events and references name a kind too, and a CRD only describes one.
-	if get(n, "apiVersion") == nil || get(n, "spec|metadata") == nil || kind == "CustomResourceDefinition" {
-		return false
+// fixForUnmodelled returns a reader's advice on a kind of object that it knows of and does not read, or "".
+func (s *Search) fixForUnmodelled(kind string) (fix string) {
+	for _, reader := range s.request.Readers {
+		fix = cmp.Or(fix, reader.Unmodelled[kind])
 	}
-	spec := get(n, "spec")
+	return fix
+}
+
+// isObject leaves out events and references, which name a kind too, and a CRD, which only describes one.
+func isObject(n *yaml.Node, kind string) bool {
+	return yamlnode.Get(n, "apiVersion") != nil && yamlnode.Get(n, "spec|metadata") != nil &&
+		kind != "CustomResourceDefinition"
+}
+
+func holdsRateLimit(n *yaml.Node, kind string) bool {
+	spec := yamlnode.Get(n, "spec")
 	switch {
 	case limitingKind().MatchString(kind):
-		return scalar(get(spec, "type")) != "Exempt"
+		return yamlnode.TextAt(spec, "type") != "Exempt"
 	case kind == "Limitador":
-		return len(items(get(spec, "limits"))) > 0
+		return len(yamlnode.Items(yamlnode.Get(spec, "limits"))) > 0
 	case strings.HasPrefix(kind, "Kong"):
-		return limitingWord().MatchString(scalar(get(n, "plugin")))
+		return limitingWord().MatchString(yamlnode.TextAt(n, "plugin"))
 	case kind == "EnvoyFilter":
-		return contains(spec, func(n *yaml.Node) bool { return limitingWord().MatchString(n.Value) })
+		return yamlnode.Contains(spec, func(n *yaml.Node) bool { return limitingWord().MatchString(n.Value) })
 	}
-	return setsLimit(get(n, "metadata.annotations")) || contains(spec, setsLimit)
+	return setsLimit(yamlnode.Get(n, "metadata.annotations")) || yamlnode.Contains(spec, setsLimit)
 }
 
-// setsLimit reports whether a mapping has a key for a rate limit that is not EventRateLimit's, and is not switched off.
+// setsLimit reports whether a mapping has a key for a rate limit on anything but events, which is not switched off.
 func setsLimit(n *yaml.Node) bool {
-	return slices.ContainsFunc(pairs(n), func(p pair) bool {
-		key := strings.ToLower(p.key.Value)
+	return slices.ContainsFunc(yamlnode.Entries(n), func(p yamlnode.Entry) bool {
+		key := strings.ToLower(p.Key.Value)
 		if !strings.Contains(key, "limit") && !strings.Contains(key, "inflight") || strings.Contains(key, "event") {
 			return false
 		}
-		off := yamlnode.IsNull(p.value) || isEmptyMapping(p.value) ||
-			isFalse(p.value) || isFalse(get(p.value, "enabled"))
+		off := yamlnode.IsNull(p.Value) || yamlnode.IsEmptyMapping(p.Value) ||
+			yamlnode.IsFalse(p.Value) || yamlnode.IsFalse(yamlnode.Get(p.Value, "enabled"))
 		return !off && limitingWord().MatchString(key)
 	})
 }

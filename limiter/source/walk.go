@@ -1,14 +1,13 @@
-package config
+package source
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // staleKeys hold what used to be: a server's copies of an object, and the lines that an Ansible task looks for.
@@ -17,64 +16,98 @@ var staleKeys = []string{
 	"regexp", "search_string", "insertafter", "insertbefore",
 }
 
-// walk searches a node, which holder has under a key.
-func (s *search) walk(t *text, n, holder *yaml.Node, under string) {
-	switch n.Kind {
+// An object is what the search needs to know of the Kubernetes object that it is in.
+type object struct {
+	name       string // set if it is a ConfigMap or a Secret, whose keys are files
+	unmodelled bool   // it has been reported as a rate limit that is not modelled
+}
+
+// walk offers a node to the readers and the visitors, and searches inside it if none takes it.
+func (s *Search) walk(at *Location) {
+	if at.Node.Kind == yaml.MappingNode && s.recognize(at) {
+		return
+	}
+	at.Entries = yamlnode.Entries(at.Node)
+	s.visit(at, s.visitors)
+}
+
+func (s *Search) recognize(at *Location) bool {
+	for _, reader := range s.request.Readers {
+		if reader.Recognizes != nil && reader.Recognizes(at.Node) {
+			s.documents[reader] = append(s.documents[reader], Document{File: at.Text.File, Node: at.Node})
+			return true
+		}
+	}
+	return false
+}
+
+// visit has each visitor in turn enter a node, and then searches inside it.
+func (s *Search) visit(at *Location, visitors []Visitor) {
+	if len(visitors) > 0 {
+		if taken := visitors[0].Enter(at); !taken {
+			s.visit(at, visitors[1:])
+		}
+		visitors[0].Leave()
+		return
+	}
+	switch at.Node.Kind {
 	case yaml.ScalarNode:
-		s.scalar(t, n, fileName(holder, under))
-	case yaml.SequenceNode:
-		if isList(n, under) {
-			s.bareList(t, n, holder)
-			return
-		}
-		s.addFlags(flagsOf(t.file, n))
-		for _, item := range items(n) {
-			if !s.isNew(item, false) {
-				continue
-			}
-			var own *launch
-			if under == "containers" {
-				own = launchOfContainer(holder, item)
-			}
-			s.walkIn(own, t, item, n, under)
-		}
+		s.walkString(at)
 	case yaml.MappingNode:
-		s.mapping(t, n, holder, under)
+		s.walkMapping(at)
+	case yaml.SequenceNode:
+		for _, item := range yamlnode.Items(at.Node) {
+			if s.firstVisit(item, false) {
+				s.walk(&Location{Text: at.Text, Node: item, Parent: at, Key: at.Key})
+			}
+		}
 	}
 }
 
-// walkIn is walk for a node that may start a launch of its own.
-func (s *search) walkIn(own *launch, t *text, n, holder *yaml.Node, under string) {
-	outer := s.launch
-	s.launch = cmp.Or(own, outer)
-	s.walk(t, n, holder, under)
-	s.launch = outer
-}
-
-// scalar searches a string, which may be a file with that name.
-func (s *search) scalar(t *text, n *yaml.Node, name string) {
-	if flags := flagsOf(t.file, n); flags != nil {
-		s.addFlags(flags)
+// walkString searches a string, which may hold a file.
+func (s *Search) walkString(at *Location) {
+	name, written := fileName(at), len(at.Node.Value)
+	if written < shortestLimit && !strings.Contains(name, ".") || s.unpacked > yamlnode.MaxSize {
 		return
 	}
-	if len(n.Value) < shortestLimit && !strings.Contains(name, ".") || s.unpacked > maxSize {
-		return
-	}
-	inner := t.inside(n, name)
-	if s.unpacked += max(0, len(inner.data)-len(n.Value)); s.unpacked > maxSize {
-		s.newSet(t.file, n).fail(n, fault{rule: ruleTooLarge, message: "with its gzipped strings unpacked, the file is over the limit of 16 MiB",
-			fix: "cut out the part that holds the limits"})
-		return
-	}
-	if inner.hasFileName() {
-		s.apart(func() { s.nested(inner) })
-	} else {
-		s.nested(inner)
+	inner := at.Text.Inside(at.Node, name)
+	s.unpacked += max(0, len(inner.Data)-written)
+	switch {
+	case s.unpacked > yamlnode.MaxSize:
+		s.NewSet(at.Text.File, at.Node).Fail(at.Node, Problem{
+			Rule:    RuleTooLarge,
+			Message: "with its gzipped strings unpacked, the file is over the limit of 16 MiB",
+			Fix:     "cut out the part that holds the limits",
+		})
+	case inner.HasFileName():
+		s.searchNestedFile(inner)
+	default:
+		s.SearchNested(inner)
 	}
 }
 
-// isNew keeps the walk from passing again through what an alias repeats.
-func (s *search) isNew(n *yaml.Node, merged bool) bool {
+func (s *Search) walkMapping(at *Location) {
+	outer := s.object
+	if kind := yamlnode.TextAt(at.Node, "kind"); kind == "ConfigMap" || kind == "Secret" {
+		s.object.name = yamlnode.TextAt(at.Node, "metadata.name")
+	}
+	s.noteUnmodelled(at)
+	for _, entry := range at.Entries {
+		key, value := entry.Key.Value, entry.Value
+		taken := slices.ContainsFunc(s.visitors, func(v Visitor) bool { return v.TakeEntry(at, entry) })
+		if taken || slices.Contains(staleKeys, key) || !s.firstVisit(value, entry.MergeKey != nil) {
+			continue
+		}
+		if key == "contents" { // Butane has a file's text one level further down
+			value = cmp.Or(yamlnode.Get(value, "inline"), value)
+		}
+		s.walk(&Location{Text: at.Text, Node: value, Parent: at, Key: key})
+	}
+	s.object = outer
+}
+
+// firstVisit keeps the walk from passing again through what an alias or a merge key repeats.
+func (s *Search) firstVisit(n *yaml.Node, merged bool) bool {
 	if n.Anchor == "" && !merged {
 		return true
 	}
@@ -83,120 +116,13 @@ func (s *search) isNew(n *yaml.Node, merged bool) bool {
 	return !seen
 }
 
-func (s *search) mapping(t *text, n, holder *yaml.Node, under string) {
-	here, entries := site{search: s, text: t, node: n, under: under, launch: s.launch}, pairs(n)
-	var taken []string
-	switch in := installerOf(here, entries); {
-	case in != nil:
-		taken, s.wired = in.keys, true
-		if in.name == byRKE {
-			s.addFlags(rkeOwnFlag(here))
-		}
-		s.later(&s.checks, t, n, func(c checker, flags serverFlags) {
-			here.checker, here.flags = c, flags
-			in.check(here)
-		})
-	case kuadrant.IsPolicy(n):
-		s.policies = append(s.policies, kuadrant.Document{File: t.file, Node: n})
-		return
-	case isAdmission(n):
-		s.admissionFile(s.part(t, n, fileName(holder, under)), n)
-		return
-	case isConfiguration(n):
-		s.configurationFile(s.part(t, n, fileName(holder, under)), n)
-		return
-	case isPlugin(n) && get(n, "configuration|config|path") != nil:
-		s.wired = true
-		s.later(&s.checks, t, n, func(c checker, _ serverFlags) {
-			here.checker = c
-			asEntry(here, n)
-		})
-		return
+// AsFile takes a mapping as a file of its own, which whatever holds it will write out.
+func (s *Search) AsFile(at *Location) *Text {
+	t := TextOf(at.Text.File, at.Node)
+	t.Outer, t.Name, t.Changed = at.Text, fileName(at), at.Text.Changed
+	if at.Text.Excerpt && slices.Contains(at.Text.Documents, at.Node) {
+		t.Name, t.Excerpt = NameInComment(at.Node), true
 	}
-	outer := s.object
-	if kind := scalar(get(n, "kind")); kind == "ConfigMap" || kind == "Secret" {
-		s.object.holdsFiles = scalar(get(n, "metadata.name"))
-	}
-	s.unmodelled(t, n, entries)
-	s.addFlags(flagsOf(t.file, n))
-	for _, p := range entries {
-		s.noteSetting(here, p)
-		switch key := p.key.Value; {
-		case underKubeAPI(here) && misspellsRKEBlock(key):
-			s.misspeltRKEBlock(t, p)
-		case slices.Contains(taken, key) || slices.Contains(staleKeys, key) || !s.isNew(p.value, p.merge != nil):
-		case key == "contents" && get(p.value, "inline") != nil: // Butane's
-			s.walk(t, get(p.value, "inline"), n, key)
-		default:
-			s.walkIn(launchUnder(here, key, p.value), t, p.value, n, key)
-		}
-	}
-	s.object = outer
-}
-
-// noteSetting notes an entry that says how a server is started, and is no flag.
-func (s *search) noteSetting(here site, p pair) {
-	s.launch.k3sSetting(here, p)
-	s.talos.see(here, p)
-	switch {
-	case p.key.Value != "mountPath" || s.launch.confined:
-	case here.under == "value" && scalar(here.get("hostPath")) != "": // a JSON patch of kubeadm's extraVolumes
-		s.addedMounts = append(s.addedMounts, extraVolume(here.node))
-	default:
-		s.mountPoints[path.Clean(scalar(p.value))] = true
-	}
-}
-
-// part takes a mapping as a file of that name.
-func (s *search) part(t *text, n *yaml.Node, name string) *text {
-	part := partOf(t.file, n)
-	part.outer, part.name, part.changed = t, name, t.changed
-	if t.excerpt && slices.Contains(t.documents, n) {
-		part.name, part.excerpt = nameInComment(n), true
-	}
-	s.keep(part)
-	return part
-}
-
-func (s *search) bareList(t *text, list, holder *yaml.Node) {
-	s.later(&s.lastChecks, t, list, func(c checker, _ serverFlags) {
-		if t.claimed {
-			return
-		}
-		c.note("This is a list of limits without a header, taken as one that an installer wraps in a Configuration.")
-		off := find(holder, "enabled", "enable")
-		c.unread = c.unread || isFalse(off.value)
-		c.list(list)
-		if isFalse(off.value) {
-			c.notEnabled(off.key, "set "+off.key.Value+": true")
-		}
-	})
-}
-
-// isConfiguration reports whether a mapping's header is meant as the plugin's.
-func isConfiguration(n *yaml.Node) bool {
-	return strings.HasPrefix(strings.ToLower(scalar(findAnyCase(n, "apiVersion").value)), "eventratelimit") ||
-		oneOf(scalar(findAnyCase(n, "kind").value), pluginFormat.kind) && findAnyCase(n, "limits").key != nil
-}
-
-// isConfigurationFile also takes a file that holds limits and nothing else, but has lost its header.
-func isConfigurationFile(root *yaml.Node) bool {
-	limits := findAnyCase(root, "limits").value
-	foreign := func(p pair) bool {
-		return !oneOf(p.key.Value, configurationKeys...) && !oneOf(p.key.Value, limitKeys...) && !holdsAnchor(p.value)
-	}
-	return isConfiguration(root) || slices.ContainsFunc(append(items(limits), limits), isLimit) && !slices.ContainsFunc(pairs(root), foreign)
-}
-
-func hasRate(n *yaml.Node) bool { return findAnyCase(n, "qps", "burst").key != nil }
-
-func isLimit(n *yaml.Node) bool {
-	return hasRate(n) && oneOf(scalar(findAnyCase(n, "type").value), typeNames()...)
-}
-
-var limitsKey = pattern(`(?i)event.?rate.?limit`)
-
-// isList reports whether a list is one of limits, by its items or by its key.
-func isList(n *yaml.Node, under string) bool {
-	return slices.ContainsFunc(items(n), func(item *yaml.Node) bool { return isLimit(item) || hasRate(item) && limitsKey().MatchString(under) })
+	s.NoteFile(t)
+	return t
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 type lintedFile struct {
@@ -58,7 +59,7 @@ func Lint(verdicts []config.Verdict, strict bool) Output {
 	}{JSONVersion, files})}
 }
 
-func setOf(set *config.Set) lintedSet {
+func setOf(set *source.Set) lintedSet {
 	s := lintedSet{set.File, set.Line, set.Policy != nil, []limiter.Setting{}, []string{}, append([]string{}, set.Notes...)}
 	if s.Valid {
 		s.Limits, s.Summary = append(s.Limits, set.Policy.Settings()...), append(s.Summary, set.Policy.Summary()...)

@@ -1,4 +1,4 @@
-package config
+package admission
 
 import (
 	"cmp"
@@ -12,13 +12,14 @@ import (
 	yamlv2 "go.yaml.in/yaml/v2"
 	"go.yaml.in/yaml/v3"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"k8s.io/apiserver/pkg/apis/apiserver"
 	apiserverv1 "k8s.io/apiserver/pkg/apis/apiserver/v1"
 	strictjson "sigs.k8s.io/json"
 	sigsyaml "sigs.k8s.io/yaml"
 
 	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/lazyregexp"
 	"github.com/ratelab/ratelab/internal/yamlnode"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 var (
@@ -26,82 +27,60 @@ var (
 	entryKeys     = []string{"name", "path", "configuration"}
 )
 
-// isAdmission reports whether a node is meant as an AdmissionConfiguration, however wrong its header.
-func isAdmission(n *yaml.Node) bool {
-	plugins := findAnyCase(n, "plugins").value
-	return strings.HasPrefix(strings.ToLower(scalar(findAnyCase(n, "kind").value)), "admissionconfig") ||
-		plugins != nil && strings.HasPrefix(scalar(findAnyCase(n, "apiVersion").value), "apiserver.")
-}
+// A Plugin is an entry of an AdmissionConfiguration, as the server decodes it.
+type Plugin = apiserverv1.AdmissionPluginConfiguration
 
-// isAdmissionFile also knows one with no header at all, which only a whole file can be taken for.
-func isAdmissionFile(root *yaml.Node) bool {
-	return isAdmission(root) || slices.ContainsFunc(items(get(root, "plugins")), meansPlugin)
-}
-
-// admission checks an AdmissionConfiguration, and then the limits that it leads to.
-func (s *search) admission(c checker, t *text) {
-	if t.changed {
-		c.fail(t.root(), changedByScript)
-		return
+// Plugins checks an AdmissionConfiguration, and returns as many of its entries as can be read.
+func (c Checker) Plugins(t *source.Text) (plugins []Plugin, readable bool) {
+	if t.Changed {
+		c.Fail(t.Root(), source.ChangedByScript)
+		return nil, false
 	}
-	var plugins []apiserverv1.AdmissionPluginConfiguration
-	decoded, err := decode[*apiserver.AdmissionConfiguration](admissionFormat, t.data)
-	if mark := t.unexpanded(); mark != nil && (err != nil || !contains(t.root(), isPlugin)) {
-		c.fail(mark, unrendered)
-		return
+	decoded, err := DecodeAdmission(t.Data)
+	if mark := t.UnexpandedVariable(); mark != nil && (err != nil || !yamlnode.Contains(t.Root(), IsPluginEntry)) {
+		c.Fail(mark, source.Unrendered)
+		return nil, false
 	}
 	if err == nil {
 		for _, p := range decoded.Plugins {
-			plugins = append(plugins, apiserverv1.AdmissionPluginConfiguration(p))
+			plugins = append(plugins, Plugin(p))
 		}
 	} else {
-		var readable bool
 		plugins, readable = c.explainAdmission(t, err)
-		if c.unexplained(t, admissionFormat, err); !readable {
-			return
+		c.failIfUnexplained(t, admissionFormat, err)
+		if !readable {
+			return nil, false
 		}
 	}
 	c.extraDocuments(t)
-	// The server opens an entry only if its plugin is on.
-	c.unread = c.unread || t.reader != nil && !t.reader.flags.enable()
-	list := find(t.root(), "plugins")
-	entry := cmp.Or(c.firstEntry(list.value), t.root())
-	i := slices.IndexFunc(plugins, func(p apiserverv1.AdmissionPluginConfiguration) bool { return p.Name == pluginName })
-	if i < 0 {
-		c.pluginAbsent(cmp.Or(list.key, t.root()), list.value)
-		c.set.forOtherPlugins = !contains(t.root(), meansLimits)
-		return
-	}
-	var inline *text
-	if raw := plugins[i].Configuration; raw != nil {
-		node := cmp.Or(get(entry, "configuration"), entry)
-		inline = &text{file: t.file, data: raw.Raw, origin: origin{node.Line, node.Column, true}, documents: []*yaml.Node{node}}
-	}
-	s.entry(c, t, entry, inline, plugins[i].Path)
+	return plugins, true
 }
 
 // explainAdmission reports all that is wrong with a refused file, and returns what can be read of it.
-func (c checker) explainAdmission(t *text, verdict error) (plugins []apiserverv1.AdmissionPluginConfiguration, readable bool) {
-	asJSON := c.refused(t, admissionFormat, verdict)
+func (c Checker) explainAdmission(t *source.Text, verdict error) (plugins []Plugin, readable bool) {
+	asJSON := c.explainHeader(t, admissionFormat, verdict)
 	if asJSON == nil {
 		return nil, false
 	}
-	if !utilyaml.IsJSONBuffer(t.data) {
+	if !utilyaml.IsJSONBuffer(t.Data) {
 		c.repeatedKeys(t)
 	}
-	fields := fieldsByPath(t.root())
 	var config apiserverv1.AdmissionConfiguration
-	faults, err := strictjson.UnmarshalStrict(asJSON, &config)
+	strictErrors, err := strictjson.UnmarshalStrict(asJSON, &config)
 	if err != nil {
-		c.fail(mistyped(t.root(), err), fault{ruleWrongType, "this value has the wrong type" + c.stops(),
-			serverWords(err),
-			"plugins is a list whose entries each start with a dash, and have a name and a path that are strings"})
-		return config.Plugins, slices.ContainsFunc(items(get(t.root(), "plugins")), isPlugin)
+		c.Fail(mistyped(t.Root(), err), source.Problem{
+			Rule:    RuleWrongType,
+			Message: "this value has the wrong type" + c.StopsServer(),
+			Server:  safeMessage(err),
+			Fix:     "plugins is a list whose entries each start with a dash, and have a name and a path that are strings",
+		})
+		return config.Plugins, slices.ContainsFunc(yamlnode.Items(yamlnode.Get(t.Root(), "plugins")), IsPluginEntry)
 	}
-	for _, f := range faults {
+	for _, f := range strictErrors {
 		var field strictjson.FieldError
 		if errors.As(f, &field) {
-			c.strictField(cmp.Or(fields[field.FieldPath()], pair{key: t.root()}), field)
+			at, _ := yamlnode.Locate(t.Root(), field.FieldPath())
+			c.strictField(at, field)
 		}
 	}
 	return config.Plugins, true
@@ -109,13 +88,13 @@ func (c checker) explainAdmission(t *text, verdict error) (plugins []apiserverv1
 
 // mistyped finds the value that a decoder's error is about.
 func mistyped(root *yaml.Node, err error) *yaml.Node {
-	list := get(root, "plugins")
+	list := yamlnode.Get(root, "plugins")
 	if typeError, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		key := strings.TrimPrefix(typeError.Field, "plugins.")
-		for _, entry := range items(list) {
-			if !is(entry, yaml.MappingNode) {
+		for _, entry := range yamlnode.Items(list) {
+			if !yamlnode.Is(entry, yaml.MappingNode) {
 				return entry
-			} else if value := get(entry, key); !yamlnode.IsNull(value) && value.ShortTag() != "!!str" {
+			} else if value := yamlnode.Get(entry, key); !yamlnode.IsNull(value) && value.ShortTag() != "!!str" {
 				return value
 			}
 		}
@@ -123,41 +102,31 @@ func mistyped(root *yaml.Node, err error) *yaml.Node {
 	return cmp.Or(list, root)
 }
 
-// fieldsByPath gives each entry that is decoded strictly by the decoder's name for it.
-func fieldsByPath(root *yaml.Node) map[string]pair {
-	fields := map[string]pair{}
-	for _, p := range pairs(root) {
-		fields[p.key.Value] = p
-	}
-	for i, entry := range items(get(root, "plugins")) {
-		for _, p := range pairs(entry) {
-			fields[fmt.Sprintf("plugins[%d].%s", i, p.key.Value)] = p
-		}
-	}
-	return fields
-}
+var fieldPath = lazyregexp.New(`(?s)^(plugins\[\d+\]\.)?(.*)`)
 
-var fieldPath = pattern(`(?s)^(plugins\[\d+\]\.)?(.*)`)
-
-func (c checker) strictField(p pair, field strictjson.FieldError) {
+func (c Checker) strictField(p yamlnode.Entry, field strictjson.FieldError) {
 	parts := fieldPath().FindStringSubmatch(field.FieldPath())
 	entry, key, valid := parts[1], parts[2], admissionKeys
 	if entry != "" {
 		valid = entryKeys
 	}
-	name := shownKey(key, p.value)
+	name := SafeKey(key, p.Value)
 	field.SetFieldPath(entry + name)
 	server := "strict decoding error: " + field.Error()
 	if slices.Contains(valid, key) {
-		c.fail(p.key, c.repeatedKey(key, server))
+		c.Fail(p.Key, c.repeatedKey(key, server))
 		return
 	}
 	fix := respell(key, valid)
-	if oneOf(key, "limits") || entry != "" && oneOf(key, headerKeys...) {
+	if yamlnode.OneOf(key, "limits") || entry != "" && yamlnode.OneOf(key, headerKeys...) {
 		fix = "indent it under the plugin's configuration:"
 	}
-	c.fail(p.key, fault{ruleUnknownKey,
-		"unknown key " + strconv.Quote(name) + c.stops() + " (since Kubernetes 1.32)", server, fix})
+	c.Fail(p.Key, source.Problem{
+		Rule:    RuleUnknownKey,
+		Message: "unknown key " + strconv.Quote(name) + c.StopsServer() + " (since Kubernetes 1.32)",
+		Server:  server,
+		Fix:     fix,
+	})
 }
 
 func respell(key string, valid []string) string {
@@ -167,17 +136,20 @@ func respell(key string, valid []string) string {
 	return "remove it; the keys here are " + strings.Join(valid, ", ")
 }
 
-func (c checker) repeatedKey(key, server string) fault {
-	return fault{ruleDuplicateKey,
-		"key " + strconv.Quote(key) + " is set twice" + c.stops() + " (since Kubernetes 1.32)", server,
-		"keep one, or add the dash that starts a new entry; in this file, a key that << brings in cannot be overridden either"}
+func (c Checker) repeatedKey(key, server string) source.Problem {
+	return source.Problem{
+		Rule:    RuleDuplicateKey,
+		Message: "key " + strconv.Quote(key) + " is set twice" + c.StopsServer() + " (since Kubernetes 1.32)",
+		Server:  server,
+		Fix:     "keep one, or add the dash that starts a new entry; in this file, a key that << brings in cannot be overridden either",
+	}
 }
 
-var repeatedKeyWords = pattern(`(?s)^line (\d+): key "?(.*?)"? already set in map$`)
+var repeatedKeyWords = lazyregexp.New(`(?s)^line (\d+): key "?(.*?)"? already set in map$`)
 
 // repeatedKeys reports what the strict YAML decoder refuses, in any plugin's part.
-func (c checker) repeatedKeys(t *text) {
-	_, err := sigsyaml.YAMLToJSONStrict(t.data)
+func (c Checker) repeatedKeys(t *source.Text) {
+	_, err := sigsyaml.YAMLToJSONStrict(t.Data)
 	repeats, ok := errors.AsType[*yamlv2.TypeError](err)
 	if !ok {
 		return
@@ -188,7 +160,7 @@ func (c checker) repeatedKeys(t *text) {
 		key  string
 	}
 	keys := map[place]*yaml.Node{}
-	contains(t.root(), func(n *yaml.Node) bool {
+	yamlnode.Contains(t.Root(), func(n *yaml.Node) bool {
 		for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
 			keys[place{n.Content[i+1].Line, n.Content[i].Value}] = n.Content[i]
 		}
@@ -197,12 +169,12 @@ func (c checker) repeatedKeys(t *text) {
 	for _, message := range repeats.Errors {
 		if match := repeatedKeyWords().FindStringSubmatch(message); match != nil {
 			line, _ := strconv.Atoi(match[1])
-			key, at := match[2], t.at(line, 1)
+			key, at := match[2], t.At(line, 1)
 			at = cmp.Or(keys[place{at.Line, key}], at)
 			if !slices.Contains(familiarKeys, key) {
-				key = elided
+				key = source.Elided
 			}
-			c.fail(at, c.repeatedKey(key,
+			c.Fail(at, c.repeatedKey(key,
 				fmt.Sprintf("strict decoding error: yaml: unmarshal errors: line %d: key %q already set in map", line, key)))
 		}
 	}

@@ -1,23 +1,21 @@
-package config
+package admission
 
 import (
-	"encoding/json"
 	"fmt"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/apiserver/pkg/apis/apiserver"
 	apiserverv1 "k8s.io/apiserver/pkg/apis/apiserver/v1"
 	apiserverv1alpha1 "k8s.io/apiserver/pkg/apis/apiserver/v1alpha1"
-	sigsyaml "sigs.k8s.io/yaml"
 
-	"github.com/ratelab/ratelab/limiter/config/v1alpha1"
+	"github.com/ratelab/ratelab/limiter/eventlimit/admission/v1alpha1"
 )
 
-const pluginName = "EventRateLimit"
+// PluginName is the plugin's name in the server's flags and files.
+const PluginName = "EventRateLimit"
 
 // A format is one of the two documents that kube-apiserver reads, with a
 // decoder that is set up as the server's is. That decoder alone says whether
@@ -59,10 +57,26 @@ func (f format) accepts(data []byte) bool {
 	return err == nil
 }
 
-// toJSON is the decoders' first step: what starts with { is JSON, and all else is YAML.
-func toJSON(data []byte) ([]byte, error) {
-	if utilyaml.IsJSONBuffer(data) {
-		return data, json.Unmarshal(data, new(json.RawMessage))
+// DecodeAdmission decodes an AdmissionConfiguration as the server does.
+func DecodeAdmission(data []byte) (*apiserver.AdmissionConfiguration, error) {
+	return decode[*apiserver.AdmissionConfiguration](admissionFormat, data)
+}
+
+// DecodeConfiguration decodes the plugin's Configuration as the server does.
+func DecodeConfiguration(data []byte) (*v1alpha1.Configuration, error) {
+	return decode[*v1alpha1.Configuration](pluginFormat, data)
+}
+
+// DecodesAsAdmission reports whether the server's decoder of the AdmissionConfiguration accepts some data.
+func DecodesAsAdmission(data []byte) bool { return admissionFormat.accepts(data) }
+
+// DecodesAsConfiguration reports whether the plugin's decoder accepts some data.
+func DecodesAsConfiguration(data []byte) bool { return pluginFormat.accepts(data) }
+
+// DecodeError returns what the server says of a file that it cannot decode, or "" if it can.
+func DecodeError(data []byte) string {
+	if _, err := decode[runtime.Object](admissionFormat, data); err != nil {
+		return safeMessage(err)
 	}
-	return sigsyaml.YAMLToJSON(data)
+	return ""
 }

@@ -1,4 +1,4 @@
-package config
+package admission
 
 import (
 	"cmp"
@@ -7,66 +7,65 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
-// isPlugin reports whether a node is the plugin's entry in a list of plugins.
-func isPlugin(entry *yaml.Node) bool { return scalar(get(entry, "name")) == pluginName }
-
-// meansPlugin also takes a misspelt name.
-func meansPlugin(entry *yaml.Node) bool {
-	name := scalar(findAnyCase(entry, "name").value)
-	if len(name) > 2*len(pluginName) {
-		return false
-	}
-	_, likely := diag.Nearest(name, []string{pluginName})
-	return likely
-}
-
-// meansLimits reports whether a node is meant for the plugin: its entry, its Configuration or one of its limits.
-func meansLimits(n *yaml.Node) bool { return meansPlugin(n) || isConfiguration(n) || isLimit(n) }
-
-// firstEntry returns the entry that counts, if there is one, and warns of the others.
-func (c checker) firstEntry(list *yaml.Node) *yaml.Node {
-	entries := items(list)
-	counts := slices.IndexFunc(entries, isPlugin)
+// FirstEntry returns the entry that counts, if there is one, and warns of the others.
+func (c Checker) FirstEntry(list *yaml.Node) *yaml.Node {
+	entries := yamlnode.Items(list)
+	counts := slices.IndexFunc(entries, IsPluginEntry)
 	if counts < 0 {
 		return nil
 	}
 	for i, entry := range entries {
-		if i != counts && meansPlugin(entry) {
-			c.warn(entry, fault{rule: rulePluginTwice,
-				message: fmt.Sprintf("this entry is ignored: only the first one named %s counts, on line %d", pluginName, entries[counts].Line),
-				fix:     "move its limits into that entry's list, and remove it"})
+		if i != counts && ResemblesPluginEntry(entry) {
+			c.Warn(entry, source.Problem{
+				Rule:    RulePluginTwice,
+				Message: fmt.Sprintf("this entry is ignored: only the first one named %s counts, on line %d", PluginName, entries[counts].Line),
+				Fix:     "move its limits into that entry's list, and remove it",
+			})
 		}
 	}
 	return entries[counts]
 }
 
-func (c checker) pluginAbsent(at, list *yaml.Node) {
-	f := fault{rulePluginAbsent, "there is no entry named " + pluginName + ", so an API server with the plugin on will not start",
-		noLimitsWords(nil), "add an entry with name: " + pluginName + " and its configuration; ratelab plan --emit writes one"}
-	if i := slices.IndexFunc(items(list), meansPlugin); i >= 0 {
-		at, f.fix = findAnyCase(items(list)[i], "name").value, "write name: "+pluginName+", in exactly this case"
+// PluginAbsent reports a list of plugins that has no entry for this one.
+func (c Checker) PluginAbsent(at, list *yaml.Node) {
+	f := source.Problem{
+		Rule:    RulePluginAbsent,
+		Message: "there is no entry named " + PluginName + ", so an API server with the plugin on will not start",
+		Server:  NoLimitsError,
+		Fix:     "add an entry with name: " + PluginName + " and its configuration; ratelab plan --emit writes one",
 	}
-	c.fail(at, f)
+	if i := slices.IndexFunc(yamlnode.Items(list), ResemblesPluginEntry); i >= 0 {
+		at, f.Fix = yamlnode.FindAnyCase(yamlnode.Items(list)[i], "name").Value, "write name: "+PluginName+", in exactly this case"
+	}
+	c.Fail(at, f)
 }
 
-// entry checks the limits that the plugin's entry holds, or else those in the file that it names.
-func (s *search) entry(c checker, from *text, entry *yaml.Node, inline *text, target string) {
-	at := cmp.Or(get(entry, "path"), entry)
-	switch {
-	case inline != nil:
-		if target != "" {
-			s.claim(from, at, source{path: whole(from, target)})
-			c.warn(at, fault{rule: rulePathIgnored, message: "this file is never opened, because the entry also has a configuration, which wins",
-				fix: "keep either path or configuration"})
+// An Entry is the plugin's entry in a list of plugins.
+type Entry struct {
+	Node   *yaml.Node
+	Inline *source.Text // its configuration, if it has one
+	Path   string       // the file that it names, if it names one
+}
+
+// EntryIn returns the entry that the server uses among the Plugins of a text, or reports that there is none.
+func (c Checker) EntryIn(t *source.Text, plugins []Plugin) (entry Entry, found bool) {
+	list := yamlnode.Find(t.Root(), "plugins")
+	entry.Node = cmp.Or(c.FirstEntry(list.Value), t.Root())
+	i := slices.IndexFunc(plugins, func(p Plugin) bool { return p.Name == PluginName })
+	if i < 0 {
+		c.PluginAbsent(cmp.Or(list.Key, t.Root()), list.Value)
+		if !yamlnode.Contains(t.Root(), IsForPlugin) {
+			c.Set.MissingLimitsRule = RulePluginAbsent
 		}
-		c.configuration(inline)
-	case target != "":
-		s.follow(c, from, at, target)
-	default:
-		c.fail(entry, fault{ruleLimitsEmpty, "the " + pluginName + " entry has no configuration and no path" + c.stops(),
-			noLimitsWords(nil), "put the limits under the entry's configuration:, or name their file with path:"})
+		return entry, false
 	}
+	entry.Path = plugins[i].Path
+	if raw := plugins[i].Configuration; raw != nil {
+		entry.Inline = source.DecodedText(t.File, cmp.Or(yamlnode.Get(entry.Node, "configuration"), entry.Node), raw.Raw)
+	}
+	return entry, true
 }

@@ -1,4 +1,4 @@
-package config
+package admission
 
 import (
 	"cmp"
@@ -10,101 +10,129 @@ import (
 	kjson "k8s.io/apimachinery/pkg/runtime/serializer/json"
 
 	"github.com/ratelab/ratelab/internal/yamlnode"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 // The server finds these two in any case.
 var headerKeys = []string{"apiVersion", "kind"}
 
-var noKindWords = runtime.NewMissingKindErr(elided).Error()
+// NoKindError is what the server says of a document that has no kind.
+var NoKindError = runtime.NewMissingKindErr(source.Elided).Error()
 
 func (f format) headerLines() string { return "apiVersion: " + f.apiVersion + "\nkind: " + f.kind }
 
-// refused starts to explain why a decoder refused a text, with its syntax and
+// explainHeader starts to explain why a decoder refused a text, with its syntax and
 // its header. It returns the text as JSON if the rest is worth checking.
-func (c checker) refused(t *text, f format, verdict error) (asJSON []byte) {
-	asJSON, err := toJSON(t.data)
+func (c Checker) explainHeader(t *source.Text, f format, verdict error) (asJSON []byte) {
+	asJSON, err := source.ToJSON(t.Data)
 	if err != nil {
-		c.syntax(t, err, serverWords(verdict))
+		c.FailSyntax(t, err, safeMessage(verdict))
 		return nil
 	}
-	root := t.root()
+	root := t.Root()
 	if yamlnode.IsNull(root) {
 		c.emptyDocument(t, f)
 		return nil
 	}
-	kind, version := findAnyCase(root, "kind").value, findAnyCase(root, "apiVersion").value
+	kind, version := yamlnode.FindAnyCase(root, "kind").Value, yamlnode.FindAnyCase(root, "apiVersion").Value
 	found, err := kjson.DefaultMetaFactory.Interpret(asJSON)
 	switch {
-	case err != nil && !is(root, yaml.MappingNode):
-		c.notAMapping(root, f, serverWords(err))
+	case err != nil && !yamlnode.Is(root, yaml.MappingNode):
+		c.notAMapping(root, f, safeMessage(err))
 		return nil
 	case err != nil:
-		c.fail(cmp.Or(version, kind, root), fault{ruleHeaderUnknown, "apiVersion or kind is malformed" + c.stops(),
-			serverWords(err), "write them as:\n" + f.headerLines()})
+		c.Fail(cmp.Or(version, kind, root), source.Problem{
+			Rule:    RuleHeaderUnknown,
+			Message: "apiVersion or kind is malformed" + c.StopsServer(),
+			Server:  safeMessage(err),
+			Fix:     "write them as:\n" + f.headerLines(),
+		})
 		return asJSON
 	}
 
 	var missing []string
 	var server string
 	if found.Version == "" {
-		missing, server = append(missing, "apiVersion"), runtime.NewMissingVersionErr(elided).Error()
+		missing, server = append(missing, "apiVersion"), runtime.NewMissingVersionErr(source.Elided).Error()
 	}
 	if found.Kind == "" {
-		missing, server = append(missing, "kind"), noKindWords
+		missing, server = append(missing, "kind"), NoKindError
 	}
-	shownKind, shownVersion := shown(found.Kind, harmlessKind), shown(found.GroupVersion().String(), harmlessVersion)
+	shownKind, shownVersion := source.IfHarmless(found.Kind, harmlessKind), source.IfHarmless(found.GroupVersion().String(), harmlessVersion)
 	server = cmp.Or(server, fmt.Sprintf("no kind %q is registered for version %q", shownKind, shownVersion))
-	if f.kind == admissionFormat.kind && find(root, "imagePolicy", "podNodeSelectorPluginConfig").key != nil {
-		server = noLimitsWords(nil) // it takes the file for an older plugin's, and gives this one nothing
+	if f.kind == admissionFormat.kind && yamlnode.Find(root, "imagePolicy", "podNodeSelectorPluginConfig").Key != nil {
+		server = NoLimitsError // it takes the file for an older plugin's, and gives this one nothing
 	}
 	if missing != nil {
-		c.fail(root, fault{ruleHeaderMissing,
-			fmt.Sprintf("the %s has no %s"+c.stops(), f.kind, strings.Join(missing, " and no ")),
-			server, "begin it with these two lines, at this indentation:\n" + f.headerLines()})
+		c.Fail(root, source.Problem{
+			Rule:    RuleHeaderMissing,
+			Message: fmt.Sprintf("the %s has no %s"+c.StopsServer(), f.kind, strings.Join(missing, " and no ")),
+			Server:  server,
+			Fix:     "begin it with these two lines, at this indentation:\n" + f.headerLines(),
+		})
 	}
-	if f.kind == admissionFormat.kind && t.reader != nil && isConfiguration(root) && !isAdmission(root) {
-		c.fail(cmp.Or(kind, root), fault{ruleHeaderUnknown,
-			"--" + fileFlag + " names the plugin's bare Configuration, not an AdmissionConfiguration" +
-				c.stops(), server,
-			"have the flag name a file like this, with this file's path in it:\n" + f.headerLines() +
-				"\nplugins:\n- {name: " + pluginName + ", path: PATH}"})
+	if f.kind == admissionFormat.kind && c.NamedByFlag && IsConfiguration(root) && !IsAdmission(root) {
+		c.Fail(cmp.Or(kind, root), source.Problem{
+			Rule: RuleHeaderUnknown,
+			Message: "--" + FileFlag + " names the plugin's bare Configuration, not an AdmissionConfiguration" +
+				c.StopsServer(),
+			Server: server,
+			Fix: "have the flag name a file like this, with this file's path in it:\n" + f.headerLines() +
+				"\nplugins:\n- {name: " + PluginName + ", path: PATH}",
+		})
 		return nil
 	}
 	if found.Kind != "" && found.Kind != f.kind {
-		c.fail(cmp.Or(kind, root), fault{ruleHeaderUnknown, fmt.Sprintf("kind is %q", shownKind) + c.stops(),
-			server, "set kind: " + f.kind})
+		c.Fail(cmp.Or(kind, root), source.Problem{
+			Rule:    RuleHeaderUnknown,
+			Message: fmt.Sprintf("kind is %q", shownKind) + c.StopsServer(),
+			Server:  server,
+			Fix:     "set kind: " + f.kind,
+		})
 	}
-	if t.reader != nil && !isAdmissionFile(root) && c.set.failed() {
+	if c.NamedByFlag && !IsAdmissionFile(root) && c.Set.Failed() {
 		return nil // the flag names quite another file, whose keys are none of our business
 	}
 	if scheme, _ := f.codec(); found.Version != "" && !scheme.Recognizes(found.GroupVersion().WithKind(f.kind)) {
-		c.fail(cmp.Or(version, root), fault{ruleHeaderUnknown,
-			fmt.Sprintf("apiVersion %q has no %s"+c.stops(), shownVersion, f.kind),
-			server, "set apiVersion: " + f.apiVersion})
+		c.Fail(cmp.Or(version, root), source.Problem{
+			Rule:    RuleHeaderUnknown,
+			Message: fmt.Sprintf("apiVersion %q has no %s"+c.StopsServer(), shownVersion, f.kind),
+			Server:  server,
+			Fix:     "set apiVersion: " + f.apiVersion,
+		})
 	}
 	return asJSON
 }
 
-func (c checker) emptyDocument(t *text, f format) {
-	empty := fault{ruleHeaderMissing, "the file is empty" + c.stops(),
-		noKindWords, "write the " + f.kind + " here; ratelab plan --emit makes one"}
-	if len(t.documents) > 1 {
-		empty.message = "only a file's first document is read, and that is empty" + c.stops()
-		empty.fix = "remove the extra --- above the " + f.kind
+func (c Checker) emptyDocument(t *source.Text, f format) {
+	empty := source.Problem{
+		Rule:    RuleHeaderMissing,
+		Message: "the file is empty" + c.StopsServer(),
+		Server:  NoKindError,
+		Fix:     "write the " + f.kind + " here; ratelab plan --emit makes one",
 	}
-	c.fail(t.at(1, 1), empty)
+	if len(t.Documents) > 1 {
+		empty.Message = "only a file's first document is read, and that is empty" + c.StopsServer()
+		empty.Fix = "remove the extra --- above the " + f.kind
+	}
+	c.Fail(t.At(1, 1), empty)
 }
 
-func (c checker) notAMapping(root *yaml.Node, f format, server string) {
+func (c Checker) notAMapping(root *yaml.Node, f format, server string) {
 	fix := "make it a mapping that begins:\n" + f.headerLines()
 	if root.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 		fix = "remove the | or >, so that the lines below are YAML and not a string"
 	}
-	c.fail(root, fault{ruleWrongType, fmt.Sprintf("the %s is %s"+c.stops(), f.kind, describe(root)), server, fix})
+	c.Fail(root, source.Problem{
+		Rule:    RuleWrongType,
+		Message: fmt.Sprintf("the %s is %s"+c.StopsServer(), f.kind, Describe(root)),
+		Server:  server,
+		Fix:     fix,
+	})
 }
 
-// describe names what a node is without giving its value away.
-func describe(n *yaml.Node) string {
+// Describe names what a node is without giving its value away.
+func Describe(n *yaml.Node) string {
 	switch n.ShortTag() {
 	case "!!map":
 		return "a mapping"
@@ -118,10 +146,14 @@ func describe(n *yaml.Node) string {
 	return "a string"
 }
 
-// unexplained keeps the verdict when nothing more exact was found to say.
-func (c checker) unexplained(t *text, f format, verdict error) {
-	if !c.set.failed() {
-		c.fail(t.root(), fault{ruleWrongType, "this " + f.kind + " cannot be decoded" + c.stops(),
-			serverWords(verdict), "give each key once, with a value of the right type"})
+// failIfUnexplained keeps the verdict when nothing more exact was found to say.
+func (c Checker) failIfUnexplained(t *source.Text, f format, verdict error) {
+	if !c.Set.Failed() {
+		c.Fail(t.Root(), source.Problem{
+			Rule:    RuleWrongType,
+			Message: "this " + f.kind + " cannot be decoded" + c.StopsServer(),
+			Server:  safeMessage(verdict),
+			Fix:     "give each key once, with a value of the right type",
+		})
 	}
 }

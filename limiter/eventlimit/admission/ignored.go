@@ -1,4 +1,4 @@
-package config
+package admission
 
 import (
 	"fmt"
@@ -9,95 +9,132 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/lazyregexp"
 	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
-// silentFaults warns of what the plugin's lenient decoder drops or changes without a word.
-func (c checker) silentFaults(root *yaml.Node) {
-	c.ignoredKeys(root, configurationKeys)
-	for _, limit := range items(get(root, "limits")) {
-		c.ignoredKeys(limit, limitKeys)
-		for _, key := range numberKeys {
-			c.octal(key, get(limit, key))
+// ignoredSettings warns of what the plugin's lenient decoder drops or changes without a word.
+func (c Checker) ignoredSettings(root *yaml.Node) {
+	c.IgnoredKeys(root, configurationKeys)
+	for _, limit := range yamlnode.Items(yamlnode.Get(root, "limits")) {
+		c.IgnoredKeys(limit, LimitKeys)
+		for _, key := range NumberKeys {
+			c.octal(key, yamlnode.Get(limit, key))
 		}
-		if size := find(limit, "cacheSize"); scalar(get(limit, "type")) == string(eventlimit.Server) && !oneOf(scalar(size.value), "", "0") {
-			c.warn(size.key, fault{rule: ruleCacheOnServer, message: "a Server limit has one bucket and no cache, so this size is ignored",
-				fix: "remove it, or move it to the limit that it was meant for"})
+		if size := yamlnode.Find(limit, "cacheSize"); yamlnode.TextAt(limit, "type") == string(eventlimit.Server) && !yamlnode.OneOf(yamlnode.Text(size.Value), "", "0") {
+			c.Warn(size.Key, source.Problem{
+				Rule:    RuleCacheOnServer,
+				Message: "a Server limit has one bucket and no cache, so this size is ignored",
+				Fix:     "remove it, or move it to the limit that it was meant for",
+			})
 		}
 	}
 }
 
-// ignoredKeys warns of the keys of a mapping that are unknown, or lose to a later one.
-func (c checker) ignoredKeys(mapping *yaml.Node, valid []string) {
-	c.overwrittenKeys(mapping)
-	for _, p := range pairs(mapping) {
-		key := p.key.Value
-		if slices.Contains(valid, key) || slices.Contains(valid, "kind") && oneOf(key, headerKeys...) {
+// IgnoredKeys warns of the keys of a mapping that are unknown, or lose to a later one.
+func (c Checker) IgnoredKeys(mapping *yaml.Node, valid []string) {
+	c.OverwrittenKeys(mapping)
+	for _, p := range yamlnode.Entries(mapping) {
+		key := p.Key.Value
+		if slices.Contains(valid, key) || slices.Contains(valid, "kind") && yamlnode.OneOf(key, headerKeys...) {
 			continue
 		}
 		fix := respell(key, valid)
 		_, misspelt := diag.Nearest(key, valid)
 		switch {
-		case slices.Contains(valid, "limits") && slices.Contains(limitKeys, key):
+		case slices.Contains(valid, "limits") && slices.Contains(LimitKeys, key):
 			fix = "indent it into the limit that it belongs to"
 		case slices.Contains(valid, "configuration") && slices.Contains(configurationKeys, key):
 			fix = "indent it under configuration:"
-		case !misspelt && holdsAnchor(p.value), key == "type" && strings.HasPrefix(scalar(p.value), rancherSchemas):
+		case !misspelt && holdsAnchor(p.Value), key == "type" && strings.HasPrefix(yamlnode.Text(p.Value), rancherSchemas):
 			continue
 		}
-		c.warn(p.key, fault{rule: ruleUnknownKey, message: fmt.Sprintf("unknown key %q is ignored without a word", shownKey(key, p.value)), fix: fix})
+		c.Warn(p.Key, source.Problem{
+			Rule:    RuleUnknownKey,
+			Message: fmt.Sprintf("unknown key %q is ignored without a word", SafeKey(key, p.Value)),
+			Fix:     fix,
+		})
 	}
 }
 
 func holdsAnchor(n *yaml.Node) bool {
-	return contains(n, func(n *yaml.Node) bool { return n.Anchor != "" })
+	return yamlnode.Contains(n, func(n *yaml.Node) bool { return n.Anchor != "" })
 }
 
-func (c checker) overwrittenKeys(mapping *yaml.Node) {
-	written := map[string]pair{}
-	for _, p := range pairs(mapping) {
-		earlier, repeated := written[p.key.Value]
-		key := strconv.Quote(shownKey(p.key.Value, p.value))
+func (c Checker) OverwrittenKeys(mapping *yaml.Node) {
+	written := map[string]yamlnode.Entry{}
+	for _, p := range yamlnode.Entries(mapping) {
+		earlier, repeated := written[p.Key.Value]
+		key := strconv.Quote(SafeKey(p.Key.Value, p.Value))
 		switch {
-		case p.merge == nil && repeated:
-			c.warn(p.key, fault{rule: ruleDuplicateKey,
-				message: fmt.Sprintf("key %s is set twice, so its value on line %d is lost", key, earlier.key.Line),
-				fix:     "keep one, or add the dash that starts a new limit"})
-		case repeated && (!is(p.value, yaml.ScalarNode) || p.value.Value != earlier.value.Value):
-			c.warn(earlier.key, fault{rule: ruleMergeOrder,
-				message: fmt.Sprintf("key %s is overwritten by the << on line %d, because the later line wins", key, p.merge.Line),
-				fix:     "move << above the keys that should override it"})
+		case p.MergeKey == nil && repeated:
+			c.Warn(p.Key, source.Problem{
+				Rule:    RuleDuplicateKey,
+				Message: fmt.Sprintf("key %s is set twice, so its value on line %d is lost", key, earlier.Key.Line),
+				Fix:     "keep one, or add the dash that starts a new limit",
+			})
+		case repeated && (!yamlnode.Is(p.Value, yaml.ScalarNode) || p.Value.Value != earlier.Value.Value):
+			c.Warn(earlier.Key, source.Problem{
+				Rule:    RuleMergeOrder,
+				Message: fmt.Sprintf("key %s is overwritten by the << on line %d, because the later line wins", key, p.MergeKey.Line),
+				Fix:     "move << above the keys that should override it",
+			})
 		}
-		if p.merge == nil {
-			written[p.key.Value] = p
+		if p.MergeKey == nil {
+			written[p.Key.Value] = p
 		}
 	}
 }
 
-var leadingZero = pattern(`^\+?0[0-7_]+$`)
+var leadingZero = lazyregexp.New(`^\+?0[0-7_]+$`)
 
-func (c checker) octal(key string, n *yaml.Node) {
-	if !leadingZero().MatchString(scalar(n)) || n.Style != 0 {
+func (c Checker) octal(key string, n *yaml.Node) {
+	if !leadingZero().MatchString(yamlnode.Text(n)) || n.Style != 0 {
 		return
 	}
 	digits := strings.ReplaceAll(n.Value, "_", "")
 	read, _ := strconv.ParseInt(digits, 8, 64)
 	if meant, _ := strconv.ParseInt(digits, 10, 64); meant != read {
-		c.warn(n, fault{rule: ruleOctal, message: fmt.Sprintf("%s has a leading zero, so it is read as octal: %d, not %d", key, read, meant),
-			fix: fmt.Sprintf("write %d", meant)})
+		c.Warn(n, source.Problem{
+			Rule:    RuleOctal,
+			Message: fmt.Sprintf("%s has a leading zero, so it is read as octal: %d, not %d", key, read, meant),
+			Fix:     fmt.Sprintf("write %d", meant),
+		})
 	}
 }
 
-func (c checker) extraDocuments(t *text) {
-	if len(t.documents) == 0 || yamlnode.IsNull(t.root()) {
+func (c Checker) extraDocuments(t *source.Text) {
+	if len(t.Documents) == 0 || yamlnode.IsNull(t.Root()) {
 		return
 	}
-	f := fault{rule: ruleExtraDocument, message: "the API server reads only a file's first document, so this one is ignored",
-		fix: "move what matters into the first document, and remove the rest"}
-	if i := slices.IndexFunc(t.documents[1:], func(n *yaml.Node) bool { return !yamlnode.IsNull(n) }); i >= 0 {
-		c.warn(t.documents[1+i], f)
-	} else if t.broken != nil {
-		c.warn(t.errorPlace(), f)
+	f := source.Problem{
+		Rule:    RuleExtraDocument,
+		Message: "the API server reads only a file's first document, so this one is ignored",
+		Fix:     "move what matters into the first document, and remove the rest",
+	}
+	if i := slices.IndexFunc(t.Documents[1:], func(n *yaml.Node) bool { return !yamlnode.IsNull(n) }); i >= 0 {
+		c.Warn(t.Documents[1+i], f)
+	} else if t.SyntaxError != nil {
+		c.Warn(t.ErrorPosition(), f)
 	}
 }
+
+// UniqueEntries returns one entry for each key of a mapping, and warns of those that are lost.
+func (c Checker) UniqueEntries(mapping *yaml.Node) (UniqueEntries []yamlnode.Entry) {
+	c.OverwrittenKeys(mapping)
+	index := map[string]int{}
+	for _, p := range yamlnode.Entries(mapping) {
+		if i, repeated := index[p.Key.Value]; repeated {
+			UniqueEntries[i] = p
+		} else {
+			index[p.Key.Value] = len(UniqueEntries)
+			UniqueEntries = append(UniqueEntries, p)
+		}
+	}
+	return UniqueEntries
+}
+
+// rancherSchemas starts the type that Rancher's API adds to every mapping.
+const rancherSchemas = "/v3/schemas/"

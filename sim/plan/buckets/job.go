@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/ratelab/ratelab/internal/output"
-	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
 	"github.com/ratelab/ratelab/sim/job"
@@ -85,7 +84,7 @@ func (p *jobPlanner) Plan(ctx context.Context) (sizing.Result, error) {
 func (p *jobPlanner) currentLimits() (eventlimit.Policy, error) {
 	switch j := p.job; {
 	case j.Builtin && j.Name() == clusterModel && len(j.Options.Configs) == 0:
-		return config.ParseLimits(j.Options.Limits)
+		return eventlimit.ParseLimits(j.Options.Limits)
 	case len(j.Configs) == 0:
 		return nil, nil
 	default:

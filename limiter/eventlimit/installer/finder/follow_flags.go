@@ -1,4 +1,4 @@
-package config
+package finder
 
 import (
 	"bytes"
@@ -8,26 +8,28 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
 	forms "github.com/ratelab/ratelab/limiter/eventlimit/installer"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer/launch"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 // The functions here follow each server's file flag to the file that it names, and say what that leaves unread.
 
-// wire runs once all is walked, and before anything is checked.
-func (s *search) wire() {
-	s.flagFindings = checker{set: &Set{}}
-	launches := mergeDropIns(s.launches)
+// followFlags runs once all is walked, and before anything is checked.
+func (s *search) followFlags() {
+	launches := launch.MergeDropIns(s.servers)
 	for _, l := range launches {
-		flags := l.flags
-		if l.by == byKubeadm || l.configFile != "" {
+		flags := l.Flags
+		if l.Installer == launch.Kubeadm || l.ConfigFile != "" {
 			// These installers pass the flag themselves.
-			flags = append(serverFlags{{name: enableFlag, value: "NodeRestriction"}}, flags...)
+			flags = append(launch.Flags{{Name: launch.EnableFlag, Value: "NodeRestriction"}}, flags...)
 		}
-		s.flagFindings.checkFlags(flags)
+		launch.CheckFlags(s.flagChecker, flags)
 	}
-	s.launches = assemble(launches)
-	for _, l := range s.launches {
-		if named := l.flags.last(fileFlag); named != nil {
+	s.servers = launch.Assemble(launches)
+	for _, l := range s.servers {
+		if named := l.Flags.Last(launch.FileFlag); named != nil {
 			s.followFlag(l, named)
 		}
 	}
@@ -36,53 +38,55 @@ func (s *search) wire() {
 const (
 	rke2OwnFile    = "/etc/rancher/rke2/rke2-pss.yaml"
 	rke2OwnFileFix = "RKE2 rewrites that file, so copy it to /etc/rancher/rke2/admission.yaml, add the limits there, " +
-		"and name the copy with " + rke2FileSetting + " in place of this flag"
+		"and name the copy with " + launch.RKE2FileSetting + " in place of this flag"
 )
 
-func (s *search) followFlag(l *launch, named *serverFlag) {
-	c := checker{set: &Set{}, file: named.file}
-	from, visible := s.source(c, l, named.at, path.Clean(named.value))
-	t := s.locate(named.file, l.scope, named.at, from, nil)
+func (s *search) followFlag(l *launch.Launch, named *launch.Flag) {
+	c := admission.NewChecker(&source.Set{}, named.File)
+	from, visible := s.originOf(c, l, named.At, path.Clean(named.Value))
+	t := s.locate(named.File, l.Document, named.At, from, nil)
 	if t == nil {
 		t = s.unnamedAdmission(named)
 	}
 	if t == nil {
 		return
 	}
-	l.file, l.sure = t, s.samePlace(c, named.at, fileFlag, from, t) && visible
-	if from.path == rke2OwnFile && !slices.ContainsFunc(l.flags, func(f serverFlag) bool { return f.fallback }) {
-		l.sure = false
-		c.warn(named.at, fault{rule: ruleOverridden,
-			message: "RKE2 rewrites this file at each start, without any limits",
-			fix:     rke2OwnFileFix})
+	l.File, l.FileReachesServer = t, s.samePath(c, named.At, launch.FileFlag, from, t) && visible
+	if from.Path == rke2OwnFile && !slices.ContainsFunc(l.Flags, func(f launch.Flag) bool { return f.Fallback }) {
+		l.FileReachesServer = false
+		c.Warn(named.At, source.Problem{
+			Rule:    RuleOverridden,
+			Message: "RKE2 rewrites this file at each start, without any limits",
+			Fix:     rke2OwnFileFix,
+		})
 	}
-	if t.reader == nil || !t.reader.flags.enable() {
-		t.reader = l
+	if s.use(t).reader == nil || !s.use(t).reader.Flags.Enable() {
+		s.use(t).reader = l
 	}
 	hasEntry := slices.Contains(s.admissions, t)
-	if !hasEntry && slices.Contains(s.entryless, t) && !l.flags.enable() {
+	if !hasEntry && slices.Contains(s.forOtherPlugins, t) && !l.Flags.Enable() {
 		return // it is there for other plugins
 	}
-	s.flagFindings.set.diagnostics = append(s.flagFindings.set.diagnostics, c.set.diagnostics...)
+	s.flagChecker.Set.Diagnostics = append(s.flagChecker.Set.Diagnostics, c.Set.Diagnostics...)
 	s.reached = append(s.reached, t)
-	if !hasEntry && !t.claimed {
+	if !hasEntry && !t.Claimed {
 		// It did not look like the plugin's AdmissionConfiguration, but the server will read it as one.
-		t.claimed, s.wired = true, true
-		judge := s.readBy(s.newSet(t.file, t.root()), t)
+		t.Claimed, s.pluginHasLimits = true, true
+		judge := s.readBy(s.newSet(t.File, t.Root()), t)
 		s.checks = append(s.checks, func() {
-			if s.parsed(judge, t) {
-				s.admission(judge, t)
+			if s.Parse(judge.Checker, t) {
+				s.checkAdmission(judge, t)
 			}
 		})
 	}
 }
 
 // unnamedAdmission returns the one AdmissionConfiguration, if the flag may name it for all that the input says.
-func (s *search) unnamedAdmission(named *serverFlag) *text {
-	candidates := slices.DeleteFunc(slices.Clone(s.admissions), func(t *text) bool {
+func (s *search) unnamedAdmission(named *launch.Flag) *source.Text {
+	candidates := slices.DeleteFunc(slices.Clone(s.admissions), func(t *source.Text) bool {
 		// The steps of a plan have its output saved under another name.
-		planned := t.outer == nil && forms.IsDestination(named.value) && forms.Sealed(t.data)
-		return t.hasFileName() && !planned && !templateMark().MatchString(path.Base(named.value))
+		planned := t.Outer == nil && forms.IsDestination(named.Value) && forms.Sealed(t.Data)
+		return t.HasFileName() && !planned && !source.HasPlaceholder(path.Base(named.Value))
 	})
 	if len(candidates) != 1 {
 		return nil
@@ -91,129 +95,122 @@ func (s *search) unnamedAdmission(named *serverFlag) *text {
 }
 
 // readBy returns a checker that speaks for the server only if the flags, where there are any, give it the text.
-func (s *search) readBy(c checker, t *text) checker {
-	if t.reader != nil {
-		c.unread = !t.reader.sure
-	} else if l := s.launchFor(t); l != nil && (l.flags.last(fileFlag) != nil || l.complete) {
-		c.unread = true
+func (s *search) readBy(c admission.Checker, t *source.Text) admission.Checker {
+	if s.use(t).reader != nil {
+		c.Unread = !s.use(t).reader.FileReachesServer
+	} else if l := s.serverFor(t); l != nil && (l.Flags.Last(launch.FileFlag) != nil || l.Complete) {
+		c.Unread = true
 	}
 	return c
 }
 
-// launchFor returns the launch that a text is most likely meant for, or nil if the input has none.
-func (s *search) launchFor(t *text) *launch {
-	if t.reader != nil {
-		return t.reader
+// serverFor returns the launch that a text is most likely meant for, or nil if the input has none.
+func (s *search) serverFor(t *source.Text) *launch.Launch {
+	if s.use(t).reader != nil {
+		return s.use(t).reader
 	}
-	for _, suits := range []func(*launch) bool{
-		func(l *launch) bool { return l.scope == t.scope },
-		func(l *launch) bool { return l.flags.enable() },
-		func(*launch) bool { return true },
+	for _, suits := range []func(*launch.Launch) bool{
+		func(l *launch.Launch) bool { return l.Document == s.use(t).document },
+		func(l *launch.Launch) bool { return l.Flags.Enable() },
+		func(*launch.Launch) bool { return true },
 	} {
-		if i := slices.IndexFunc(s.launches, suits); i >= 0 {
-			return s.launches[i]
+		if i := slices.IndexFunc(s.servers, suits); i >= 0 {
+			return s.servers[i]
 		}
 	}
 	return nil
 }
 
-// isStray reports whether the flags lead to other files, and surely not to this one.
-func (s *search) isStray(t *text) bool {
-	unaccounted := func(l *launch) bool { return l.file == nil && l.flags.enable() }
-	if t.reader != nil || len(s.reached) == 0 || slices.ContainsFunc(s.launches, unaccounted) {
+// isUnreached reports whether the flags lead to other files, and surely not to this one.
+func (s *search) isUnreached(t *source.Text) bool {
+	unaccounted := func(l *launch.Launch) bool { return l.File == nil && l.Flags.Enable() }
+	if s.use(t).reader != nil || len(s.reached) == 0 || slices.ContainsFunc(s.servers, unaccounted) {
 		return false
 	}
 	// What another document writes to its nodes may be another cluster's.
-	return t.outer == nil || t.object != "" || slices.ContainsFunc(s.launches, func(l *launch) bool {
-		return l.file != nil && (l.scope == t.scope || l.file.scope == t.scope)
+	return t.Outer == nil || t.Object != "" || slices.ContainsFunc(s.servers, func(l *launch.Launch) bool {
+		return l.File != nil && (l.Document == s.use(t).document || s.use(l.File).document == s.use(t).document)
 	})
 }
 
-// checkSwitches says if the input sets the server's admission flags, but not so that these limits are used.
-func (s *search) checkSwitches(c checker, t *text, at *yaml.Node) {
-	l := s.launchFor(t)
+// checkFlagsFor says if the input sets the server's admission flags, but not so that these limits are used.
+func (s *search) checkFlagsFor(c admission.Checker, t *source.Text, at *yaml.Node) {
+	l := s.serverFor(t)
 	if l == nil {
 		return
 	}
-	c.unread = false
+	c.Unread = false
 	s.limitsAwaitFlag = true
-	named := l.flags.last(fileFlag)
-	if t.reader != nil && l.sure {
-		c.note("This is taken as the file that --%s names at %s:%d.", fileFlag, named.file, named.at.Line)
+	named := l.Flags.Last(launch.FileFlag)
+	if s.use(t).reader != nil && l.FileReachesServer {
+		c.Note("This is taken as the file that --%s names at %s:%d.", launch.FileFlag, named.File, named.At.Line)
 	}
-	fix := "set " + fileFlag + " to the AdmissionConfiguration's path"
+	fix := "set " + launch.FileFlag + " to the AdmissionConfiguration's path"
 	switch {
-	case l.configFile == "" &&
-		!slices.ContainsFunc(l.flags, func(f serverFlag) bool { return !f.patch && f.name != runtimeFlag }):
-	case !l.flags.enable():
-		c.notEnabled(at, "add "+pluginName+" to the API server's "+enableFlag+", and keep it out of "+disableFlag)
-	case named == nil && l.confined:
-		c.fail(at, fault{ruleNotEnabled,
-			"the plugin is on, but no flag gives these limits to the API server" + c.stops(),
-			noLimitsWords(nil), fix})
+	case l.ConfigFile == "" &&
+		!slices.ContainsFunc(l.Flags, func(f launch.Flag) bool { return !f.Patch && f.Name != launch.RuntimeFlag }):
+	case !l.Flags.Enable():
+		warnNotEnabled(c, at, "add "+admission.PluginName+" to the API server's "+launch.EnableFlag+", and keep it out of "+launch.DisableFlag)
+	case named == nil && l.InContainer:
+		c.Fail(at, source.Problem{
+			Rule:    launch.RuleNotEnabled,
+			Message: "the plugin is on, but no flag gives these limits to the API server" + c.StopsServer(),
+			Server:  admission.NoLimitsError,
+			Fix:     fix,
+		})
 	case named == nil:
-		c.warn(at, fault{rule: ruleNotEnabled,
-			message: "the file switches the plugin on, but never gives these limits to the API server",
-			fix:     fix + "; with the plugin on and no limits, the server will not start"})
+		c.Warn(at, source.Problem{
+			Rule:    launch.RuleNotEnabled,
+			Message: "the file switches the plugin on, but never gives these limits to the API server",
+			Fix:     fix + "; with the plugin on and no limits, the server will not start",
+		})
 	}
 }
 
-// looseEnds returns what is wrong with the flags, and says which limits they do not lead to.
-func (s *search) looseEnds() diag.List {
-	c := s.flagFindings
-	for _, t := range s.strays {
-		if !slices.ContainsFunc(s.reached, func(copied *text) bool { return sameText(copied, t) }) {
-			c.in(t.file).warn(t.root(), fault{rule: ruleNotEnabled,
-				message: "the flags lead the API server to another file, so this one is never read, and was not checked",
-				fix:     "move what matters into the file that " + fileFlag + " names, or lint this one by itself"})
+// flagDiagnostics returns what is wrong with the flags, and says which limits they do not lead to.
+func (s *search) flagDiagnostics() diag.List {
+	c := s.flagChecker
+	for _, t := range s.unreached {
+		if !slices.ContainsFunc(s.reached, func(copied *source.Text) bool { return sameText(copied, t) }) {
+			c.In(t.File).Warn(t.Root(), source.Problem{
+				Rule:    launch.RuleNotEnabled,
+				Message: "the flags lead the API server to another file, so this one is never read, and was not checked",
+				Fix:     "move what matters into the file that " + launch.FileFlag + " names, or lint this one by itself",
+			})
 		}
 	}
-	for _, l := range s.launches {
-		named := l.flags.last(fileFlag)
-		if named == nil || l.file != nil || l.by == byRKE || !s.limitsAwaitFlag && l.by != byTalos {
+	for _, l := range s.servers {
+		named := l.Flags.Last(launch.FileFlag)
+		if named == nil || l.File != nil || l.Installer == launch.RKE || !s.limitsAwaitFlag && l.Installer != launch.Talos {
 			continue
 		}
-		name := shown(named.value, harmlessPath)
-		from, _ := resolve(l.mounts, path.Clean(named.value))
-		if slices.ContainsFunc(s.admissions, func(t *text) bool { return slices.Contains(from.objects, t.object) }) &&
-			len(from.objects) == 1 {
-			c.in(named.file).fail(named.at, fault{rule: rulePathMissing,
-				message: "the ConfigMap or Secret that is mounted at " + name + " has no key for that file" + c.stops(),
-				fix:     "make the file name in the flag and the key agree"})
+		name := admission.SafePath(named.Value)
+		from, _ := launch.Resolve(l.Mounts, path.Clean(named.Value))
+		if slices.ContainsFunc(s.admissions, func(t *source.Text) bool { return slices.Contains(from.Objects, t.Object) }) &&
+			len(from.Objects) == 1 {
+			c.In(named.File).Fail(named.At, source.Problem{
+				Rule:    RulePathMissing,
+				Message: "the ConfigMap or Secret that is mounted at " + name + " has no key for that file" + c.StopsServer(),
+				Fix:     "make the file name in the flag and the key agree",
+			})
 			continue
 		}
 		fix := "put the limits in that file, keeping its other entries, and give ratelab a copy of it under that name"
-		if from.path == rke2OwnFile {
+		if from.Path == rke2OwnFile {
 			fix = rke2OwnFileFix
-		} else if l.by == byTalos {
+		} else if l.Installer == launch.Talos {
 			fix = "remove the flag; Talos writes the admission file and names it"
 		}
-		c.in(named.file).warn(named.at, fault{rule: rulePathMismatch, fix: fix,
-			message: "the flag names " + name + ", which is not among these files, " +
-				"so nothing shows that the API server reads these limits"})
+		c.In(named.File).Warn(named.At, source.Problem{
+			Rule: RulePathMismatch,
+			Message: "the flag names " + name + ", which is not among these files, " +
+				"so nothing shows that the API server reads these limits",
+			Fix: fix,
+		})
 	}
-	return c.set.diagnostics
+	return c.Set.Diagnostics
 }
 
-func sameText(a, b *text) bool { return bytes.Equal(bytes.TrimSpace(a.data), bytes.TrimSpace(b.data)) }
-
-// flagsOnly explains a launch that has flags for the plugin and no limits.
-func flagsOnly(l *launch) (*serverFlag, fault) {
-	if file := l.flags.last(fileFlag); file != nil {
-		return file, fault{rule: ruleFlagsOnly,
-			fix: "give ratelab that file too, from a control plane node, as in a.yaml,b.yaml",
-			message: "the API server's limits are not in this file: a flag says that they must be in " +
-				shown(file.value, harmlessPath)}
-	}
-	f := fault{ruleFlagsOnly, "the plugin is on, and no file of limits is named, so the API server will not start",
-		noLimitsWords(nil),
-		"write an AdmissionConfiguration (ratelab plan --emit makes one), and name it with " + fileFlag}
-	if l.partial {
-		f.message = "the plugin is on, and no file of limits is named here; the API server does not start without one"
-		f.server = ""
-	}
-	if l.by == byTalos {
-		f.fix = "add the plugin's configuration; ratelab plan --emit --as talos writes it"
-	}
-	return l.flags.enabling(), f
+func sameText(a, b *source.Text) bool {
+	return bytes.Equal(bytes.TrimSpace(a.Data), bytes.TrimSpace(b.Data))
 }

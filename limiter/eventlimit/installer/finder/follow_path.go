@@ -1,6 +1,7 @@
-package config
+package finder
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,58 +11,61 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/yamlnode"
+	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer/launch"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 // follow checks the Configuration in the file that a path names.
-func (s *search) follow(c checker, from *text, at *yaml.Node, target string) {
-	want, visible := source{path: whole(from, target)}, true
-	if !c.unread {
-		want, visible = s.source(c, from.reader, at, want.path)
+func (s *search) follow(c admission.Checker, from *source.Text, at *yaml.Node, target string) {
+	want, visible := launch.FileOrigin{Path: s.serverPath(from, target)}, true
+	if !c.Unread {
+		want, visible = s.originOf(c, s.use(from).reader, at, want.Path)
 	}
 	t := s.claim(from, at, want)
 	switch {
 	case t != nil:
-		visible = s.samePlace(c, at, "path", want, t) && visible
-	case from.outer != nil && len(s.nameless) == 1 && !exists(onDisk(from, target)):
+		visible = s.samePath(c, at, "path", want, t) && visible
+	case from.Outer != nil && len(s.nameless) == 1 && !source.Exists(onDisk(from, target)):
 		t = s.nameless[0]
-		t.claimed = true
-		c.note("The Configuration on line %d is taken as the file that path: names.", t.root().Line)
+		t.Claimed = true
+		c.Note("The Configuration on line %d is taken as the file that path: names.", t.Root().Line)
 	default:
 		t = s.open(c, from, at, target)
 	}
-	if t != nil && s.parsed(c, t) {
+	if t != nil && s.Parse(c.Checker, t) {
 		s.reached = append(s.reached, t)
-		c.unread = c.unread || !visible
-		c.in(t.file).configuration(t)
+		c.Unread = c.Unread || !visible
+		c.In(t.File).Configuration(t)
 	}
 }
 
 // claim returns the text that an entry's path leads to, if the arguments themselves hold it.
-func (s *search) claim(from *text, at *yaml.Node, want source) *text {
-	t := s.locate(from.file, from.scope, at, want, from)
+func (s *search) claim(from *source.Text, at *yaml.Node, want launch.FileOrigin) *source.Text {
+	t := s.locate(from.File, s.use(from).document, at, want, from)
 	if t != nil {
-		t.claimed = true
+		t.Claimed = true
 	}
 	return t
 }
 
 // locate returns the text that a place in a file names, if the arguments hold one. The same whole
 // path comes first, and then the nearest by the same name.
-func (s *search) locate(file string, in *scope, at *yaml.Node, want source, except *text) *text {
-	var best *text
+func (s *search) locate(file string, in *launch.Document, at *yaml.Node, want launch.FileOrigin, except *source.Text) *source.Text {
+	var best *source.Text
 	var bestRank [3]int
-	for _, t := range s.named[path.Base(want.path)] {
-		mounted := slices.Contains(want.objects, t.object) && t.name == want.path
-		if t == except || t.outer == nil && (t.file == file || s.wrapsFile(t)) ||
-			want.objects != nil && t.object != "" && !mounted {
+	for _, t := range s.named[path.Base(want.Path)] {
+		mounted := slices.Contains(want.Objects, t.Object) && t.Name == want.Path
+		if t == except || t.Outer == nil && (t.File == file || s.wrapsFile(t)) ||
+			want.Objects != nil && t.Object != "" && !mounted {
 			continue
 		}
-		rank := [3]int{1, 1, max(t.origin.line-at.Line, at.Line-t.origin.line)}
-		if t.name == want.path {
+		rank := [3]int{1, 1, max(t.StartLine()-at.Line, at.Line-t.StartLine())}
+		if t.Name == want.Path {
 			rank[0] = 0
 		}
-		if t.scope == in {
+		if s.use(t).document == in {
 			rank[1] = 0
 		}
 		if best == nil || slices.Compare(rank[:], bestRank[:]) < 0 {
@@ -72,31 +76,33 @@ func (s *search) locate(file string, in *scope, at *yaml.Node, want source, exce
 }
 
 // wrapsFile reports whether a given file only carries the server's file, as a ConfigMap does.
-func (s *search) wrapsFile(given *text) bool {
-	return slices.ContainsFunc(s.admissions, func(t *text) bool { return t.file == given.file && t.name != "" })
+func (s *search) wrapsFile(given *source.Text) bool {
+	return slices.ContainsFunc(s.admissions, func(t *source.Text) bool { return t.File == given.File && t.Name != "" })
 }
 
-// whole returns the path that the server opens, as far as that is known.
-func whole(from *text, target string) string {
+// serverPath returns the path that the server opens, as far as that is known.
+func (s *search) serverPath(from *source.Text, target string) string {
 	switch {
 	case path.IsAbs(target):
 		return path.Clean(target)
-	case from.reader != nil && from.reader.sure:
-		return path.Join(path.Dir(from.reader.flags.last(fileFlag).value), target)
+	case s.use(from).reader != nil && s.use(from).reader.FileReachesServer:
+		return path.Join(path.Dir(s.use(from).reader.Flags.Last(launch.FileFlag).Value), target)
 	}
-	return path.Join(path.Dir(from.name), target)
+	return path.Join(path.Dir(from.Name), target)
 }
 
-// samePlace warns, and returns false, if a file is written to one path and looked for at another.
-func (s *search) samePlace(c checker, at *yaml.Node, setting string, want source, t *text) bool {
-	known := path.IsAbs(want.path) && path.IsAbs(t.name) && !templateMark().MatchString(want.path+t.name)
-	if !known || want.path == t.name || s.mountPoints[path.Dir(want.path)] || s.mountPoints[want.path] {
+// samePath warns, and returns false, if a file is written to one path and looked for at another.
+func (s *search) samePath(c admission.Checker, at *yaml.Node, setting string, want launch.FileOrigin, t *source.Text) bool {
+	known := path.IsAbs(want.Path) && path.IsAbs(t.Name) && !source.HasPlaceholder(want.Path+t.Name)
+	if !known || want.Path == t.Name || s.mountPoints[path.Dir(want.Path)] || s.mountPoints[want.Path] {
 		return true
 	}
-	c.warn(at, fault{rule: rulePathMismatch,
-		message: fmt.Sprintf("%s leads to %s, but the file is written to %s",
-			setting, shown(want.path, harmlessPath), shown(t.name, harmlessPath)),
-		fix: "make the two agree; unless a mount joins them, the API server will not start"})
+	c.Warn(at, source.Problem{
+		Rule: RulePathMismatch,
+		Message: fmt.Sprintf("%s leads to %s, but the file is written to %s",
+			setting, admission.SafePath(want.Path), admission.SafePath(t.Name)),
+		Fix: "make the two agree; unless a mount joins them, the API server will not start",
+	})
 	return false
 }
 
@@ -104,19 +110,19 @@ func isAbsolute(target string) bool { return path.IsAbs(target) || filepath.IsAb
 
 // onDisk returns the file that a path means here. An absolute path is one on a
 // node, so where it leads nowhere, a file of that name beside this one stands in.
-func onDisk(from *text, target string) string {
-	switch dir := filepath.Dir(from.file); {
+func onDisk(from *source.Text, target string) string {
+	switch dir := filepath.Dir(from.File); {
 	case !isAbsolute(target):
 		return filepath.Join(dir, target)
-	case !exists(target):
+	case !source.Exists(target):
 		return filepath.Join(dir, path.Base(target))
 	}
 	return target
 }
 
 // open reads a path's file from disk.
-func (s *search) open(c checker, from *text, at *yaml.Node, target string) *text {
-	file, name := onDisk(from, target), shown(target, harmlessPath)
+func (s *search) open(c admission.Checker, from *source.Text, at *yaml.Node, target string) *source.Text {
+	file, name := onDisk(from, target), admission.SafePath(target)
 	fix := "create it, or correct the path; a relative one starts at this file's folder"
 	if isAbsolute(target) {
 		fix = "run this on the node, or put a copy of that file beside this one"
@@ -126,39 +132,92 @@ func (s *search) open(c checker, from *text, at *yaml.Node, target string) *text
 	if err == nil && !info.Mode().IsRegular() {
 		err = errors.New("it is not a regular file")
 	} else if err == nil {
-		data, err = readNamed(file)
+		data, err = source.ReadFile(file)
 	}
-	if tooLarge, ok := errors.AsType[diag.List](err); ok {
-		c.set.diagnostics = append(c.set.diagnostics, tooLarge...)
+	if !c.WithinSize(err) {
 		return nil
 	}
 	switch {
-	case err != nil && isTemplated(at):
-		c.fail(at, unrendered)
+	case err != nil && source.IsTemplated(at):
+		c.Fail(at, source.Unrendered)
 		return nil
 	case err != nil:
-		f := fault{rule: rulePathMissing, fix: fix,
-			message: fmt.Sprintf("the limits are in %s, which cannot be read here (%v)", name, cause(err))}
-		// Only beside the server's own file is this machine's answer the server's too.
-		if from.outer == nil && from.hasFileName() && isAdmissionFile(from.root()) && !isAbsolute(target) {
-			f.message, f.server = f.message+c.stops(), "Couldn't open admission plugin configuration "+name
+		f := source.Problem{
+			Rule:    RulePathMissing,
+			Message: fmt.Sprintf("the limits are in %s, which cannot be read here (%v)", name, source.RootCause(err)),
+			Fix:     fix,
 		}
-		c.fail(at, f)
+		// Only beside the server's own file is this machine's answer the server's too.
+		if from.Outer == nil && from.HasFileName() && admission.IsAdmissionFile(from.Root()) && !isAbsolute(target) {
+			f.Message, f.Server = f.Message+c.StopsServer(), "Couldn't open admission plugin configuration "+name
+		}
+		c.Fail(at, f)
 		return nil
 	case file != target && path.IsAbs(target):
-		c.note("%s is not on this machine, so %s was read in its place.", name, file)
+		c.Note("%s is not on this machine, so %s was read in its place.", name, file)
 	default:
-		c.note("The limits are in %s.", file)
+		c.Note("The limits are in %s.", file)
 	}
-	for _, given := range s.given {
-		if other, err := os.Stat(given.file); err == nil && os.SameFile(info, other) && given.file != from.file {
-			given.claimed = true
+	for _, given := range s.Given() {
+		if other, err := os.Stat(given.File); err == nil && os.SameFile(info, other) && given.File != from.File {
+			given.Claimed = true
 			return given
 		}
 	}
-	if !slices.Contains(s.files, file) {
-		s.files = append(s.files, file)
-		s.contents[file] = data
+	s.AddFile(file, data)
+	return &source.Text{File: file, Data: data}
+}
+
+// checkEntry checks the limits that the plugin's entry holds, or else those in the file that it names.
+func (s *search) checkEntry(c admission.Checker, from *source.Text, entry admission.Entry) {
+	target := entry.Path
+	at := cmp.Or(yamlnode.Get(entry.Node, "path"), entry.Node)
+	switch {
+	case entry.Inline != nil:
+		if target != "" {
+			s.claim(from, at, launch.FileOrigin{Path: s.serverPath(from, target)})
+			c.Warn(at, source.Problem{
+				Rule:    RulePathIgnored,
+				Message: "this file is never opened, because the entry also has a configuration, which wins",
+				Fix:     "keep either path or configuration",
+			})
+		}
+		c.Configuration(entry.Inline)
+	case target != "":
+		s.follow(c, from, at, target)
+	default:
+		c.Fail(entry.Node, source.Problem{
+			Rule:    admission.RuleLimitsEmpty,
+			Message: "the " + admission.PluginName + " entry has no configuration and no path" + c.StopsServer(),
+			Server:  admission.NoLimitsError,
+			Fix:     "put the limits under the entry's configuration:, or name their file with path:",
+		})
 	}
-	return &text{file: file, data: data}
+}
+
+// FileOrigin returns where the server gets a path from, and warns if it cannot see it.
+func (s *search) originOf(c admission.Checker, l *launch.Launch, at *yaml.Node, target string) (from launch.FileOrigin, visible bool) {
+	if l == nil || !path.IsAbs(target) || source.HasPlaceholder(target) {
+		return launch.FileOrigin{Path: target}, true
+	}
+	from, mounted := launch.Resolve(slices.Concat(l.Mounts, s.addedMounts), target)
+	named := l.Flags.Last(launch.FileFlag)
+	fix := "mount it with an entry in the container's volumeMounts and one in the pod's volumes"
+	switch {
+	case mounted:
+		return from, true
+	case l.Installer == launch.Kubeadm:
+		fix = "add its folder to apiServer.extraVolumes, as both hostPath and mountPath, with readOnly: true"
+	case named.Fallback && target != path.Clean(named.Value):
+		fix = "write the limits in the entry's configuration:, since RKE2 mounts only the file that its setting names"
+	case !l.InContainer || slices.ContainsFunc(s.named[path.Base(target)], func(t *source.Text) bool { return s.use(t).writer == l }):
+		return from, true
+	}
+	c.Warn(at, source.Problem{
+		Rule: RuleNotMounted,
+		Message: "nothing here mounts " + admission.SafePath(target) +
+			" in the API server's container, and the server does not start without it",
+		Fix: fix,
+	})
+	return from, false
 }

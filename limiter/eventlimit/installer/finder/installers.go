@@ -1,4 +1,4 @@
-package config
+package finder
 
 import (
 	"cmp"
@@ -10,6 +10,9 @@ import (
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer/launch"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 // An installer is what the general search cannot know about one tool's files.
@@ -28,19 +31,21 @@ type installer struct {
 
 // A site is a mapping that may be an installer's.
 type site struct {
-	checker
+	admission.Checker
 	search *search
-	text   *text
+	text   *source.Text
 	node   *yaml.Node
 	under  string // the key that holds it; "" at the top of a document
-	flags  serverFlags
-	launch *launch
+	flags  launch.Flags
+	server *launch.Launch
 }
 
-func (s site) get(path string) *yaml.Node { return get(s.node, path) }
+func (s site) get(path string) *yaml.Node { return yamlnode.Get(s.node, path) }
 
-// says reports whether a switch is on, or is yet to be rendered.
-func (s site) says(path string) bool { return isTrue(s.get(path)) || isTemplated(s.get(path)) }
+// isOn reports whether a switch is on, or is yet to be rendered.
+func (s site) isOn(path string) bool {
+	return yamlnode.IsTrue(s.get(path)) || source.IsTemplated(s.get(path))
+}
 
 const (
 	kubesprayLimits  = "kube_apiserver_admission_event_rate_limits"
@@ -49,7 +54,7 @@ const (
 
 	kubermaticSwitch = "useEventRateLimitAdmissionPlugin"
 
-	talosEnable = "add " + enableFlag + ": " + pluginName + " to the API server's extraArgs"
+	talosEnable = "add " + launch.EnableFlag + ": " + admission.PluginName + " to the API server's extraArgs"
 )
 
 var installers = []installer{
@@ -59,67 +64,73 @@ var installers = []installer{
 			return s.under == "features" || s.get("eventRateLimit.config.configFilePath") != nil
 		},
 		limits: "eventRateLimit.config.configFilePath", read: asPath,
-		on: func(s site) bool { return s.says("eventRateLimit.enable") }, enable: "set enable: true",
+		on: func(s site) bool { return s.isOn("eventRateLimit.enable") }, enable: "set enable: true",
 	},
 	{
 		name: "kube-aws", keys: []string{"eventRateLimit"}, when: func(s site) bool { return s.under == "admission" },
 		limits: "eventRateLimit.limits", read: asListInString,
 		defaults: eventlimit.Policy{{Type: eventlimit.Namespace, QPS: 250, Burst: 500}, {Type: eventlimit.User, QPS: 50, Burst: 250}},
-		on:       func(s site) bool { return !isFalse(s.get("eventRateLimit.enabled")) }, enable: "set enabled: true",
+		on:       func(s site) bool { return !yamlnode.IsFalse(s.get("eventRateLimit.enabled")) }, enable: "set enabled: true",
 	},
 	{
-		name: byRKE, keys: strings.Split(rkeBlock+"|"+rkeAdmission, "|"), when: isRKE, prepare: rkePrecedence,
+		name: launch.RKE, keys: strings.Split(rkeBlock+"|"+rkeAdmission, "|"), when: isRKE, prepare: rkePrecedence,
 		limits: rkeBlock + ".configuration", read: asRKECustom,
 		defaults: eventlimit.Policy{{Type: eventlimit.Server, QPS: 5000, Burst: 20000}},
 		on:       rkeOn,
-		enable:   "set enabled: true in services.kube-api.event_rate_limit; if extra_args has " + enableFlag + ", it must list " + pluginName + " too",
+		enable:   "set enabled: true in services.kube-api.event_rate_limit; if extra_args has " + launch.EnableFlag + ", it must list " + admission.PluginName + " too",
 	},
 	{
 		name: "kubespray", keys: []string{kubesprayLimits, kubesprayPlugins}, prepare: kubesprayPassesFile,
 		limits: kubesprayLimits, read: asKubesprayMap,
-		on:     func(s site) bool { return listsPlugin(joined(s.get(kubesprayPlugins))) },
-		enable: "add " + pluginName + " to " + kubesprayPlugins + ", and set " + kubesprayFile + ": true",
+		on:     func(s site) bool { return launch.MayListPlugin(launch.CommaList(s.get(kubesprayPlugins))) },
+		enable: "add " + admission.PluginName + " to " + kubesprayPlugins + ", and set " + kubesprayFile + ": true",
 	},
 	{
-		name: byTalos, keys: []string{"admissionControl"}, when: hasEntry("admissionControl"),
+		name: launch.Talos, keys: []string{"admissionControl"}, when: hasEntry("admissionControl"),
 		limits: "admissionControl", read: asPluginList("configuration"),
-		on: func(s site) bool { return s.flags.enable() }, enable: talosEnable,
+		on: func(s site) bool { return s.flags.Enable() }, enable: talosEnable,
 	},
 	{
-		name: byTalos, keys: []string{"configuration"},
-		when:   func(s site) bool { return scalar(s.get("kind")) == talosAdmissionKind && meansPlugin(s.node) },
+		name: launch.Talos, keys: []string{"configuration"},
+		when: func(s site) bool {
+			return yamlnode.Text(s.get("kind")) == talosAdmissionKind && admission.ResemblesPluginEntry(s.node)
+		},
 		limits: "configuration", read: asTalosDocument,
-		on: func(s site) bool { return s.flags.enable() }, enable: talosEnable,
+		on: func(s site) bool { return s.flags.Enable() }, enable: talosEnable,
 	},
 	{
 		name: "Gardener", keys: []string{"admissionPlugins"}, when: hasEntry("admissionPlugins"),
 		limits: "admissionPlugins", read: asPluginList("config"),
 		on: func(s site) bool {
-			return slices.ContainsFunc(items(s.get("admissionPlugins")), func(e *yaml.Node) bool { return isPlugin(e) && !isTrue(get(e, "disabled")) })
+			return slices.ContainsFunc(yamlnode.Items(s.get("admissionPlugins")), func(e *yaml.Node) bool {
+				return admission.IsPluginEntry(e) && !yamlnode.IsTrue(yamlnode.Get(e, "disabled"))
+			})
 		},
 		enable: "remove disabled: true",
 	},
 	{
 		name: "Kubermatic", keys: []string{"eventRateLimitConfig", kubermaticSwitch},
 		when: func(s site) bool {
-			return s.says(kubermaticSwitch) || findAnyCase(s.get("eventRateLimitConfig"), typeNames()...).key != nil
+			return s.isOn(kubermaticSwitch) || yamlnode.FindAnyCase(s.get("eventRateLimitConfig"), eventlimit.TypeNames()...).Key != nil
 		},
 		limits: "eventRateLimitConfig", read: asMapByType,
 		on: func(s site) bool {
-			return s.says(kubermaticSwitch) || listsPlugin(joined(s.get("admissionPlugins")))
+			return s.isOn(kubermaticSwitch) || launch.MayListPlugin(launch.CommaList(s.get("admissionPlugins")))
 		},
 		enable: "set " + kubermaticSwitch + ": true",
 	},
 }
 
 func hasEntry(key string) func(site) bool {
-	return func(s site) bool { return slices.ContainsFunc(items(s.get(key)), meansPlugin) }
+	return func(s site) bool {
+		return slices.ContainsFunc(yamlnode.Items(s.get(key)), admission.ResemblesPluginEntry)
+	}
 }
 
 // installerOf returns the installer that a mapping belongs to, or nil.
-func installerOf(s site, entries []pair) *installer {
+func installerOf(s site, entries []yamlnode.Entry) *installer {
 	for i, in := range installers {
-		if slices.ContainsFunc(entries, func(p pair) bool { return slices.Contains(in.keys, p.key.Value) }) && (in.when == nil || in.when(s)) {
+		if slices.ContainsFunc(entries, func(p yamlnode.Entry) bool { return slices.Contains(in.keys, p.Key.Value) }) && (in.when == nil || in.when(s)) {
 			return &installers[i]
 		}
 	}
@@ -127,55 +138,74 @@ func installerOf(s site, entries []pair) *installer {
 }
 
 func (in *installer) check(s site) {
-	if in.name == byRKE && s.text.language == inTerraform {
+	if in.name == launch.RKE && s.text.Language == source.Terraform {
 		if s.node = asRKEYAML(s, s.node); s.node == nil {
 			return
 		}
 	}
 	blockKey, _, _ := strings.Cut(in.limits, ".")
-	block := find(s.node, strings.Split(blockKey, "|")...)
-	at, on := cmp.Or(block.key, find(s.node, in.keys...).key), in.on(s)
-	s.set.Line, s.unread = at.Line, s.unread || !on
+	block := yamlnode.Find(s.node, strings.Split(blockKey, "|")...)
+	at, on := cmp.Or(block.Key, yamlnode.Find(s.node, in.keys...).Key), in.on(s)
+	s.Set.Line, s.Unread = at.Line, s.Unread || !on
 	limits := s.get(in.limits)
-	if is(limits, yaml.ScalarNode) && limits.Value == "" && in.defaults == nil {
+	if yamlnode.Is(limits, yaml.ScalarNode) && limits.Value == "" && in.defaults == nil {
 		limits = nil
 	}
 	switch {
 	case in.prepare != nil && in.prepare(s):
-	case is(block.value, yaml.ScalarNode) && isTemplated(block.value):
-		s.fail(block.value, unrendered)
-	case !yamlnode.IsNull(limits) && (in.defaults != nil || !isEmptyMapping(limits)):
-		s.note("These are the limits that %s gives the API server when the plugin is on.", in.name)
+	case yamlnode.Is(block.Value, yaml.ScalarNode) && source.IsTemplated(block.Value):
+		s.Fail(block.Value, source.Unrendered)
+	case !yamlnode.IsNull(limits) && (in.defaults != nil || !yamlnode.IsEmptyMapping(limits)):
+		s.Note("These are the limits that %s gives the API server when the plugin is on.", in.name)
 		in.read(s, limits)
-	case in.defaults != nil && (on || s.says(blockKey+".enabled")):
-		s.note("The file sets no limits of its own, so these are %s's defaults.", in.name)
-		s.set.Policy = slices.Clone(in.defaults)
+	case in.defaults != nil && (on || s.isOn(blockKey+".enabled")):
+		s.Note("The file sets no limits of its own, so these are %s's defaults.", in.name)
+		s.Set.Policy = slices.Clone(in.defaults)
 	case on:
-		s.search.absent(s.file, at, fault{ruleLimitsEmpty, "the plugin is switched on with no limits, and " + in.name + " has no default, so the API server will not start",
-			noLimitsWords(nil), "set " + in.limits})
-	case block.key != nil:
-		s.search.absent(s.file, at, fault{rule: ruleNoLimits,
-			message: "the plugin is off, and the file holds no limits", fix: in.enable})
+		s.search.NoteAbsence(s.File, at, source.Problem{
+			Rule:    admission.RuleLimitsEmpty,
+			Message: "the plugin is switched on with no limits, and " + in.name + " has no default, so the API server will not start",
+			Server:  admission.NoLimitsError,
+			Fix:     "set " + in.limits,
+		})
+	case block.Key != nil:
+		s.search.NoteAbsence(s.File, at, source.Problem{
+			Rule:    source.RuleNoLimits,
+			Message: "the plugin is off, and the file holds no limits",
+			Fix:     in.enable,
+		})
 	}
 	if on {
-		s.checkOverlap(s.flags)
-	} else if s.set.Policy != nil || s.set.failed() && isFalse(get(block.value, "enable|enabled")) {
-		s.notEnabled(at, in.enable)
+		launch.CheckOverlap(s.Checker, s.flags)
+	} else if s.Set.Policy != nil || s.Set.Failed() && yamlnode.IsFalse(yamlnode.Get(block.Value, "enable|enabled")) {
+		warnNotEnabled(s.Checker, at, in.enable)
 	}
 }
 
 // kubesprayPassesFile checks the second switch, without which the plugin is on and has no limits.
 func kubesprayPassesFile(s site) (done bool) {
-	if !namesPlugin(joined(s.get(kubesprayPlugins))) || s.says(kubesprayFile) || yamlnode.IsNull(s.get(kubesprayLimits)) {
+	if !launch.ListsPlugin(launch.CommaList(s.get(kubesprayPlugins))) || s.isOn(kubesprayFile) || yamlnode.IsNull(s.get(kubesprayLimits)) {
 		return false
 	}
-	f := fault{ruleNotEnabled, "the plugin is on, but without " + kubesprayFile + " it gets no limits, and the API server will not start",
-		noLimitsWords(nil), "set " + kubesprayFile + ": true"}
+	f := source.Problem{
+		Rule:    launch.RuleNotEnabled,
+		Message: "the plugin is on, but without " + kubesprayFile + " it gets no limits, and the API server will not start",
+		Server:  admission.NoLimitsError,
+		Fix:     "set " + kubesprayFile + ": true",
+	}
 	at, severity := s.get(kubesprayFile), diag.Error
 	if at == nil {
-		at, severity = find(s.node, kubesprayPlugins).key, diag.Warning
-		f.fix += ", unless another file of the inventory does"
+		at, severity = yamlnode.Find(s.node, kubesprayPlugins).Key, diag.Warning
+		f.Fix += ", unless another file of the inventory does"
 	}
-	s.report(at, f, severity)
+	s.Report(at, f, severity)
 	return false
+}
+
+func warnNotEnabled(c admission.Checker, at *yaml.Node, fix string) {
+	c.Warn(at, source.Problem{
+		Rule:    launch.RuleNotEnabled,
+		Message: "the file never switches these limits on, so they do nothing",
+		Fix:     fix,
+	})
 }

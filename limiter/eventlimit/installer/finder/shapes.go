@@ -1,4 +1,4 @@
-package config
+package finder
 
 import (
 	"slices"
@@ -8,34 +8,36 @@ import (
 
 	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 // Each function here reads one of the shapes that installers give to limits.
 
-func asConfiguration(s site, n *yaml.Node) { s.configuration(partOf(s.file, n)) }
+func asConfiguration(s site, n *yaml.Node) { s.Configuration(source.TextOf(s.File, n)) }
 
-func asPath(s site, n *yaml.Node) { s.search.follow(s.checker, s.text, n, scalar(n)) }
+func asPath(s site, n *yaml.Node) { s.search.follow(s.Checker, s.text, n, yamlnode.Text(n)) }
 
 func asListInString(s site, n *yaml.Node) {
-	if !is(n, yaml.ScalarNode) {
-		s.list(n)
+	if !yamlnode.Is(n, yaml.ScalarNode) {
+		s.LimitList(n)
 		return
 	}
 	if list := parseString(s, n); list != nil {
-		s.list(list)
+		s.LimitList(list)
 	}
 }
 
 // parseString returns the YAML that a string holds, or nil once it has reported why there is none.
 func parseString(s site, n *yaml.Node) *yaml.Node {
-	switch t := s.text.inside(n, ""); {
+	switch t := s.text.Inside(n, ""); {
 	case strings.HasPrefix(n.Value, "${"):
-		s.fail(n, unrendered)
-	case !s.search.parsed(s.checker, t):
-	case t.broken != nil:
-		s.syntax(t, t.broken, "")
+		s.Fail(n, source.Unrendered)
+	case !s.search.Parse(s.Checker.Checker, t):
+	case t.SyntaxError != nil:
+		s.FailSyntax(t, t.SyntaxError, "")
 	default:
-		return t.root()
+		return t.Root()
 	}
 	return nil
 }
@@ -43,13 +45,17 @@ func parseString(s site, n *yaml.Node) *yaml.Node {
 // asPluginList reads a list of plugins that have their Configuration under a key.
 func asPluginList(key string) func(site, *yaml.Node) {
 	return func(s site, list *yaml.Node) {
-		entry := s.firstEntry(list)
-		switch n := get(entry, key); {
+		entry := s.FirstEntry(list)
+		switch n := yamlnode.Get(entry, key); {
 		case entry == nil:
-			s.pluginAbsent(list, list)
+			s.PluginAbsent(list, list)
 		case yamlnode.IsNull(n):
-			s.fail(entry, fault{ruleLimitsEmpty, "the " + pluginName + " entry has no " + key + s.stops(),
-				noLimitsWords(nil), "put the plugin's Configuration under the key " + key})
+			s.Fail(entry, source.Problem{
+				Rule:    admission.RuleLimitsEmpty,
+				Message: "the " + admission.PluginName + " entry has no " + key + s.StopsServer(),
+				Server:  admission.NoLimitsError,
+				Fix:     "put the plugin's Configuration under the key " + key,
+			})
 		default:
 			asConfiguration(s, n)
 		}
@@ -57,78 +63,66 @@ func asPluginList(key string) func(site, *yaml.Node) {
 }
 
 // asEntry reads a plugin's entry as an AdmissionConfiguration has it.
-func asEntry(s site, entry *yaml.Node) {
-	var inline *text
-	if n := get(entry, "configuration|config"); !yamlnode.IsNull(n) {
-		inline = partOf(s.file, n)
+func asEntry(s site, n *yaml.Node) {
+	entry := admission.Entry{Node: n, Path: yamlnode.TextAt(n, "path")}
+	if inline := yamlnode.Get(n, "configuration|config"); !yamlnode.IsNull(inline) {
+		entry.Inline = source.TextOf(s.File, inline)
 	}
-	s.search.entry(s.checker, s.text, entry, inline, scalar(get(entry, "path")))
+	s.search.checkEntry(s.Checker, s.text, entry)
 }
 
 // asKubesprayMap reads limits under names of the user's choosing. A template
 // prints their values, so quotes make no difference.
 func asKubesprayMap(s site, n *yaml.Node) {
-	if !is(n, yaml.MappingNode) {
-		s.fail(n, fault{rule: ruleWrongType, message: kubesprayLimits + " is " + describe(n) + ", but kubespray needs a mapping",
-			fix: "give each limit a name in place of its dash:\nlimit_1:\n  type: Namespace\n  qps: 50\n  burst: 100"})
+	if !yamlnode.Is(n, yaml.MappingNode) {
+		s.Fail(n, source.Problem{
+			Rule:    admission.RuleWrongType,
+			Message: kubesprayLimits + " is " + admission.Describe(n) + ", but kubespray needs a mapping",
+			Fix:     "give each limit a name in place of its dash:\nlimit_1:\n  type: Namespace\n  qps: 50\n  burst: 100",
+		})
 		return
 	}
 	spellings := []string{"type", "qps", "burst", "cache_size"}
-	list := made(n, yaml.SequenceNode, "")
-	for _, named := range s.winners(n) {
-		s.ignoredKeys(named.value, spellings)
-		limit := made(named.key, yaml.MappingNode, "")
+	list := yamlnode.New(n, yaml.SequenceNode, "")
+	for _, named := range s.UniqueEntries(n) {
+		s.IgnoredKeys(named.Value, spellings)
+		limit := yamlnode.New(named.Key, yaml.MappingNode, "")
 		for i, spelling := range spellings {
-			if p := find(named.value, spelling); p.key != nil {
-				value := *p.value
+			if p := yamlnode.Find(named.Value, spelling); p.Key != nil {
+				value := *p.Value
 				value.Style, value.Tag = 0, ""
-				limit.Content = append(limit.Content, word(p.key, limitKeys[i]), &value)
+				limit.Content = append(limit.Content, yamlnode.NewScalar(p.Key, admission.LimitKeys[i]), &value)
 			}
 		}
 		list.Content = append(list.Content, limit)
 	}
-	s.list(list)
+	s.LimitList(list)
 }
 
 // asMapByType reads Kubermatic's limits, whose fields all have defaults.
 func asMapByType(s site, n *yaml.Node) {
 	var spellings []string
-	for _, name := range typeNames() {
+	for _, name := range eventlimit.TypeNames() {
 		spellings = append(spellings, strings.ToLower(name[:1])+name[1:])
 	}
-	s.ignoredKeys(n, spellings)
-	list := made(n, yaml.SequenceNode, "")
-	for _, typed := range s.winners(n) {
-		i := slices.Index(spellings, typed.key.Value)
-		if i < 0 || yamlnode.IsNull(typed.value) {
+	s.IgnoredKeys(n, spellings)
+	list := yamlnode.New(n, yaml.SequenceNode, "")
+	for _, typed := range s.UniqueEntries(n) {
+		i := slices.Index(spellings, typed.Key.Value)
+		if i < 0 || yamlnode.IsNull(typed.Value) {
 			continue
 		}
-		s.ignoredKeys(typed.value, numberKeys)
-		limit := made(typed.key, yaml.MappingNode, "", word(typed.key, "type"), word(typed.key, string(eventlimit.Types[i])))
+		s.IgnoredKeys(typed.Value, admission.NumberKeys)
+		limit := yamlnode.New(typed.Key, yaml.MappingNode, "", yamlnode.NewScalar(typed.Key, "type"), yamlnode.NewScalar(typed.Key, string(eventlimit.Types[i])))
 		for j, preset := range []string{"50", "100", "0"} {
-			p := find(typed.value, numberKeys[j])
+			p := yamlnode.Find(typed.Value, admission.NumberKeys[j])
 			// The default cacheSize is filled in on a stored object's server limit too.
-			if yamlnode.IsNull(p.value) || numberKeys[j] == "cacheSize" && p.value.Value == "4096" {
-				p = pair{key: word(typed.key, numberKeys[j]), value: word(typed.key, preset)}
+			if yamlnode.IsNull(p.Value) || admission.NumberKeys[j] == "cacheSize" && p.Value.Value == "4096" {
+				p = yamlnode.Entry{Key: yamlnode.NewScalar(typed.Key, admission.NumberKeys[j]), Value: yamlnode.NewScalar(typed.Key, preset)}
 			}
-			limit.Content = append(limit.Content, p.key, p.value)
+			limit.Content = append(limit.Content, p.Key, p.Value)
 		}
 		list.Content = append(list.Content, limit)
 	}
-	s.list(list)
-}
-
-// winners returns one entry for each key of a mapping, and warns of those that are lost.
-func (c checker) winners(mapping *yaml.Node) (winners []pair) {
-	c.overwrittenKeys(mapping)
-	index := map[string]int{}
-	for _, p := range pairs(mapping) {
-		if i, repeated := index[p.key.Value]; repeated {
-			winners[i] = p
-		} else {
-			index[p.key.Value] = len(winners)
-			winners = append(winners, p)
-		}
-	}
-	return winners
+	s.LimitList(list)
 }

@@ -1,14 +1,16 @@
-package config
+package finder
 
 import (
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/internal/yamlnode"
+	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer/launch"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
-// The documents that replace cluster.apiServer in newer machine configs.
-const (
-	talosServerKind    = "KubeAPIServerConfig"
-	talosAdmissionKind = "KubeAdmissionControlConfig"
-)
+// talosAdmissionKind is the kind of the document that has a plugin's configuration in newer machine configs.
+const talosAdmissionKind = "KubeAdmissionControlConfig"
 
 // talosForms is what the files hold of the two forms of Talos's config.
 type talosForms struct {
@@ -21,29 +23,31 @@ type talosDocument struct {
 	kind *yaml.Node
 }
 
-func (f *talosForms) see(here site, p pair) {
+func (f *talosForms) note(here site, p yamlnode.Entry) {
 	switch {
-	case p.key.Value == "apiServer" && here.under == "cluster" && is(p.value, yaml.MappingNode):
-		f.oldServer, f.oldAdmission = true, f.oldAdmission || len(items(get(p.value, "admissionControl"))) > 0
-	case p.key.Value == "kind" && (p.value.Value == talosServerKind || p.value.Value == talosAdmissionKind):
-		f.documents = append(f.documents, talosDocument{here.text.file, p.value})
+	case p.Key.Value == "apiServer" && here.under == "cluster" && yamlnode.Is(p.Value, yaml.MappingNode):
+		f.oldServer, f.oldAdmission = true, f.oldAdmission || len(yamlnode.Items(yamlnode.Get(p.Value, "admissionControl"))) > 0
+	case p.Key.Value == "kind" && (p.Value.Value == launch.TalosServerKind || p.Value.Value == talosAdmissionKind):
+		f.documents = append(f.documents, talosDocument{here.text.File, p.Value})
 	}
 }
 
 // check reports the mixtures that Talos refuses.
-func (f *talosForms) check(c checker) {
+func (f *talosForms) check(c admission.Checker) {
 	for _, d := range f.documents {
-		if d.kind.Value == talosServerKind && f.oldServer || f.oldAdmission {
-			c.in(d.file).fail(d.kind, fault{rule: ruleTalosMixed,
-				message: "Talos refuses a " + d.kind.Value + " beside the older settings under cluster.apiServer",
-				fix:     "use the form that the machine config already has, for both the flag and the limits"})
+		if d.kind.Value == launch.TalosServerKind && f.oldServer || f.oldAdmission {
+			c.In(d.file).Fail(d.kind, source.Problem{
+				Rule:    RuleTalosMixed,
+				Message: "Talos refuses a " + d.kind.Value + " beside the older settings under cluster.apiServer",
+				Fix:     "use the form that the machine config already has, for both the flag and the limits",
+			})
 		}
 	}
 }
 
 func asTalosDocument(s site, n *yaml.Node) {
-	if !isPlugin(s.node) {
-		s.pluginAbsent(s.node, made(s.node, yaml.SequenceNode, "", s.node))
+	if !admission.IsPluginEntry(s.node) {
+		s.PluginAbsent(s.node, yamlnode.New(s.node, yaml.SequenceNode, "", s.node))
 		return
 	}
 	asConfiguration(s, n)

@@ -1,4 +1,4 @@
-package config
+package launch
 
 import (
 	"encoding/csv"
@@ -10,114 +10,138 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/lazyregexp"
+	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 // The flags of kube-apiserver that bear on the plugin.
 const (
-	enableFlag  = "enable-admission-plugins"
-	disableFlag = "disable-admission-plugins"
+	EnableFlag  = "enable-admission-plugins"
+	DisableFlag = "disable-admission-plugins"
 	legacyFlag  = "admission-control" // the whole list of plugins, from before the two above
-	fileFlag    = "admission-control-config-file"
-	runtimeFlag = "runtime-config"
+	FileFlag    = admission.FileFlag
+	RuntimeFlag = "runtime-config"
 )
 
-// A serverFlag is a flag that a file passes to kube-apiserver.
-type serverFlag struct {
-	name, value string
-	file        string
-	at          *yaml.Node
-	patch       bool // a JSON patch sets it, so it says nothing of the other flags
-	fallback    bool // any other flag of its name beats it, wherever that is
+// The rules that this package adds. docs/lint.md explains each.
+const (
+	RuleFlagsOnly  = "flags-only"
+	RuleServerFlag = "server-flag"
+	RuleNotEnabled = "not-enabled"
+)
+
+// Rules lists them.
+var Rules = []string{RuleFlagsOnly, RuleServerFlag, RuleNotEnabled}
+
+// A Flag is a flag that a file passes to kube-apiserver.
+type Flag struct {
+	Name, Value string
+	File        string
+	At          *yaml.Node
+	Patch       bool // a JSON patch sets it, so it says nothing of the other flags
+	Fallback    bool // any other flag of its name beats it, wherever that is
 }
 
-type serverFlags []serverFlag
+// Flags are in the order that the server gets them.
+type Flags []Flag
 
-// listsPlugin gives a list that is yet to be rendered the benefit of the doubt.
-func listsPlugin(list string) bool { return namesPlugin(list) || templateMark().MatchString(list) }
+// MayListPlugin gives a list that is yet to be rendered the benefit of the doubt.
+func MayListPlugin(list string) bool { return ListsPlugin(list) || source.HasPlaceholder(list) }
 
-func namesPlugin(list string) bool {
-	return slices.Contains(strings.FieldsFunc(list, func(r rune) bool { return !unicode.IsLetter(r) }), pluginName)
+// ListsPlugin reports whether a list of plugins has this one.
+func ListsPlugin(list string) bool {
+	return slices.Contains(strings.FieldsFunc(list, func(r rune) bool { return !unicode.IsLetter(r) }), admission.PluginName)
 }
 
-// last returns the flag of that name that the server heeds, or nil.
-func (flags serverFlags) last(name string) (winner *serverFlag) {
+// Last returns the flag of that name that the server heeds, or nil.
+func (flags Flags) Last(name string) (winner *Flag) {
 	for i, f := range flags {
-		if f.name == name && (winner == nil || winner.fallback || !f.fallback) {
+		if f.Name == name && (winner == nil || winner.Fallback || !f.Fallback) {
 			winner = &flags[i]
 		}
 	}
 	return winner
 }
 
-// enabling returns the flag that switches the plugin on, or nil.
-func (flags serverFlags) enabling() *serverFlag {
+// Enabling returns the flag that switches the plugin on, or nil.
+func (flags Flags) Enabling() *Flag {
 	for i, f := range slices.Backward(flags) {
-		if (f.name == enableFlag || f.name == legacyFlag) && listsPlugin(f.value) {
+		if (f.Name == EnableFlag || f.Name == legacyFlag) && MayListPlugin(f.Value) {
 			return &flags[i]
 		}
 	}
 	return nil
 }
 
-func (flags serverFlags) enable() bool { return flags.enabling() != nil }
+// Enable reports whether the flags switch the plugin on.
+func (flags Flags) Enable() bool { return flags.Enabling() != nil }
 
-// checkFlags reports the flags on which the server stops before it reads any file.
-func (c checker) checkFlags(flags serverFlags) {
-	if flags.enable() {
-		c.checkOverlap(flags)
+// CheckFlags reports the flags on which the server stops before it reads any file.
+func CheckFlags(c admission.Checker, flags Flags) {
+	if flags.Enable() {
+		CheckOverlap(c, flags)
 	}
 	for _, f := range flags {
-		switch f.name {
-		case runtimeFlag:
-			c.checkRuntimeConfig(f)
+		switch f.Name {
+		case RuntimeFlag:
+			checkRuntimeConfig(c, f)
 		case legacyFlag:
-			if flags.last(enableFlag) != nil || flags.last(disableFlag) != nil {
-				c.in(f.file).fail(f.at, fault{ruleServerFlag,
-					"the old flag " + legacyFlag + " is used beside the flags that replace it" + c.stops(),
-					legacyFlag + " and " + enableFlag + "/" + disableFlag + " flags are mutually exclusive",
-					"move its plugins to " + enableFlag + ", which kubeadm and k3s always pass"})
+			if flags.Last(EnableFlag) != nil || flags.Last(DisableFlag) != nil {
+				c.In(f.File).Fail(f.At, source.Problem{
+					Rule:    RuleServerFlag,
+					Message: "the old flag " + legacyFlag + " is used beside the flags that replace it" + c.StopsServer(),
+					Server:  legacyFlag + " and " + EnableFlag + "/" + DisableFlag + " flags are mutually exclusive",
+					Fix:     "move its plugins to " + EnableFlag + ", which kubeadm and k3s always pass",
+				})
 			}
-			c.checkPluginNames(f)
-		case enableFlag:
-			c.checkPluginNames(f)
+			checkPluginNames(c, f)
+		case EnableFlag:
+			checkPluginNames(c, f)
 		}
 	}
 }
 
-// checkOverlap refuses a flag that disables a plugin which is switched on.
-func (c checker) checkOverlap(flags serverFlags) {
+// CheckOverlap refuses a flag that disables a plugin which is switched on.
+func CheckOverlap(c admission.Checker, flags Flags) {
 	for _, f := range flags {
-		if f.name == disableFlag && namesPlugin(f.value) && flags.last(legacyFlag) == nil {
-			c.in(f.file).fail(f.at, fault{ruleNotEnabled, "the plugin is both enabled and disabled" + c.stops(),
-				"[" + pluginName + "] in " + enableFlag + " and " + disableFlag + " overlapped",
-				"take " + pluginName + " out of " + disableFlag})
+		if f.Name == DisableFlag && ListsPlugin(f.Value) && flags.Last(legacyFlag) == nil {
+			c.In(f.File).Fail(f.At, source.Problem{
+				Rule:    RuleNotEnabled,
+				Message: "the plugin is both enabled and disabled" + c.StopsServer(),
+				Server:  "[" + admission.PluginName + "] in " + EnableFlag + " and " + DisableFlag + " overlapped",
+				Fix:     "take " + admission.PluginName + " out of " + DisableFlag,
+			})
 		}
 	}
 }
 
-var harmlessPlugins = pattern(`^(?:[ ,]*(?:[A-Z][a-z]*){2,9}|[ ,]*(?i:event[a-z_-]{0,12}))*[ ,]*$`)
+var harmlessPlugins = lazyregexp.New(`^(?:[ ,]*(?:[A-Z][a-z]*){2,9}|[ ,]*(?i:event[a-z_-]{0,12}))*[ ,]*$`)
 
 // checkPluginNames finds the names that no version of the server knows. It reads the list as the server does.
-func (c checker) checkPluginNames(f serverFlag) {
-	names, err := csv.NewReader(strings.NewReader(f.value)).Read()
-	if err != nil || templateMark().MatchString(f.value) {
+func checkPluginNames(c admission.Checker, f Flag) {
+	names, err := csv.NewReader(strings.NewReader(f.Value)).Read()
+	if err != nil || source.HasPlaceholder(f.Value) {
 		return
 	}
 	for _, name := range names {
-		_, near := diag.Nearest(name[:min(len(name), 2*len(pluginName))], []string{pluginName})
-		if name == "" || strings.ContainsAny(name, " ,") || near && name != pluginName {
-			name = shown(name, harmlessPlugins)
-			c.in(f.file).fail(f.at, fault{ruleServerFlag, fmt.Sprintf("there is no plugin named %q", name) + c.stops(),
-				fmt.Sprintf("%s plugin %q is unknown", f.name, name),
-				"write the list as in NodeRestriction," + pluginName + ": in that case, " +
-					"with no spaces, inner quotes or last comma"})
+		_, near := diag.Nearest(name[:min(len(name), 2*len(admission.PluginName))], []string{admission.PluginName})
+		if name == "" || strings.ContainsAny(name, " ,") || near && name != admission.PluginName {
+			name = source.IfHarmless(name, harmlessPlugins)
+			c.In(f.File).Fail(f.At, source.Problem{
+				Rule:    RuleServerFlag,
+				Message: fmt.Sprintf("there is no plugin named %q", name) + c.StopsServer(),
+				Server:  fmt.Sprintf("%s plugin %q is unknown", f.Name, name),
+				Fix: "write the list as in NodeRestriction," + admission.PluginName + ": in that case, " +
+					"with no spaces, inner quotes or last comma",
+			})
 			return
 		}
 	}
 }
 
 // The groups of the server's config files, which it reads and does not serve. Guides often say to switch them on.
-var unserved = pattern(
+var unserved = lazyregexp.New(
 	`^(?:(?:eventratelimit|resourcequota)\.admission|apiserver|[a-z.-]{1,40}\.config)\.k8s\.io(?:/v\w{1,10})?$`)
 
 // unservedKey returns the first key of a runtime-config value that names such a group, or "".
@@ -131,13 +155,43 @@ func unservedKey(value string) string {
 	return ""
 }
 
-func (c checker) checkRuntimeConfig(f serverFlag) {
-	key := unservedKey(f.value)
+func checkRuntimeConfig(c admission.Checker, f Flag) {
+	key := unservedKey(f.Value)
 	group, _, versioned := strings.Cut(key, "/")
 	server := "unknown api groups " + group
 	if !versioned {
-		server = runtimeFlag + " invalid key " + key
+		server = RuntimeFlag + " invalid key " + key
 	}
-	c.in(f.file).fail(f.at, fault{ruleServerFlag, runtimeFlag + " names " + group + ", which is not an API" + c.stops(),
-		server, "take " + key + " out of " + runtimeFlag + "; the plugin needs nothing there"})
+	c.In(f.File).Fail(f.At, source.Problem{
+		Rule:    RuleServerFlag,
+		Message: RuntimeFlag + " names " + group + ", which is not an API" + c.StopsServer(),
+		Server:  server,
+		Fix:     "take " + key + " out of " + RuntimeFlag + "; the plugin needs nothing there",
+	})
+}
+
+// ExplainFlagsOnly explains a launch that has flags for the plugin and no limits.
+func ExplainFlagsOnly(l *Launch) (*Flag, source.Problem) {
+	if file := l.Flags.Last(FileFlag); file != nil {
+		return file, source.Problem{
+			Rule: RuleFlagsOnly,
+			Message: "the API server's limits are not in this file: a flag says that they must be in " +
+				admission.SafePath(file.Value),
+			Fix: "give ratelab that file too, from a control plane node, as in a.yaml,b.yaml",
+		}
+	}
+	f := source.Problem{
+		Rule:    RuleFlagsOnly,
+		Message: "the plugin is on, and no file of limits is named, so the API server will not start",
+		Server:  admission.NoLimitsError,
+		Fix:     "write an AdmissionConfiguration (ratelab plan --emit makes one), and name it with " + FileFlag,
+	}
+	if l.Partial {
+		f.Message = "the plugin is on, and no file of limits is named here; the API server does not start without one"
+		f.Server = ""
+	}
+	if l.Installer == Talos {
+		f.Fix = "add the plugin's configuration; ratelab plan --emit --as talos writes it"
+	}
+	return l.Flags.Enabling(), f
 }

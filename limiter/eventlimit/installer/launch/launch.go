@@ -1,177 +1,142 @@
-package config
+// Package launch reads from installers' files how kube-apiserver is started, as far as that bears on EventRateLimit.
+package launch
 
 import (
 	"cmp"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/internal/yamlnode"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
-// A launch is what one place says of how a kube-apiserver is started.
-type launch struct {
-	flags  serverFlags
-	scope  *scope
-	mounts []mount
+// A Launch is what one part of a file says of how a kube-apiserver is started.
+type Launch struct {
+	Flags    Flags
+	Document *Document
+	Mounts   []Mount
 
-	confined bool   // it runs in a container, and sees only what mounts holds
-	complete bool   // these are all of its flags: a pod's, kubeadm's or RKE's
-	partial  bool   // it is a drop-in or a patch, to be laid over flags that are not shown
-	by       string // the installer, where that matters
+	InContainer bool   // it runs in a container, and sees only what Mounts holds
+	Complete    bool   // these are all of its flags: a pod's, kubeadm's or RKE's
+	Partial     bool   // it is a drop-in or a patch, to be laid over flags that are not shown
+	Installer   string // the installer, where that matters
 
-	configFile string // for k3s and RKE2, the file that gives the flags...
-	replaces   bool   // ...and whether its list replaces those of earlier files
+	ConfigFile string // for k3s and RKE2, the file that gives the flags...
+	Replaces   bool   // ...and whether its list replaces those of earlier files
 
-	file *text // what its file flag names, if the input holds that
-	sure bool  // the file is known to reach the server
+	File              *source.Text // what its file flag names, if the input holds that
+	FileReachesServer bool         // the file is known to reach the server
 }
 
+// A Document is one document of a user's file, with all that is nested in it.
+type Document struct{ Flags Flags }
+
+// The installers that matter to a Launch.
 const (
-	byKubeadm = "kubeadm"
-	byRKE     = "RKE"
-	byTalos   = "Talos"
+	Kubeadm = "kubeadm"
+	RKE     = "RKE"
+	Talos   = "Talos"
 )
 
-func (s *search) addFlags(flags serverFlags) {
-	if flags == nil {
-		return
-	}
-	s.keepLaunch()
-	s.launch.flags = append(s.launch.flags, flags...)
-	s.scope.flags, s.flags = append(s.scope.flags, flags...), append(s.flags, flags...)
-}
+// RKEServiceKeys are the spellings of the key that holds RKE's settings for kube-apiserver.
+var RKEServiceKeys = []string{"kube-api", "kube_api", "kubeApi"}
 
-func (s *search) keepLaunch() {
-	if s.launch.scope == nil {
-		s.launch.scope, s.launches = s.scope, append(s.launches, s.launch)
-	}
-}
+// TalosServerKind is the kind of the document that has the server's flags in Talos's newer machine configs.
+const TalosServerKind = "KubeAPIServerConfig"
 
-// apart searches a file within another, whose flags are its own unless a container runs it.
-func (s *search) apart(search func()) {
-	if outer := s.launch; !outer.complete {
-		s.launch = &launch{}
-		defer func() { s.launch = outer }()
+// StartingAt returns the launch that a node describes, or nil if it only continues that of its surroundings.
+func StartingAt(at *source.Location) *Launch {
+	parent := at.Parent
+	if parent == nil {
+		return nil
 	}
-	search()
-}
-
-// launchUnder returns the launch that starts at one value of a mapping, or nil.
-func launchUnder(here site, key string, value *yaml.Node) *launch {
+	if parent.Node.Kind == yaml.SequenceNode {
+		// A patch shows only some of a container, and has neither of these keys.
+		if at.Key != "containers" || yamlnode.Get(at.Node, "command|image") == nil {
+			return nil
+		}
+		return &Launch{Complete: true, InContainer: true, Mounts: podMounts(parent.ParentNode(), at.Node)}
+	}
 	switch {
-	case key == "apiServer" && here.under == "cluster":
-		return &launch{by: byTalos, partial: here.get("controlPlane") == nil}
-	case key == "apiServer" && (here.under == "" || oneOf(here.under, "clusterConfiguration")):
-		return &launch{by: byKubeadm, complete: true, confined: true, mounts: kubeadmMounts(here.node, value)}
-	case key == "extraArgs" && scalar(here.get("kind")) == talosServerKind:
-		return &launch{by: byTalos, partial: true}
-	case oneOf(key, rkeServices...):
-		return &launch{by: byRKE, complete: true}
-	case key == "machineGlobalConfig":
-		return &launch{}
+	case at.Key == "apiServer" && parent.Key == "cluster":
+		return &Launch{Installer: Talos, Partial: yamlnode.Get(parent.Node, "controlPlane") == nil}
+	case at.Key == "apiServer" && yamlnode.OneOf(parent.Key, "", "clusterConfiguration"):
+		return &Launch{Installer: Kubeadm, Complete: true, InContainer: true, Mounts: kubeadmMounts(parent.Node, at.Node)}
+	case at.Key == "extraArgs" && yamlnode.TextAt(parent.Node, "kind") == TalosServerKind:
+		return &Launch{Installer: Talos, Partial: true}
+	case yamlnode.OneOf(at.Key, RKEServiceKeys...):
+		return &Launch{Installer: RKE, Complete: true}
+	case at.Key == "machineGlobalConfig":
+		return &Launch{}
 	}
 	return nil
 }
 
-// launchOfContainer returns nil for a patch, which shows only some of a container.
-func launchOfContainer(pod, container *yaml.Node) *launch {
-	if get(container, "command|image") == nil {
-		return nil
-	}
-	return &launch{complete: true, confined: true, mounts: podMounts(pod, container)}
-}
-
-// k3sSetting notes a key of the config of k3s or RKE2.
-func (l *launch) k3sSetting(here site, p pair) {
-	key, appends := strings.CutSuffix(p.key.Value, "+")
-	switch key {
-	case "kube-apiserver-arg":
-		l.replaces, l.partial = !appends, appends
-	case "kube-apiserver-extra-mount":
-		for _, bind := range append(items(p.value), p.value) {
-			if parts := strings.Split(scalar(bind), ":"); len(parts) > 1 {
-				here.search.addedMounts = append(here.search.addedMounts, mount{at: parts[1], host: parts[0]})
-			}
-		}
-		return
-	case rke2FileSetting:
-	default:
-		return
-	}
-	if here.under == "" && here.text.outer == nil {
-		l.configFile = filepath.ToSlash(here.text.file)
-	} else if here.under == "" {
-		l.configFile = cmp.Or(here.text.name, nameInComment(here.node))
-	}
-	if l.configFile != "" {
-		here.search.keepLaunch() // its list may replace another file's, even with no admission flag in it
-	}
-}
-
-// mergeDropIns joins the config files of k3s or RKE2 as they do: config.yaml, and then the drop-ins by name.
-func mergeDropIns(launches []*launch) []*launch {
-	order := func(l *launch) string {
-		switch dir, name := path.Split(l.configFile); {
+// MergeDropIns joins the config files of k3s or RKE2 as they do: config.yaml, and then the drop-ins by name.
+func MergeDropIns(launches []*Launch) []*Launch {
+	order := func(l *Launch) string {
+		switch dir, name := path.Split(l.ConfigFile); {
 		case strings.HasSuffix(dir, ".d/") || name != "" && name[0] >= '0' && name[0] <= '9':
 			return "last " + name
 		case name == "config.yaml":
 			return ""
-		case l.replaces:
+		case l.Replaces:
 			return "early"
 		}
 		return "kept in place"
 	}
-	var files, others []*launch
+	var files, others []*Launch
 	for _, l := range launches {
-		if l.configFile == "" {
+		if l.ConfigFile == "" {
 			others = append(others, l)
 		} else {
 			files = append(files, l)
 		}
 	}
-	slices.SortStableFunc(files, func(a, b *launch) int { return cmp.Compare(order(a), order(b)) })
+	slices.SortStableFunc(files, func(a, b *Launch) int { return cmp.Compare(order(a), order(b)) })
 	// The same file twice is two clusters, or two kinds of node.
 	for i := 1; i < len(files); i++ {
-		if path.Base(files[i].configFile) == path.Base(files[i-1].configFile) {
+		if path.Base(files[i].ConfigFile) == path.Base(files[i-1].ConfigFile) {
 			return launches
 		}
 	}
 	if len(files) < 2 {
 		return launches
 	}
-	merged := &launch{scope: files[0].scope, configFile: files[0].configFile, partial: true}
+	merged := &Launch{Document: files[0].Document, ConfigFile: files[0].ConfigFile, Partial: true}
 	for _, l := range files {
-		if l.replaces {
-			merged.flags = slices.DeleteFunc(merged.flags, func(f serverFlag) bool { return !f.fallback })
-			merged.partial = false
+		if l.Replaces {
+			merged.Flags = slices.DeleteFunc(merged.Flags, func(f Flag) bool { return !f.Fallback })
+			merged.Partial = false
 		}
-		merged.flags = append(merged.flags, l.flags...)
+		merged.Flags = append(merged.Flags, l.Flags...)
 	}
 	return append(others, merged)
 }
 
-// assemble joins the launches that are parts of one, as a patch is, or a page's separate snippets.
-func assemble(launches []*launch) (servers []*launch) {
-	var parts []*launch
+// Assemble joins the launches that are parts of one, as a patch is, or a page's separate snippets.
+func Assemble(launches []*Launch) (servers []*Launch) {
+	var parts []*Launch
 	for _, l := range launches {
-		if l.flags.last(fileFlag) != nil {
+		if l.Flags.Last(FileFlag) != nil {
 			servers = append(servers, l)
 		} else {
 			parts = append(parts, l)
 		}
 	}
 	for _, part := range parts {
-		joins := func(server *launch) bool { return !part.complete || !server.complete }
-		i := slices.IndexFunc(servers, func(server *launch) bool { return server.scope == part.scope && joins(server) })
+		joins := func(server *Launch) bool { return !part.Complete || !server.Complete }
+		i := slices.IndexFunc(servers, func(server *Launch) bool { return server.Document == part.Document && joins(server) })
 		if i < 0 {
 			i = slices.IndexFunc(servers, joins)
 		}
 		if i < 0 {
 			servers = append(servers, part)
-		} else if !servers[i].flags.enable() {
-			servers[i].flags = slices.Concat(servers[i].flags, part.flags)
+		} else if !servers[i].Flags.Enable() {
+			servers[i].Flags = slices.Concat(servers[i].Flags, part.Flags)
 		}
 	}
 	return servers

@@ -1,66 +1,69 @@
-package config
+package launch
 
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/internal/yamlnode"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
-// A mount is a file or a folder that a container is given.
-type mount struct {
-	at      string
-	host    string            // its path on the node, if it comes from there
-	objects []string          // or the ConfigMaps and Secrets that it comes from...
-	keys    map[string]string // ...and, if only some of their keys are given, the key for each path
-	subPath string
+// A Mount is a file or a folder that a container is given.
+type Mount struct {
+	Path     string
+	HostPath string            // its path on the node, if it comes from there
+	objects  []string          // or the ConfigMaps and Secrets that it comes from...
+	keys     map[string]string // ...and, if only some of their keys are given, the key for each path
+	subPath  string
 }
 
-// A source is where a file that the server opens comes from.
-type source struct {
-	path    string // on the node, or as a key of one of the objects; not absolute if only its name is known
-	objects []string
+// A FileOrigin is where a file that the server opens comes from.
+type FileOrigin struct {
+	Path    string // on the node, or as a key of one of the objects; not absolute if only its name is known
+	Objects []string
 }
 
 // kubeadmMounts returns the folders of certificates that kubeadm mounts itself, and the user's extraVolumes.
-func kubeadmMounts(cluster, apiServer *yaml.Node) (mounts []mount) {
+func kubeadmMounts(cluster, apiServer *yaml.Node) (mounts []Mount) {
 	for _, dir := range []string{
-		cmp.Or(scalar(get(cluster, "certificatesDir")), "/etc/kubernetes/pki"), "/etc/ssl/certs", "/etc/ca-certificates",
+		cmp.Or(yamlnode.TextAt(cluster, "certificatesDir"), "/etc/kubernetes/pki"), "/etc/ssl/certs", "/etc/ca-certificates",
 		"/etc/pki/ca-trust", "/etc/pki/tls/certs", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates",
 	} {
-		mounts = append(mounts, mount{at: dir, host: dir})
+		mounts = append(mounts, Mount{Path: dir, HostPath: dir})
 	}
-	for _, volume := range items(get(apiServer, "extraVolumes")) {
-		mounts = append(mounts, extraVolume(volume))
+	for _, volume := range yamlnode.Items(yamlnode.Get(apiServer, "extraVolumes")) {
+		mounts = append(mounts, ExtraVolume(volume))
 	}
 	return mounts
 }
 
-func extraVolume(n *yaml.Node) mount {
-	return mount{at: scalar(get(n, "mountPath")), host: scalar(get(n, "hostPath"))}
+// ExtraVolume reads an item of kubeadm's extraVolumes.
+func ExtraVolume(n *yaml.Node) Mount {
+	return Mount{Path: yamlnode.TextAt(n, "mountPath"), HostPath: yamlnode.TextAt(n, "hostPath")}
 }
 
-func podMounts(pod, container *yaml.Node) (mounts []mount) {
+func podMounts(pod, container *yaml.Node) (mounts []Mount) {
 	volumes := map[string]*yaml.Node{}
-	for _, volume := range items(get(pod, "volumes")) {
-		volumes[scalar(get(volume, "name"))] = volume
+	for _, volume := range yamlnode.Items(yamlnode.Get(pod, "volumes")) {
+		volumes[yamlnode.TextAt(volume, "name")] = volume
 	}
-	for _, given := range items(get(container, "volumeMounts")) {
-		volume := volumes[scalar(get(given, "name"))]
+	for _, given := range yamlnode.Items(yamlnode.Get(container, "volumeMounts")) {
+		volume := volumes[yamlnode.TextAt(given, "name")]
 		if volume == nil {
 			continue
 		}
-		m := mount{at: scalar(get(given, "mountPath")), host: scalar(get(volume, "hostPath.path")),
-			subPath: scalar(get(given, "subPath")), keys: map[string]string{}}
+		m := Mount{Path: yamlnode.TextAt(given, "mountPath"), HostPath: yamlnode.TextAt(volume, "hostPath.path"),
+			subPath: yamlnode.TextAt(given, "subPath"), keys: map[string]string{}}
 		whole := false
-		for _, holder := range append(items(get(volume, "projected.sources")), volume) {
-			if object := get(holder, "configMap|secret"); object != nil {
-				m.objects = append(m.objects, scalar(get(object, "name|secretName")))
-				whole = whole || len(items(get(object, "items"))) == 0
-				for _, item := range items(get(object, "items")) {
-					m.keys[path.Clean(scalar(get(item, "path")))] = scalar(get(item, "key"))
+		for _, holder := range append(yamlnode.Items(yamlnode.Get(volume, "projected.sources")), volume) {
+			if object := yamlnode.Get(holder, "configMap|secret"); object != nil {
+				m.objects = append(m.objects, yamlnode.TextAt(object, "name|secretName"))
+				whole = whole || len(yamlnode.Items(yamlnode.Get(object, "items"))) == 0
+				for _, item := range yamlnode.Items(yamlnode.Get(object, "items")) {
+					m.keys[path.Clean(yamlnode.TextAt(item, "path"))] = yamlnode.TextAt(item, "key")
 				}
 			}
 		}
@@ -72,54 +75,31 @@ func podMounts(pod, container *yaml.Node) (mounts []mount) {
 	return mounts
 }
 
-// resolve returns where a path comes from, and false if the server has no such file because nothing mounts it.
-func resolve(mounts []mount, target string) (from source, mounted bool) {
-	var best *mount
+// Resolve returns where a path comes from, and false if the server has no such file because nothing mounts it.
+func Resolve(mounts []Mount, target string) (from FileOrigin, mounted bool) {
+	var best *Mount
 	for i, m := range mounts {
-		at := path.Clean(m.at)
-		if templateMark().MatchString(at) {
+		at := path.Clean(m.Path)
+		if source.HasPlaceholder(at) {
 			mounted = true
 		} else if (target == at || strings.HasPrefix(target, strings.TrimSuffix(at, "/")+"/")) &&
-			(best == nil || len(m.at) > len(best.at)) {
+			(best == nil || len(m.Path) > len(best.Path)) {
 			best = &mounts[i]
 		}
 	}
 	if best == nil {
-		return source{path: target}, mounted
+		return FileOrigin{Path: target}, mounted
 	}
-	within := strings.TrimPrefix(path.Join(best.subPath, strings.TrimPrefix(target, path.Clean(best.at))), "/")
+	within := strings.TrimPrefix(path.Join(best.subPath, strings.TrimPrefix(target, path.Clean(best.Path))), "/")
 	switch key, listed := best.keys[within]; {
-	case best.host != "":
-		return source{path: path.Join(best.host, within)}, true
+	case best.HostPath != "":
+		return FileOrigin{Path: path.Join(best.HostPath, within)}, true
 	case best.objects == nil:
-		return source{path: path.Base(target)}, true
+		return FileOrigin{Path: path.Base(target)}, true
 	case best.keys == nil:
-		return source{within, best.objects}, true
+		return FileOrigin{within, best.objects}, true
 	case listed:
-		return source{key, best.objects}, true
+		return FileOrigin{key, best.objects}, true
 	}
-	return source{path: path.Base(target)}, false
-}
-
-// source returns where the server gets a path from, and warns if it cannot see it.
-func (s *search) source(c checker, l *launch, at *yaml.Node, target string) (from source, visible bool) {
-	if l == nil || !path.IsAbs(target) || templateMark().MatchString(target) {
-		return source{path: target}, true
-	}
-	from, mounted := resolve(slices.Concat(l.mounts, s.addedMounts), target)
-	named := l.flags.last(fileFlag)
-	fix := "mount it with an entry in the container's volumeMounts and one in the pod's volumes"
-	switch {
-	case mounted:
-		return from, true
-	case l.by == byKubeadm:
-		fix = "add its folder to apiServer.extraVolumes, as both hostPath and mountPath, with readOnly: true"
-	case named.fallback && target != path.Clean(named.value):
-		fix = "write the limits in the entry's configuration:, since RKE2 mounts only the file that its setting names"
-	case !l.confined || slices.ContainsFunc(s.named[path.Base(target)], func(t *text) bool { return t.writer == l }):
-		return from, true
-	}
-	c.warn(at, fault{rule: ruleNotMounted, fix: fix, message: "nothing here mounts " + shown(target, harmlessPath) +
-		" in the API server's container, and the server does not start without it"})
-	return from, false
+	return FileOrigin{Path: path.Base(target)}, false
 }
