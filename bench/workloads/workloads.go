@@ -3,6 +3,7 @@
 package workloads
 
 import (
+	"embed"
 	"fmt"
 	"os"
 
@@ -14,6 +15,11 @@ import (
 
 // Names lists the workloads. Each is a NAME.yaml in this folder.
 var Names = []string{"calm", "storm", "churn"}
+
+// Files holds the workloads and their limits.yaml.
+//
+//go:embed *.yaml
+var Files embed.FS
 
 // Load returns a workload's traffic and limits.
 func Load(path string) (*sim.Traffic, eventlimit.Policy, error) {
