@@ -1,18 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"io"
-	"os"
-	"os/signal"
 	"runtime"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/output"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/job"
@@ -24,53 +18,44 @@ import (
 
 type loadCommand struct {
 	*replay
-	flags        load.Options
-	decisions    string
-	yes, cleanup bool
+	target    targetFlags
+	flags     load.Options
+	decisions string
 }
 
 func newLoadCommand() *cobra.Command {
 	c := &cobra.Command{
-		Use:   "load TRAFFIC...",
-		Short: "Send traffic to a real server, and hold the prediction against what it does",
-		Long: `Send traffic to a real server, and hold the prediction against what it does.
+		Use:   "load [TRAFFIC...]",
+		Short: "Send traffic to a real server, and compare what it does with the prediction",
+		Long: `Send traffic to a real server, and compare what it does with the prediction.
 
 The server is a kube-apiserver (--kubeconfig or --context; the current context is
 never used unasked), or any HTTP endpoint (--url). In the URL, headers and body,
 {{user}} is the sender's attribute of that name, and {{env.NAME}} a variable.
 
-It exits 1 when the schedule was not held, over 1% of requests failed, an
-expectation fails, or observed and predicted rejections differ. Given limits and
-no expectations, it also exits 1 when the traffic reached none of the limits.`,
-		Example: `  ratelab load traffic.yaml --context staging --config admission.yaml
+The traffic is a scenario or traces, or else a steady --rate for --duration.
+
+It exits 1 when over 1% of requests were sent late or failed, an expectation
+fails, or observed and predicted rejections differ. Given limits and no
+expectations, it also exits 1 when the traffic reached none of the limits.`,
+		Example: `  ratelab load --url http://localhost:8080/ --rate 20/s --duration 1s
+  ratelab load traffic.yaml --context staging --config admission.yaml
   ratelab load traffic.yaml --url http://localhost:8080/ -H 'X-User: {{user}}' --decisions seen.csv
   ratelab load --cleanup --context staging`,
-		Annotations: map[string]string{tidiesUp: "yes"},
 	}
-	l := &loadCommand{flags: load.Options{Sending: live.Options{MaxInFlight: 1000, Timeout: 30 * time.Second}}}
-	o, flags := &l.flags, c.Flags()
-	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "load the kube-apiserver of this `file`'s current context")
-	flags.StringVar(&o.Context, "context", "", "load the kube-apiserver of the context with this `name`")
-	flags.BoolVarP(&l.yes, "yes", "y", false, "load a kube-apiserver without asking first")
-	flags.BoolVar(&l.cleanup, "cleanup", false, "send nothing, and remove what crashed loads left on the kube-apiserver")
-	flags.StringVar(&o.URL, "url", "", "load this HTTP `address`; a 429 is a rejection")
-	flags.StringVarP(&o.Method, "method", "X", "", "the HTTP `method` (default GET, or POST with a body)")
-	flags.StringArrayVarP(&o.Headers, "header", "H", nil, "add a `header`, such as 'Authorization: Bearer {{env.API_KEY}}'")
-	flags.StringVar(&o.Body, "body", "", "the request's `text`, or @FILE")
-	flags.StringVar(&o.CACert, "cacert", "", "trust the authorities in this PEM `file`, in place of the system's")
-	flags.BoolVar(&o.Insecure, "insecure", false, "do not verify the endpoint's certificate")
-	flags.Var(&o.Shard, "shard", "send only share I of N, counted from 0")
-	flags.Var(parsedFlag{"time", func(text string) (err error) {
-		if o.Sending.StartAt, err = job.ParseTime(text); err != nil {
-			return errors.New("write a timestamp, such as 2030-01-01T12:00:00Z, or Unix seconds")
-		}
-		return nil
-	}}, "start-at", "start at this moment, such as 2030-01-01T12:00:00Z, or in Unix seconds")
-	flags.Var(countFlag(&o.Sending.MaxInFlight, 1_000_000), "max-in-flight", "the most requests that await an answer at once (default 1000)")
-	flags.Var(durationFlag(&o.Sending.Timeout), "timeout", "how long one request may take, to the end of its response (default 30s)")
-	flags.StringVar(&l.decisions, "decisions", "", "write each request and its answer to this CSV `file`, which is a trace")
-	completeWith(c, "method", "GET", "POST", "PUT")
-	for _, flag := range []string{"context", "url", "header", "shard", "start-at", "max-in-flight", "timeout"} {
+	l := &loadCommand{flags: load.Options{Sending: live.Options{MaxInFlight: 1000}}}
+	l.target.bind(c)
+	flags := c.Flags()
+	flags.Var(parsedFlag{"rate", l.setRate}, "rate",
+		"in place of traffic, send evenly at this rate, such as 200/s, for --duration (default 10s)")
+	flags.Var(&l.flags.Shard, "shard", "send only share I of N, counted from 0")
+	flags.Var(parsedFlag{"time", l.setStart}, "start-at",
+		"start at this time, such as 2030-01-01T12:00:00Z, or in Unix seconds")
+	flags.Var(countFlag(&l.flags.Sending.MaxInFlight, 1_000_000), "max-in-flight",
+		"the most requests that await an answer at once (default 1000)")
+	flags.StringVar(&l.decisions, "decisions", "",
+		"write each request and its answer to this CSV `file`, which is a trace")
+	for _, flag := range []string{"rate", "shard", "start-at", "max-in-flight"} {
 		completeWith(c, flag)
 	}
 	l.replay = newReplay(c).withPanels()
@@ -79,54 +64,66 @@ no expectations, it also exits 1 when the traffic reached none of the limits.`,
 	return c
 }
 
-func (l *loadCommand) run(c *cobra.Command, args []string) (err error) {
+func (l *loadCommand) setRate(text string) (err error) {
+	l.options.Source, err = load.Steady(text)
+	return err
+}
+
+func (l *loadCommand) setStart(text string) (err error) {
+	l.flags.Sending.StartAt, err = job.ParseTime(text)
+	if err != nil {
+		return errors.New("write a timestamp, such as 2030-01-01T12:00:00Z, or Unix seconds")
+	}
+	return nil
+}
+
+func (l *loadCommand) run(c *cobra.Command, args []string) error {
 	cores := runtime.GOMAXPROCS(0)
 	useEveryCore := func() { runtime.GOMAXPROCS(cores) }
-	l.flags.Sending.OnBehind = useEveryCore
+	l.flags.Target, l.flags.Sending.OnBehind = l.target.Options, useEveryCore
 	target, err := load.Open(l.flags)
+	hasRate := l.options.Source != nil
 	switch {
 	case err != nil:
 		return err
-	case l.cleanup:
-		return cleanUp(c, target.Cluster)
-	case len(args) == 0:
-		return errors.New("name the traffic to send: a scenario file, traces, or one of `ratelab scenarios`")
+	case l.target.cleanup:
+		return cleanUp(c, target.Server.Cluster)
+	case len(args) == 0 && !hasRate:
+		return errors.New("name the traffic to send: a scenario file, traces, or one of `ratelab scenarios`; " +
+			"or give a steady rate, as in --rate 200/s --duration 10s")
+	case len(args) > 0 && hasRate:
+		return errors.New("--rate takes the place of a scenario or traces, so give one or the other\n" +
+			"  fix: to send the same traffic faster or slower, use --scale")
 	}
 	if err := l.plan(target, args); err != nil {
 		return err
 	}
-	if err := l.approve(target); err != nil {
-		return err
+	if target.Server.Cluster == nil {
+		l.guardSentKeys(target)
 	}
-	// A reader that has gone must fail a write, not end the process before it has tidied up.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	defer func() {
-		if l.progress.clear(); target.Sandbox != nil {
-			c.PrintErrf("Removing the namespaces %s-N. If this is cut short, `ratelab load --cleanup` finishes it.\n", target.Sandbox.Name)
+	return l.target.use(c, target.Server, func() error {
+		defer l.progress.clear()
+		// Stay on one core for as long as that holds the schedule. A request passes through three
+		// goroutines of net/http, and waking another core for them costs about a fifth of the CPU time.
+		runtime.GOMAXPROCS(1)
+		recording, err := target.Send(c.Context())
+		useEveryCore()
+		if err != nil {
+			return err
 		}
-		if left := target.Close(c.Context()); left != nil {
-			complain(left) // now, since an interrupt would hide it
-			err = cmp.Or(err, error(diag.Failure("")))
-		}
-	}()
-	// Stay on one core for as long as that holds the schedule. A request passes through three
-	// goroutines of net/http, and waking another core for them costs about a fifth of the CPU time.
-	runtime.GOMAXPROCS(1)
-	recording, err := target.Send(c.Context())
-	useEveryCore()
-	if err != nil {
-		return err
-	}
-	return l.report(target, recording)
+		return l.report(target, recording)
+	})
 }
 
 func (l *loadCommand) plan(target *load.Load, args []string) error {
 	l.options.Readable, l.options.Reads = true, func(attribute string) bool {
-		// With no config to say what matters, a scenario's trace must serve any.
-		return target.Reads(attribute) || l.decisions != "" && len(l.job.Configs) == 0 && l.job.Scenario.Trace == nil
+		// With no config to say which attributes matter, a scenario's decisions file keeps them all.
+		keepsAll := l.decisions != "" && len(l.job.Configs) == 0 && l.job.Scenario.Trace == nil
+		return keepsAll || target.Server.Reads(attribute)
 	}
 	decisions := output.File{Flag: "--decisions", Path: l.decisions}
-	if err := job.CheckOutputs(target.Inputs, decisions, output.File{Flag: "--plot", Path: l.plot}, output.File{Flag: "--html", Path: l.html}); err != nil {
+	plot, page := output.File{Flag: "--plot", Path: l.plot}, output.File{Flag: "--html", Path: l.html}
+	if err := job.CheckOutputs(target.Server.Inputs, decisions, plot, page); err != nil {
 		return err
 	}
 	if err := l.open(args, decisions); err != nil {
@@ -141,18 +138,19 @@ func (l *loadCommand) plan(target *load.Load, args []string) error {
 	return nil
 }
 
-// report writes the trace first, since a load cannot be had again.
+// report writes the trace first, since a load cannot be repeated for free.
 func (l *loadCommand) report(target *load.Load, recording *live.Recording) error {
 	l.progress.clear()
 	unwritten := l.writeFile(l.decisions, func(w io.Writer) error { return target.WriteTrace(w, recording) })
 	o, err := target.Judge(l.command.Context(), recording, l.draws())
 	if err == nil {
 		err = l.deliver(delivery{
-			output: report.Load(l.job.Title(), target.Server, o.Stats, o.Observed, o.Runs), runs: o.Runs, configs: o.Configs,
+			output: report.Load(l.job.Title(), target.Server.Address, o.Stats, o.Observed, o.Runs),
+			runs:   o.Runs, configs: o.Configs,
 			figure: func(options chart.Options) (chart.Figure, error) { return chart.Run(o.Runs, options) },
 		})
 	}
-	if err = errors.Join(unwritten, err); err != nil {
+	if err := errors.Join(unwritten, err); err != nil {
 		return err
 	}
 	return o.Failure()

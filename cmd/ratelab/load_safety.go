@@ -2,31 +2,54 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/live/apiserver"
-	"github.com/ratelab/ratelab/sim/load"
+	"github.com/ratelab/ratelab/sim/live/connect"
 )
 
-// approve comes last before a load is sent. It lets one on a kube-apiserver
-// go on only with the permissions and the user's word.
-func (l *loadCommand) approve(target *load.Load) error {
-	if target.Cluster == nil {
-		l.guardSentKeys(target)
-		return nil
+// use runs send, which sets the server up and sends to it. On a kube-apiserver it
+// first gets the user's consent, and afterwards removes what was created, whatever happens.
+func (t *targetFlags) use(c *cobra.Command, server *connect.Server, send func() error) (err error) {
+	if server.Cluster != nil {
+		if err := t.approve(c, server.Cluster); err != nil {
+			return err
+		}
 	}
-	c := l.command
-	if stdin, isFile := c.InOrStdin().(*os.File); !l.yes && (!isFile || !term.IsTerminal(int(stdin.Fd()))) {
-		return errors.New("nothing was sent: there is no terminal to confirm this on\n  fix: add --yes to go on without being asked")
+	// If the reader of the output has gone, a write must fail, and not end the process before its clean-up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	defer func() {
+		if server.Sandbox != nil {
+			c.PrintErrf("Removing the namespaces %s-N. If this is cut short, `ratelab load --cleanup` finishes it.\n",
+				server.Sandbox.Name)
+		}
+		if notRemoved := server.Close(c.Context()); notRemoved != nil {
+			complain(notRemoved) // now, since an interrupt would hide it
+			err = cmp.Or(err, error(diag.Failure("")))
+		}
+	}()
+	return send()
+}
+
+// approve returns an error unless the user has the permissions, and agrees to go on.
+func (t *targetFlags) approve(c *cobra.Command, cluster *apiserver.Cluster) error {
+	stdin, isFile := c.InOrStdin().(*os.File)
+	if !t.yes && (!isFile || !term.IsTerminal(int(stdin.Fd()))) {
+		return errors.New("nothing was sent: there is no terminal to confirm this on\n" +
+			"  fix: add --yes to go on without being asked")
 	}
-	if err := target.Cluster.CheckPermissions(c.Context()); err != nil || l.yes {
+	if err := cluster.CheckPermissions(c.Context()); err != nil || t.yes {
 		return err
 	}
 	c.PrintErr("Go on? [y/N] ")
@@ -48,9 +71,9 @@ func (l *loadCommand) approve(target *load.Load) error {
 
 func cleanUp(c *cobra.Command, cluster *apiserver.Cluster) error {
 	if cluster == nil {
-		return errors.New("--cleanup is for a kube-apiserver; a load with --url leaves nothing behind")
+		return errors.New("--cleanup is for a kube-apiserver; sending to a --url leaves nothing behind")
 	}
-	c.PrintErrf("Looking on %s for what crashed loads left.\n", words.Printable(cluster.Server))
+	c.PrintErrf("Looking on %s for what crashed loads and probes left.\n", words.Printable(cluster.Server))
 	found, err := cluster.Cleanup(c.Context())
 	lines := ""
 	for _, left := range found {

@@ -110,6 +110,17 @@ func TestLoadOnAnEndpoint(t *testing.T) {
 	runLoadScript(t, "gateway", map[string]string{"GATEWAY": gateway, "SECURE": secure.URL, "AUTHORITY": authority}, scriptCommands{})
 }
 
+func TestLoadAtASteadyRate(t *testing.T) {
+	t.Parallel()
+	var requests atomic.Int64
+	server := serveForTest(t, func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1)%4 != 0 || r.URL.Path == "/down" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
+	runLoadScript(t, "rate", map[string]string{"SERVER": server}, scriptCommands{})
+}
+
 func TestLoadInTwoShards(t *testing.T) {
 	t.Parallel()
 	runLoadScript(t, "shards", map[string]string{"NGINX": livetest.StartNginx(t, 20, 9).Limited}, scriptCommands{})

@@ -11,6 +11,7 @@ import (
 	"github.com/ratelab/ratelab/internal/secret"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/live/connect"
 	"github.com/ratelab/ratelab/sim/load"
 	"github.com/ratelab/ratelab/sim/traffic"
 )
@@ -72,10 +73,10 @@ func hideInFlagErrors(c *cobra.Command) {
 func (l *loadCommand) guardSentKeys(target *load.Load) {
 	t := l.job.Traffic
 	for _, name := range t.Senders.Attributes() {
-		if !target.Reads(name) {
+		if !target.Server.Reads(name) {
 			continue
 		}
-		if !l.options.ShowSecrets && sendsAsCredential(l.flags, name) {
+		if !l.options.ShowSecrets && sendsAsCredential(l.target.Options, name) {
 			t.Senders = t.Senders.WithField(name, secret.Key)
 		}
 		if slices.ContainsFunc(t.Senders.Columns[name].Values, secret.HasPseudonym) {
@@ -87,7 +88,7 @@ func (l *loadCommand) guardSentKeys(target *load.Load) {
 }
 
 // sendsAsCredential reports whether a request has an attribute where a key goes, as in "Authorization: Bearer {{user}}".
-func sendsAsCredential(o load.Options, attribute string) bool {
+func sendsAsCredential(o connect.Options, attribute string) bool {
 	const standIn = "some-plain-words" // only its place can make this a credential
 	placeholder := regexp.MustCompile(`(\{\{\s*env\.\w*)?\{\{\s*` + regexp.QuoteMeta(attribute) + `\s*\}\}`)
 	hides := func(field secret.Field, text string) bool {

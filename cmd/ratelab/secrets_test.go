@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/ratelab/ratelab/internal/secret"
-	"github.com/ratelab/ratelab/sim/load"
+	"github.com/ratelab/ratelab/sim/live/connect"
 )
 
 func TestLoadSendsKeysAndWritesPseudonyms(t *testing.T) {
@@ -21,14 +21,14 @@ func TestLoadSendsKeysAndWritesPseudonyms(t *testing.T) {
 
 func TestSendsAsCredential(t *testing.T) {
 	for _, c := range []struct {
-		options load.Options
+		options connect.Options
 		want    bool
 	}{
-		{load.Options{Headers: []string{"X-API-Key: {{ user }}"}}, true},
-		{load.Options{URL: "http://a.test/?api_key={{user}}"}, true},
-		{load.Options{Body: `{"token": "{{user}}"}`}, true},
-		{load.Options{URL: "http://a.test/{{user}}?u={{user}}", Headers: []string{"X-User: {{user}}"}}, false},
-		{load.Options{Headers: []string{"Authorization: Bearer {{env.KEY_{{user}}}}"}}, false},
+		{connect.Options{Headers: []string{"X-API-Key: {{ user }}"}}, true},
+		{connect.Options{URL: "http://a.test/?api_key={{user}}"}, true},
+		{connect.Options{Body: `{"token": "{{user}}"}`}, true},
+		{connect.Options{URL: "http://a.test/{{user}}?u={{user}}", Headers: []string{"X-User: {{user}}"}}, false},
+		{connect.Options{Headers: []string{"Authorization: Bearer {{env.KEY_{{user}}}}"}}, false},
 	} {
 		if got := sendsAsCredential(c.options, "user"); got != c.want {
 			t.Errorf("%+v: got %t", c.options, got)

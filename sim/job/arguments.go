@@ -26,6 +26,10 @@ const peekSize = 64 << 10
 // openTraffic tells a scenario from traces, and parses it.
 func (j *Job) openTraffic() (err error) {
 	o := &j.Options
+	if o.Source != nil {
+		j.source = o.Source
+		return nil
+	}
 	if len(o.Traffic) == 0 {
 		o.Traffic = []string{scenarios.Default}
 	}

@@ -24,7 +24,8 @@ const Stdio = output.Stdio
 
 // Options are the arguments that the verbs share.
 type Options struct {
-	Traffic []string // a built-in's name, a scenario file, or traces; none means the default scenario
+	Traffic []string          // a built-in's name, a scenario file, or traces; none means the default scenario
+	Source  *scenarios.Source // a scenario that flags have made, in place of Traffic
 	Configs []string
 	Limits  []string
 	Changes

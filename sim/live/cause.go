@@ -9,6 +9,9 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
+
+	"github.com/ratelab/ratelab/internal/words"
 )
 
 // Causes come from a fixed vocabulary, never from an error's or a server's own
@@ -57,6 +60,14 @@ func causeOf(ctx context.Context, err error) string {
 		return "credential plugin failed"
 	}
 	return "connection lost"
+}
+
+// DescribeCause adds to a cause the setting that bears on it, if there is one.
+func DescribeCause(cause string, timeout time.Duration) string {
+	if cause == causeTimeout {
+		return cause + " (--timeout is " + words.Clock(timeout) + ")"
+	}
+	return cause
 }
 
 // StatusCause names a status that is neither an admission nor a rejection.

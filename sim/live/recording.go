@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -27,7 +28,8 @@ type Recording struct {
 
 	schedule          *Schedule
 	options           Options
-	rejecters, causes stringTable // rejecters are as in Answer.RejectedBy
+	advice            atomic.Pointer[string] // of any one answer that had some
+	rejecters, causes stringTable            // rejecters are as in Answer.RejectedBy
 }
 
 func newRecording(s *Schedule, options Options) *Recording {

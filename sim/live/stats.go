@@ -26,13 +26,14 @@ type Stats struct {
 	Failed  int64 `json:"failed"`
 
 	// Requests a second, from the first to the last of those that ended.
-	PlannedRate float64 `json:"plannedRate"`
-	SentRate    float64 `json:"sentRate"`
+	PlannedRate  float64 `json:"plannedRate"`
+	SentRate     float64 `json:"sentRate"`
+	AdmittedRate float64 `json:"admittedRate"` // SentRate times the share that was admitted
 
 	Lag      Percentiles `json:"lag"`             // from planned to sent
 	Admitted Percentiles `json:"admittedLatency"` // from planned to the response's end
 	Rejected Percentiles `json:"rejectedLatency"`
-	Causes   []Cause     `json:"causes"` // commonest first
+	Causes   []Cause     `json:"causes"` // the most common first
 }
 
 // Percentiles are exact, by nearest rank.
@@ -119,19 +120,20 @@ func (r *Recording) Stats() Stats {
 	f.PlannedRate, f.SentRate = planned.rate(), sent.rate()
 	f.Lag = percentiles(lags)
 	f.Admitted, f.Rejected = percentiles(latencies[limiter.Admitted]), percentiles(latencies[limiter.Rejected])
+	f.AdmittedRate = f.SentRate * float64(f.Admitted.Count) / float64(max(1, f.Lag.Count))
 	return f
 }
 
-// Warnings gives the reasons, if any, not to trust a load with these figures.
+// Warnings gives the reasons, if any, not to trust a load with these stats.
 func (r *Recording) Warnings(f Stats) []limiter.Finding {
 	var warnings []limiter.Finding
 	if f.Late*toleratedOneIn > f.Ended {
 		why := "This machine, or opening connections, could not keep up: " +
-			"lower --scale, or spread a --url load with --shard."
+			"lower --rate or --scale, or spread a --url load with --shard."
 		if r.Bounded {
 			why = fmt.Sprintf("The bound of %s in flight was reached. "+
 				"If answers are slow by nature, raise --max-in-flight; "+
-				"if the server or this machine is overloaded, lower --scale.",
+				"if the server or this machine is overloaded, lower --rate or --scale.",
 				words.Count(int64(r.options.MaxInFlight), "request"))
 		}
 		warnings = append(warnings, limiter.Finding{Rule: "schedule-not-held", Message: fmt.Sprintf(
@@ -139,13 +141,19 @@ func (r *Recording) Warnings(f Stats) []limiter.Finding {
 			words.Count(f.Late, "request"), words.Share(f.Late, f.Ended), LateAfter, why)})
 	}
 	if f.Failed*toleratedOneIn > f.Ended {
-		commonest := f.Causes[0].Cause
-		if commonest == causeTimeout {
-			commonest += " (--timeout is " + words.Clock(r.options.Timeout) + ")"
-		}
-		warnings = append(warnings, limiter.Finding{Rule: "requests-failed", Message: fmt.Sprintf(
-			"Over 1%% failed: %s (%s) got no verdict. The commonest cause: %s.",
-			words.Count(f.Failed, "request"), words.Share(f.Failed, f.Ended), commonest)})
+		warnings = append(warnings, limiter.Findingf("requests-failed",
+			"Over 1%% failed: %s (%s) were neither admitted nor rejected. The most common cause: %s.%s",
+			words.Count(f.Failed, "request"), words.Share(f.Failed, f.Ended),
+			DescribeCause(f.Causes[0].Cause, r.options.Timeout), r.adviceOnFailures(f)))
 	}
 	return warnings
+}
+
+// adviceOnFailures passes on what the target advised, such as --reject-status. It holds that
+// back if nothing was admitted, since the server is then more likely to be down than limiting.
+func (r *Recording) adviceOnFailures(f Stats) string {
+	if advice := r.advice.Load(); advice != nil && f.Admitted.Count > 0 {
+		return " " + *advice
+	}
+	return ""
 }

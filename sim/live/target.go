@@ -23,6 +23,7 @@ type Answer struct {
 	Tokens     int32
 	RejectedBy string // the limits that the server named, joined by "+"
 	Cause      string // of a failure
+	Advice     string // what a user might do about that failure, in whole sentences
 }
 
 // Failure is the answer for a request that got no verdict.

@@ -75,5 +75,9 @@ func (l *load) record(record *Record, answer Answer) {
 	record.Latency, record.Observed, record.Tokens = l.now()-record.At, answer.Verdict, answer.Tokens
 	record.RejectedBy = l.recording.rejecters.number(answer.RejectedBy)
 	record.cause = l.recording.causes.number(answer.Cause)
+	if answer.Advice != "" {
+		advice := answer.Advice // a copy, so that other answers stay off the heap
+		l.recording.advice.Store(&advice)
+	}
 	l.ended[answer.Verdict].Add(1)
 }

@@ -3,116 +3,53 @@ package load
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-	"k8s.io/client-go/util/cert"
-
-	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/live/apiserver"
-	"github.com/ratelab/ratelab/sim/live/endpoint"
+	"github.com/ratelab/ratelab/sim/live/connect"
 )
 
 // Options say where a load goes, and how.
 type Options struct {
-	Kubeconfig, Context string
-
-	URL, Method string
-	Headers     []string
-	Body        string // or @FILE
-	CACert      string
-	Insecure    bool
-	Shard       live.Shard
-
-	Sending live.Options
+	Target  connect.Options
+	Shard   live.Shard
+	Sending live.Options // its Timeout is taken from Target
 }
 
 // A Load sends a job's traffic to a real server: a kube-apiserver, or any endpoint.
 type Load struct {
-	Server  string
-	Cluster *apiserver.Cluster // nil for an endpoint
-	Inputs  []string           // the files that it reads, besides the job's
+	Server *connect.Server
 
 	// Plan sets these.
 	Schedule *live.Schedule
-	Sandbox  *apiserver.Sandbox // nil for an endpoint
-	Caveats  []limiter.Finding  // what the scenario asks for and a load cannot do
+	Caveats  []limiter.Finding // what the scenario asks for and a load cannot do
 
-	options  Options
-	request  *endpoint.Request
-	endpoint *endpoint.Endpoint
-	job      *job.Job
+	options Options
+	job     *job.Job
 }
 
 // Open checks the options and reads the files that they name. It sends nothing.
 func Open(o Options) (*Load, error) {
-	needsURL := o.Method+o.Body+o.CACert != "" || o.Insecure || len(o.Headers) > 0 ||
-		o.Shard.Count > 0 || !o.Sending.StartAt.IsZero()
 	switch {
-	case o.URL == "" && needsURL:
-		return nil, errors.New("--method, --header, --body, --cacert, --insecure, --shard and --start-at go with --url")
-	case o.URL == "":
-		return openClusterLoad(o)
-	case o.Kubeconfig+o.Context != "":
-		return nil, errors.New("a load has one target: give --url, or --kubeconfig and --context, not both")
+	case o.Target.URL == "" && (o.Shard.Count > 0 || !o.Sending.StartAt.IsZero()):
+		return nil, errors.New("--shard and --start-at go with --url")
 	case o.Shard.Partial() && o.Sending.StartAt.IsZero():
 		return nil, errors.New("--shard needs --start-at, the same for every shard, so that their traces share a clock")
 	}
-	return openEndpointLoad(o)
-}
-
-func openClusterLoad(o Options) (*Load, error) {
-	cluster, err := apiserver.Connect(o.Kubeconfig, o.Context)
+	server, err := connect.Open(o.Target)
 	if err != nil {
 		return nil, err
 	}
-	return &Load{Server: cluster.Server, Cluster: cluster, Inputs: cluster.Files, options: o}, nil
+	o.Sending.Timeout = o.Target.Timeout
+	return &Load{Server: server, options: o}, nil
 }
-
-func openEndpointLoad(o Options) (l *Load, err error) {
-	l = &Load{options: o}
-	if len(o.Body) > 1 && o.Body[0] == '@' {
-		l.Inputs = []string{o.Body[1:]}
-		o.Body, err = readBody(l.Inputs[0])
-		if err != nil {
-			return nil, fmt.Errorf("--body: %w", err)
-		}
-	}
-	l.request, err = endpoint.ParseRequest(o.Method, o.URL, o.Headers, o.Body)
-	if err != nil {
-		return nil, err
-	}
-	l.request.TLS = &tls.Config{InsecureSkipVerify: o.Insecure}
-	if o.CACert != "" {
-		l.Inputs = append(l.Inputs, o.CACert)
-		l.request.TLS.RootCAs, err = cert.NewPool(o.CACert)
-		if err != nil {
-			return nil, fmt.Errorf("--cacert: %w", err)
-		}
-	}
-	return l, nil
-}
-
-// readBody gives a file's text without the byte order mark that an editor may have added.
-func readBody(path string) (string, error) {
-	data, err := config.ReadFile(path, nil)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
-	return string(data), err
-}
-
-// Reads reports whether the requests are filled in from an attribute.
-func (l *Load) Reads(attribute string) bool { return l.request != nil && l.request.Reads(attribute) }
 
 // Plan works out what is to be sent for a loaded job. It sends nothing.
 func (l *Load) Plan(ctx context.Context, j *job.Job) (err error) {
@@ -126,30 +63,28 @@ func (l *Load) Plan(ctx context.Context, j *job.Job) (err error) {
 		return err
 	}
 	l.Caveats = l.caveats()
-	if l.Cluster != nil {
-		for _, c := range j.Configs {
-			if err := apiserver.CheckEnforces(c.Name, c.Policy); err != nil {
-				return err
-			}
-		}
-		l.Sandbox, err = apiserver.NewSandbox(l.Cluster, l.Schedule)
-		return err
-	}
-	for _, c := range j.Configs { // a policy that cannot be bound must not be found out after the load
-		if _, err := c.Policy.Bind(j.Traffic.Senders); err != nil {
+	for _, c := range j.Configs {
+		if err := l.checkConfig(c); err != nil {
 			return err
 		}
 	}
-	l.endpoint, err = endpoint.New(l.request, l.Schedule, l.options.Sending.Timeout)
-	if err != nil {
+	if err := l.Server.Prepare(l.Schedule); err != nil {
 		return err
 	}
-	l.Server = l.endpoint.Server
 	if start := l.options.Sending.StartAt; !start.IsZero() && time.Since(start) > live.LateAfter {
 		return fmt.Errorf("--start-at %s passed %s ago\n  fix: choose a time by which every shard is running",
 			start.Format(time.RFC3339), words.Clock(time.Since(start)))
 	}
 	return nil
+}
+
+// checkConfig finds, before anything is sent, a config for which nothing could be predicted.
+func (l *Load) checkConfig(c *config.Config) error {
+	if l.Server.Cluster != nil {
+		return apiserver.CheckEnforces(c.Name, c.Policy)
+	}
+	_, err := c.Policy.Bind(l.job.Traffic.Senders)
+	return err
 }
 
 func (l *Load) caveats() (caveats []limiter.Finding) {
@@ -158,7 +93,7 @@ func (l *Load) caveats() (caveats []limiter.Finding) {
 	}
 	if l.hasFaults() {
 		say("faults-not-staged", "A load cannot restart a server or switch its limits off, "+
-			"so the scenario's faults are neither staged nor predicted.")
+			"so the scenario's faults do not happen, and the prediction leaves them out.")
 	}
 	if n := l.job.Traffic.Replicas; n > 1 {
 		say("replicas-not-staged", "The traffic is meant for %d replicas, but a load sends it all to one address, "+
@@ -176,19 +111,14 @@ func (l *Load) hasFaults() bool { return len(l.job.Faults.Restarts)+len(l.job.Fa
 // Describe says what Send will do, for a user to approve.
 func (l *Load) Describe() []string {
 	size := fmt.Sprintf("%s over %s", words.Count(l.Schedule.Requests, "request"), words.Clock(l.Schedule.Length))
-	lines := []string{fmt.Sprintf("Sending %s to %s.", size, l.Server)}
+	lines := []string{fmt.Sprintf("Sending %s to %s.", size, l.Server.Address)}
 	if start := l.options.Sending.StartAt; !start.IsZero() {
 		left := words.Clock(max(0, time.Until(start)))
 		lines = append(lines, fmt.Sprintf("The load starts at %s, in %s.", start.Format(time.RFC3339), left))
 	}
-	if l.Cluster != nil {
-		lines = []string{
-			fmt.Sprintf("Server:  %s (context %s)", l.Server, l.Cluster.Context),
-			fmt.Sprintf("Load:    %s, each writing a real Event", size),
-			fmt.Sprintf("Makes:   %s named %s-N, removed afterwards",
-				words.Count(int64(l.Sandbox.Namespaces), "namespace"), l.Sandbox.Name),
-			"Warning: the cluster's real events may be dropped while this drains the Server bucket.",
-		}
+	if l.Server.Cluster != nil {
+		lines = append(l.Server.DescribeCluster("Load:    "+size+", each writing a real Event"),
+			"Warning: the cluster's real events may be dropped while this drains the Server bucket.")
 	}
 	for _, caveat := range l.Caveats {
 		lines = append(lines, caveat.Message)
@@ -196,15 +126,12 @@ func (l *Load) Describe() []string {
 	return lines
 }
 
-// Send sets up, and sends until the traffic or the context ends. Close must follow, even after an error.
+// Send sets up, and sends until the traffic or the context ends. Server.Close must follow, even after an error.
 func (l *Load) Send(ctx context.Context) (*live.Recording, error) {
-	var target live.Target = l.endpoint
-	if l.Sandbox != nil {
-		l.job.Progress("setting up", 0, 0)
-		if err := l.Sandbox.Build(ctx); err != nil {
-			return nil, err
-		}
-		target = l.Sandbox
+	l.job.Progress("setting up", 0, 0)
+	target, err := l.Server.SetUp(ctx)
+	if err != nil {
+		return nil, err
 	}
 	options := l.options.Sending
 	options.Progress = func(p live.Progress) {
@@ -216,17 +143,4 @@ func (l *Load) Send(ctx context.Context) (*live.Recording, error) {
 		return nil, ctx.Err()
 	}
 	return recording, nil
-}
-
-// Close removes all that Send made, even though the context has ended.
-func (l *Load) Close(ctx context.Context) error {
-	if l.Sandbox == nil {
-		l.endpoint.Close()
-		return nil
-	}
-	if err := l.Sandbox.Remove(context.WithoutCancel(ctx)); err != nil {
-		return diag.Failure(fmt.Sprintf("the namespaces %s-N may still be there: %v\n"+
-			"  fix: run `ratelab load --cleanup` with the same --kubeconfig and --context", l.Sandbox.Name, err))
-	}
-	return nil
 }

@@ -29,39 +29,39 @@ type Outcome struct {
 	warnings []limiter.Finding
 }
 
-// Judge replays a recording as any trace is replayed, and checks the
-// expectations on the server's own verdicts.
-func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool) (*Outcome, error) {
-	t, figures := *recording.Traffic, recording.Stats()
+// Judge replays a recording as any trace is replayed, and checks the expectations
+// on the server's own verdicts. keyDetail adds what a plot needs.
+func (l *Load) Judge(ctx context.Context, recording *live.Recording, keyDetail bool) (*Outcome, error) {
+	traffic, stats := *recording.Traffic, recording.Stats()
 	j := *l.job
-	j.Traffic, j.Faults = &t, limiter.Faults{}
+	j.Traffic, j.Faults = &traffic, limiter.Faults{}
 	var whySkipped string
 	if l.options.Shard.Partial() {
 		j.Configs, j.Expect, whySkipped = nil, nil, "one shard sees only a part of the traffic."
 	} else if j.Builtin && len(l.Caveats) > 0 {
 		j.Expect, whySkipped = nil, j.BuiltinChanged("a load cannot stage all of it")
 	}
-	o := &Outcome{Stats: figures, warnings: recording.Warnings(figures)}
+	o := &Outcome{Stats: stats, warnings: recording.Warnings(stats)}
 	o.Configs = o.predictable(&j)
-	t.Findings = slices.Concat(o.warnings, l.Caveats, t.Findings)
-	if figures.Ended < figures.Planned {
-		t.Findings = slices.Insert(t.Findings, 0, limiter.Finding{Rule: "interrupted", Message: fmt.Sprintf(
-			"The load was interrupted after %s of %s.", words.Decimal(float64(figures.Ended), 0), words.Count(figures.Planned, "request"))})
-	}
+	traffic.Findings = slices.Concat(interruption(stats), o.warnings, l.Caveats, traffic.Findings)
 
 	ctx = context.WithoutCancel(ctx) // an interrupted load is still reported
 	j.Configs = nil
 	var err error
-	observing := run.Options{KeyDetail: focus && len(o.Configs) == 0, WhySkipped: whySkipped, KeyedBy: l.Reads}
-	if o.Runs, err = run.Run(ctx, &j, observing); err != nil {
+	o.Runs, err = run.Run(ctx, &j, run.Options{
+		KeyDetail: keyDetail && len(o.Configs) == 0, WhySkipped: whySkipped, KeyedBy: l.Server.Reads,
+	})
+	if err != nil {
 		return nil, err
 	}
-	if o.Observed, j.Configs = o.Runs[0], o.Configs; len(j.Configs) > 0 {
-		if o.Runs, err = run.Run(ctx, &j, run.Options{KeyDetail: focus, WhySkipped: whySkipped}); err != nil {
+	o.Observed, j.Configs = o.Runs[0], o.Configs
+	if len(j.Configs) > 0 {
+		o.Runs, err = run.Run(ctx, &j, run.Options{KeyDetail: keyDetail, WhySkipped: whySkipped})
+		if err != nil {
 			return nil, err
 		}
 	}
-	o.Observed.Requests = l.Cluster == nil
+	o.Observed.Requests = l.Server.Cluster == nil
 	for _, r := range o.Runs {
 		r.Requests = o.Observed.Requests
 		observed := *o.Observed
@@ -71,7 +71,16 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, focus bool)
 	return o, nil
 }
 
-// predictable leaves out, with a doubt, each config that the recording cannot answer for.
+// interruption says how far a load had come, if it was cut short.
+func interruption(stats live.Stats) []limiter.Finding {
+	if stats.Ended == stats.Planned {
+		return nil
+	}
+	return []limiter.Finding{limiter.Findingf("interrupted", "The load was interrupted after %s of %s.",
+		words.Decimal(float64(stats.Ended), 0), words.Count(stats.Planned, "request"))}
+}
+
+// predictable leaves out, with a warning, each config that needs token counts which the recording lacks.
 func (o *Outcome) predictable(j *job.Job) []*config.Config {
 	return slices.DeleteFunc(slices.Clone(j.Configs), func(c *config.Config) bool {
 		if j.Traffic.HasTokens {
@@ -90,8 +99,8 @@ func (o *Outcome) predictable(j *job.Job) []*config.Config {
 // Failure gives every reason for which the load fails its checks, or nil.
 func (o *Outcome) Failure() error {
 	var reasons []error
-	for _, doubt := range o.warnings {
-		reasons = append(reasons, diag.Failure(words.Printable(doubt.Message)))
+	for _, warning := range o.warnings {
+		reasons = append(reasons, diag.Failure(words.Printable(warning.Message)))
 	}
 	for _, r := range o.Runs {
 		if failsComparison(r) {
@@ -109,7 +118,8 @@ func (o *Outcome) Failure() error {
 
 // failsComparison lets an inconclusive comparison pass only where expectations check something in its place.
 func failsComparison(r *tally.Result) bool {
-	return r.Comparison.Result == compare.Differs || r.Comparison.Result == compare.Inconclusive && len(r.Expectations) == 0
+	result := r.Comparison.Result
+	return result == compare.Differs || result == compare.Inconclusive && len(r.Expectations) == 0
 }
 
 // WriteTrace writes a row for each event, with the server's answer.
@@ -118,7 +128,10 @@ func (l *Load) WriteTrace(w io.Writer, recording *live.Recording) error {
 	writer := decisions.NewAnswerWriter(w, t, l.job.UnsetAttributes()...)
 	for i := range recording.Records {
 		r := &recording.Records[i]
-		if err := writer.Write(decisions.Answer{Event: r.Event, Planned: r.Planned, RejectedBy: t.RejectedBy[r.RejectedBy], Cause: recording.Cause(r)}); err != nil {
+		answer := decisions.Answer{
+			Event: r.Event, Planned: r.Planned, RejectedBy: t.RejectedBy[r.RejectedBy], Cause: recording.Cause(r),
+		}
+		if err := writer.Write(answer); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
+const latencyNote = "Latency counts from when a request was planned to be sent, so it includes any delay in sending."
+
 // loadJSON is what a load adds to a run's JSON.
 type loadJSON struct {
 	Server string `json:"server"`
@@ -33,34 +35,37 @@ type observedLimit struct {
 	Rejected int64  `json:"rejected"`
 }
 
-// Load shows what a real server did. It is Run's report on the recorded
-// traffic, with the observed counts and the load's own figures.
-func Load(title, server string, figures live.Stats, observed *tally.Result, runs []*tally.Result) Output {
-	answer := slices.Concat([]string{outcome(observed)}, failures(observed, topCauses(figures)),
+// Load shows what a real server did. It is Run's report on the observed
+// traffic, with the observed counts and the load's own stats.
+func Load(title, server string, stats live.Stats, observed *tally.Result, runs []*tally.Result) Output {
+	answer := slices.Concat([]string{outcome(observed)}, admittedRate(stats), failures(observed, topCauses(stats)),
 		predictions(runs), upFront(observed, tally.SkippedRule))
 	sections := []Section{
-		{Heading: "Timing (observed)", Lines: []string{pace(server, figures)}, Table: timingTable(figures)},
-		{Heading: "Failures (observed)", Table: causeTable(figures)},
+		{Heading: "Timing (observed)", Lines: []string{sendingRate(server, stats), latencyNote}, Table: timingTable(stats)},
+		{Heading: "Failures (observed)", Table: causeTable(stats)},
 	}
 	replayed := runSections(runs, observed)
 	if !runs[0].Profile() {
-		comparison, streams := replayed[0], Section{Label: "By stream", Table: besideTable(observed, runs)}
+		comparison, streams := replayed[0], Section{Label: "By stream", Table: streamComparison(observed, runs)}
 		sections = slices.Insert(sections, 0, comparison, streams, keySection([]*tally.Result{observed}))
 		replayed = replayed[1:]
 	}
 	sections = Filled(append(sections, replayed...))
+	added := loadJSON{server, stats, observed.Streams, namedLimits(observed), observedKeys(observed)}
 	return Output{
-		Document: Document{Title: title, Answer: append(answer, Overview(observed)), Leads: len(answer), Sections: sections},
-		CSV:      loadCSV(figures, runs),
+		Document: Document{
+			Title: title, Answer: append(answer, Overview(observed)), Leads: len(answer), Sections: sections,
+		},
+		CSV: loadCSV(stats, runs),
 		JSON: AsJSON(struct {
 			Version int             `json:"version"`
 			Runs    []*tally.Result `json:"runs"`
 			Load    loadJSON        `json:"load"`
-		}{JSONVersion, runs, loadJSON{server, figures, observed.Streams, namedLimits(observed), observedKeys(observed)}}),
+		}{JSONVersion, runs, added}),
 	}
 }
 
-// topCauses names the commonest causes of failure.
+// topCauses names the most common causes of failure.
 func topCauses(f live.Stats) (causes []string) {
 	const named = 3
 	for _, c := range f.Causes[:min(named, len(f.Causes))] {
@@ -92,8 +97,8 @@ func namedLimits(observed *tally.Result) []observedLimit {
 	return limits
 }
 
-// besideTable has the observed rejections of each stream, and each config's beside them.
-func besideTable(observed *tally.Result, runs []*tally.Result) *Table {
+// streamComparison has the observed rejections of each stream, and each config's beside them.
+func streamComparison(observed *tally.Result, runs []*tally.Result) *Table {
 	table := &Table{Columns: []string{"rejections of stream", "observed"}, Screen: screenRows}
 	for _, r := range runs {
 		table.Columns = append(table.Columns, r.Config+": predicted")
@@ -111,34 +116,53 @@ func besideTable(observed *tally.Result, runs []*tally.Result) *Table {
 	return table
 }
 
-func pace(server string, f live.Stats) string {
-	line := fmt.Sprintf("%s to %s", words.Count(f.Ended, "request"), server)
+func sendingRate(server string, f live.Stats) string {
+	line := fmt.Sprintf("Sent %s to %s", words.Count(f.Ended, "request"), server)
 	if f.PlannedRate > 0 {
 		line += fmt.Sprintf(" at %s/s (planned: %s/s)", words.Decimal(f.SentRate, 1), words.Decimal(f.PlannedRate, 1))
 	}
 	return line + "."
 }
 
+// admittedRate is the figure that a load on an unknown server is usually run for.
+func admittedRate(f live.Stats) []string {
+	if f.SentRate == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("It admitted %s requests a second on average, of the %s a second that were sent.",
+		words.Decimal(f.AdmittedRate, 2), words.Decimal(f.SentRate, 2))}
+}
+
+// A timing is one row of the timing table. Each counts from when a request was planned to be sent.
+type timing struct {
+	name, label string // for programs, and for people
+	live.Percentiles
+}
+
+// timings leaves out the rows that no request belongs to.
+func timings(f live.Stats) []timing {
+	return slices.DeleteFunc([]timing{
+		{"sent", "delay in sending", f.Lag},
+		{"admitted", "latency of admitted requests", f.Admitted},
+		{"rejected", "latency of rejected requests", f.Rejected},
+	}, func(t timing) bool { return t.Count == 0 })
+}
+
 func timingTable(f live.Stats) *Table {
-	table := &Table{Columns: []string{"from when due until", "requests", "p50", "p90", "p99", "max"}}
-	add := func(name string, p live.Percentiles) {
-		row := []Cell{Text(name), Int(p.Count)}
-		for _, s := range []sim.Seconds{p.P50, p.P90, p.P99, p.Max} {
-			d := time.Duration(s)
+	table := &Table{Columns: []string{"timing", "requests", "p50", "p90", "p99", "max"}}
+	for _, t := range timings(f) {
+		row := []Cell{Text(t.label), Int(t.Count)}
+		for _, seconds := range []sim.Seconds{t.P50, t.P90, t.P99, t.Max} {
+			d := time.Duration(seconds)
 			row = append(row, Number(d.Seconds(), words.Clock(d.Round(10*time.Microsecond))))
 		}
-		if p.Count > 0 {
-			table.Add(row...)
-		}
+		table.Add(row...)
 	}
-	add("sent", f.Lag)
-	add("admitted", f.Admitted)
-	add("rejected", f.Rejected)
 	return table
 }
 
 func causeTable(f live.Stats) *Table {
-	table := &Table{Columns: []string{"failed", "requests", "share"}}
+	table := &Table{Columns: []string{"cause of failure", "requests", "share"}}
 	for _, c := range f.Causes {
 		table.Add(Text(c.Cause), Int(c.Requests), Share(c.Requests, f.Ended))
 	}
@@ -151,7 +175,8 @@ func loadCSV(f live.Stats, runs []*tally.Result) *Table {
 	add := func(scope string, name, events Cell, note string) {
 		row := make([]Cell, len(table.Columns))
 		for column, cell := range map[string]Cell{
-			"scope": Text(scope), "basis": Text(string(tally.Observed)), "name": name, "events": events, "note": Text(note),
+			"scope": Text(scope), "basis": Text(string(tally.Observed)),
+			"name": name, "events": events, "note": Text(note),
 		} {
 			row[slices.Index(table.Columns, column)] = cell
 		}
@@ -160,13 +185,14 @@ func loadCSV(f live.Stats, runs []*tally.Result) *Table {
 	for _, c := range f.Causes {
 		add("failed", Text(c.Cause), Int(c.Requests), "")
 	}
-	timing := timingTable(f)
-	for _, row := range timing.Rows {
+	shown := timingTable(f)
+	for n, t := range timings(f) {
+		row := shown.Rows[n]
 		var seconds []string
 		for i := 2; i < len(row); i++ {
-			seconds = append(seconds, timing.Columns[i]+"="+row[i].plain())
+			seconds = append(seconds, shown.Columns[i]+"="+row[i].plain())
 		}
-		add("latency", row[0], row[1], strings.Join(seconds, " "))
+		add("latency", Text(t.name), Int(t.Count), strings.Join(seconds, " "))
 	}
 	return table
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,20 +16,25 @@ import (
 	"github.com/ratelab/ratelab/sim/live/template"
 )
 
-// An Endpoint is any HTTP server, as a Target. A 429 is a rejection.
+// An Endpoint is any HTTP server, as a Target.
 type Endpoint struct {
 	Server string // its scheme and host
 
-	transport *live.Transport
-	common    *http.Request // all that is the same for every event
-	url, body template.Template
-	hasBody   bool
-	headers   []header // those that vary
+	transport    *live.Transport
+	common       *http.Request // all that is the same for every event
+	url, body    template.Template
+	hasBody      bool
+	rejectStatus []int
+	headers      []header // those that vary
 }
 
 // New fills in all of the request that it can before the load starts. The timeout is that of the load.
 func New(r *Request, s *live.Schedule, timeout time.Duration) (*Endpoint, error) {
 	e := &Endpoint{hasBody: r.hasBody, common: &http.Request{Method: r.method, Header: http.Header{}}}
+	e.rejectStatus = r.RejectStatus
+	if len(e.rejectStatus) == 0 {
+		e.rejectStatus = []int{http.StatusTooManyRequests}
+	}
 	var err error
 	e.url, err = r.url.Bind(s.Traffic, s.Senders, template.EscapeInURL)
 	if err != nil {
@@ -76,7 +82,8 @@ func checkURL(t template.Template) (*url.URL, error) {
 			"  fix: put a slash after the host; to vary the virtual host, use --header 'Host: {{attribute}}'")
 	}
 	u, err := url.Parse(t.Literals("x"))
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(u.RawQuery, " ") {
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" ||
+		strings.Contains(u.RawQuery, " ") {
 		return nil, errors.New("--url is not an HTTP address\n" +
 			"  fix: write it as http://host:port/path or https://host/path, " +
 			"with %20 for a space and %25 for a percent sign")
@@ -123,15 +130,24 @@ func (e *Endpoint) Send(ctx context.Context, event *limiter.Event, _ int) (*http
 }
 
 // Judge implements live.Target.
-func (*Endpoint) Judge(response *http.Response, buffer []byte) (live.Answer, error) {
+func (e *Endpoint) Judge(response *http.Response, buffer []byte) (live.Answer, error) {
 	if response.StatusCode/100 == 2 {
 		tokens, err := readUsage(response.Body, buffer)
 		return live.Answer{Verdict: limiter.Admitted, Tokens: tokens}, err
 	}
 	// The status has settled it. Reading on only lets the connection be used again.
 	_, _ = live.ReadStart(response.Body, buffer)
-	if response.StatusCode == http.StatusTooManyRequests {
+	if slices.Contains(e.rejectStatus, response.StatusCode) {
 		return live.Answer{Verdict: limiter.Rejected, Tokens: limiter.NoTokens}, nil
 	}
-	return live.Failure(live.StatusCause(response.StatusCode)), nil
+	answer := live.Failure(live.StatusCause(response.StatusCode))
+	answer.Advice = statusAdvice[response.StatusCode]
+	return answer, nil
+}
+
+// statusAdvice is for the statuses with which limiters commonly reject requests.
+var statusAdvice = map[int]string{
+	http.StatusServiceUnavailable: "Unless told otherwise, nginx's limit_req rejects requests with status 503. " +
+		"If these are rejections and not an outage, add --reject-status 429,503.",
+	http.StatusTooManyRequests: "Status 429 is a rejection only if --reject-status lists it.",
 }

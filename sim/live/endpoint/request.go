@@ -18,7 +18,8 @@ import (
 // A Request is what to send to an HTTP endpoint for each event. Its errors
 // never quote it, since any part of it may be a secret.
 type Request struct {
-	TLS *tls.Config // nil trusts the system's authorities
+	TLS          *tls.Config // nil trusts the system's authorities
+	RejectStatus []int       // the statuses that count as rejections; none means 429
 
 	method    string
 	url, body template.Template
@@ -83,7 +84,8 @@ func guessMediaType(body string) string {
 // Reads reports whether the request is filled in from an attribute.
 func (r *Request) Reads(attribute string) bool {
 	reads := func(t template.Template) bool { return slices.Contains(t.Attributes(), attribute) }
-	return reads(r.url) || reads(r.body) || slices.ContainsFunc(r.headers, func(h header) bool { return reads(h.value) })
+	return reads(r.url) || reads(r.body) ||
+		slices.ContainsFunc(r.headers, func(h header) bool { return reads(h.value) })
 }
 
 func (r *Request) sets(name string) bool {
