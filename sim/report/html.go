@@ -26,7 +26,7 @@ var (
 type page struct {
 	Document
 	Plots      []pagePlot
-	Moments    []chart.Moments // by run
+	Details    []chart.Details // by run
 	Evidence   Evidence
 	Style      template.CSS
 	Script     template.JS
@@ -80,7 +80,7 @@ func (p *page) addPlots(figure chart.Figure, runs []*tally.Result) error {
 		p.Plots = append(p.Plots, pagePlot{screen.class, template.HTML(inline.SVG), inline.Width, inline.Timelines[:timelines]})
 	}
 	for _, r := range runs[:timelines] {
-		p.Moments = append(p.Moments, chart.MomentsOf(r))
+		p.Details = append(p.Details, chart.DetailsOf(r))
 	}
 	return nil
 }

@@ -11,32 +11,34 @@ import (
 	"github.com/ratelab/ratelab/internal/words"
 )
 
-// A unit says where an axis has its ticks and how they read.
-type unit int
+// A Unit says where an axis has its ticks and how they read.
+type Unit int
 
+// The units.
 const (
-	numbers unit = iota
-	counts       // whole numbers
-	shares       // 0 to 1, read as percentages
-	seconds
+	Numbers Unit = iota
+	Counts       // whole numbers
+	Shares       // 0 to 1, read as percentages
+	Seconds
 )
 
-type axis struct {
-	label    string
-	unit     unit
-	log      bool
-	min, max float64
+// An Scale is the scale along one side of a panel.
+type Scale struct {
+	Label    string
+	Unit     Unit
+	Log      bool
+	Min, Max float64
 }
 
-func (a axis) apply(to *plot.Axis) {
-	to.Min, to.Max = a.min, a.max
-	if a.log {
+func (a Scale) apply(to *plot.Axis) {
+	to.Min, to.Max = a.Min, a.Max
+	if a.Log {
 		to.Scale = plot.LogScale{}
 	}
 }
 
 // ticks returns the finest round ticks that leave each the room it needs on an axis of this length.
-func (a axis) ticks(length vg.Length, needs func(label string) vg.Length) []plot.Tick {
+func (a Scale) ticks(length vg.Length, needs func(label string) vg.Length) []plot.Tick {
 	scale := plot.Axis{Scale: plot.LinearScale{}}
 	a.apply(&scale)
 	var ticks []plot.Tick
@@ -61,8 +63,8 @@ func (a axis) ticks(length vg.Length, needs func(label string) vg.Length) []plot
 const mostTicks = 14
 
 // tickChoices lists sets of round values, finest first.
-func (a axis) tickChoices() (choices [][]float64) {
-	if a.log && a.max/a.min >= 10 {
+func (a Scale) tickChoices() (choices [][]float64) {
+	if a.Log && a.Max/a.Min >= 10 {
 		choices = append(choices, a.powers(1, 1, 2, 5), a.powers(1, 1, 3))
 		for stride := 1.0; stride <= 64; stride *= 2 {
 			choices = append(choices, a.powers(stride, 1))
@@ -70,12 +72,12 @@ func (a axis) tickChoices() (choices [][]float64) {
 		return choices
 	}
 	for _, step := range a.steps() {
-		if (a.max-a.min)/step > mostTicks {
+		if (a.Max-a.Min)/step > mostTicks {
 			continue
 		}
 		var values []float64
-		first := math.Ceil(a.min/step - 1e-9)
-		for i := 0.0; i <= mostTicks && (first+i)*step <= a.max+step*1e-9; i++ {
+		first := math.Ceil(a.Min/step - 1e-9)
+		for i := 0.0; i <= mostTicks && (first+i)*step <= a.Max+step*1e-9; i++ {
 			values = append(values, (first+i)*step)
 		}
 		choices = append(choices, values)
@@ -83,10 +85,10 @@ func (a axis) tickChoices() (choices [][]float64) {
 	return choices
 }
 
-func (a axis) powers(stride float64, multiples ...float64) (values []float64) {
-	for exponent := math.Floor(math.Log10(a.min)/stride) * stride; math.Pow(10, exponent) <= a.max; exponent += stride {
+func (a Scale) powers(stride float64, multiples ...float64) (values []float64) {
+	for exponent := math.Floor(math.Log10(a.Min)/stride) * stride; math.Pow(10, exponent) <= a.Max; exponent += stride {
 		for _, multiple := range multiples {
-			if value := multiple * math.Pow(10, exponent); value >= a.min && value <= a.max {
+			if value := multiple * math.Pow(10, exponent); value >= a.Min && value <= a.Max {
 				values = append(values, value)
 			}
 		}
@@ -94,39 +96,39 @@ func (a axis) powers(stride float64, multiples ...float64) (values []float64) {
 	return values
 }
 
-func (a axis) steps() (steps []float64) {
+func (a Scale) steps() (steps []float64) {
 	const minute, hour, day = 60, 3600, 24 * 3600
-	if a.unit == seconds {
+	if a.Unit == Seconds {
 		return []float64{
 			1, 2, 5, 10, 15, 30, minute, 2 * minute, 5 * minute, 10 * minute, 15 * minute, 30 * minute,
 			hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour, day, 2 * day, 5 * day, 7 * day, 14 * day, 30 * day, 100 * day, 365 * day, 1000 * day,
 		}
 	}
-	least := math.Pow(10, math.Floor(math.Log10((a.max-a.min)/mostTicks)))
+	least := math.Pow(10, math.Floor(math.Log10((a.Max-a.Min)/mostTicks)))
 	for _, multiple := range []float64{1, 2, 5, 10, 20, 50, 100, 200, 500} {
 		steps = append(steps, least*multiple)
 	}
-	return slices.DeleteFunc(steps, func(step float64) bool { return a.unit == counts && step < 0.99 })
+	return slices.DeleteFunc(steps, func(step float64) bool { return a.Unit == Counts && step < 0.99 })
 }
 
 // spell writes the ticks of a linear axis in one manner, which its highest decides.
-func (a axis) spell(value, highest float64) string {
+func (a Scale) spell(value, highest float64) string {
 	const places = 9
-	if a.log {
+	if a.Log {
 		highest = value
 	}
 	switch {
-	case a.unit == seconds:
+	case a.Unit == Seconds:
 		return words.Clock(time.Duration(value) * time.Second)
-	case value == 0 && a.unit != shares:
+	case value == 0 && a.Unit != Shares:
 		return "0"
-	case a.unit == shares:
+	case a.Unit == Shares:
 		return words.Decimal(math.Abs(100*value), places) + "%"
 	case highest >= 2e9:
 		return words.Decimal(value/1e9, places) + "G"
 	case highest >= 1e6:
 		return words.Decimal(value/1e6, places) + "M"
-	case highest >= 1e4 || a.log && value >= 1e3:
+	case highest >= 1e4 || a.Log && value >= 1e3:
 		return words.Decimal(value/1e3, places) + "k"
 	}
 	return words.Decimal(value, places)

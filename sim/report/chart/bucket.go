@@ -15,16 +15,16 @@ import (
 )
 
 // More replicas than have colours here are drawn as their extremes.
-var replicaColors = []color.RGBA{sky, pink, ink}
+var replicaColors = []color.RGBA{Sky, Pink, Ink}
 
 // bucket draws the level of the bucket or counter in focus, a line for each replica.
-func (t timeline) bucket() *panel {
+func (t timeline) bucket() *Panel {
 	if t.KeyDetail == nil {
 		return t.blank("Bucket", "No limit was applied")
 	}
 	limit := &t.Limits[t.KeyDetail.Limit]
 	capacity := limit.Limit.Capacity
-	p := &panel{x: t.x, limit: limit, heading: "Bucket of " + t.focusName(), detail: "tokens left"}
+	p := &Panel{X: t.x, Subject: limit.Name, Heading: "Bucket of " + t.keyName(), Detail: "tokens left"}
 	name, extreme, ceiling, note := "tokens left", "least", "burst", words.Decimal(capacity, 0)
 	value := func(remaining float64) float64 { return remaining }
 	if limit.Limit.Window != "" {
@@ -32,13 +32,13 @@ func (t timeline) bucket() *panel {
 		if limit.Limit.Tokens {
 			things = "tokens"
 		}
-		p.heading, p.detail = "Counter of "+t.focusName(), things+" counted in the window"
+		p.Heading, p.Detail = "Counter of "+t.keyName(), things+" counted in the window"
 		name, extreme, ceiling, note = "spent", "peak", limit.Name+" limit", allowance(&limit.Limit)
 		value = func(remaining float64) float64 { return capacity - remaining }
 	}
 	width := t.KeyDetail.Step * 2
 	if t.columnWidth > time.Second {
-		width, p.detail = t.columnWidth, p.detail+", "+extreme+" of each "+words.Clock(t.columnWidth)
+		width, p.Detail = t.columnWidth, p.Detail+", "+extreme+" of each "+words.Clock(t.columnWidth)
 	}
 
 	levels, names := t.levelsByReplica()
@@ -47,19 +47,19 @@ func (t timeline) bucket() *panel {
 		levels = [][]float64{envelope(levels, math.Min), envelope(levels, math.Max)}
 	}
 	for i, level := range levels {
-		s := series{points: t.trace(t.lows(level, width), width, value), stroke: solid(t.colorOf(limit.Name), 1.5)}
-		s.dots = len(level) == 1 // traffic of one instant
+		s := Series{Points: t.joinPoints(t.lows(level, width), width, value), Stroke: Solid(t.colorOf(limit.Name), 1.5)}
+		s.Dots = len(level) == 1 // traffic of one instant
 		if len(levels) > 1 {
 			// Each is thinner than the one beneath, so that replicas that run alike all show.
-			s.stroke = solid(replicaColors[i], 0.75+vg.Length(len(levels)-1-i)*1.75)
+			s.Stroke = Solid(replicaColors[i], 0.75+vg.Length(len(levels)-1-i)*1.75)
 			name = names[i]
 		} else {
-			s.fill = tint(s.stroke.Color)
+			s.Fill = Tint(s.Stroke.Color)
 		}
-		p.add(s, name, "")
+		p.Add(s, name, "")
 	}
-	slices.Reverse(p.labels) // lines that end level are named from the top in their order
-	p.add(t.level(capacity), ceiling, note)
+	slices.Reverse(p.Labels) // lines that end level are named from the top in their order
+	p.Add(t.level(capacity), ceiling, note)
 	return p
 }
 
@@ -95,13 +95,13 @@ func (t timeline) lows(levels []float64, width time.Duration) (lows []float64) {
 	return lows
 }
 
-// trace joins the middles of the stretches, and leaves out the points inside a level run.
-func (t timeline) trace(lows []float64, width time.Duration, value func(float64) float64) plotter.XYs {
+// joinPoints joins the middles of the stretches, and leaves out the points inside a level run.
+func (t timeline) joinPoints(lows []float64, width time.Duration, value func(float64) float64) plotter.XYs {
 	end := inSeconds(t.Timeline.End)
-	points := plotter.XYs{{X: t.x.min, Y: value(lows[0])}}
+	points := plotter.XYs{{X: t.x.Min, Y: value(lows[0])}}
 	for i, low := range lows {
 		if low != lows[max(i-1, 0)] || low != lows[min(i+1, len(lows)-1)] {
-			points = append(points, plotter.XY{X: min(end, t.x.min+(float64(i)+0.5)*width.Seconds()), Y: value(low)})
+			points = append(points, plotter.XY{X: min(end, t.x.Min+(float64(i)+0.5)*width.Seconds()), Y: value(low)})
 		}
 	}
 	return append(points, plotter.XY{X: end, Y: value(lows[len(lows)-1])})
@@ -117,10 +117,10 @@ func envelope(levels [][]float64, pick func(a, b float64) float64) []float64 {
 	return edge
 }
 
-func (t timeline) focusName() string {
+func (t timeline) keyName() string {
 	limit := t.Limits[t.KeyDetail.Limit]
 	if limit.Keys == 1 && t.KeyDetail.Key == "" {
-		return "the " + brief(limit.Name) + " limit"
+		return "the " + Brief(limit.Name) + " limit"
 	}
-	return brief(limit.Name) + " “" + brief(t.KeyDetail.Key) + "”"
+	return Brief(limit.Name) + " “" + Brief(t.KeyDetail.Key) + "”"
 }

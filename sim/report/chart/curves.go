@@ -58,51 +58,51 @@ const mostDots = 40
 
 // Figure lays out the panels two abreast.
 func (c Curves) Figure(o Options) Figure {
-	g := &grid{abreast: 1, width: 860, heights: []vg.Length{340}}
+	g := &Grid{Abreast: 1, Width: 860, Heights: []vg.Length{340}}
 	if len(c.Panels) > 1 {
-		g.abreast, g.width, g.heights = 2, 520, []vg.Length{250}
+		g.Abreast, g.Width, g.Heights = 2, 520, []vg.Length{250}
 	}
 	for _, p := range c.Panels {
-		g.stacks = append(g.stacks, stack{panels: []*panel{p.panel()}})
+		g.Stacks = append(g.Stacks, Stack{Panels: []*Panel{p.panel()}})
 	}
-	if len(g.stacks) == 0 {
-		g.stacks = []stack{{panels: []*panel{CurvePanel{}.panel()}}}
+	if len(g.Stacks) == 0 {
+		g.Stacks = []Stack{{Panels: []*Panel{CurvePanel{}.panel()}}}
 	}
-	return newFigure(o, c.Title, c.Subtitle, c.Caveats, g)
+	return NewFigure(o, c.Title, c.Subtitle, c.Caveats, g)
 }
 
-func (c CurvePanel) panel() *panel {
-	p := &panel{heading: c.Heading, detail: c.Y.Label}
+func (c CurvePanel) panel() *Panel {
+	p := &Panel{Heading: c.Heading, Detail: c.Y.Label}
 	if c.Heading == "" {
-		p.heading, p.detail = c.Y.Label, ""
+		p.Heading, p.Detail = c.Y.Label, ""
 	}
-	colors := []color.RGBA{blue, green, pink, sky, orange}
+	colors := []color.RGBA{Blue, Green, Pink, Sky, Orange}
 	if c.Y.Share {
-		colors = []color.RGBA{orange, ink, pink, sky} // shares are of rejections, which are orange everywhere
+		colors = []color.RGBA{Orange, Ink, Pink, Sky} // shares are of rejections, which are orange everywhere
 	}
 	var xs, ys []float64
-	var met []stretch
+	var met []Stretch
 	for i, line := range c.Lines {
 		points := slices.DeleteFunc(slices.Clone(line.Points), func(p Point) bool { return !finite(p.X, p.Y) })
 		if len(points) == 0 {
 			continue
 		}
 		slices.SortStableFunc(points, func(a, b Point) int { return cmp.Compare(a.X, b.X) })
-		s := series{stroke: limitStroke}
+		s := Series{Stroke: LimitStroke}
 		if !line.Dashed {
-			s = series{stroke: solid(colors[0], 1.5), dots: len(points) <= mostDots}
+			s = Series{Stroke: Solid(colors[0], 1.5), Dots: len(points) <= mostDots}
 			if i == 0 {
-				s.stroke.Width = 3 // so that it still shows where another runs along it
+				s.Stroke.Width = 3 // so that it still shows where another runs along it
 			}
 			colors = append(colors[1:], colors[0])
 		}
 		for _, point := range points {
-			s.points, xs, ys = append(s.points, plotter.XY{X: point.X, Y: point.Y}), append(xs, point.X), append(ys, point.Y)
+			s.Points, xs, ys = append(s.Points, plotter.XY{X: point.X, Y: point.Y}), append(xs, point.X), append(ys, point.Y)
 		}
 		if met = append(met, metStretches(points)...); line.Name != "" {
-			p.add(s, line.Name, "")
+			p.Add(s, line.Name, "")
 		} else {
-			p.series = append(p.series, s)
+			p.Series = append(p.Series, s)
 		}
 	}
 	for _, m := range c.Marks {
@@ -111,17 +111,17 @@ func (c CurvePanel) panel() *panel {
 		}
 	}
 	if len(xs) == 0 {
-		p.blank, xs, ys = "Nothing to draw", []float64{0}, []float64{0}
+		p.Blank, xs, ys = "Nothing to draw", []float64{0}, []float64{0}
 	}
-	p.x, p.y = c.X.spanning(xs, false), c.Y.spanning(ys, true)
-	if p.y.log {
-		p.detail = withLogNote(p.detail)
+	p.X, p.Y = c.X.spanning(xs, false), c.Y.spanning(ys, true)
+	if p.Y.Log {
+		p.Detail = withLogNote(p.Detail)
 	}
-	if p.x.log {
-		p.x.label = withLogNote(p.x.label)
+	if p.X.Log {
+		p.X.Label = withLogNote(p.X.Label)
 	}
 	if len(met) > 0 {
-		p.shade(band{metShade, met}, "expectations met", "")
+		p.Shade(Band{metShade, met}, "expectations met", "")
 	}
 	return p
 }
@@ -136,7 +136,7 @@ func withLogNote(label string) string {
 }
 
 // metStretches reaches from each run of met points a little towards its neighbours, so that a lone one shows.
-func metStretches(points []Point) (stretches []stretch) {
+func metStretches(points []Point) (stretches []Stretch) {
 	const reach = 0.15
 	for i, point := range points {
 		if !point.Met {
@@ -144,34 +144,34 @@ func metStretches(points []Point) (stretches []stretch) {
 		}
 		to := point.X + (points[min(i+1, len(points)-1)].X-point.X)*reach
 		if i > 0 && points[i-1].Met {
-			stretches[len(stretches)-1].to = to
+			stretches[len(stretches)-1].To = to
 		} else {
-			stretches = append(stretches, stretch{point.X - (point.X-points[max(i-1, 0)].X)*reach, to})
+			stretches = append(stretches, Stretch{point.X - (point.X-points[max(i-1, 0)].X)*reach, to})
 		}
 	}
 	return stretches
 }
 
 // spanning returns an axis that holds the values, with a little air around them.
-func (a Axis) spanning(values []float64, fromZero bool) axis {
+func (a Axis) spanning(values []float64, fromZero bool) Scale {
 	low, high := slices.Min(values), slices.Max(values)
-	result := axis{label: a.Label, log: a.Log && low > 0}
+	result := Scale{Label: a.Label, Log: a.Log && low > 0}
 	if a.Share {
-		result.unit = shares
+		result.Unit = Shares
 	} else if !slices.ContainsFunc(values, func(v float64) bool { return v != math.Trunc(v) }) {
-		result.unit = counts
+		result.Unit = Counts
 	}
 	switch {
-	case result.log:
+	case result.Log:
 		air := max(math.Pow(high/low, 0.04), 1.1)
-		result.min, result.max = low/air, high*air
+		result.Min, result.Max = low/air, high*air
 	case fromZero && low == 0 && high == 0:
-		result.max = 1
+		result.Max = 1
 	case fromZero:
-		result.min, result.max = min(0, low*headroom), max(0, high*headroom)
+		result.Min, result.Max = min(0, low*headroom), max(0, high*headroom)
 	default:
 		air := cmp.Or((high-low)*0.02, math.Abs(high)/2, 1)
-		result.min, result.max = low-air, high+air
+		result.Min, result.Max = low-air, high+air
 	}
 	return result
 }

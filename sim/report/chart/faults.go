@@ -11,14 +11,14 @@ import (
 )
 
 // markFaults draws the outages and restarts in every panel, and names them in the first that has them.
-func (t timeline) markFaults(panels []*panel) {
+func (t timeline) markFaults(panels []*Panel) {
 	if t.Profile() {
 		return
 	}
 	var restarts []float64
 	var note string
 	for _, restart := range t.Faults.Restarts {
-		if at := restart.At.Seconds(); at >= t.x.min && at <= t.x.max && restart.Replica < t.Replicas {
+		if at := restart.At.Seconds(); at >= t.x.Min && at <= t.x.Max && restart.Replica < t.Replicas {
 			restarts, note = append(restarts, at), "at "+words.Clock(restart.At)
 			if t.Replicas > 1 {
 				note = fmt.Sprintf("replica %d %s", restart.Replica, note)
@@ -30,27 +30,28 @@ func (t timeline) markFaults(panels []*panel) {
 	}
 	named := false
 	for i, p := range panels {
-		if p.restarts = restarts; i == 0 && len(restarts) > 0 {
-			p.labels = append(p.labels, label{name: "restart", note: note, y: math.Inf(1), stroke: restartStroke})
+		if p.Restarts = restarts; i == 0 && len(restarts) > 0 {
+			p.Labels = append(p.Labels, Label{Name: "restart", Note: note, Y: math.Inf(1), Stroke: RestartStroke})
 		}
-		outages, blurred := t.outages(p.limit)
-		if len(outages.stretches) == 0 {
+		limit := t.limitNamed(p.Subject)
+		outages, blurred := t.outages(limit)
+		if len(outages.Stretches) == 0 {
 			continue
 		}
-		for i, s := range p.series {
-			if s.stroke.Width > 0 {
-				p.series[i].fill = nil // the tint under a line would hide the shading
+		for i, s := range p.Series {
+			if s.Stroke.Width > 0 {
+				p.Series[i].Fill = nil // the tint under a line would hide the shading
 			}
 		}
 		if named {
-			p.bands = slices.Insert(p.bands, 0, outages)
+			p.Bands = slices.Insert(p.Bands, 0, outages)
 			continue
 		}
 		name := "unenforced"
 		if named = true; blurred {
 			name = "on and off"
 		}
-		p.shade(outages, name, t.outageNote(p.limit, blurred))
+		p.Shade(outages, name, t.outageNote(limit, blurred))
 	}
 }
 
@@ -71,8 +72,8 @@ func (t timeline) outageNote(limit *tally.LimitResult, blurred bool) string {
 const mostOutages = 150
 
 // outages returns when a limit, or with nil any limit, was unenforced, and whether some recurred too fast to tell apart.
-func (t timeline) outages(limit *tally.LimitResult) (b band, blurred bool) {
-	b.color = outageShade
+func (t timeline) outages(limit *tally.LimitResult) (b Band, blurred bool) {
+	b.Color = OutageShade
 	start, end := time.Duration(t.Timeline.Start), time.Duration(t.Timeline.End)
 	for _, outage := range t.Faults.Outages {
 		if limit != nil && !outage.Covers(limit.Name) {
@@ -80,13 +81,13 @@ func (t timeline) outages(limit *tally.LimitResult) (b band, blurred bool) {
 		}
 		from, to := max(start, outage.Start), min(end, outage.Stop)
 		if outage.Every > 0 && (to-from)/outage.Every > mostOutages {
-			b.stretches, blurred = append(b.stretches, stretch{from.Seconds(), to.Seconds()}), true
+			b.Stretches, blurred = append(b.Stretches, Stretch{from.Seconds(), to.Seconds()}), true
 			continue
 		}
 		for at := from; at < to; {
 			unenforced, until := outage.State(at)
 			if unenforced {
-				b.stretches = append(b.stretches, stretch{at.Seconds(), min(until, to).Seconds()})
+				b.Stretches = append(b.Stretches, Stretch{at.Seconds(), min(until, to).Seconds()})
 			}
 			at = until
 		}

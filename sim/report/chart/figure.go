@@ -48,12 +48,13 @@ type figure struct {
 	body            body
 }
 
-func newFigure(o Options, finding, subtitle string, caveats []string, b body) Figure {
+// NewFigure puts a title over a body. Options.Title replaces the finding.
+func NewFigure(o Options, finding, subtitle string, caveats []string, b body) Figure {
 	return &figure{title: cmp.Or(o.Title, finding), subtitle: subtitle, caveats: caveats, size: o.Size, body: b}
 }
 
 func (f *figure) Narrow() Figure {
-	return newFigure(Options{}, f.title, f.subtitle, f.caveats, f.body.narrow())
+	return NewFigure(Options{}, f.title, f.subtitle, f.caveats, f.body.narrow())
 }
 
 // A page is a figure's size in pixels, and how many of them make 72 of its own units.

@@ -67,7 +67,7 @@ func (h HeatMap) Figure(o Options) Figure {
 		h.Measure += fmt.Sprintf(", the worst of each %d × %d points", across, down)
 	}
 	ramp, _ := brewer.GetPalette(brewer.TypeSequential, "YlGnBu", len(shadeTops)) // it has 3 to 9 shades
-	return newFigure(o, h.Title, h.Subtitle, h.Caveats, heatBody{h, ramp.Colors()})
+	return NewFigure(o, h.Title, h.Subtitle, h.Caveats, heatBody{h, ramp.Colors()})
 }
 
 // merged makes one cell of each block. It shows the block's worst share, and is met only if all of it is.
@@ -127,7 +127,7 @@ func (h heatBody) draw(s *sheet, area vg.Rectangle) {
 	}
 	for x := 0; x < len(columns); x += int(math.Ceil(float64((columnWidth + 6) / size.X))) {
 		at := centre(cellAt(x, 0)).X
-		s.rule(solid(axisGrey, 1), at, data.Min.Y, at, data.Min.Y-3)
+		s.rule(Solid(AxisGrey, 1), at, data.Min.Y, at, data.Min.Y-3)
 		s.write(columns[x], max(at, columns[x].width/2), data.Min.Y-13, centred)
 	}
 	h.drawCells(s, size, cellAt)
@@ -151,7 +151,7 @@ func (h heatBody) drawCells(s *sheet, size vg.Point, cellAt func(x, y int) vg.Re
 		for x, cell := range row {
 			r := cellAt(x, y)
 			s.fill(inset(r, 0, 1, 1, 0), h.ramp[cell.shade()])
-			if font.color = ink; cell.shade() >= firstDarkShade {
+			if font.color = Ink; cell.shade() >= firstDarkShade {
 				font.color = paper
 			}
 			mark := centre(r)
@@ -167,7 +167,7 @@ func (h heatBody) drawCells(s *sheet, size vg.Point, cellAt func(x, y int) vg.Re
 }
 
 func drawCheck(s *sheet, at vg.Point, radius vg.Length, c color.Color) {
-	s.StrokeLines(solid(c, radius/2.5), []vg.Point{
+	s.StrokeLines(Solid(c, radius/2.5), []vg.Point{
 		{X: at.X - radius, Y: at.Y}, {X: at.X - radius/3, Y: at.Y - radius*0.8}, {X: at.X + radius, Y: at.Y + radius*0.8},
 	})
 }
@@ -188,7 +188,7 @@ func (h heatBody) outlineMet(s *sheet, cellAt func(x, y int) vg.Rectangle) (draw
 				{met(x, y-1), box(r.Min.X, r.Min.Y, r.Max.X, r.Min.Y+2)}, {met(x, y+1), box(r.Min.X, r.Max.Y-2, r.Max.X, r.Max.Y)},
 			} {
 				if cell.Met && !side.inner {
-					s.fill(side.edge, ink)
+					s.fill(side.edge, Ink)
 					drawn = true
 				}
 			}
@@ -212,8 +212,8 @@ func (h heatBody) drawLegend(s *sheet, area vg.Rectangle, anyMet bool) {
 	}
 	entry(h.ramp[0], "none")
 	if y -= step / 3; anyMet {
-		sample := entry(ink, "expectations met")
+		sample := entry(Ink, "expectations met")
 		s.fill(inset(sample, 2, 2, 2, 2), paper)
-		drawCheck(s, centre(sample), 3, ink)
+		drawCheck(s, centre(sample), 3, Ink)
 	}
 }

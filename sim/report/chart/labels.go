@@ -9,12 +9,12 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// A label names a series in the gutter to the right of its panel, beside a sample of its fill or stroke.
-type label struct {
-	name, note string
-	y          float64
-	fill       color.Color
-	stroke     draw.LineStyle
+// A Label names a series in the gutter to the right of its panel, beside a sample of its fill or stroke.
+type Label struct {
+	Name, Note string
+	Y          float64
+	Fill       color.Color
+	Stroke     draw.LineStyle
 }
 
 const (
@@ -25,9 +25,9 @@ const (
 )
 
 // gutterFor returns the width that the labels would like.
-func gutterFor(t typesetter, labels []label, most vg.Length) (width vg.Length) {
+func gutterFor(t typesetter, labels []Label, most vg.Length) (width vg.Length) {
 	for _, l := range labels {
-		width = max(width, t.fit(l.name, labelFont, most).width, t.fit(l.note, smallFont, most).width)
+		width = max(width, t.fit(l.Name, labelFont, most).width, t.fit(l.Note, smallFont, most).width)
 	}
 	if len(labels) == 0 {
 		return sampleLeft
@@ -35,36 +35,36 @@ func gutterFor(t typesetter, labels []label, most vg.Length) (width vg.Length) {
 	return min(width+labelIndent+1, most)
 }
 
-func drawLabels(s *sheet, labels []label, gutter vg.Rectangle, y func(float64) vg.Length) {
+func drawLabels(s *sheet, labels []Label, gutter vg.Rectangle, y func(float64) vg.Length) {
 	labels = slices.Clone(labels)
-	slices.SortStableFunc(labels, func(a, b label) int { return cmp.Compare(a.y, b.y) })
+	slices.SortStableFunc(labels, func(a, b Label) int { return cmp.Compare(a.Y, b.Y) })
 	texts := setLabels(s.typesetter, labels, gutter.Size().X-labelIndent, gutter.Size().Y)
 	wanted, heights := make([]vg.Length, len(labels)), make([]vg.Length, len(labels))
 	for i, l := range labels {
 		heights[i] = heightOf(texts[i]) + labelGap
-		wanted[i] = y(l.y) + texts[i][0].font.lineHeight()/2 - heights[i]
+		wanted[i] = y(l.Y) + texts[i][0].font.lineHeight()/2 - heights[i]
 	}
 	for i, bottom := range spread(wanted, heights, gutter.Min.Y, gutter.Max.Y) {
 		top := bottom + heights[i]
 		left, middle := gutter.Min.X+sampleLeft, top-texts[i][0].font.lineHeight()/2
-		if l := labels[i]; l.fill != nil {
-			s.fill(box(left, middle-4.5, left+sampleWidth, middle+4.5), l.fill)
-		} else if l.stroke.Width > 0 {
-			s.StrokeLine2(l.stroke, left, middle, left+sampleWidth, middle)
+		if l := labels[i]; l.Fill != nil {
+			s.fill(box(left, middle-4.5, left+sampleWidth, middle+4.5), l.Fill)
+		} else if l.Stroke.Width > 0 {
+			s.StrokeLine2(l.Stroke, left, middle, left+sampleWidth, middle)
 		}
 		s.writeLines(texts[i], gutter.Min.X+labelIndent, top)
 	}
 }
 
 // setLabels gives up the notes, and then type size, until all the labels fit.
-func setLabels(t typesetter, labels []label, width, height vg.Length) [][]textLine {
+func setLabels(t typesetter, labels []Label, width, height vg.Length) [][]textLine {
 	texts := make([][]textLine, len(labels))
 	for name, notes := labelFont, true; ; notes = false {
 		var total vg.Length
 		for i, l := range labels {
-			texts[i] = []textLine{t.fit(l.name, name, width)}
-			if notes && l.note != "" {
-				texts[i] = append(texts[i], t.fit(l.note, smallFont, width))
+			texts[i] = []textLine{t.fit(l.Name, name, width)}
+			if notes && l.Note != "" {
+				texts[i] = append(texts[i], t.fit(l.Note, smallFont, width))
 			}
 			total += heightOf(texts[i]) + labelGap
 		}

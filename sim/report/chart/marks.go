@@ -23,7 +23,7 @@ func drawMarks(s *sheet, marks []Mark, data vg.Rectangle, lines [][]vg.Point, pl
 		names[i] = s.fit(m.Name, font, data.Size().X*0.8)
 		spot := freeSpot(at, vg.Point{X: names[i].width + 4, Y: font.lineHeight()}, data, taken, lines)
 		taken = append(taken, spot)
-		s.StrokeLines(solid(muted, 0.75), leader(at, spot))
+		s.StrokeLines(Solid(muted, 0.75), leader(at, spot))
 	}
 	for i := len(marks) - 1; i >= 0; i-- {
 		spot, at := taken[len(marks)+i], place(marks[i])
@@ -33,7 +33,7 @@ func drawMarks(s *sheet, marks []Mark, data vg.Rectangle, lines [][]vg.Point, pl
 			s.dot(at, markRadius, round, paper)
 			s.dot(at, markRadius-1, round, vermilion)
 		} else {
-			s.dot(at, markRadius+1, diamond, ink)
+			s.dot(at, markRadius+1, diamond, Ink)
 		}
 	}
 }

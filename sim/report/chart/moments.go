@@ -9,26 +9,26 @@ import (
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
-// Moments holds the figures behind each column that Run draws of a result.
-type Moments struct {
+// Details holds the figures behind each column that Run draws of a result.
+type Details struct {
 	Config string      `json:"config"`
 	Edges  []string    `json:"edges"`            // where each column starts, and the last ends
 	Clocks []string    `json:"clocks,omitempty"` // the wall clock at each column's start
-	Rows   []MomentRow `json:"rows"`
+	Rows   []DetailRow `json:"rows"`
 }
 
-// A MomentRow is one figure, by column.
-type MomentRow struct {
+// A DetailRow is one figure, by column.
+type DetailRow struct {
 	Name   string  `json:"name"`
 	Values []int64 `json:"values"`
 	Peaks  []int64 `json:"peaks,omitempty"`  // the busiest second, where a column is wider than one
 	Sparse bool    `json:"sparse,omitempty"` // worth showing only where it is not 0
 }
 
-// MomentsOf returns a result's figures over time.
-func MomentsOf(r *tally.Result) Moments {
+// DetailsOf returns a result's figures over time.
+func DetailsOf(r *tally.Result) Details {
 	t, line := newTimeline(r), &r.Timeline
-	m := Moments{Config: words.Printable(r.Config)}
+	m := Details{Config: words.Printable(r.Config)}
 	for column := range t.columns + 1 {
 		start := time.Duration(line.Start) + t.columnWidth*time.Duration(column)
 		m.Edges = append(m.Edges, words.Clock(start))
@@ -40,7 +40,7 @@ func MomentsOf(r *tally.Result) Moments {
 		if s.Sum == nil || sparse && s.Highest() == 0 {
 			return
 		}
-		row := MomentRow{Name: words.Printable(name), Values: t.regroup(s.Sum, sum), Sparse: sparse}
+		row := DetailRow{Name: words.Printable(name), Values: t.regroup(s.Sum, sum), Sparse: sparse}
 		if t.columnWidth > time.Second {
 			row.Peaks = t.peaks(s)
 		}
@@ -56,7 +56,7 @@ func MomentsOf(r *tally.Result) Moments {
 		add("quiet, yet rejected", line.Collateral, false)
 	}
 	for i, limit := range r.Limits {
-		add("rejected by "+brief(limit.Name), line.Limits[i], true)
+		add("rejected by "+Brief(limit.Name), line.Limits[i], true)
 	}
 	if !r.Profile() {
 		add("rejected (observed)", line.Observed, false)
@@ -64,7 +64,7 @@ func MomentsOf(r *tally.Result) Moments {
 	add("tokens admitted", line.Tokens, false)
 	if r.KeyDetail != nil {
 		lows := t.lows(envelope(r.KeyDetail.Remaining, math.Min), t.columnWidth)
-		row := MomentRow{Name: words.Printable("least left for " + t.focusName())}
+		row := DetailRow{Name: words.Printable("least left for " + t.keyName())}
 		for _, low := range slices.Concat(lows, slices.Repeat(lows[len(lows)-1:], t.columns))[:t.columns] {
 			row.Values = append(row.Values, int64(math.Floor(low)))
 		}

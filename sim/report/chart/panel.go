@@ -8,64 +8,64 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-
-	"github.com/ratelab/ratelab/sim/tally"
 )
 
-// A panel is one pair of axes and what is drawn between them, back to front.
-type panel struct {
-	heading, detail string // above it; between them they name the unit of y
-	x, y            axis
-	bands           []band
-	series          []series
-	restarts        []float64
+// A Panel is one pair of axes and what is drawn between them, back to front.
+type Panel struct {
+	Heading, Detail string // above it; between them they name the unit of y
+	X, Y            Scale
+	Bands           []Band
+	Series          []Series
+	Restarts        []float64
 	marks           []Mark
-	labels          []label
-	blank           string // why there is nothing to see
+	Labels          []Label
+	Blank           string // why there is nothing to see
 
-	limit     *tally.LimitResult // set when the panel is about one limit
-	redundant bool               // it adds nothing to the others, so is drawn only on request
+	Subject   string // what the panel is about, if it is about one thing among several
+	Redundant bool   // it adds nothing to the others, so is drawn only on request
 }
 
-// A band shades stretches of x.
-type band struct {
-	color     color.RGBA
-	stretches []stretch
+// A Band shades stretches of x.
+type Band struct {
+	Color     color.RGBA
+	Stretches []Stretch
 }
 
-type stretch struct{ from, to float64 }
+// A Stretch is a range of x.
+type Stretch struct{ From, To float64 }
 
-// A series is a line, the area under it, or both.
-type series struct {
-	points  plotter.XYs
-	stepped bool
-	stroke  draw.LineStyle
-	fill    color.Color
-	dots    bool
+// A Series is a line, the area under it, or both.
+type Series struct {
+	Points  plotter.XYs
+	Stepped bool
+	Stroke  draw.LineStyle
+	Fill    color.Color
+	Dots    bool
 }
 
-func (r series) end() float64 { return r.points[len(r.points)-1].Y }
+// End returns the height of the last point.
+func (r Series) End() float64 { return r.Points[len(r.Points)-1].Y }
 
-// add draws a series, and names it where it ends.
-func (p *panel) add(s series, name, note string) {
-	p.series = append(p.series, s)
-	l := label{name: name, note: note, y: s.end(), stroke: s.stroke}
-	if s.stroke.Width == 0 {
-		l.fill = s.fill
+// Add draws a series, and names it where it ends.
+func (p *Panel) Add(s Series, name, note string) {
+	p.Series = append(p.Series, s)
+	l := Label{Name: name, Note: note, Y: s.End(), Stroke: s.Stroke}
+	if s.Stroke.Width == 0 {
+		l.Fill = s.Fill
 	}
-	p.labels = append(p.labels, l)
+	p.Labels = append(p.Labels, l)
 }
 
-// shade draws a band, and names it at the top.
-func (p *panel) shade(b band, name, note string) {
-	p.bands = append(p.bands, b)
-	p.labels = append(p.labels, label{name: name, note: note, y: math.Inf(1), fill: b.color})
+// Shade draws a band, and names it at the top.
+func (p *Panel) Shade(b Band, name, note string) {
+	p.Bands = append(p.Bands, b)
+	p.Labels = append(p.Labels, Label{Name: name, Note: note, Y: math.Inf(1), Fill: b.Color})
 }
 
-// reach returns the range of y that the series need, which always holds 0.
-func (p *panel) reach() (low, high float64) {
-	for _, s := range p.series {
-		least, most := plotter.Range(plotter.YValues{XYer: s.points})
+// Reach returns the range of y that the series need, which always holds 0.
+func (p *Panel) Reach() (low, high float64) {
+	for _, s := range p.Series {
+		least, most := plotter.Range(plotter.YValues{XYer: s.Points})
 		low, high = min(low, least), max(high, most)
 	}
 	return low, high
@@ -80,15 +80,15 @@ const (
 	leastYSpacing = 19
 )
 
-func (p *panel) yTicks(height vg.Length) []plot.Tick {
-	if p.blank != "" {
+func (p *Panel) yTicks(height vg.Length) []plot.Tick {
+	if p.Blank != "" {
 		return nil
 	}
-	return p.y.ticks(height, func(string) vg.Length { return min(max(leastYSpacing, height/8), max(height/2.8, 12)) })
+	return p.Y.ticks(height, func(string) vg.Length { return min(max(leastYSpacing, height/8), max(height/2.8, 12)) })
 }
 
 // yTickRoom returns the width that the ticks of y need.
-func (p *panel) yTickRoom(t typesetter, height vg.Length) (room vg.Length) {
+func (p *Panel) yTickRoom(t typesetter, height vg.Length) (room vg.Length) {
 	for _, tick := range p.yTicks(height) {
 		room = max(room, t.whole(tick.Label, smallFont).width)
 	}
@@ -96,75 +96,90 @@ func (p *panel) yTickRoom(t typesetter, height vg.Length) (room vg.Length) {
 }
 
 // draw puts the data in the given rectangle, and the text around it, within cell.
-func (p *panel) draw(s *sheet, cell, data vg.Rectangle) {
+func (p *Panel) draw(s *sheet, cell, data vg.Rectangle) {
 	p.drawHeading(s, cell, data.Max.Y+14)
 	scales := plot.New()
-	p.x.apply(&scales.X)
-	p.y.apply(&scales.Y)
+	p.X.apply(&scales.X)
+	p.Y.apply(&scales.Y)
 	canvas := draw.Canvas{Canvas: s.Canvas.Canvas, Rectangle: data}
 	x, y := scales.Transforms(&canvas)
 
-	for _, b := range p.bands {
-		for _, stretch := range b.stretches {
-			left := min(x(max(stretch.from, p.x.min)), data.Max.X-2)
-			s.fill(box(left, data.Min.Y, max(x(min(stretch.to, p.x.max)), left+2), data.Max.Y), b.color)
+	for _, b := range p.Bands {
+		for _, stretch := range b.Stretches {
+			left := min(x(max(stretch.From, p.X.Min)), data.Max.X-2)
+			s.fill(box(left, data.Min.Y, max(x(min(stretch.To, p.X.Max)), left+2), data.Max.Y), b.Color)
 		}
 	}
 	for _, tick := range p.yTicks(data.Size().Y) {
-		s.rule(solid(gridGrey, 1), data.Min.X, y(tick.Value), data.Max.X, y(tick.Value))
+		s.rule(Solid(gridGrey, 1), data.Min.X, y(tick.Value), data.Max.X, y(tick.Value))
 		s.write(s.whole(tick.Label, smallFont), data.Min.X-yTickGap, y(tick.Value), flushRight)
 	}
 	p.drawXAxis(s, cell, data, x)
 	var drawn [][]vg.Point
-	for _, one := range p.series {
+	for _, one := range p.Series {
 		drawn = append(drawn, one.draw(s, canvas, scales))
 	}
-	for _, at := range p.restarts {
-		s.rule(restartStroke, x(at), data.Min.Y, x(at), data.Max.Y)
+	for _, at := range p.Restarts {
+		s.rule(RestartStroke, x(at), data.Min.Y, x(at), data.Max.Y)
 	}
-	if p.blank != "" {
-		s.write(s.fit(p.blank, subtitleFont, data.Size().X), canvas.Center().X, canvas.Center().Y, centred)
+	if p.Blank != "" {
+		s.write(s.fit(p.Blank, subtitleFont, data.Size().X), canvas.Center().X, canvas.Center().Y, centred)
 	}
 	drawMarks(s, p.marks, data, drawn, func(m Mark) vg.Point { return vg.Point{X: x(m.X), Y: y(m.Y)} })
-	drawLabels(s, p.labels, box(data.Max.X, data.Min.Y-4, cell.Max.X, data.Max.Y+4), func(value float64) vg.Length {
-		return y(min(max(value, p.y.min), p.y.max))
+	drawLabels(s, p.Labels, box(data.Max.X, data.Min.Y-4, cell.Max.X, data.Max.Y+4), func(value float64) vg.Length {
+		return y(min(max(value, p.Y.Min), p.Y.Max))
 	})
 }
 
 // drawHeading gives the detail, which holds the unit, its room first.
-func (p *panel) drawHeading(s *sheet, cell vg.Rectangle, y vg.Length) {
+func (p *Panel) drawHeading(s *sheet, cell vg.Rectangle, y vg.Length) {
 	const gap = 8
 	width := cell.Size().X - gap
-	detail := s.fit(p.detail, subtitleFont, max(width*0.6, width-s.fit(p.heading, headingFont, width).width))
-	heading := s.fit(p.heading, headingFont, width-detail.width+0.01)
+	detail := s.fit(p.Detail, subtitleFont, max(width*0.6, width-s.fit(p.Heading, headingFont, width).width))
+	heading := s.fit(p.Heading, headingFont, width-detail.width+0.01)
 	s.write(heading, cell.Min.X, y, flushLeft)
 	s.write(detail, cell.Min.X+heading.width+gap, y, flushLeft)
 }
 
-func (p *panel) drawXAxis(s *sheet, cell, data vg.Rectangle, x func(float64) vg.Length) {
+func (p *Panel) drawXAxis(s *sheet, cell, data vg.Rectangle, x func(float64) vg.Length) {
 	floor := data.Min.Y
-	s.rule(solid(axisGrey, 1), data.Min.X, floor, data.Max.X, floor)
-	for _, tick := range p.x.ticks(data.Size().X, func(label string) vg.Length { return s.whole(label, smallFont).width + 30 }) {
+	s.rule(Solid(AxisGrey, 1), data.Min.X, floor, data.Max.X, floor)
+	for _, tick := range p.X.ticks(data.Size().X, func(label string) vg.Length { return s.whole(label, smallFont).width + 30 }) {
 		at, text := x(tick.Value), s.whole(tick.Label, smallFont)
-		s.rule(solid(axisGrey, 1), at, floor, at, floor-4)
+		s.rule(Solid(AxisGrey, 1), at, floor, at, floor-4)
 		s.write(text, min(max(at, cell.Min.X+text.width/2), cell.Max.X-text.width/2), floor-13, centred)
 	}
-	s.write(s.fit(p.x.label, labelFont, data.Size().X), (data.Min.X+data.Max.X)/2, floor-xTickRoom-xLabelRoom/2, centred)
+	s.write(s.fit(p.X.Label, labelFont, data.Size().X), (data.Min.X+data.Max.X)/2, floor-xTickRoom-xLabelRoom/2, centred)
 }
 
 // draw returns the places of the points.
-func (r series) draw(s *sheet, canvas draw.Canvas, scales *plot.Plot) []vg.Point {
-	line := plotter.Line{XYs: r.points, LineStyle: r.stroke, FillColor: r.fill}
-	if r.stepped {
+func (r Series) draw(s *sheet, canvas draw.Canvas, scales *plot.Plot) []vg.Point {
+	line := plotter.Line{XYs: r.Points, LineStyle: r.Stroke, FillColor: r.Fill}
+	if r.Stepped {
 		line.StepStyle = plotter.PostStep
 	}
 	line.Plot(canvas, scales)
 	x, y := scales.Transforms(&canvas)
-	places := make([]vg.Point, len(r.points))
-	for i, point := range r.points {
-		if places[i] = (vg.Point{X: x(point.X), Y: y(point.Y)}); r.dots {
-			s.dot(places[i], r.stroke.Width+1, round, r.stroke.Color)
+	places := make([]vg.Point, len(r.Points))
+	for i, point := range r.Points {
+		if places[i] = (vg.Point{X: x(point.X), Y: y(point.Y)}); r.Dots {
+			s.dot(places[i], r.Stroke.Width+1, round, r.Stroke.Color)
 		}
 	}
 	return places
+}
+
+// An axis reaches this far beyond its highest value.
+const headroom = 1.08
+
+// ShareY gives panels of one kind the same scale, where they have the same unit.
+func ShareY(row []*Panel) {
+	for _, p := range row {
+		p.Y = Scale{Unit: Counts, Max: headroom}
+		for _, other := range row {
+			if low, high := other.Reach(); other.Detail == p.Detail {
+				p.Y.Min, p.Y.Max = min(p.Y.Min, low*headroom), max(p.Y.Max, high*headroom)
+			}
+		}
+	}
 }

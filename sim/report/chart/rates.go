@@ -14,7 +14,7 @@ import (
 )
 
 // traffic draws every event, against the tightest limit on the total.
-func (t timeline) traffic() *panel {
+func (t timeline) traffic() *Panel {
 	p := t.perSecond("All traffic", t.noun)
 	t.stackVerdicts(p, t.Timeline.Events, t.Timeline.Rejected, "admitted")
 	if total := t.totalLimit(); total != nil {
@@ -38,28 +38,29 @@ func (t timeline) totalLimit() (tightest *limiter.Limit) {
 func (t timeline) oneKey() bool { return t.KeyDetail != nil && sum(t.KeyDetail.Events.Sum) == t.Events }
 
 // quiet draws the traffic that is not noisy on a scale of its own, since a flood would hide its losses.
-func (t timeline) quiet() *panel {
+func (t timeline) quiet() *Panel {
 	p := t.perSecond("Quiet traffic alone", t.noun)
-	p.redundant = t.Noisy == 0 || t.Collateral == 0
+	p.Redundant = t.Noisy == 0 || t.Collateral == 0
 	t.stackVerdicts(p, t.Timeline.Quiet, t.Timeline.Collateral, "admitted")
 	return p
 }
 
 // key draws the traffic of the key in focus, against the limit on that key.
-func (t timeline) key() *panel {
+func (t timeline) key() *Panel {
 	if t.KeyDetail == nil || t.Limits[t.KeyDetail.Limit].Limit.Total {
 		return t.blank("One key's traffic", "No limit by key stands out")
 	}
-	p := t.perSecond("Traffic of "+t.focusName(), t.noun)
-	p.limit = &t.Limits[t.KeyDetail.Limit]
-	p.redundant = p.limit.Limit.Tokens || t.oneKey() && t.totalLimit() == nil
+	p := t.perSecond("Traffic of "+t.keyName(), t.noun)
+	limit := &t.Limits[t.KeyDetail.Limit]
+	p.Subject = limit.Name
+	p.Redundant = limit.Limit.Tokens || t.oneKey() && t.totalLimit() == nil
 	t.stackVerdicts(p, t.KeyDetail.Events, t.KeyDetail.Rejected, "let through")
 	t.addKeyLimit(p)
 	return p
 }
 
 // addKeyLimit counts only the replicas that the key reached. A limit on tokens has no place on a scale of requests.
-func (t timeline) addKeyLimit(p *panel) {
+func (t timeline) addKeyLimit(p *Panel) {
 	if limit := &t.Limits[t.KeyDetail.Limit].Limit; !limit.Tokens {
 		reached, _ := t.levelsByReplica()
 		t.addRateLimit(p, limit, len(reached))
@@ -68,13 +69,13 @@ func (t timeline) addKeyLimit(p *panel) {
 
 // stackVerdicts puts the rejected on top of the rest. In a wide column the whole is as high as
 // the busiest second and the rejected part as the worst one, so that no rejection is hidden.
-func (t timeline) stackVerdicts(p *panel, events, rejected tally.Series, restName string) {
+func (t timeline) stackVerdicts(p *Panel, events, rejected tally.Series, restName string) {
 	all, worst := t.peaks(events), t.peaks(rejected)
 	total, refused := sum(events.Sum), sum(rejected.Sum)
 	if !t.hasVerdicts() {
 		s := t.steps(all)
-		s.fill = blue
-		p.add(s, t.noun+"s", humanize.Comma(total))
+		s.Fill = Blue
+		p.Add(s, t.noun+"s", humanize.Comma(total))
 		return
 	}
 	rest := make([]int64, len(all))
@@ -84,17 +85,17 @@ func (t timeline) stackVerdicts(p *panel, events, rejected tally.Series, restNam
 		}
 	}
 	top, bottom := t.steps(all), t.steps(rest)
-	top.fill, bottom.fill = orange, blue
-	p.series = append(p.series, top, bottom)
+	top.Fill, bottom.Fill = Orange, Blue
+	p.Series = append(p.Series, top, bottom)
 
 	// Traffic mostly ends calm, so the two are named level with where the most is rejected.
 	at := slices.Index(worst, slices.Max(worst))
 	if refused == 0 {
 		at = slices.Index(rest, slices.Max(rest))
 	}
-	p.labels = append(p.labels,
-		label{name: restName, note: countAndShare(total-refused, total), y: float64(rest[at]) / 2, fill: blue},
-		label{name: "rejected", note: countAndShare(refused, total), y: float64(rest[at]) + float64(worst[at])/2, fill: orange})
+	p.Labels = append(p.Labels,
+		Label{Name: restName, Note: countAndShare(total-refused, total), Y: float64(rest[at]) / 2, Fill: Blue},
+		Label{Name: "rejected", Note: countAndShare(refused, total), Y: float64(rest[at]) + float64(worst[at])/2, Fill: Orange})
 }
 
 func countAndShare(part, whole int64) string {
@@ -107,7 +108,7 @@ func countAndShare(part, whole int64) string {
 // A limit more than this many times the peak would flatten the traffic, so it is named but not drawn.
 const farAbove = 8
 
-func (t timeline) addRateLimit(p *panel, l *limiter.Limit, replicas int) {
+func (t timeline) addRateLimit(p *Panel, l *limiter.Limit, replicas int) {
 	note := words.Decimal(l.PerSecond, 2) + "/s"
 	if l.Window != "" {
 		note = allowance(l)
@@ -116,36 +117,36 @@ func (t timeline) addRateLimit(p *panel, l *limiter.Limit, replicas int) {
 		note = fmt.Sprintf("%d replicas × %s", replicas, note)
 	}
 	allowed := l.PerSecond * float64(replicas)
-	if _, peak := p.reach(); allowed > farAbove*peak {
-		p.labels = append(p.labels, label{name: l.Name + " limit", note: note + ", far above ↑", y: math.Inf(1)})
+	if _, peak := p.Reach(); allowed > farAbove*peak {
+		p.Labels = append(p.Labels, Label{Name: l.Name + " limit", Note: note + ", far above ↑", Y: math.Inf(1)})
 		return
 	}
-	p.add(t.level(allowed), l.Name+" limit", note)
+	p.Add(t.level(allowed), l.Name+" limit", note)
 }
 
 // usage draws the tokens that admitted requests went on to spend.
-func (t timeline) usage() *panel {
+func (t timeline) usage() *Panel {
 	const heading = "Usage admitted"
 	if t.Tokens == nil {
 		return t.blank(heading, "The traffic reports no tokens")
 	}
 	p := t.perSecond(heading, "token")
 	s := t.steps(t.peaks(t.Timeline.Tokens))
-	s.fill = sky
-	p.add(s, "tokens", humanize.Comma(t.Tokens.Admitted)+" in all")
+	s.Fill = Sky
+	p.Add(s, "tokens", humanize.Comma(t.Tokens.Admitted)+" in all")
 	return p
 }
 
 // rejections draws a line for each limit that refused anything. They are not
 // stacked, as an event counts under every limit that refused it.
-func (t timeline) rejections() *panel {
+func (t timeline) rejections() *Panel {
 	const heading = "Rejections by limit"
 	p := t.perSecond(heading, t.noun)
 	add := func(peaks []int64, stroke draw.LineStyle, name, note string) {
 		s := t.steps(peaks)
-		s.stroke = stroke
-		p.series = append(p.series, s)
-		p.labels = append(p.labels, label{name: name, note: note, y: float64(slices.Max(peaks)), stroke: stroke})
+		s.Stroke = stroke
+		p.Series = append(p.Series, s)
+		p.Labels = append(p.Labels, Label{Name: name, Note: note, Y: float64(slices.Max(peaks)), Stroke: stroke})
 	}
 	var others []int64
 	var otherLimits int64
@@ -154,7 +155,7 @@ func (t timeline) rejections() *panel {
 		switch {
 		case l.Rejected == 0:
 		case slices.Contains(t.colored, l.Name):
-			add(peaks, solid(t.colorOf(l.Name), 1.5), l.Name, humanize.Comma(l.Rejected))
+			add(peaks, Solid(t.colorOf(l.Name), 1.5), l.Name, humanize.Comma(l.Rejected))
 		default:
 			for column, peak := range others {
 				peaks[column] = max(peaks[column], peak)
@@ -163,19 +164,19 @@ func (t timeline) rejections() *panel {
 		}
 	}
 	if others != nil {
-		add(others, solid(axisGrey, 1), words.Count(otherLimits, "other limit"), "the highest")
+		add(others, Solid(AxisGrey, 1), words.Count(otherLimits, "other limit"), "the highest")
 	}
-	switch len(p.series) {
+	switch len(p.Series) {
 	case 0:
 		return t.blank(heading, "Nothing was rejected")
 	case 1:
-		p.series[0].fill = tint(p.series[0].stroke.Color)
+		p.Series[0].Fill = Tint(p.Series[0].Stroke.Color)
 	}
 	return p
 }
 
-// recorded draws a real server's rejections over the predicted ones, and shades where they differ.
-func (t timeline) recorded() *panel {
+// observed draws a real server's rejections over the predicted ones, and shades where they differ.
+func (t timeline) observed() *Panel {
 	const heading = "Rejections, predicted and observed"
 	if t.Comparison == nil || t.Profile() {
 		return t.blank(heading, "This needs a config, and traffic with a real server's verdicts")
@@ -185,15 +186,15 @@ func (t timeline) recorded() *panel {
 	}
 	p := t.perSecond(heading, t.noun)
 	predicted, recorded := t.steps(t.peaks(t.Timeline.Rejected)), t.steps(t.peaks(t.Timeline.Observed))
-	predicted.stroke, recorded.stroke = solid(orange, 4), solid(ink, 1)
-	p.add(predicted, "predicted", humanize.Comma(t.Rejected))
-	p.add(recorded, "observed", humanize.Comma(t.Comparison.Rejected))
+	predicted.Stroke, recorded.Stroke = Solid(Orange, 4), Solid(Ink, 1)
+	p.Add(predicted, "predicted", humanize.Comma(t.Rejected))
+	p.Add(recorded, "observed", humanize.Comma(t.Comparison.Rejected))
 	if divergences := t.Comparison.Divergences; len(divergences) > 0 {
-		b := band{color: divergenceShade}
+		b := Band{Color: DivergenceShade}
 		for _, divergence := range divergences {
-			b.stretches = append(b.stretches, stretch{inSeconds(divergence.From), inSeconds(divergence.To)})
+			b.Stretches = append(b.Stretches, Stretch{inSeconds(divergence.From), inSeconds(divergence.To)})
 		}
-		p.shade(b, "they differ", words.Count(int64(len(divergences)), "stretch"))
+		p.Shade(b, "they differ", words.Count(int64(len(divergences)), "stretch"))
 	}
 	return p
 }

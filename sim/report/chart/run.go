@@ -17,7 +17,7 @@ import (
 type panelKind struct {
 	name   string
 	height vg.Length
-	build  func(timeline) *panel
+	build  func(timeline) *Panel
 	// The key in focus may differ from one config to the next, and some have none.
 	allOrNone bool
 	compares  bool // it shows both observed and predicted counts
@@ -29,7 +29,7 @@ var panelKinds = []panelKind{
 	{name: "key", height: 105, build: timeline.key, allOrNone: true},
 	{name: "usage", height: 105, build: timeline.usage},
 	{name: "rejections", height: 105, build: timeline.rejections},
-	{name: "recorded", height: 105, build: timeline.recorded, compares: true},
+	{name: "recorded", height: 105, build: timeline.observed, compares: true},
 	{name: "bucket", height: 105, build: timeline.bucket},
 }
 
@@ -61,9 +61,6 @@ func kindsNamed(names []string) (kinds []panelKind, err error) {
 	return kinds, nil
 }
 
-// An axis reaches this far beyond its highest value.
-const headroom = 1.08
-
 // Run draws results of the same traffic over time, side by side on shared
 // axes. Unless panels are named, it draws those that have something to show.
 func Run(results []*tally.Result, o Options) (Figure, error) {
@@ -89,34 +86,34 @@ func Run(results []*tally.Result, o Options) (Figure, error) {
 		if !chosen && (blanks == len(row) || blanks > 0 && kind.allOrNone) {
 			continue
 		}
-		g.heights = append(g.heights, kind.height)
+		g.Heights = append(g.Heights, kind.height)
 		for i, p := range row {
-			g.stacks[i].panels = append(g.stacks[i].panels, p)
+			g.Stacks[i].Panels = append(g.Stacks[i].Panels, p)
 		}
 	}
-	if len(g.heights) == 1 {
-		g.heights[0] = 260
+	if len(g.Heights) == 1 {
+		g.Heights[0] = 260
 	}
 	for i, t := range timelines {
-		stack := &g.stacks[i]
-		t.markFaults(stack.panels)
-		stack.filled = float64(t.columns) / float64(max(t.columns, leastColumns))
-		stack.panels[len(stack.panels)-1].x.label = timeLabel(t.Timeline.Origin)
+		stack := &g.Stacks[i]
+		t.markFaults(stack.Panels)
+		stack.Filled = float64(t.columns) / float64(max(t.columns, leastColumns))
+		stack.Panels[len(stack.Panels)-1].X.Label = timeLabel(t.Timeline.Origin)
 	}
-	return newFigure(o, runTitle(results), runSubtitle(results), Caveats(results...), g), nil
+	return NewFigure(o, runTitle(results), runSubtitle(results), Caveats(results...), g), nil
 }
 
-func (k panelKind) row(timelines []timeline) (row []*panel, blanks int) {
+func (k panelKind) row(timelines []timeline) (row []*Panel, blanks int) {
 	for _, t := range timelines {
 		p := k.build(t)
 		if t.Basis != "" && !k.compares {
-			p.heading += " (" + string(t.Basis) + ")"
+			p.Heading += " (" + string(t.Basis) + ")"
 		}
-		if row = append(row, p); p.blank != "" || p.redundant {
+		if row = append(row, p); p.Blank != "" || p.Redundant {
 			blanks++
 		}
 	}
-	shareY(row)
+	ShareY(row)
 	return row, blanks
 }
 
@@ -133,37 +130,25 @@ func limitsToColor(results []*tally.Result) (names []string) {
 		}
 	}
 	for _, l := range limits {
-		if len(names) < len(lineColors) && !slices.Contains(names, l.Name) {
+		if len(names) < len(LineColors) && !slices.Contains(names, l.Name) {
 			names = append(names, l.Name)
 		}
 	}
 	return names
 }
 
-func gridFor(results []*tally.Result) *grid {
-	g := &grid{stacks: make([]stack, len(results)), abreast: 1, width: 880}
+func gridFor(results []*tally.Result) *Grid {
+	g := &Grid{Stacks: make([]Stack, len(results)), Abreast: 1, Width: 880}
 	if len(results) == 1 {
 		return g
 	}
-	if g.abreast, g.width = 3, 520; len(results) == 2 || len(results) == 4 {
-		g.abreast, g.width = 2, 580
+	if g.Abreast, g.Width = 3, 520; len(results) == 2 || len(results) == 4 {
+		g.Abreast, g.Width = 2, 580
 	}
 	for i, r := range results {
-		g.stacks[i].name, g.stacks[i].finding = configName(r, results), finding(r)
+		g.Stacks[i].Name, g.Stacks[i].Finding = configName(r, results), finding(r)
 	}
 	return g
-}
-
-// shareY gives panels of one kind the same scale, where they have the same unit.
-func shareY(row []*panel) {
-	for _, p := range row {
-		p.y = axis{unit: counts, max: headroom}
-		for _, other := range row {
-			if low, high := other.reach(); other.detail == p.detail {
-				p.y.min, p.y.max = min(p.y.min, low*headroom), max(p.y.max, high*headroom)
-			}
-		}
-	}
 }
 
 func timeLabel(origin time.Time) string {

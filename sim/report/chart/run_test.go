@@ -11,15 +11,15 @@ import (
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
-func stacksOf(name string, panels ...string) []stack {
-	return must(Run(runs()[name], Options{Panels: panels})).(*figure).body.(*grid).stacks
+func stacksOf(name string, panels ...string) []Stack {
+	return must(Run(runs()[name], Options{Panels: panels})).(*figure).body.(*Grid).Stacks
 }
 
 // limitLines returns the heights of a panel's dashed lines.
-func limitLines(p *panel) (heights []float64) {
-	for _, s := range p.series {
-		if s.stroke.Dashes != nil {
-			heights = append(heights, s.end())
+func limitLines(p *Panel) (heights []float64) {
+	for _, s := range p.Series {
+		if s.Stroke.Dashes != nil {
+			heights = append(heights, s.End())
 		}
 	}
 	return heights
@@ -86,7 +86,7 @@ func TestALimitIsDrawnOnlyAgainstWhatItCounts(t *testing.T) {
 		{"64 replicas", "key", []float64{64 * 2}},
 		{"profile", "traffic", nil},
 	} {
-		if got := limitLines(stacksOf(c.run, c.panel)[0].panels[0]); !slices.Equal(got, c.want) {
+		if got := limitLines(stacksOf(c.run, c.panel)[0].Panels[0]); !slices.Equal(got, c.want) {
 			t.Errorf("%s, %s: limits at %v, want %v", c.run, c.panel, got, c.want)
 		}
 	}
@@ -107,12 +107,12 @@ func TestAKeyOnOneReplicaGetsOneLimit(t *testing.T) {
 }
 
 func TestAWeekShowsATenSecondStorm(t *testing.T) {
-	panels := stacksOf("week", "traffic", "bucket")[0].panels
-	if _, high := panels[0].reach(); high != float64(runs()["week"][0].Timeline.Events.Highest()) || high < 200 {
+	panels := stacksOf("week", "traffic", "bucket")[0].Panels
+	if _, high := panels[0].Reach(); high != float64(runs()["week"][0].Timeline.Events.Highest()) || high < 200 {
 		t.Errorf("the traffic reaches %v/s, but the storm was about 200/s", high)
 	}
 	lowest := 100.0
-	for _, point := range panels[1].series[0].points {
+	for _, point := range panels[1].Series[0].Points {
 		lowest = min(lowest, point.Y)
 	}
 	if lowest >= 1 {
@@ -122,37 +122,37 @@ func TestAWeekShowsATenSecondStorm(t *testing.T) {
 
 func TestConfigsShareTheirAxes(t *testing.T) {
 	stacks := stacksOf("two configs", "traffic", "rejections", "bucket")
-	for i, left := range stacks[0].panels {
-		if right := stacks[1].panels[i]; left.x != right.x || left.y != right.y {
-			t.Errorf("%s: axes %v, %v beside %v, %v", left.heading, left.x, left.y, right.x, right.y)
+	for i, left := range stacks[0].Panels {
+		if right := stacks[1].Panels[i]; left.X != right.X || left.Y != right.Y {
+			t.Errorf("%s: axes %v, %v beside %v, %v", left.Heading, left.X, left.Y, right.X, right.Y)
 		}
 	}
 }
 
 func TestShadingFollowsOutagesAndDivergences(t *testing.T) {
-	want := []stretch{{30, 40}, {90, 100}, {150, 160}, {210, 220}, {270, 280}}
-	for _, p := range stacksOf("faults")[0].panels {
-		if !slices.Equal(p.bands[0].stretches, want) || !slices.Equal(p.restarts, []float64{120}) {
-			t.Errorf("%s: lapses %v and restarts %v", p.heading, p.bands, p.restarts)
+	want := []Stretch{{30, 40}, {90, 100}, {150, 160}, {210, 220}, {270, 280}}
+	for _, p := range stacksOf("faults")[0].Panels {
+		if !slices.Equal(p.Bands[0].Stretches, want) || !slices.Equal(p.Restarts, []float64{120}) {
+			t.Errorf("%s: lapses %v and restarts %v", p.Heading, p.Bands, p.Restarts)
 		}
 	}
 	other := limiter.Faults{Outages: []limiter.Outage{{Length: time.Second, Stop: limiter.Forever, Limits: []string{"Server"}}}}
 	results := replay(flood(1, "ci"), other, limits(server(1000, 2000), perNamespace(100, 100)))
-	panels := must(Run(results, Options{Panels: []string{"traffic", "bucket"}})).(*figure).body.(*grid).stacks[0].panels
-	if len(panels[0].bands) != 1 || len(panels[1].bands) != 0 {
+	panels := must(Run(results, Options{Panels: []string{"traffic", "bucket"}})).(*figure).body.(*Grid).Stacks[0].Panels
+	if len(panels[0].Bands) != 1 || len(panels[1].Bands) != 0 {
 		t.Error("a lapse of the Server limit should shade the traffic, and not a namespace's bucket")
 	}
 	// The recording stops refusing at 2m, and the flood goes on until 3m.
-	divergences := stacksOf("recorded", "recorded")[0].panels[0].bands[0].stretches
-	if last := divergences[len(divergences)-1]; last.from > 120.5 || last.to < 179.5 || last.to > 180.5 {
+	divergences := stacksOf("recorded", "recorded")[0].Panels[0].Bands[0].Stretches
+	if last := divergences[len(divergences)-1]; last.From > 120.5 || last.To < 179.5 || last.To > 180.5 {
 		t.Errorf("the last parting is %v, want about 120 to 180", last)
 	}
 }
 
 func TestPanelsAreChosenByName(t *testing.T) {
 	var headings []string
-	for _, p := range stacksOf("no rejection", "Rejections", " traffic", "traffic")[0].panels {
-		headings = append(headings, p.heading)
+	for _, p := range stacksOf("no rejection", "Rejections", " traffic", "traffic")[0].Panels {
+		headings = append(headings, p.Heading)
 	}
 	if want := []string{"Rejections by limit (predicted)", "All traffic (predicted)"}; !slices.Equal(headings, want) {
 		t.Errorf("got %q, want %q", headings, want)
@@ -165,7 +165,7 @@ func TestPanelsAreChosenByName(t *testing.T) {
 func TestMomentsAddUpToTheResult(t *testing.T) {
 	for name, results := range runs() {
 		r := results[0]
-		m := MomentsOf(r)
+		m := DetailsOf(r)
 		for _, row := range m.Rows {
 			want, counted := map[string]int64{"events": r.Events, "admitted": r.Admitted, "rejected": r.Rejected}[row.Name]
 			if len(row.Values) != len(m.Edges)-1 || counted && sum(row.Values) != want {

@@ -13,48 +13,50 @@ func rgb(hex uint32) color.RGBA {
 
 // Series take Okabe and Ito's colours, which colour-blind readers can tell apart.
 var (
-	blue      = rgb(0x0072B2)
-	orange    = rgb(0xE69F00)
-	green     = rgb(0x009E73)
-	pink      = rgb(0xCC79A7)
-	sky       = rgb(0x56B4E9)
+	Blue      = rgb(0x0072B2)
+	Orange    = rgb(0xE69F00)
+	Green     = rgb(0x009E73)
+	Pink      = rgb(0xCC79A7)
+	Sky       = rgb(0x56B4E9)
 	vermilion = rgb(0xD55E00)
 
 	paper    = rgb(0xFFFFFF)
-	ink      = rgb(0x1A1A1A)
+	Ink      = rgb(0x1A1A1A)
 	muted    = rgb(0x5F6368)
-	axisGrey = rgb(0x9AA0A6)
+	AxisGrey = rgb(0x9AA0A6)
 	gridGrey = rgb(0xE6E8EA)
 
-	outageShade     = rgb(0xDDD9E8)
-	divergenceShade = rgb(0xF4D9EA)
+	OutageShade     = rgb(0xDDD9E8)
+	DivergenceShade = rgb(0xF4D9EA)
 	metShade        = rgb(0xDDF1E9)
 
 	// These name limits. Blue and orange are kept for admitted and rejected.
-	lineColors = []color.RGBA{vermilion, green, sky, pink}
+	LineColors = []color.RGBA{vermilion, Green, Sky, Pink}
 )
 
 var (
-	titleFont    = typeface{size: 19, bold: true, color: ink}
+	titleFont    = typeface{size: 19, bold: true, color: Ink}
 	subtitleFont = typeface{size: 13, color: muted}
 	caveatFont   = typeface{size: 13, bold: true, color: rgb(0xA84300)}
-	columnFont   = typeface{size: 15, bold: true, color: ink}
-	headingFont  = typeface{size: 13, bold: true, color: ink}
-	labelFont    = typeface{size: 12, color: ink}
+	columnFont   = typeface{size: 15, bold: true, color: Ink}
+	headingFont  = typeface{size: 13, bold: true, color: Ink}
+	labelFont    = typeface{size: 12, color: Ink}
 	smallFont    = typeface{size: 11, color: muted}
 )
 
-func solid(c color.Color, width vg.Length) draw.LineStyle {
+// Solid returns an unbroken stroke.
+func Solid(c color.Color, width vg.Length) draw.LineStyle {
 	return draw.LineStyle{Color: c, Width: width}
 }
 
+// The strokes of reference lines.
 var (
-	limitStroke   = draw.LineStyle{Color: ink, Width: 1.5, Dashes: []vg.Length{6, 4}}
-	restartStroke = draw.LineStyle{Color: ink, Width: 1, Dashes: []vg.Length{1.5, 2.5}}
+	LimitStroke   = draw.LineStyle{Color: Ink, Width: 1.5, Dashes: []vg.Length{6, 4}}
+	RestartStroke = draw.LineStyle{Color: Ink, Width: 1, Dashes: []vg.Length{1.5, 2.5}}
 )
 
-// tint mixes a colour with white. Nothing is translucent, so all formats and printers agree.
-func tint(c color.Color) color.RGBA {
+// Tint mixes a colour with white. Nothing is translucent, so all formats and printers agree.
+func Tint(c color.Color) color.RGBA {
 	pale := func(v uint32) uint8 { return 0xFF - (0xFF-uint8(v>>8))/7 }
 	r, g, b, _ := c.RGBA()
 	return color.RGBA{R: pale(r), G: pale(g), B: pale(b), A: 0xFF}

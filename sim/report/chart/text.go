@@ -119,3 +119,8 @@ func (t typesetter) wrap(text string, f typeface, width vg.Length, maxLines int)
 	}
 	return lines
 }
+
+// Brief cuts a name that goes into a sentence, so that the rest of the sentence survives.
+func Brief(name string) string {
+	return typesetter{viewerHasFonts: true}.fit(name, labelFont, 250).text
+}

@@ -25,7 +25,7 @@ type timeline struct {
 	noun              string
 	columns, binsEach int
 	columnWidth       time.Duration
-	x                 axis
+	x                 Scale
 	colored           []string // the limits that get lineColors, the same in each config
 }
 
@@ -33,37 +33,37 @@ func newTimeline(r *tally.Result) timeline {
 	bins := len(r.Timeline.Events.Peak)
 	t := timeline{Result: r, noun: r.Noun(), binsEach: (bins + mostColumns - 1) / mostColumns}
 	t.columns, t.columnWidth = (bins+t.binsEach-1)/t.binsEach, time.Duration(r.Timeline.Bin)*time.Duration(t.binsEach)
-	t.x = axis{unit: seconds, min: inSeconds(r.Timeline.Start)}
-	t.x.max = t.columnStart(max(t.columns, leastColumns))
+	t.x = Scale{Unit: Seconds, Min: inSeconds(r.Timeline.Start)}
+	t.x.Max = t.columnStart(max(t.columns, leastColumns))
 	return t
 }
 
 func (t timeline) columnStart(column int) float64 {
-	return t.x.min + float64(column)*t.columnWidth.Seconds()
+	return t.x.Min + float64(column)*t.columnWidth.Seconds()
 }
 
 func (t timeline) hasVerdicts() bool { return !t.Profile() || t.Comparison != nil }
 
 func (t timeline) colorOf(limit string) color.RGBA {
 	if i := slices.Index(t.colored, limit); i >= 0 {
-		return lineColors[i]
+		return LineColors[i]
 	}
-	return axisGrey
+	return AxisGrey
 }
 
 func inSeconds(s sim.Seconds) float64 { return time.Duration(s).Seconds() }
 
 // perSecond starts a panel of rates.
-func (t timeline) perSecond(heading, noun string) *panel {
-	p := &panel{heading: heading, detail: noun + "s per second", x: t.x}
+func (t timeline) perSecond(heading, noun string) *Panel {
+	p := &Panel{Heading: heading, Detail: noun + "s per second", X: t.x}
 	if t.columnWidth > time.Second {
-		p.detail += ", peak of each " + words.Clock(t.columnWidth)
+		p.Detail += ", peak of each " + words.Clock(t.columnWidth)
 	}
 	return p
 }
 
-func (t timeline) blank(heading, why string) *panel {
-	return &panel{heading: heading, blank: why, x: t.x}
+func (t timeline) blank(heading, why string) *Panel {
+	return &Panel{Heading: heading, Blank: why, X: t.x}
 }
 
 // peaks returns the count of the busiest second in each column.
@@ -84,18 +84,26 @@ func sum(counts []int64) (total int64) {
 }
 
 // steps makes a series that holds each value for the width of its column.
-func (t timeline) steps(columns []int64) series {
-	s := series{stepped: true}
+func (t timeline) steps(columns []int64) Series {
+	s := Series{Stepped: true}
 	for i, value := range columns {
 		if i == 0 || value != columns[i-1] {
-			s.points = append(s.points, plotter.XY{X: t.columnStart(i), Y: float64(value)})
+			s.Points = append(s.Points, plotter.XY{X: t.columnStart(i), Y: float64(value)})
 		}
 	}
-	s.points = append(s.points, plotter.XY{X: t.columnStart(len(columns)), Y: s.end()})
+	s.Points = append(s.Points, plotter.XY{X: t.columnStart(len(columns)), Y: s.End()})
 	return s
 }
 
 // level makes the dashed line of a limit.
-func (t timeline) level(y float64) series {
-	return series{points: plotter.XYs{{X: t.x.min, Y: y}, {X: t.x.max, Y: y}}, stroke: limitStroke}
+func (t timeline) level(y float64) Series {
+	return Series{Points: plotter.XYs{{X: t.x.Min, Y: y}, {X: t.x.Max, Y: y}}, Stroke: LimitStroke}
+}
+
+// limitNamed returns nil if the result has no such limit.
+func (t timeline) limitNamed(name string) *tally.LimitResult {
+	if i := slices.IndexFunc(t.Limits, func(l tally.LimitResult) bool { return l.Name == name }); i >= 0 {
+		return &t.Limits[i]
+	}
+	return nil
 }

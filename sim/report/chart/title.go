@@ -16,11 +16,6 @@ import (
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
-// brief cuts a name that goes into a sentence, so that the rest of the sentence survives.
-func brief(name string) string {
-	return typesetter{viewerHasFonts: true}.fit(name, labelFont, 250).text
-}
-
 // Caveats says what keeps results from being the whole truth, for a picture that travels without its report.
 func Caveats(results ...*tally.Result) (caveats []string) {
 	var skipped []string
@@ -72,7 +67,7 @@ func setting(results []*tally.Result) string {
 	if !strings.Contains(text, " ") {
 		text = filepath.Base(text) // one path, whose folders mean nothing to a reader
 	}
-	text = brief(text)
+	text = Brief(text)
 	if r.Replicas > 1 {
 		text += fmt.Sprintf(" on %d replicas", r.Replicas)
 	}
@@ -86,11 +81,11 @@ func setting(results []*tally.Result) string {
 	case r.Profile():
 		return text + ", with no limits"
 	case len(r.Limits) == 0 || len(r.Limits) > 4:
-		return fmt.Sprintf("%s, under %s of %s", text, words.Count(int64(len(r.Limits)), "limit"), brief(r.Config))
+		return fmt.Sprintf("%s, under %s of %s", text, words.Count(int64(len(r.Limits)), "limit"), Brief(r.Config))
 	}
 	var limits []string
 	for _, l := range r.Limits {
-		limits = append(limits, fmt.Sprintf("%s (%s)", brief(l.Name), l.Terms))
+		limits = append(limits, fmt.Sprintf("%s (%s)", Brief(l.Name), l.Terms))
 	}
 	return text + ", under " + english.WordSeries(limits, "and")
 }
@@ -112,13 +107,13 @@ func contrast(results []*tally.Result) string {
 		things = "quiet " + things
 	}
 	if best.Collateral < worst.Collateral {
-		return fmt.Sprintf("%s rejects %s of the %s; %s rejects %s", brief(configName(best, results)), shareInWords(best.Collateral, quiet), things,
-			brief(configName(worst, results)), shareInWords(worst.Collateral, worst.Events-worst.Noisy))
+		return fmt.Sprintf("%s rejects %s of the %s; %s rejects %s", Brief(configName(best, results)), shareInWords(best.Collateral, quiet), things,
+			Brief(configName(worst, results)), shareInWords(worst.Collateral, worst.Events-worst.Noisy))
 	}
 	byRejected := func(a, b *tally.Result) int { return cmp.Compare(a.Rejected, b.Rejected) }
 	title := fmt.Sprintf("each config rejects %s of the %s", shareInWords(best.Collateral, quiet), things)
 	if most := slices.MaxFunc(results, byRejected); most.Rejected > slices.MinFunc(results, byRejected).Rejected {
-		title += fmt.Sprintf("; %s rejects the most noisy ones, %s", brief(configName(most, results)), words.Share(most.Rejected-most.Collateral, most.Noisy))
+		title += fmt.Sprintf("; %s rejects the most noisy ones, %s", Brief(configName(most, results)), words.Share(most.Rejected-most.Collateral, most.Noisy))
 	}
 	return title
 }
@@ -158,7 +153,7 @@ func resultInWords(c *compare.Comparison) string {
 	var differing []string
 	for _, l := range c.Limits {
 		if l.Result == compare.Differs {
-			differing = append(differing, brief(l.Name))
+			differing = append(differing, Brief(l.Name))
 		}
 	}
 	switch {
@@ -181,7 +176,7 @@ func prediction(r *tally.Result) string {
 			words.Count(r.Tokens.Excess, "extra token"), words.Share(r.Tokens.Excess, r.Tokens.Admitted))
 	case worst != nil && worst.Worst.Multiple >= grossOvershoot:
 		return fmt.Sprintf("one window spends %s times the %s limit; %s rejected",
-			words.Decimal(worst.Worst.Multiple, 1), brief(worst.Name), rejected)
+			words.Decimal(worst.Worst.Multiple, 1), Brief(worst.Name), rejected)
 	case r.Rejected == 0 && caveatOf(r) != "":
 		return fmt.Sprintf("all %s are admitted, but only because %s", words.Count(r.Events, noun), caveatOf(r))
 	case r.Rejected == 0 && r.Events > 1:
@@ -209,7 +204,7 @@ func rejectedOfAll(r *tally.Result) string {
 func whoRejects(r *tally.Result) string {
 	fired := slices.DeleteFunc(slices.Clone(r.Limits), func(l tally.LimitResult) bool { return l.Rejected == 0 })
 	if len(fired) == 1 {
-		return "the " + brief(fired[0].Name) + " limit rejects"
+		return "the " + Brief(fired[0].Name) + " limit rejects"
 	}
 	return "the limits reject"
 }
