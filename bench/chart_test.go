@@ -8,6 +8,7 @@ import (
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/timeline"
 	"github.com/ratelab/ratelab/sim/run"
 )
 
@@ -28,7 +29,7 @@ func BenchmarkPlot(b *testing.B) {
 		for _, format := range []chart.Format{chart.PNG, chart.SVG, chart.PDF, "html"} {
 			b.Run(duration.String()+"/"+string(format), func(b *testing.B) {
 				for b.Loop() {
-					figure, err := chart.Run(results, chart.Options{})
+					figure, err := timeline.Run(results, chart.Options{})
 					if err == nil && format == "html" {
 						err = report.HTML(io.Discard, report.Run("", results).Document, figure, results, report.Evidence{})
 					} else if err == nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/timeline"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -52,8 +53,8 @@ func newReplay(c *cobra.Command) *replay {
 
 // withPanels adds --panels, for a verb that draws runs over time.
 func (r *replay) withPanels() *replay {
-	r.command.Flags().StringSliceVar(&r.chart.Panels, "panels", nil, "draw only these `panels`: "+strings.Join(chart.Panels, ", "))
-	completeWith(r.command, "panels", chart.Panels...)
+	r.command.Flags().StringSliceVar(&r.chart.Panels, "panels", nil, "draw only these `panels`: "+strings.Join(timeline.Panels, ", "))
+	completeWith(r.command, "panels", timeline.Panels...)
 	return r
 }
 
@@ -85,7 +86,7 @@ func (r *replay) check(args []string, own ...output.File) (err error) {
 	if _, err := r.plotFormat(); err != nil {
 		return err
 	}
-	if err := chart.CheckPanels(r.chart.Panels); err != nil {
+	if err := timeline.CheckPanels(r.chart.Panels); err != nil {
 		return fmt.Errorf("--panels: %w", err)
 	}
 	r.progress = newProgress(c.ErrOrStderr())

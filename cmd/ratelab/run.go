@@ -8,6 +8,7 @@ import (
 	"github.com/ratelab/ratelab/internal/output"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/timeline"
 	"github.com/ratelab/ratelab/sim/run"
 	"github.com/ratelab/ratelab/sim/tally"
 )
@@ -49,7 +50,7 @@ With none, the default scenario runs. With no limits, the traffic is profiled.`,
 		}
 		if err := r.deliver(delivery{
 			output: report.Run(r.job.Title(), results), runs: results, configs: r.job.Configs,
-			figure: func(o chart.Options) (chart.Figure, error) { return chart.Run(results, o) },
+			figure: func(o chart.Options) (chart.Figure, error) { return timeline.Run(results, o) },
 		}); err != nil {
 			return err
 		}

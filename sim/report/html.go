@@ -11,6 +11,7 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/timeline"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -26,7 +27,7 @@ var (
 type page struct {
 	Document
 	Plots      []pagePlot
-	Details    []chart.Details // by run
+	Details    []timeline.Details // by run
 	Evidence   Evidence
 	Style      template.CSS
 	Script     template.JS
@@ -80,7 +81,7 @@ func (p *page) addPlots(figure chart.Figure, runs []*tally.Result) error {
 		p.Plots = append(p.Plots, pagePlot{screen.class, template.HTML(inline.SVG), inline.Width, inline.Timelines[:timelines]})
 	}
 	for _, r := range runs[:timelines] {
-		p.Details = append(p.Details, chart.DetailsOf(r))
+		p.Details = append(p.Details, timeline.DetailsOf(r))
 	}
 	return nil
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/timeline"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -61,7 +62,7 @@ func pageRuns(t *testing.T) []*tally.Result {
 func hostilePage(t *testing.T) []byte {
 	t.Helper()
 	runs := pageRuns(t)
-	figure, err := chart.Run(runs, chart.Options{Title: markup})
+	figure, err := timeline.Run(runs, chart.Options{Title: markup})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/timeline"
 	"github.com/ratelab/ratelab/sim/sweep"
 	"github.com/ratelab/ratelab/sim/tally"
 )
@@ -32,7 +33,7 @@ func SweepFigure(s *sweep.Sweep, o chart.Options) chart.Figure {
 	if s.Config != s.Traffic {
 		subtitle += " under " + s.Config
 	}
-	caveats := chart.Caveats(&tally.Result{SkippedLimits: s.SkippedLimits, Estimate: s.Estimate})
+	caveats := timeline.Caveats(&tally.Result{SkippedLimits: s.SkippedLimits, Estimate: s.Estimate})
 	switch axes := drawnAxes(s.Axes); len(axes) {
 	case 1:
 		return chart.Curves{Title: title, Subtitle: subtitle, Caveats: caveats, Panels: []chart.CurvePanel{sweepCurve(s, axes[0])}}.Figure(o)

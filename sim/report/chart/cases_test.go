@@ -1,4 +1,4 @@
-package chart
+package chart_test
 
 import (
 	"cmp"
@@ -14,6 +14,8 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/timeline"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -155,8 +157,8 @@ var runs = sync.OnceValue(func() map[string][]*tally.Result {
 	}
 })
 
-func heatMapOf(columns, rows int, name string) HeatMap {
-	h := HeatMap{Title: "A share over two variables", XLabel: name + "Server.qps", YLabel: name + "Namespace.qps", Measure: "Events rejected"}
+func heatMapOf(columns, rows int, name string) chart.HeatMap {
+	h := chart.HeatMap{Title: "A share over two variables", XLabel: name + "Server.qps", YLabel: name + "Namespace.qps", Measure: "Events rejected"}
 	for x := range columns {
 		h.Columns = append(h.Columns, fmt.Sprint(name, 500*(x+1)))
 	}
@@ -164,39 +166,39 @@ func heatMapOf(columns, rows int, name string) HeatMap {
 		h.Rows, h.Cells = append(h.Rows, fmt.Sprint(name, 10*(y+1))), append(h.Cells, nil)
 		for x := range columns {
 			short := max(0, 1-1.4*min(float64(x)/float64(columns), 1.3*float64(y)/float64(rows)))
-			h.Cells[y] = append(h.Cells[y], Cell{Part: int64(1e6 * short * short * short), Whole: 1e6, Met: short < 0.2})
+			h.Cells[y] = append(h.Cells[y], chart.Cell{Part: int64(1e6 * short * short * short), Whole: 1e6, Met: short < 0.2})
 		}
 	}
 	return h
 }
 
-func burstPanel(heading string, scale float64) CurvePanel {
-	line := Line{Name: "least burst"}
+func burstPanel(heading string, scale float64) chart.CurvePanel {
+	line := chart.Line{Name: "least burst"}
 	for qps := scale; qps < 1000*scale; qps *= 1.1 {
-		line.Points = append(line.Points, Point{X: qps, Y: math.Ceil(1e5 * scale * scale / (qps + qps*qps/scale/20))})
+		line.Points = append(line.Points, chart.Point{X: qps, Y: math.Ceil(1e5 * scale * scale / (qps + qps*qps/scale/20))})
 	}
-	return CurvePanel{
-		Heading: heading, X: Axis{Label: "qps", Log: true}, Y: Axis{Label: "burst, in events", Log: true}, Lines: []Line{line},
-		Marks: []Mark{{"plan: 140/s, burst 640", 140 * scale, 640 * scale}, {heading + " now", 150 * scale, 700 * scale}, {"tight", 70 * scale, 320 * scale}},
+	return chart.CurvePanel{
+		Heading: heading, X: chart.Axis{Label: "qps", Log: true}, Y: chart.Axis{Label: "burst, in events", Log: true}, Lines: []chart.Line{line},
+		Marks: []chart.Mark{{"plan: 140/s, burst 640", 140 * scale, 640 * scale}, {heading + " now", 150 * scale, 700 * scale}, {"tight", 70 * scale, 320 * scale}},
 	}
 }
 
-func sweepCurve(points int) Curves {
-	rejected, collateral := Line{Name: "rejected"}, Line{Name: "collateral"}
+func sweepCurve(points int) chart.Curves {
+	rejected, collateral := chart.Line{Name: "rejected"}, chart.Line{Name: "collateral"}
 	for i := range points {
 		x := 0.5 + 9.5*float64(i)/float64(max(1, points-1))
-		rejected.Points = append(rejected.Points, Point{X: x, Y: max(0, 1-3.2/x), Met: x <= 3.2})
-		collateral.Points = append(collateral.Points, Point{X: x, Y: max(0, 1-3.2/x) * 0.98})
+		rejected.Points = append(rejected.Points, chart.Point{X: x, Y: max(0, 1-3.2/x), Met: x <= 3.2})
+		collateral.Points = append(collateral.Points, chart.Point{X: x, Y: max(0, 1-3.2/x) * 0.98})
 	}
-	return Curves{Title: "These limits hold up to 3.2x today's traffic", Subtitle: "traffic.yaml under a.yaml", Panels: []CurvePanel{
-		{X: Axis{Label: "scale"}, Y: Axis{Label: "Share of events", Share: true}, Lines: []Line{rejected, collateral}},
+	return chart.Curves{Title: "These limits hold up to 3.2x today's traffic", Subtitle: "traffic.yaml under a.yaml", Panels: []chart.CurvePanel{
+		{X: chart.Axis{Label: "scale"}, Y: chart.Axis{Label: "Share of events", Share: true}, Lines: []chart.Line{rejected, collateral}},
 	}}
 }
 
 // figures makes every hard case, by name.
-func figures(o Options) map[string]Figure {
-	undrawable := Line{Name: "odd", Points: []Point{{X: math.NaN()}, {X: 0, Y: math.Inf(1)}, {X: 0, Y: 0}}}
-	all := map[string]Figure{
+func figures(o chart.Options) map[string]chart.Figure {
+	undrawable := chart.Line{Name: "odd", Points: []chart.Point{{X: math.NaN()}, {X: 0, Y: math.Inf(1)}, {X: 0, Y: 0}}}
+	all := map[string]chart.Figure{
 		"heat 1x1":        heatMapOf(1, 1, "").Figure(o),
 		"heat 5x4":        heatMapOf(5, 4, "").Figure(o),
 		"heat 20x20":      heatMapOf(20, 20, "").Figure(o),
@@ -205,12 +207,12 @@ func figures(o Options) map[string]Figure {
 		"curve":           sweepCurve(20).Figure(o),
 		"curve of one":    sweepCurve(1).Figure(o),
 		"curve of many":   sweepCurve(5000).Figure(o),
-		"curve of none":   Curves{Title: "Nothing"}.Figure(o),
-		"curve of zero":   Curves{Panels: []CurvePanel{{X: Axis{Log: true}, Y: Axis{Log: true}, Lines: []Line{undrawable}}}}.Figure(o),
-		"curve panels":    Curves{Title: "A plan", Panels: []CurvePanel{burstPanel("Server", 10), burstPanel(awkwardName, 1), burstPanel(longName, 0.1)}}.Figure(o),
+		"curve of none":   chart.Curves{Title: "Nothing"}.Figure(o),
+		"curve of zero":   chart.Curves{Panels: []chart.CurvePanel{{X: chart.Axis{Log: true}, Y: chart.Axis{Log: true}, Lines: []chart.Line{undrawable}}}}.Figure(o),
+		"curve panels":    chart.Curves{Title: "A plan", Panels: []chart.CurvePanel{burstPanel("Server", 10), burstPanel(awkwardName, 1), burstPanel(longName, 0.1)}}.Figure(o),
 	}
 	for name, results := range runs() {
-		all[name] = must(Run(results, o))
+		all[name] = must(timeline.Run(results, o))
 	}
 	return all
 }

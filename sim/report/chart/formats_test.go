@@ -1,4 +1,4 @@
-package chart
+package chart_test
 
 import (
 	"bytes"
@@ -7,9 +7,12 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/timeline"
 )
 
-func written(t *testing.T, f Figure, format Format) []byte {
+func written(t *testing.T, f chart.Figure, format chart.Format) []byte {
 	t.Helper()
 	var b bytes.Buffer
 	if err := f.Write(&b, format); err != nil {
@@ -19,32 +22,33 @@ func written(t *testing.T, f Figure, format Format) []byte {
 }
 
 func TestTheSameInputGivesTheSameBytes(t *testing.T) {
-	first, second := figures(Options{Size: Size{600, 400}}), figures(Options{Size: Size{600, 400}})
+	first, second := figures(chart.Options{Size: chart.SizeOf(600, 400)}), figures(chart.Options{Size: chart.SizeOf(600, 400)})
 	for _, name := range []string{"odd names", "faults", "heat 5x4", "curve panels"} {
-		for _, format := range []Format{PNG, SVG, PDF} {
+		for _, format := range []chart.Format{chart.PNG, chart.SVG, chart.PDF} {
 			if !bytes.Equal(written(t, first[name], format), written(t, second[name], format)) {
 				t.Errorf("%s differs as %s", name, format)
 			}
 		}
 	}
 	// Two writes within one second would not show a time stamp.
-	if dates := bytes.Count(written(t, first["faults"], PDF), []byte("Date (D:19700101")); dates != 2 {
+	if dates := bytes.Count(written(t, first["faults"], chart.PDF), []byte("Date (D:19700101")); dates != 2 {
 		t.Errorf("the PDF has %d fixed dates, want 2", dates)
 	}
 }
 
 func TestPicturesHaveTheSizeAskedFor(t *testing.T) {
-	for _, size := range []Size{{200, 200}, {901, 599}, {1600, 1300}} {
-		f := must(Run(runs()["contained"], Options{Size: size}))
-		picture := must(png.Decode(bytes.NewReader(written(t, f, PNG))))
-		if got := picture.Bounds().Size(); got.X != size.width || got.Y != size.height {
+	for _, sides := range [][2]int{{200, 200}, {901, 599}, {1600, 1300}} {
+		size := chart.SizeOf(sides[0], sides[1])
+		f := must(timeline.Run(runs()["contained"], chart.Options{Size: size}))
+		picture := must(png.Decode(bytes.NewReader(written(t, f, chart.PNG))))
+		if got := picture.Bounds().Size(); got.X != sides[0] || got.Y != sides[1] {
 			t.Errorf("a PNG of %v is %v", size, got)
 		}
 		var svg struct {
 			Width  int `xml:"width,attr"`
 			Height int `xml:"height,attr"`
 		}
-		if err := xml.Unmarshal(written(t, f, SVG), &svg); err != nil || (Size{svg.Width, svg.Height}) != size {
+		if err := xml.Unmarshal(written(t, f, chart.SVG), &svg); err != nil || chart.SizeOf(svg.Width, svg.Height) != size {
 			t.Errorf("an SVG of %v is %v (%v)", size, svg, err)
 		}
 	}
@@ -54,8 +58,8 @@ func TestSVGKeepsNamesAsText(t *testing.T) {
 	var svg struct {
 		Text []string `xml:"g>text"`
 	}
-	f := must(Run(runs()["odd names"], Options{Title: awkwardName + "\uffff"}))
-	if err := xml.Unmarshal(written(t, f, SVG), &svg); err != nil {
+	f := must(timeline.Run(runs()["odd names"], chart.Options{Title: awkwardName + "\uffff"}))
+	if err := xml.Unmarshal(written(t, f, chart.SVG), &svg); err != nil {
 		t.Fatal(err)
 	}
 	if want := `</text><script>&amp; "Привет" 日本語 🙂\x1b[31m\n\x00\ufffd\uffff`; svg.Text[0] != want {
@@ -69,7 +73,7 @@ func TestPDFKeepsNamesAsText(t *testing.T) {
 	}
 	const title = `Größe (×2) \ Привет “ci”`
 	read := exec.CommandContext(t.Context(), "pdftotext", "-", "-")
-	read.Stdin = bytes.NewReader(written(t, must(Run(runs()["odd names"], Options{Title: title})), PDF))
+	read.Stdin = bytes.NewReader(written(t, must(timeline.Run(runs()["odd names"], chart.Options{Title: title})), chart.PDF))
 	if text := string(must(read.Output())); !strings.HasPrefix(text, title) {
 		t.Errorf("the PDF reads:\n%s", text)
 	}
@@ -80,7 +84,7 @@ func TestSize(t *testing.T) {
 		"900x600": "900x600", "900X600": "900x600", "900 × 600": "900x600", "900x600px": "900x600", "200x8000": "200x8000",
 		"": "", "900": "", "900x": "", "9x6in": "", "900x600x2": "", "199x600": "", "900x8001": "", "-900x600": "",
 	} {
-		var size Size
+		var size chart.Size
 		if err := size.Set(text); size.String() != want || (err == nil) != (want != "") {
 			t.Errorf("%q gave %q and %v, want %q", text, size.String(), err, want)
 		}
@@ -88,8 +92,8 @@ func TestSize(t *testing.T) {
 }
 
 func TestFormatOf(t *testing.T) {
-	for path, want := range map[string]Format{"a.png": PNG, "b.c/A.SVG": SVG, "a.Pdf": PDF, "a.jpg": "", "png": "", "a.png/b": ""} {
-		if got, err := FormatOf(path); got != want || (err == nil) != (want != "") {
+	for path, want := range map[string]chart.Format{"a.png": chart.PNG, "b.c/A.SVG": chart.SVG, "a.Pdf": chart.PDF, "a.jpg": "", "png": "", "a.png/b": ""} {
+		if got, err := chart.FormatOf(path); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q gave %q and %v, want %q", path, got, err, want)
 		}
 	}

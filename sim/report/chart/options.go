@@ -1,5 +1,5 @@
-// Package chart draws results with gonum/plot: runs over time, curves and heat
-// maps. The same input gives the same bytes in every format.
+// Package chart draws figures with gonum/plot. It knows no limiter.
+// The same input gives the same bytes in every format.
 package chart
 
 import (

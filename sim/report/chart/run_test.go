@@ -1,4 +1,4 @@
-package chart
+package chart_test
 
 import (
 	"slices"
@@ -8,15 +8,17 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim/compare"
+	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/timeline"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
-func stacksOf(name string, panels ...string) []Stack {
-	return must(Run(runs()[name], Options{Panels: panels})).(*figure).body.(*Grid).Stacks
+func stacksOf(name string, panels ...string) []chart.Stack {
+	return must(timeline.Run(runs()[name], chart.Options{Panels: panels})).(*chart.Figure).body.(*Grid).Stacks
 }
 
 // limitLines returns the heights of a panel's dashed lines.
-func limitLines(p *Panel) (heights []float64) {
+func limitLines(p *chart.Panel) (heights []float64) {
 	for _, s := range p.Series {
 		if s.Stroke.Dashes != nil {
 			heights = append(heights, s.End())
@@ -26,7 +28,7 @@ func limitLines(p *Panel) (heights []float64) {
 }
 
 func TestFiguresSayWhatTheyFound(t *testing.T) {
-	all := figures(Options{})
+	all := figures(chart.Options{})
 	for name, wants := range map[string][]string{
 		"contained":    {"Predicted: the Namespace limit rejects 68.6% of the noisy events and none of the quiet ones\n", "Traffic of Namespace “ci”", "events per second\n"},
 		"one event":    {"Predicted: the only event is admitted\n", "1,000/s, far above"},
@@ -57,7 +59,7 @@ func TestFiguresSayWhatTheyFound(t *testing.T) {
 			}
 		}
 	}
-	if text := textOf(Curves{Title: "Привет 日本"}.Figure(Options{})); !strings.HasPrefix(text, `Привет \u65e5\u672c`) {
+	if text := textOf(chart.Curves{Title: "Привет 日本"}.Figure(chart.Options{})); !strings.HasPrefix(text, `Привет \u65e5\u672c`) {
 		t.Errorf("letters that the font lacks are not spelt out in:\n%s", text)
 	}
 	if text := textOf(all["bare profile"]); strings.Contains(text, "admitted") {
@@ -68,7 +70,7 @@ func TestFiguresSayWhatTheyFound(t *testing.T) {
 func TestWhatIsNotDrawnIsCounted(t *testing.T) {
 	r := *runs()["recorded"][0]
 	r.Exempt, r.Comparison = 12, &compare.Comparison{Failed: 1}
-	if got := runSubtitle([]*tally.Result{&r}); !strings.Contains(got, "12 exempt events") || !strings.Contains(got, "1 failed event") {
+	if got := textOf(must(timeline.Run([]*tally.Result{&r}, chart.Options{}))); !strings.Contains(got, "12 exempt events") || !strings.Contains(got, "1 failed event") {
 		t.Errorf("the subtitle is %q", got)
 	}
 }
@@ -130,7 +132,7 @@ func TestConfigsShareTheirAxes(t *testing.T) {
 }
 
 func TestShadingFollowsOutagesAndDivergences(t *testing.T) {
-	want := []Stretch{{30, 40}, {90, 100}, {150, 160}, {210, 220}, {270, 280}}
+	want := []chart.Stretch{{30, 40}, {90, 100}, {150, 160}, {210, 220}, {270, 280}}
 	for _, p := range stacksOf("faults")[0].Panels {
 		if !slices.Equal(p.Bands[0].Stretches, want) || !slices.Equal(p.Restarts, []float64{120}) {
 			t.Errorf("%s: lapses %v and restarts %v", p.Heading, p.Bands, p.Restarts)
@@ -138,7 +140,7 @@ func TestShadingFollowsOutagesAndDivergences(t *testing.T) {
 	}
 	other := limiter.Faults{Outages: []limiter.Outage{{Length: time.Second, Stop: limiter.Forever, Limits: []string{"Server"}}}}
 	results := replay(flood(1, "ci"), other, limits(server(1000, 2000), perNamespace(100, 100)))
-	panels := must(Run(results, Options{Panels: []string{"traffic", "bucket"}})).(*figure).body.(*Grid).Stacks[0].Panels
+	panels := must(timeline.Run(results, chart.Options{Panels: []string{"traffic", "bucket"}})).(*chart.Figure).body.(*Grid).Stacks[0].Panels
 	if len(panels[0].Bands) != 1 || len(panels[1].Bands) != 0 {
 		t.Error("a lapse of the Server limit should shade the traffic, and not a namespace's bucket")
 	}
@@ -157,7 +159,7 @@ func TestPanelsAreChosenByName(t *testing.T) {
 	if want := []string{"Rejections by limit (predicted)", "All traffic (predicted)"}; !slices.Equal(headings, want) {
 		t.Errorf("got %q, want %q", headings, want)
 	}
-	if err := CheckPanels([]string{"buckets"}); err == nil || !strings.Contains(err.Error(), "traffic, ") {
+	if err := timeline.CheckPanels([]string{"buckets"}); err == nil || !strings.Contains(err.Error(), "traffic, ") {
 		t.Errorf("an unknown panel gave %v, want a list of the known ones", err)
 	}
 }
@@ -165,22 +167,12 @@ func TestPanelsAreChosenByName(t *testing.T) {
 func TestMomentsAddUpToTheResult(t *testing.T) {
 	for name, results := range runs() {
 		r := results[0]
-		m := DetailsOf(r)
+		m := timeline.DetailsOf(r)
 		for _, row := range m.Rows {
 			want, counted := map[string]int64{"events": r.Events, "admitted": r.Admitted, "rejected": r.Rejected}[row.Name]
 			if len(row.Values) != len(m.Edges)-1 || counted && sum(row.Values) != want {
 				t.Errorf("%s: %q has %d values between %d edges, which add up to %d", name, row.Name, len(row.Values), len(m.Edges), sum(row.Values))
 			}
 		}
-	}
-}
-
-func TestMergedCellsShowTheWorst(t *testing.T) {
-	h := HeatMap{Columns: []string{"1", "2", "3"}, Rows: []string{"a", "b"}, Cells: [][]Cell{
-		{{0, 10, true}, {1, 10, true}, {0, 10, true}},
-		{{3, 100, false}, {0, 10, true}, {1, 50, true}},
-	}}.merged(2, 2)
-	if want := []Cell{{1, 10, false}, {1, 50, true}}; len(h.Cells) != 1 || !slices.Equal(h.Cells[0], want) || !slices.Equal(h.Columns, []string{"1", "3"}) {
-		t.Errorf("got %v under %v, want %v", h.Cells, h.Columns, want)
 	}
 }

@@ -1,4 +1,4 @@
-package chart
+package timeline
 
 import (
 	"fmt"
@@ -12,19 +12,20 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/report/chart"
 )
 
 // More replicas than have colours here are drawn as their extremes.
-var replicaColors = []color.RGBA{Sky, Pink, Ink}
+var replicaColors = []color.RGBA{chart.Sky, chart.Pink, chart.Ink}
 
 // bucket draws the level of the bucket or counter in focus, a line for each replica.
-func (t timeline) bucket() *Panel {
+func (t view) bucket() *chart.Panel {
 	if t.KeyDetail == nil {
 		return t.blank("Bucket", "No limit was applied")
 	}
 	limit := &t.Limits[t.KeyDetail.Limit]
 	capacity := limit.Limit.Capacity
-	p := &Panel{X: t.x, Subject: limit.Name, Heading: "Bucket of " + t.keyName(), Detail: "tokens left"}
+	p := &chart.Panel{X: t.x, Subject: limit.Name, Heading: "Bucket of " + t.keyName(), Detail: "tokens left"}
 	name, extreme, ceiling, note := "tokens left", "least", "burst", words.Decimal(capacity, 0)
 	value := func(remaining float64) float64 { return remaining }
 	if limit.Limit.Window != "" {
@@ -47,14 +48,14 @@ func (t timeline) bucket() *Panel {
 		levels = [][]float64{envelope(levels, math.Min), envelope(levels, math.Max)}
 	}
 	for i, level := range levels {
-		s := Series{Points: t.joinPoints(t.lows(level, width), width, value), Stroke: Solid(t.colorOf(limit.Name), 1.5)}
+		s := chart.Series{Points: t.joinPoints(t.lows(level, width), width, value), Stroke: chart.Solid(t.colorOf(limit.Name), 1.5)}
 		s.Dots = len(level) == 1 // traffic of one instant
 		if len(levels) > 1 {
 			// Each is thinner than the one beneath, so that replicas that run alike all show.
-			s.Stroke = Solid(replicaColors[i], 0.75+vg.Length(len(levels)-1-i)*1.75)
+			s.Stroke = chart.Solid(replicaColors[i], 0.75+vg.Length(len(levels)-1-i)*1.75)
 			name = names[i]
 		} else {
-			s.Fill = Tint(s.Stroke.Color)
+			s.Fill = chart.Tint(s.Stroke.Color)
 		}
 		p.Add(s, name, "")
 	}
@@ -67,7 +68,7 @@ func (t timeline) bucket() *Panel {
 func allowance(l *limiter.Limit) string { return words.Decimal(l.Capacity, 0) + " in " + l.Window }
 
 // levelsByReplica leaves out the replicas that the key never reached.
-func (t timeline) levelsByReplica() (levels [][]float64, names []string) {
+func (t view) levelsByReplica() (levels [][]float64, names []string) {
 	for replica, level := range t.KeyDetail.Remaining {
 		if slices.Min(level) < t.Limits[t.KeyDetail.Limit].Limit.Capacity {
 			levels, names = append(levels, level), append(names, fmt.Sprintf("replica %d", replica))
@@ -80,7 +81,7 @@ func (t timeline) levelsByReplica() (levels [][]float64, names []string) {
 }
 
 // lows returns the lowest level within each stretch of the width, so that a brief dip still shows.
-func (t timeline) lows(levels []float64, width time.Duration) (lows []float64) {
+func (t view) lows(levels []float64, width time.Duration) (lows []float64) {
 	known := t.Limits[t.KeyDetail.Limit].Limit.Capacity
 	for step, level := range levels {
 		if !math.IsInf(level, 0) {
@@ -96,7 +97,7 @@ func (t timeline) lows(levels []float64, width time.Duration) (lows []float64) {
 }
 
 // joinPoints joins the middles of the stretches, and leaves out the points inside a level run.
-func (t timeline) joinPoints(lows []float64, width time.Duration, value func(float64) float64) plotter.XYs {
+func (t view) joinPoints(lows []float64, width time.Duration, value func(float64) float64) plotter.XYs {
 	end := inSeconds(t.Timeline.End)
 	points := plotter.XYs{{X: t.x.Min, Y: value(lows[0])}}
 	for i, low := range lows {
@@ -117,10 +118,10 @@ func envelope(levels [][]float64, pick func(a, b float64) float64) []float64 {
 	return edge
 }
 
-func (t timeline) keyName() string {
+func (t view) keyName() string {
 	limit := t.Limits[t.KeyDetail.Limit]
 	if limit.Keys == 1 && t.KeyDetail.Key == "" {
-		return "the " + Brief(limit.Name) + " limit"
+		return "the " + chart.Brief(limit.Name) + " limit"
 	}
-	return Brief(limit.Name) + " “" + Brief(t.KeyDetail.Key) + "”"
+	return chart.Brief(limit.Name) + " “" + chart.Brief(t.KeyDetail.Key) + "”"
 }

@@ -1,4 +1,4 @@
-package chart
+package timeline
 
 import (
 	"math"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim/report/chart"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -27,7 +28,7 @@ type DetailRow struct {
 
 // DetailsOf returns a result's figures over time.
 func DetailsOf(r *tally.Result) Details {
-	t, line := newTimeline(r), &r.Timeline
+	t, line := newView(r), &r.Timeline
 	m := Details{Config: words.Printable(r.Config)}
 	for column := range t.columns + 1 {
 		start := time.Duration(line.Start) + t.columnWidth*time.Duration(column)
@@ -56,7 +57,7 @@ func DetailsOf(r *tally.Result) Details {
 		add("quiet, yet rejected", line.Collateral, false)
 	}
 	for i, limit := range r.Limits {
-		add("rejected by "+Brief(limit.Name), line.Limits[i], true)
+		add("rejected by "+chart.Brief(limit.Name), line.Limits[i], true)
 	}
 	if !r.Profile() {
 		add("rejected (observed)", line.Observed, false)

@@ -1,4 +1,4 @@
-package chart
+package timeline
 
 import (
 	"fmt"
@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim/report/chart"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // markFaults draws the outages and restarts in every panel, and names them in the first that has them.
-func (t timeline) markFaults(panels []*Panel) {
+func (t view) markFaults(panels []*chart.Panel) {
 	if t.Profile() {
 		return
 	}
@@ -31,7 +32,7 @@ func (t timeline) markFaults(panels []*Panel) {
 	named := false
 	for i, p := range panels {
 		if p.Restarts = restarts; i == 0 && len(restarts) > 0 {
-			p.Labels = append(p.Labels, Label{Name: "restart", Note: note, Y: math.Inf(1), Stroke: RestartStroke})
+			p.Labels = append(p.Labels, chart.Label{Name: "restart", Note: note, Y: math.Inf(1), Stroke: chart.RestartStroke})
 		}
 		limit := t.limitNamed(p.Subject)
 		outages, blurred := t.outages(limit)
@@ -55,7 +56,7 @@ func (t timeline) markFaults(panels []*Panel) {
 	}
 }
 
-func (t timeline) outageNote(limit *tally.LimitResult, blurred bool) string {
+func (t view) outageNote(limit *tally.LimitResult, blurred bool) string {
 	const precision = 1_000_000
 	cycle := t.DutyCycle
 	if limit != nil {
@@ -72,8 +73,8 @@ func (t timeline) outageNote(limit *tally.LimitResult, blurred bool) string {
 const mostOutages = 150
 
 // outages returns when a limit, or with nil any limit, was unenforced, and whether some recurred too fast to tell apart.
-func (t timeline) outages(limit *tally.LimitResult) (b Band, blurred bool) {
-	b.Color = OutageShade
+func (t view) outages(limit *tally.LimitResult) (b chart.Band, blurred bool) {
+	b.Color = chart.OutageShade
 	start, end := time.Duration(t.Timeline.Start), time.Duration(t.Timeline.End)
 	for _, outage := range t.Faults.Outages {
 		if limit != nil && !outage.Covers(limit.Name) {
@@ -81,13 +82,13 @@ func (t timeline) outages(limit *tally.LimitResult) (b Band, blurred bool) {
 		}
 		from, to := max(start, outage.Start), min(end, outage.Stop)
 		if outage.Every > 0 && (to-from)/outage.Every > mostOutages {
-			b.Stretches, blurred = append(b.Stretches, Stretch{from.Seconds(), to.Seconds()}), true
+			b.Stretches, blurred = append(b.Stretches, chart.Stretch{From: from.Seconds(), To: to.Seconds()}), true
 			continue
 		}
 		for at := from; at < to; {
 			unenforced, until := outage.State(at)
 			if unenforced {
-				b.Stretches = append(b.Stretches, Stretch{at.Seconds(), min(until, to).Seconds()})
+				b.Stretches = append(b.Stretches, chart.Stretch{From: at.Seconds(), To: min(until, to).Seconds()})
 			}
 			at = until
 		}

@@ -1,4 +1,4 @@
-package chart
+package timeline
 
 import (
 	"fmt"
@@ -10,11 +10,12 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/report/chart"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // traffic draws every event, against the tightest limit on the total.
-func (t timeline) traffic() *Panel {
+func (t view) traffic() *chart.Panel {
 	p := t.perSecond("All traffic", t.noun)
 	t.stackVerdicts(p, t.Timeline.Events, t.Timeline.Rejected, "admitted")
 	if total := t.totalLimit(); total != nil {
@@ -25,7 +26,7 @@ func (t timeline) traffic() *Panel {
 	return p
 }
 
-func (t timeline) totalLimit() (tightest *limiter.Limit) {
+func (t view) totalLimit() (tightest *limiter.Limit) {
 	for i := range t.Limits {
 		if l := &t.Limits[i].Limit; l.Total && !l.Tokens && !t.Profile() && (tightest == nil || l.PerSecond < tightest.PerSecond) {
 			tightest = l
@@ -35,10 +36,10 @@ func (t timeline) totalLimit() (tightest *limiter.Limit) {
 }
 
 // oneKey reports whether the key in focus sends all of the traffic.
-func (t timeline) oneKey() bool { return t.KeyDetail != nil && sum(t.KeyDetail.Events.Sum) == t.Events }
+func (t view) oneKey() bool { return t.KeyDetail != nil && sum(t.KeyDetail.Events.Sum) == t.Events }
 
 // quiet draws the traffic that is not noisy on a scale of its own, since a flood would hide its losses.
-func (t timeline) quiet() *Panel {
+func (t view) quiet() *chart.Panel {
 	p := t.perSecond("Quiet traffic alone", t.noun)
 	p.Redundant = t.Noisy == 0 || t.Collateral == 0
 	t.stackVerdicts(p, t.Timeline.Quiet, t.Timeline.Collateral, "admitted")
@@ -46,7 +47,7 @@ func (t timeline) quiet() *Panel {
 }
 
 // key draws the traffic of the key in focus, against the limit on that key.
-func (t timeline) key() *Panel {
+func (t view) key() *chart.Panel {
 	if t.KeyDetail == nil || t.Limits[t.KeyDetail.Limit].Limit.Total {
 		return t.blank("One key's traffic", "No limit by key stands out")
 	}
@@ -60,7 +61,7 @@ func (t timeline) key() *Panel {
 }
 
 // addKeyLimit counts only the replicas that the key reached. A limit on tokens has no place on a scale of requests.
-func (t timeline) addKeyLimit(p *Panel) {
+func (t view) addKeyLimit(p *chart.Panel) {
 	if limit := &t.Limits[t.KeyDetail.Limit].Limit; !limit.Tokens {
 		reached, _ := t.levelsByReplica()
 		t.addRateLimit(p, limit, len(reached))
@@ -69,12 +70,12 @@ func (t timeline) addKeyLimit(p *Panel) {
 
 // stackVerdicts puts the rejected on top of the rest. In a wide column the whole is as high as
 // the busiest second and the rejected part as the worst one, so that no rejection is hidden.
-func (t timeline) stackVerdicts(p *Panel, events, rejected tally.Series, restName string) {
+func (t view) stackVerdicts(p *chart.Panel, events, rejected tally.Series, restName string) {
 	all, worst := t.peaks(events), t.peaks(rejected)
 	total, refused := sum(events.Sum), sum(rejected.Sum)
 	if !t.hasVerdicts() {
 		s := t.steps(all)
-		s.Fill = Blue
+		s.Fill = chart.Blue
 		p.Add(s, t.noun+"s", humanize.Comma(total))
 		return
 	}
@@ -85,7 +86,7 @@ func (t timeline) stackVerdicts(p *Panel, events, rejected tally.Series, restNam
 		}
 	}
 	top, bottom := t.steps(all), t.steps(rest)
-	top.Fill, bottom.Fill = Orange, Blue
+	top.Fill, bottom.Fill = chart.Orange, chart.Blue
 	p.Series = append(p.Series, top, bottom)
 
 	// Traffic mostly ends calm, so the two are named level with where the most is rejected.
@@ -94,8 +95,8 @@ func (t timeline) stackVerdicts(p *Panel, events, rejected tally.Series, restNam
 		at = slices.Index(rest, slices.Max(rest))
 	}
 	p.Labels = append(p.Labels,
-		Label{Name: restName, Note: countAndShare(total-refused, total), Y: float64(rest[at]) / 2, Fill: Blue},
-		Label{Name: "rejected", Note: countAndShare(refused, total), Y: float64(rest[at]) + float64(worst[at])/2, Fill: Orange})
+		chart.Label{Name: restName, Note: countAndShare(total-refused, total), Y: float64(rest[at]) / 2, Fill: chart.Blue},
+		chart.Label{Name: "rejected", Note: countAndShare(refused, total), Y: float64(rest[at]) + float64(worst[at])/2, Fill: chart.Orange})
 }
 
 func countAndShare(part, whole int64) string {
@@ -108,7 +109,7 @@ func countAndShare(part, whole int64) string {
 // A limit more than this many times the peak would flatten the traffic, so it is named but not drawn.
 const farAbove = 8
 
-func (t timeline) addRateLimit(p *Panel, l *limiter.Limit, replicas int) {
+func (t view) addRateLimit(p *chart.Panel, l *limiter.Limit, replicas int) {
 	note := words.Decimal(l.PerSecond, 2) + "/s"
 	if l.Window != "" {
 		note = allowance(l)
@@ -118,35 +119,35 @@ func (t timeline) addRateLimit(p *Panel, l *limiter.Limit, replicas int) {
 	}
 	allowed := l.PerSecond * float64(replicas)
 	if _, peak := p.Reach(); allowed > farAbove*peak {
-		p.Labels = append(p.Labels, Label{Name: l.Name + " limit", Note: note + ", far above ↑", Y: math.Inf(1)})
+		p.Labels = append(p.Labels, chart.Label{Name: l.Name + " limit", Note: note + ", far above ↑", Y: math.Inf(1)})
 		return
 	}
 	p.Add(t.level(allowed), l.Name+" limit", note)
 }
 
 // usage draws the tokens that admitted requests went on to spend.
-func (t timeline) usage() *Panel {
+func (t view) usage() *chart.Panel {
 	const heading = "Usage admitted"
 	if t.Tokens == nil {
 		return t.blank(heading, "The traffic reports no tokens")
 	}
 	p := t.perSecond(heading, "token")
 	s := t.steps(t.peaks(t.Timeline.Tokens))
-	s.Fill = Sky
+	s.Fill = chart.Sky
 	p.Add(s, "tokens", humanize.Comma(t.Tokens.Admitted)+" in all")
 	return p
 }
 
 // rejections draws a line for each limit that refused anything. They are not
 // stacked, as an event counts under every limit that refused it.
-func (t timeline) rejections() *Panel {
+func (t view) rejections() *chart.Panel {
 	const heading = "Rejections by limit"
 	p := t.perSecond(heading, t.noun)
 	add := func(peaks []int64, stroke draw.LineStyle, name, note string) {
 		s := t.steps(peaks)
 		s.Stroke = stroke
 		p.Series = append(p.Series, s)
-		p.Labels = append(p.Labels, Label{Name: name, Note: note, Y: float64(slices.Max(peaks)), Stroke: stroke})
+		p.Labels = append(p.Labels, chart.Label{Name: name, Note: note, Y: float64(slices.Max(peaks)), Stroke: stroke})
 	}
 	var others []int64
 	var otherLimits int64
@@ -155,7 +156,7 @@ func (t timeline) rejections() *Panel {
 		switch {
 		case l.Rejected == 0:
 		case slices.Contains(t.colored, l.Name):
-			add(peaks, Solid(t.colorOf(l.Name), 1.5), l.Name, humanize.Comma(l.Rejected))
+			add(peaks, chart.Solid(t.colorOf(l.Name), 1.5), l.Name, humanize.Comma(l.Rejected))
 		default:
 			for column, peak := range others {
 				peaks[column] = max(peaks[column], peak)
@@ -164,19 +165,19 @@ func (t timeline) rejections() *Panel {
 		}
 	}
 	if others != nil {
-		add(others, Solid(AxisGrey, 1), words.Count(otherLimits, "other limit"), "the highest")
+		add(others, chart.Solid(chart.AxisGrey, 1), words.Count(otherLimits, "other limit"), "the highest")
 	}
 	switch len(p.Series) {
 	case 0:
 		return t.blank(heading, "Nothing was rejected")
 	case 1:
-		p.Series[0].Fill = Tint(p.Series[0].Stroke.Color)
+		p.Series[0].Fill = chart.Tint(p.Series[0].Stroke.Color)
 	}
 	return p
 }
 
 // observed draws a real server's rejections over the predicted ones, and shades where they differ.
-func (t timeline) observed() *Panel {
+func (t view) observed() *chart.Panel {
 	const heading = "Rejections, predicted and observed"
 	if t.Comparison == nil || t.Profile() {
 		return t.blank(heading, "This needs a config, and traffic with a real server's verdicts")
@@ -186,13 +187,13 @@ func (t timeline) observed() *Panel {
 	}
 	p := t.perSecond(heading, t.noun)
 	predicted, recorded := t.steps(t.peaks(t.Timeline.Rejected)), t.steps(t.peaks(t.Timeline.Observed))
-	predicted.Stroke, recorded.Stroke = Solid(Orange, 4), Solid(Ink, 1)
+	predicted.Stroke, recorded.Stroke = chart.Solid(chart.Orange, 4), chart.Solid(chart.Ink, 1)
 	p.Add(predicted, "predicted", humanize.Comma(t.Rejected))
 	p.Add(recorded, "observed", humanize.Comma(t.Comparison.Rejected))
 	if divergences := t.Comparison.Divergences; len(divergences) > 0 {
-		b := Band{Color: DivergenceShade}
+		b := chart.Band{Color: chart.DivergenceShade}
 		for _, divergence := range divergences {
-			b.Stretches = append(b.Stretches, Stretch{inSeconds(divergence.From), inSeconds(divergence.To)})
+			b.Stretches = append(b.Stretches, chart.Stretch{From: inSeconds(divergence.From), To: inSeconds(divergence.To)})
 		}
 		p.Shade(b, "they differ", words.Count(int64(len(divergences)), "stretch"))
 	}

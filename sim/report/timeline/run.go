@@ -1,4 +1,5 @@
-package chart
+// Package timeline draws the results of a run over time.
+package timeline
 
 import (
 	"cmp"
@@ -10,6 +11,7 @@ import (
 
 	"gonum.org/v1/plot/vg"
 
+	"github.com/ratelab/ratelab/sim/report/chart"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -17,20 +19,20 @@ import (
 type panelKind struct {
 	name   string
 	height vg.Length
-	build  func(timeline) *Panel
+	build  func(view) *chart.Panel
 	// The key in focus may differ from one config to the next, and some have none.
 	allOrNone bool
 	compares  bool // it shows both observed and predicted counts
 }
 
 var panelKinds = []panelKind{
-	{name: "traffic", height: 170, build: timeline.traffic},
-	{name: "quiet", height: 105, build: timeline.quiet},
-	{name: "key", height: 105, build: timeline.key, allOrNone: true},
-	{name: "usage", height: 105, build: timeline.usage},
-	{name: "rejections", height: 105, build: timeline.rejections},
-	{name: "recorded", height: 105, build: timeline.observed, compares: true},
-	{name: "bucket", height: 105, build: timeline.bucket},
+	{name: "traffic", height: 170, build: view.traffic},
+	{name: "quiet", height: 105, build: view.quiet},
+	{name: "key", height: 105, build: view.key, allOrNone: true},
+	{name: "usage", height: 105, build: view.usage},
+	{name: "rejections", height: 105, build: view.rejections},
+	{name: "recorded", height: 105, build: view.observed, compares: true},
+	{name: "bucket", height: 105, build: view.bucket},
 }
 
 // Panels lists the names that Options.Panels takes.
@@ -63,7 +65,7 @@ func kindsNamed(names []string) (kinds []panelKind, err error) {
 
 // Run draws results of the same traffic over time, side by side on shared
 // axes. Unless panels are named, it draws those that have something to show.
-func Run(results []*tally.Result, o Options) (Figure, error) {
+func Run(results []*tally.Result, o chart.Options) (chart.Figure, error) {
 	kinds, err := kindsNamed(o.Panels)
 	if err != nil {
 		return nil, err
@@ -75,9 +77,9 @@ func Run(results []*tally.Result, o Options) (Figure, error) {
 	if !chosen {
 		kinds = panelKinds
 	}
-	timelines, colored := make([]timeline, len(results)), limitsToColor(results)
+	timelines, colored := make([]view, len(results)), limitsToColor(results)
 	for i, r := range results {
-		timelines[i] = newTimeline(r)
+		timelines[i] = newView(r)
 		timelines[i].colored = colored
 	}
 	g := gridFor(results)
@@ -100,10 +102,10 @@ func Run(results []*tally.Result, o Options) (Figure, error) {
 		stack.Filled = float64(t.columns) / float64(max(t.columns, leastColumns))
 		stack.Panels[len(stack.Panels)-1].X.Label = timeLabel(t.Timeline.Origin)
 	}
-	return NewFigure(o, runTitle(results), runSubtitle(results), Caveats(results...), g), nil
+	return chart.NewFigure(o, runTitle(results), runSubtitle(results), Caveats(results...), g), nil
 }
 
-func (k panelKind) row(timelines []timeline) (row []*Panel, blanks int) {
+func (k panelKind) row(timelines []view) (row []*chart.Panel, blanks int) {
 	for _, t := range timelines {
 		p := k.build(t)
 		if t.Basis != "" && !k.compares {
@@ -113,7 +115,7 @@ func (k panelKind) row(timelines []timeline) (row []*Panel, blanks int) {
 			blanks++
 		}
 	}
-	ShareY(row)
+	chart.ShareY(row)
 	return row, blanks
 }
 
@@ -130,15 +132,15 @@ func limitsToColor(results []*tally.Result) (names []string) {
 		}
 	}
 	for _, l := range limits {
-		if len(names) < len(LineColors) && !slices.Contains(names, l.Name) {
+		if len(names) < len(chart.LineColors) && !slices.Contains(names, l.Name) {
 			names = append(names, l.Name)
 		}
 	}
 	return names
 }
 
-func gridFor(results []*tally.Result) *Grid {
-	g := &Grid{Stacks: make([]Stack, len(results)), Abreast: 1, Width: 880}
+func gridFor(results []*tally.Result) *chart.Grid {
+	g := &chart.Grid{Stacks: make([]chart.Stack, len(results)), Abreast: 1, Width: 880}
 	if len(results) == 1 {
 		return g
 	}

@@ -1,4 +1,4 @@
-package chart
+package timeline
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/compare"
+	"github.com/ratelab/ratelab/sim/report/chart"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -67,7 +68,7 @@ func setting(results []*tally.Result) string {
 	if !strings.Contains(text, " ") {
 		text = filepath.Base(text) // one path, whose folders mean nothing to a reader
 	}
-	text = Brief(text)
+	text = chart.Brief(text)
 	if r.Replicas > 1 {
 		text += fmt.Sprintf(" on %d replicas", r.Replicas)
 	}
@@ -81,11 +82,11 @@ func setting(results []*tally.Result) string {
 	case r.Profile():
 		return text + ", with no limits"
 	case len(r.Limits) == 0 || len(r.Limits) > 4:
-		return fmt.Sprintf("%s, under %s of %s", text, words.Count(int64(len(r.Limits)), "limit"), Brief(r.Config))
+		return fmt.Sprintf("%s, under %s of %s", text, words.Count(int64(len(r.Limits)), "limit"), chart.Brief(r.Config))
 	}
 	var limits []string
 	for _, l := range r.Limits {
-		limits = append(limits, fmt.Sprintf("%s (%s)", Brief(l.Name), l.Terms))
+		limits = append(limits, fmt.Sprintf("%s (%s)", chart.Brief(l.Name), l.Terms))
 	}
 	return text + ", under " + english.WordSeries(limits, "and")
 }
@@ -107,13 +108,13 @@ func contrast(results []*tally.Result) string {
 		things = "quiet " + things
 	}
 	if best.Collateral < worst.Collateral {
-		return fmt.Sprintf("%s rejects %s of the %s; %s rejects %s", Brief(configName(best, results)), shareInWords(best.Collateral, quiet), things,
-			Brief(configName(worst, results)), shareInWords(worst.Collateral, worst.Events-worst.Noisy))
+		return fmt.Sprintf("%s rejects %s of the %s; %s rejects %s", chart.Brief(configName(best, results)), shareInWords(best.Collateral, quiet), things,
+			chart.Brief(configName(worst, results)), shareInWords(worst.Collateral, worst.Events-worst.Noisy))
 	}
 	byRejected := func(a, b *tally.Result) int { return cmp.Compare(a.Rejected, b.Rejected) }
 	title := fmt.Sprintf("each config rejects %s of the %s", shareInWords(best.Collateral, quiet), things)
 	if most := slices.MaxFunc(results, byRejected); most.Rejected > slices.MinFunc(results, byRejected).Rejected {
-		title += fmt.Sprintf("; %s rejects the most noisy ones, %s", Brief(configName(most, results)), words.Share(most.Rejected-most.Collateral, most.Noisy))
+		title += fmt.Sprintf("; %s rejects the most noisy ones, %s", chart.Brief(configName(most, results)), words.Share(most.Rejected-most.Collateral, most.Noisy))
 	}
 	return title
 }
@@ -153,7 +154,7 @@ func resultInWords(c *compare.Comparison) string {
 	var differing []string
 	for _, l := range c.Limits {
 		if l.Result == compare.Differs {
-			differing = append(differing, Brief(l.Name))
+			differing = append(differing, chart.Brief(l.Name))
 		}
 	}
 	switch {
@@ -176,7 +177,7 @@ func prediction(r *tally.Result) string {
 			words.Count(r.Tokens.Excess, "extra token"), words.Share(r.Tokens.Excess, r.Tokens.Admitted))
 	case worst != nil && worst.Worst.Multiple >= grossOvershoot:
 		return fmt.Sprintf("one window spends %s times the %s limit; %s rejected",
-			words.Decimal(worst.Worst.Multiple, 1), Brief(worst.Name), rejected)
+			words.Decimal(worst.Worst.Multiple, 1), chart.Brief(worst.Name), rejected)
 	case r.Rejected == 0 && caveatOf(r) != "":
 		return fmt.Sprintf("all %s are admitted, but only because %s", words.Count(r.Events, noun), caveatOf(r))
 	case r.Rejected == 0 && r.Events > 1:
@@ -204,7 +205,7 @@ func rejectedOfAll(r *tally.Result) string {
 func whoRejects(r *tally.Result) string {
 	fired := slices.DeleteFunc(slices.Clone(r.Limits), func(l tally.LimitResult) bool { return l.Rejected == 0 })
 	if len(fired) == 1 {
-		return "the " + Brief(fired[0].Name) + " limit rejects"
+		return "the " + chart.Brief(fired[0].Name) + " limit rejects"
 	}
 	return "the limits reject"
 }
