@@ -31,7 +31,8 @@ func BenchmarkPlot(b *testing.B) {
 				for b.Loop() {
 					figure, err := timeline.Run(results, chart.Options{})
 					if err == nil && format == "html" {
-						err = report.HTML(io.Discard, report.Run("", results).Document, figure, results, report.Evidence{})
+						err = report.HTML(io.Discard, report.Run("", results).Document, figure, results,
+							report.Evidence{})
 					} else if err == nil {
 						err = figure.Write(io.Discard, format)
 					}

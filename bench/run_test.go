@@ -42,7 +42,8 @@ func BenchmarkRun(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
-			if results, err = tally.Run(b.Context(), traffic, limiter.Faults{}, []tally.Candidate{candidate}); err != nil {
+			results, err = tally.Run(b.Context(), traffic, limiter.Faults{}, []tally.Candidate{candidate})
+			if err != nil {
 				b.Fatal(err)
 			}
 		}

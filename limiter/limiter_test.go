@@ -29,7 +29,8 @@ func TestOutageAgreesWithItsDefinition(t *testing.T) {
 		for at := range time.Duration(50) {
 			unenforced, until := l.State(at)
 			if unenforced != on(at) || until <= at || l.Before(at) != before {
-				t.Fatalf("%+v at %d: State = %v, %d; Before = %d, want %d", l, at, unenforced, until, l.Before(at), before)
+				t.Fatalf("%+v at %d: State = %v, %d; Before = %d, want %d",
+					l, at, unenforced, until, l.Before(at), before)
 			}
 			for later := at; later < min(until, 100); later++ {
 				if on(later) != unenforced {
@@ -45,7 +46,11 @@ func TestOutageAgreesWithItsDefinition(t *testing.T) {
 
 func TestConcatKeepsEachSendersValues(t *testing.T) {
 	head := &Senders{Count: 2, Columns: map[string]Column{"user": {Values: []string{"a"}, IDs: []int32{0, Unset}}}}
-	tail := &Senders{Count: 1, Columns: map[string]Column{"user": {Values: []string{"b"}, IDs: []int32{0}}, "namespace": {Values: []string{"n"}, IDs: []int32{0}}}}
+	tail := &Senders{
+		Count: 1, Columns: map[string]Column{
+			"user": {Values: []string{"b"}, IDs: []int32{0}}, "namespace": {Values: []string{"n"}, IDs: []int32{0}},
+		},
+	}
 	all := head.Concat(tail)
 	users, namespaces := all.KeysBy("user"), all.KeysBy("namespace")
 	if !slices.Equal(users.Names, []string{"a", "", "b"}) || !slices.Equal(namespaces.Of, []int32{0, 0, 1}) {

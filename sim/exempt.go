@@ -31,7 +31,8 @@ func clearExemptions(events []limiter.Event) {
 	}
 }
 
-// SinkWithoutExemptions gives a sink a copy of each batch, for a replay that it shares with a limiter that needs the marks.
+// SinkWithoutExemptions gives a sink a copy of each batch, for a replay that it shares with a
+// limiter that needs the marks.
 func SinkWithoutExemptions(stage Sink) Sink {
 	var events []limiter.Event
 	return func(b *Batch) error {

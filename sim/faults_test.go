@@ -25,7 +25,8 @@ func TestFaultClockAgreesWithAskingEveryFault(t *testing.T) {
 			wantUnenforced, want := askEveryFault(faults, limits, before, at)
 			slices.SortFunc(got, func(a, b reset) int { return cmp.Or(cmp.Compare(a.at, b.at), a.limit-b.limit) })
 			if !slices.Equal(clock.Unenforced, wantUnenforced) || !slices.Equal(slices.Compact(got), want) {
-				t.Fatalf("seed %d at %d: got %v and %v, want %v and %v", seed, at, clock.Unenforced, got, wantUnenforced, want)
+				t.Fatalf("seed %d at %d: got %v and %v, want %v and %v",
+					seed, at, clock.Unenforced, got, wantUnenforced, want)
 			}
 		}
 	}
@@ -65,7 +66,8 @@ func askEveryFault(
 				from, _, begun := l.Latest(now)
 				return begun && from == now && l.Reset && l.Covers(limit.Name)
 			}
-			if slices.Contains(faults.Restarts, limiter.Restart{At: now}) || slices.ContainsFunc(faults.Outages, startsNow) {
+			if slices.Contains(faults.Restarts, limiter.Restart{At: now}) ||
+				slices.ContainsFunc(faults.Outages, startsNow) {
 				resets = append(resets, reset{at: now, limit: i})
 			}
 		}

@@ -17,7 +17,9 @@ import (
 // The reader, each group and each sink is a stage of one pipeline. Stages work
 // side by side on different batches, and each sees the batches in order, so
 // the number of cores changes no result.
-func Replay(ctx context.Context, t *Traffic, faults limiter.Faults, specs []limiter.GroupSpec, sinks ...Sink) ([]limiter.Stats, error) {
+func Replay(
+	ctx context.Context, t *Traffic, faults limiter.Faults, specs []limiter.GroupSpec, sinks ...Sink,
+) ([]limiter.Stats, error) {
 	counted := make([]Sink, len(sinks))
 	for i, sink := range sinks {
 		counted[i] = AfterWarmup(sink)
@@ -36,7 +38,9 @@ func AfterWarmup(sink Sink) Sink {
 }
 
 // ReplayWithWarmup is Replay for sinks that see the warm-up too.
-func ReplayWithWarmup(ctx context.Context, t *Traffic, faults limiter.Faults, specs []limiter.GroupSpec, sinks []Sink) ([]limiter.Stats, error) {
+func ReplayWithWarmup(
+	ctx context.Context, t *Traffic, faults limiter.Faults, specs []limiter.GroupSpec, sinks []Sink,
+) ([]limiter.Stats, error) {
 	var stages []Sink
 	var groups []limiter.Group
 	limits := 0
@@ -110,7 +114,8 @@ func pipeline(ctx context.Context, t *Traffic, limits int, stages []Sink) error 
 			} else if b = <-last; b == nil {
 				return nil // a stage failed, and reports why
 			}
-			if fill(b); len(b.Events) == 0 {
+			fill(b)
+			if len(b.Events) == 0 {
 				return nil
 			}
 			first <- b
@@ -138,7 +143,8 @@ func filler(t *Traffic) func(*Batch) {
 		events := b.Events[:BatchSize]
 		n := copy(events, held)
 		events, held = events[:n+read(events[n:])], nil
-		if b.Warmup = len(events) > 0 && events[0].At < t.Start; b.Warmup {
+		b.Warmup = len(events) > 0 && events[0].At < t.Start
+		if b.Warmup {
 			end := FirstAt(events, 0, t.Start)
 			events, held = events[:end], append(held, events[end:]...)
 		}

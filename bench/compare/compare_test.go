@@ -35,7 +35,9 @@ func repository(t *testing.T) string {
 	}
 	dir := t.TempDir()
 	git := func(args ...string) {
-		settings := []string{"git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false"}
+		settings := []string{
+			"git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false",
+		}
 		if _, err := output(t.Context(), dir, append(settings, args...)...); err != nil {
 			t.Fatal(err)
 		}
@@ -75,8 +77,10 @@ func TestExitStatus(t *testing.T) {
 		t.Run(c.args, func(t *testing.T) {
 			t.Parallel()
 			var out strings.Builder
-			args := append([]string{"-repo", dir, "-package", ".", "-count", "6", "-benchtime", "100000x"}, strings.Fields(c.args)...)
-			if status := run(t.Context(), args, &out, &out); status != c.status || !strings.Contains(out.String(), c.want) {
+			args := append([]string{"-repo", dir, "-package", ".", "-count", "6", "-benchtime", "100000x"},
+				strings.Fields(c.args)...)
+			if status := run(t.Context(), args, &out, &out); status != c.status ||
+				!strings.Contains(out.String(), c.want) {
 				t.Errorf("exit status %d, want %d and %q in:\n%s", status, c.status, c.want, &out)
 			}
 		})
@@ -84,7 +88,8 @@ func TestExitStatus(t *testing.T) {
 }
 
 func TestNoiseIsNoRegression(t *testing.T) {
-	const table = ",sec/op,CI,sec/op,CI,vs base,P\nNoisy-2,1,90%,2,90%,~,p=0.300 n=6\nNew-2,,,2,1%\ngeomean,1,,2,,+100.00%,\n"
+	const table = ",sec/op,CI,sec/op,CI,vs base,P\nNoisy-2,1,90%,2,90%,~,p=0.300 n=6\nNew-2,,,2,1%\n" +
+		"geomean,1,,2,,+100.00%,\n"
 	if regressions, err := judge(table, 10); len(regressions) > 0 || err != nil {
 		t.Errorf("got %q, %v", regressions, err)
 	}

@@ -70,7 +70,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status i
 
 func compare(ctx context.Context, o options, stdout, progress io.Writer) (regressions []string, err error) {
 	if o.rounds < minRounds {
-		return nil, fmt.Errorf("-count %d is too few samples to show any regression: use %d or more", o.rounds, minRounds)
+		return nil, fmt.Errorf("-count %d is too few samples to show any regression: use %d or more",
+			o.rounds, minRounds)
 	}
 	scratch, err := os.MkdirTemp("", "ratelab-compare")
 	if err != nil {

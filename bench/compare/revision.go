@@ -30,7 +30,10 @@ func build(ctx context.Context, o options, name, scratch string) (*revision, err
 		return nil, err
 	}
 	tree := filepath.Join(home, "tree")
-	r := &revision{dir: filepath.Join(tree, o.pkg), binary: filepath.Join(home, "bench.exe"), samples: filepath.Join(home, "samples")}
+	r := &revision{
+		dir: filepath.Join(tree, o.pkg), binary: filepath.Join(home, "bench.exe"),
+		samples: filepath.Join(home, "samples"),
+	}
 	for _, step := range [][]string{
 		{"git", "clone", "--quiet", "--shared", "--no-checkout", ".", tree},
 		{"git", "-C", tree, "checkout", "--quiet", commit},
@@ -43,7 +46,9 @@ func build(ctx context.Context, o options, name, scratch string) (*revision, err
 	}
 	top, _, _ := strings.Cut(o.bench, "/")
 	list, err := output(ctx, r.dir, r.binary, "-test.list", top)
-	r.benchmarks = slices.DeleteFunc(strings.Fields(list), func(name string) bool { return !strings.HasPrefix(name, "Benchmark") })
+	r.benchmarks = slices.DeleteFunc(strings.Fields(list), func(name string) bool {
+		return !strings.HasPrefix(name, "Benchmark")
+	})
 	return r, err
 }
 
@@ -61,7 +66,8 @@ func interleave(ctx context.Context, o options, base, head *revision, progress i
 			}
 			for _, r := range turns {
 				pattern := strings.TrimSuffix("^"+name+"$/"+below, "/")
-				sample, err := output(ctx, r.dir, r.binary, "-test.run=^$", "-test.benchmem", "-test.bench", pattern, "-test.benchtime", o.benchtime)
+				sample, err := output(ctx, r.dir, r.binary, "-test.run=^$", "-test.benchmem", "-test.bench", pattern,
+					"-test.benchtime", o.benchtime)
 				if err != nil {
 					return err
 				}

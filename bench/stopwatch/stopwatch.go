@@ -25,7 +25,8 @@ func Build(dir string) (string, error) {
 		return "", fmt.Errorf("run this inside a checkout of ratelab: %w", err)
 	}
 	program := filepath.Join(dir, "ratelab.exe") // Windows needs the extension, and the others do not mind
-	if out, err := exec.Command("go", "build", "-C", string(bytes.TrimSpace(root)), "-o", program, "./cmd/ratelab").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-C", string(bytes.TrimSpace(root)), "-o", program,
+		"./cmd/ratelab").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building ratelab: %w\n%s", err, out)
 	}
 	return program, nil
@@ -46,5 +47,6 @@ func Time(stdout io.Writer, dir, program string, args ...string) (Reading, error
 
 // Median returns the reading with the middle wall time.
 func Median(readings []Reading) Reading {
-	return slices.SortedFunc(slices.Values(readings), func(a, b Reading) int { return cmp.Compare(a.Wall, b.Wall) })[len(readings)/2]
+	return slices.SortedFunc(slices.Values(readings),
+		func(a, b Reading) int { return cmp.Compare(a.Wall, b.Wall) })[len(readings)/2]
 }

@@ -48,8 +48,11 @@ func printTable(count int, only *regexp.Regexp) error {
 	defer os.RemoveAll(scratch)
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer server.Close()
-	t := timer{url: server.URL, small: filepath.Join(scratch, "small"), large: filepath.Join(scratch, "large"), count: count}
-	if t.program, err = stopwatch.Build(scratch); err != nil {
+	t := timer{
+		url: server.URL, small: filepath.Join(scratch, "small"), large: filepath.Join(scratch, "large"), count: count,
+	}
+	t.program, err = stopwatch.Build(scratch)
+	if err != nil {
 		return err
 	}
 	if err := errors.Join(writeInputs(t.small, 1), writeInputs(t.large, 100)); err != nil {
@@ -78,7 +81,8 @@ func (t timer) printRow(p path) error {
 		if err != nil {
 			return err
 		}
-		grown = fmt.Sprintf("%s | %s | %s", milliseconds(large.Wall), milliseconds(large.CPU), humanize.Bytes(large.Peak))
+		grown = fmt.Sprintf("%s | %s | %s",
+			milliseconds(large.Wall), milliseconds(large.CPU), humanize.Bytes(large.Peak))
 	}
 	fmt.Printf("| `%s` | %s | %s | %s |\n", p.command, p.small, milliseconds(small.Wall), grown)
 	return nil
@@ -88,7 +92,9 @@ func (t timer) median(dir, command string) (stopwatch.Reading, error) {
 	readings := make([]stopwatch.Reading, t.count)
 	for i := range readings {
 		var err error
-		if readings[i], err = stopwatch.Time(nil, dir, t.program, strings.Fields(strings.ReplaceAll(command, "URL", t.url))...); err != nil {
+		readings[i], err = stopwatch.Time(nil, dir, t.program,
+			strings.Fields(strings.ReplaceAll(command, "URL", t.url))...)
+		if err != nil {
 			return stopwatch.Reading{}, err
 		}
 	}

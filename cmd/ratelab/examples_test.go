@@ -19,7 +19,8 @@ func TestHelpExamples(t *testing.T) {
 		t.Run(verb.Name(), func(t *testing.T) {
 			t.Parallel()
 			folder := t.TempDir()
-			if err := os.CopyFS(folder, os.DirFS("../../docs/examples")); err != nil || !strings.Contains(verb.Example, "ratelab") {
+			if err := os.CopyFS(folder, os.DirFS("../../docs/examples")); err != nil ||
+				!strings.Contains(verb.Example, "ratelab") {
 				t.Fatalf("%v; the examples are %q", err, verb.Example)
 			}
 			shell := exec.CommandContext(t.Context(), "sh", "-exc", verb.Example)

@@ -21,8 +21,10 @@ func TestInterruptLeavesNoPartialFile(t *testing.T) {
 
 func interruptRun(t *testing.T, s os.Signal) {
 	folder := t.TempDir()
-	run := exec.CommandContext(t.Context(), "ratelab", "run", "--duration", "2d", "--decisions", "d.csv", "--plot", "p.png")
-	if run.Dir = folder; run.Start() != nil {
+	run := exec.CommandContext(t.Context(), "ratelab", "run", "--duration", "2d", "--decisions", "d.csv", "--plot",
+		"p.png")
+	run.Dir = folder
+	if run.Start() != nil {
 		t.Fatal("ratelab did not start")
 	}
 	writing := func() bool {

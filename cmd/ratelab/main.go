@@ -54,7 +54,8 @@ func watchInterrupts(patient bool) context.Context {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	go func() {
-		if <-signals; patient {
+		<-signals
+		if patient {
 			cancel()
 			// One Ctrl-C arrives twice under a wrapper that forwards signals.
 			time.Sleep(time.Second)

@@ -73,14 +73,17 @@ func bindPlan(c *cobra.Command) *sizing.Options {
 	o, flags := &sizing.Options{Headroom: sizing.DefaultHeadroom}, c.Flags()
 	flags.StringSliceVar(&o.Types, "types", nil,
 		"the `types` to size (default Namespace, the current config's types, and any that separate a flood)")
-	flags.Var(positiveFlag(&o.Headroom), "headroom", fmt.Sprintf("multiply the least limits by this (default %d)", sizing.DefaultHeadroom))
-	flags.Var(durationFlag(&o.Horizon), "horizon", fmt.Sprintf("a burst is at most this much of its qps (default %s)", sizing.DefaultHorizon))
+	flags.Var(positiveFlag(&o.Headroom), "headroom", fmt.Sprintf("multiply the least limits by this (default %d)",
+		sizing.DefaultHeadroom))
+	flags.Var(durationFlag(&o.Horizon), "horizon", fmt.Sprintf("a burst is at most this much of its qps (default %s)",
+		sizing.DefaultHorizon))
 	flags.Var(parsedFlag{"rate", func(text string) error {
 		if !strings.Contains(text, "/") {
 			text += "/s"
 		}
 		rate, err := scenarios.ParseRate(text)
-		if o.Ceiling, _ = rate.Float64(); err != nil || o.Ceiling == 0 {
+		o.Ceiling, _ = rate.Float64()
+		if err != nil || o.Ceiling == 0 {
 			return errors.New("it must be a rate above 0, such as 1500/s")
 		}
 		return nil

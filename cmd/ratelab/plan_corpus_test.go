@@ -30,7 +30,8 @@ func TestTheModelsPlanAdmitsRealControllers(t *testing.T) {
 	for _, nodes := range []string{"10", "30", "100", "500"} {
 		byDefault, allTypes := filepath.Join(t.TempDir(), nodes+".yaml"), filepath.Join(t.TempDir(), nodes+"-all.yaml")
 		execute("plan", "cluster", "--set", "nodes="+nodes, "--emit", byDefault)
-		execute("plan", "cluster", "--set", "nodes="+nodes, "--emit", allTypes, "--types", "Server,Namespace,User,SourceAndObject")
+		execute("plan", "cluster", "--set", "nodes="+nodes, "--emit", allTypes, "--types",
+			"Server,Namespace,User,SourceAndObject")
 		configs = append(configs, "--config", byDefault, "--config", allTypes)
 	}
 	for _, recording := range recordings {
@@ -40,7 +41,8 @@ func TestTheModelsPlanAdmitsRealControllers(t *testing.T) {
 				Events, Rejected int64
 			}
 		}
-		if err := json.Unmarshal(execute(append([]string{"run", recording, "-o", "json"}, configs...)...), &result); err != nil {
+		if err := json.Unmarshal(execute(append([]string{"run", recording, "-o", "json"}, configs...)...),
+			&result); err != nil {
 			t.Fatal(err)
 		}
 		if len(result.Runs) != len(configs)/2 {

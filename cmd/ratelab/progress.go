@@ -44,8 +44,10 @@ func (p *progress) show(task string, done, total int64) {
 		most, reached = steps, min(steps-1, int(steps*float64(done)/float64(total)))
 	}
 	if p.bar == nil || p.task != task {
-		p.task, p.bar = task, progressbar.NewOptions(most, progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetDescription(task),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
+		p.task, p.bar = task, progressbar.NewOptions(most, progressbar.OptionSetWriter(p.terminal),
+			progressbar.OptionSetDescription(task),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetPredictTime(false),
+			progressbar.OptionSetElapsedTime(false),
 			progressbar.OptionClearOnFinish())
 	}
 	_ = p.bar.Set(reached) // a bar that cannot be drawn is no reason to stop

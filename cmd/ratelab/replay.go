@@ -53,7 +53,8 @@ func newReplay(c *cobra.Command) *replay {
 
 // withPanels adds --panels, for a verb that draws runs over time.
 func (r *replay) withPanels() *replay {
-	r.command.Flags().StringSliceVar(&r.chart.Panels, "panels", nil, "draw only these `panels`: "+strings.Join(timeline.Panels, ", "))
+	r.command.Flags().StringSliceVar(&r.chart.Panels, "panels", nil,
+		"draw only these `panels`: "+strings.Join(timeline.Panels, ", "))
 	completeWith(r.command, "panels", timeline.Panels...)
 	return r
 }
@@ -92,14 +93,16 @@ func (r *replay) check(args []string, own ...output.File) (err error) {
 	r.progress = newProgress(c.ErrOrStderr())
 	r.options.Traffic, r.options.Stdin, r.options.Progress = args, c.InOrStdin(), r.progress.show
 	r.options.HashInputs = r.html != ""
-	if r.job, err = job.Open(r.options); err != nil {
+	r.job, err = job.Open(r.options)
+	if err != nil {
 		return err
 	}
 	outputs := slices.Concat(own, []output.File{{Flag: "--plot", Path: r.plot}, {Flag: "--html", Path: r.html}})
 	if err := r.job.CheckOutputs(outputs...); err != nil {
 		return err
 	}
-	if r.results = c.OutOrStdout(); slices.ContainsFunc(outputs, func(o output.File) bool { return output.WritesStdout(o.Path) }) {
+	r.results = c.OutOrStdout()
+	if slices.ContainsFunc(outputs, func(o output.File) bool { return output.WritesStdout(o.Path) }) {
 		r.results = c.ErrOrStderr()
 	}
 	for _, warning := range r.job.Warnings() {
@@ -136,7 +139,8 @@ func (r *replay) deliver(d delivery) (err error) {
 	r.progress.clear()
 	var figure chart.Figure
 	if r.draws() {
-		if figure, err = d.figure(r.chart); err != nil {
+		figure, err = d.figure(r.chart)
+		if err != nil {
 			return err
 		}
 	}
@@ -155,6 +159,7 @@ func (r *replay) writePage(w io.Writer, d delivery, figure chart.Figure) error {
 	if err != nil {
 		return err
 	}
-	evidence.Version, evidence.Command = currentVersion(), "ratelab "+shellescape.QuoteCommand(withoutSecrets(os.Args[1:]))
+	evidence.Version, evidence.Command = currentVersion(),
+		"ratelab "+shellescape.QuoteCommand(withoutSecrets(os.Args[1:]))
 	return report.HTML(w, d.output.Document, figure, d.runs, evidence)
 }

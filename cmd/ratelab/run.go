@@ -28,7 +28,8 @@ With none, the default scenario runs. With no limits, the traffic is profiled.`,
   ratelab run decisions.csv --limit Namespace=20/100`,
 	}
 	var decisions string
-	c.Flags().StringVar(&decisions, "decisions", "", "write each event and its verdict to this CSV `file`, which is itself a trace")
+	c.Flags().StringVar(&decisions, "decisions", "",
+		"write each event and its verdict to this CSV `file`, which is itself a trace")
 	r := newReplay(c).withPanels()
 	c.RunE = func(c *cobra.Command, args []string) error {
 		r.options.Readable = decisions != ""

@@ -34,9 +34,11 @@ func newScenariosCommand() *cobra.Command {
 			}
 			return report.Scenarios(entries).Write(c.OutOrStdout(), format)
 		default:
-			if text, err = scenarios.Text(args[0]); err != nil {
+			text, err = scenarios.Text(args[0])
+			if err != nil {
 				nearest, _ := diag.Nearest(args[0], scenarios.Names())
-				return fmt.Errorf("there is no built-in scenario %q; the nearest is %s, and `ratelab scenarios` lists them", args[0], nearest)
+				return fmt.Errorf("there is no built-in scenario %q; the nearest is %s, "+
+					"and `ratelab scenarios` lists them", args[0], nearest)
 			}
 		}
 		_, err = c.OutOrStdout().Write(text)

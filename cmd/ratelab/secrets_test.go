@@ -38,7 +38,9 @@ func TestSendsAsCredential(t *testing.T) {
 
 func TestSelectorIsShownWithItsPseudonym(t *testing.T) {
 	got := withoutSecrets([]string{"--noisy", "user=a, namespace=b", "--noisy=auth.identity.key=SEKRET-of-alice"})
-	want := []string{"--noisy", "user=a, namespace=b", "--noisy=auth.identity.key=" + secret.Pseudonym("SEKRET-of-alice")}
+	want := []string{
+		"--noisy", "user=a, namespace=b", "--noisy=auth.identity.key=" + secret.Pseudonym("SEKRET-of-alice"),
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}

@@ -27,7 +27,8 @@ the single run with those values.`,
   ratelab sweep noisy-namespace --vary Server.qps=250:1250:250 --vary Namespace.qps=5,10,50 -o csv`,
 	}
 	var varied []string
-	c.Flags().StringArrayVar(&varied, "vary", nil, "a `variable` and its values, as Server.qps=1000:8000:1000 or scale=1,2,5; repeat for a grid")
+	c.Flags().StringArrayVar(&varied, "vary", nil,
+		"a `variable` and its values, as Server.qps=1000:8000:1000 or scale=1,2,5; repeat for a grid")
 	cobra.CheckErr(c.RegisterFlagCompletionFunc("vary", completeVariables))
 	r := newReplay(c)
 	c.RunE = func(c *cobra.Command, args []string) error {

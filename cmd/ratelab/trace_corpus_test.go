@@ -47,16 +47,19 @@ func replayTrace(t *testing.T, args ...string) replayedTrace {
 func TestAuditCorpus(t *testing.T) {
 	for _, row := range readRows(t, corpusFile(t, "audit/manifest.tsv"), '\t') {
 		t.Run(row["name"], func(t *testing.T) {
-			log, config := corpusFile(t, "audit/"+row["name"]+".log.gz"), corpusFile(t, "audit/"+row["name"]+".admission.yaml")
+			log, config := corpusFile(t, "audit/"+row["name"]+".log.gz"),
+				corpusFile(t, "audit/"+row["name"]+".admission.yaml")
 			decisions := filepath.Join(t.TempDir(), "decisions.csv")
 			got := replayTrace(t, log, "--config", config, "--decisions", decisions)
 			agreement, err := strconv.ParseFloat(row["replay_agreement_pct"], 64)
-			if err != nil || strconv.Itoa(got.Events) != row["reached_limiter"] || strconv.Itoa(got.Recorded.Rejected) != row["server_refused"] ||
+			if err != nil || strconv.Itoa(got.Events) != row["reached_limiter"] ||
+				strconv.Itoa(got.Recorded.Rejected) != row["server_refused"] ||
 				math.Abs(float64(got.Rejected-got.Recorded.Rejected)) > 0.01*float64(got.Recorded.Rejected) ||
 				math.Abs(100*got.Recorded.Agreement-agreement) > 0.5 || got.found("recorded-parts") {
 				t.Errorf("got %+v, want %v", got, row)
 			}
-			if again := replayTrace(t, decisions, "--config", config); again.Recorded.Agreement != 1 || again.Events != got.Events || again.Exempt != got.Exempt {
+			if again := replayTrace(t, decisions, "--config", config); again.Recorded.Agreement != 1 ||
+				again.Events != got.Events || again.Exempt != got.Exempt {
 				t.Errorf("its decisions replay as %+v", again)
 			}
 			wantOnlyTheseLimits(t, log, decodeOutput[struct {
@@ -69,7 +72,9 @@ func TestAuditCorpus(t *testing.T) {
 // The incident's totals are also those of Server=7/90 alone.
 func TestARealIncidentMatchesOnlyItsOwnLimits(t *testing.T) {
 	const log = "testdata/incident.log.gz"
-	wantOnlyTheseLimits(t, log, []eventlimit.Limit{{Type: "Server", QPS: 40, Burst: 80}, {Type: "Namespace", QPS: 15, Burst: 60}})
+	wantOnlyTheseLimits(t, log, []eventlimit.Limit{
+		{Type: "Server", QPS: 40, Burst: 80}, {Type: "Namespace", QPS: 15, Burst: 60},
+	})
 	if got := replayTrace(t, log, "--limit=Server=7/90"); got.Recorded.Result != "differ" {
 		t.Errorf("with no Namespace limit, got %+v", got)
 	}
@@ -85,7 +90,8 @@ func wantOnlyTheseLimits(t *testing.T, log string, limits []eventlimit.Limit) {
 	for i, l := range limits {
 		reached := own.Limits[i].Rejected > 0
 		if reached != slices.Contains(own.Recorded.Confirmed, string(l.Type)) {
-			t.Errorf("%s rejected %d, and these were confirmed: %v", l.Type, own.Limits[i].Rejected, own.Recorded.Confirmed)
+			t.Errorf("%s rejected %d, and these were confirmed: %v",
+				l.Type, own.Limits[i].Rejected, own.Recorded.Confirmed)
 		}
 		for _, other := range [][2]int32{{2 * l.QPS, l.Burst}, {l.QPS / 2, l.Burst}, {l.QPS, 2 * l.Burst}} {
 			if !reached || other[0] == 0 {
@@ -94,7 +100,8 @@ func wantOnlyTheseLimits(t *testing.T, log string, limits []eventlimit.Limit) {
 			changed := slices.Clone(limits)
 			changed[i].QPS, changed[i].Burst = other[0], other[1]
 			got := replayTrace(t, append(limitFlags(changed), log)...)
-			if got.Recorded.Result != "differ" || slices.Contains(got.Recorded.Confirmed, string(l.Type)) || !got.found("recorded-parts") {
+			if got.Recorded.Result != "differ" || slices.Contains(got.Recorded.Confirmed, string(l.Type)) ||
+				!got.found("recorded-parts") {
 				t.Errorf("with %s at %v, got %+v", l.Type, other, got.Recorded)
 			}
 		}
@@ -117,7 +124,8 @@ func TestDumpCorpus(t *testing.T) {
 	logged := replayTrace(t, corpusFile(t, "audit/controllers.log.gz"))
 	var rejected []int
 	for _, form := range []string{"core.json", "core.yaml", "k8s-io.json", "k8s-io.yaml"} {
-		got := replayTrace(t, corpusFile(t, "audit/controllers.events-"+form+".gz"), "--limit", "SourceAndObject=1/2", "--limit", "User=1/1")
+		got := replayTrace(t, corpusFile(t, "audit/controllers.events-"+form+".gz"), "--limit", "SourceAndObject=1/2",
+			"--limit", "User=1/1")
 		if got.Exempt != logged.Exempt || got.Rejected == 0 || !got.found("estimate") || !got.found("limit-left-out") {
 			t.Errorf("%s: got %+v, and the log has %d exempt", form, got, logged.Exempt)
 		}

@@ -18,17 +18,20 @@ import (
 // bindTraffic adds the flags that choose traffic and limits.
 func bindTraffic(c *cobra.Command, o *job.Options) {
 	flags := c.Flags()
-	flags.StringArrayVar(&o.Configs, "config", nil, "the `file` of limits, in place of the scenario's; repeat to compare; a,b is one config in two files")
+	flags.StringArrayVar(&o.Configs, "config", nil,
+		"the `file` of limits, in place of the scenario's; repeat to compare; a,b is one config in two files")
 	flags.StringArrayVar(&o.Limits, "limit", nil, "replace or add a `limit`, as Namespace=QPS/BURST[/CACHESIZE]")
 	flags.Var(parsedFlag{"number", func(text string) error {
 		seed, err := strconv.ParseInt(text, 10, 64)
-		if o.Seed = &seed; err != nil {
+		o.Seed = &seed
+		if err != nil {
 			return errors.New("it must be a whole number")
 		}
 		return nil
 	}}, "seed", "the seed of every random choice")
 	flags.Var(durationFlag(&o.Duration), "duration", "how long the traffic runs, such as 90s or 7d")
-	flags.Var(countFlag(&o.Replicas, sim.MaxReplicas), "replicas", "how many servers share the traffic, each with its own buckets")
+	flags.Var(countFlag(&o.Replicas, sim.MaxReplicas), "replicas",
+		"how many servers share the traffic, each with its own buckets")
 	flags.Var(positiveFlag(&o.Scale), "scale", "multiply every rate; a trace's times are divided")
 	o.Params, o.Columns = map[string]float64{}, map[string]string{}
 	flags.Var(parsedFlag{"name=number", func(text string) error {
@@ -49,21 +52,25 @@ func bindTraffic(c *cobra.Command, o *job.Options) {
 	flags.BoolVar(&o.PerServer, "per-server", false, "each trace argument is a replica of its own")
 	flags.Var(parsedFlag{"name=column", func(text string) error {
 		name, column, _ := strings.Cut(text, "=")
-		if o.Columns[name] = column; name == "" || column == "" {
+		o.Columns[name] = column
+		if name == "" || column == "" {
 			return errors.New("write ratelab's name and then the file's, such as tokens=total_tokens")
 		}
 		return nil
 	}}, "column", "read a trace's column under another name, such as tokens=total_tokens")
-	flags.StringVar(&o.From, "from", "", "count from this `time`, a timestamp or an offset; what came before warms the buckets")
+	flags.StringVar(&o.From, "from", "", "count from this `time`, a timestamp or an offset; "+
+		"what came before warms the buckets")
 	flags.StringVar(&o.To, "to", "", "stop before this `time`")
-	flags.BoolVar(&o.ShowSecrets, "show-secrets", false, "write API keys and other credentials as they are, not as pseudonyms")
+	flags.BoolVar(&o.ShowSecrets, "show-secrets", false,
+		"write API keys and other credentials as they are, not as pseudonyms")
 	flags.SortFlags = false
 	hideInFlagErrors(c)
 
 	c.ValidArgsFunction = completeTraffic
 	completeWith(c, "limit", suffixed(plan.Types, "=")...)
 	completeWith(c, "noisy", suffixed(append([]string{"stream"}, config.AnyKind().Attributes...), "=")...)
-	completeWith(c, "column", suffixed([]string{"time", "stream", "server", "tokens", "latency", "verdict", "namespace", "user"}, "=")...)
+	completeWith(c, "column", suffixed([]string{"time", "stream", "server", "tokens", "latency", "verdict", "namespace",
+		"user"}, "=")...)
 	cobra.CheckErr(c.RegisterFlagCompletionFunc("set", completeParams))
 	for _, flag := range []string{"seed", "duration", "replicas", "scale", "from", "to"} {
 		completeWith(c, flag)

@@ -26,7 +26,8 @@ func (parsedFlag) String() string          { return "" }
 // durationFlag reads a duration above 0, days included.
 func durationFlag(into *time.Duration) parsedFlag {
 	return parsedFlag{"duration", func(text string) (err error) {
-		if *into, err = scenarios.ParseDuration(text); err == nil && *into == 0 {
+		*into, err = scenarios.ParseDuration(text)
+		if err == nil && *into == 0 {
 			return errors.New("it must be longer than 0")
 		}
 		return err
@@ -35,7 +36,8 @@ func durationFlag(into *time.Duration) parsedFlag {
 
 func positiveFlag(into *float64) parsedFlag {
 	return parsedFlag{"number", func(text string) (err error) {
-		if *into, err = strconv.ParseFloat(strings.TrimSuffix(text, "x"), 64); err != nil || !(*into > 0) || math.IsInf(*into, 0) {
+		*into, err = strconv.ParseFloat(strings.TrimSuffix(text, "x"), 64)
+		if err != nil || !(*into > 0) || math.IsInf(*into, 0) {
 			return errors.New("it must be a number above 0")
 		}
 		return nil
@@ -44,7 +46,8 @@ func positiveFlag(into *float64) parsedFlag {
 
 func countFlag(into *int, most int) parsedFlag {
 	return parsedFlag{"count", func(text string) (err error) {
-		if *into, err = strconv.Atoi(text); err != nil || *into < 1 || *into > most {
+		*into, err = strconv.Atoi(text)
+		if err != nil || *into < 1 || *into > most {
 			return fmt.Errorf("it must be a whole number from 1 to the limit of %d", most)
 		}
 		return nil

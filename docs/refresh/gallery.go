@@ -35,8 +35,10 @@ func gallery(run runner) ([]byte, error) {
 			return nil, fmt.Errorf("found no question and answer in the report on %s:\n%s", name, report)
 		}
 		fmt.Fprintf(&contents, "| [%s](#%[1]s) | %s |\n", name, question)
-		fmt.Fprintf(&entries, "\n## %s\n\n%s\n\n```sh\nratelab run %[1]s --plot %[1]s.svg\n```\n\n![The plot of %[1]s](img/%[3]s)\n\n%s\n",
+		fmt.Fprintf(&entries, "\n## %s\n\n%s\n\n```sh\nratelab run %[1]s --plot %[1]s.svg\n```\n\n"+
+			"![The plot of %[1]s](img/%[3]s)\n\n%s\n",
 			name, question, picture, answer)
 	}
-	return []byte(galleryIntroduction + "| scenario | question |\n|---|---|\n" + contents.String() + entries.String()), nil
+	return []byte(galleryIntroduction + "| scenario | question |\n|---|---|\n" + contents.String() + entries.String()),
+		nil
 }

@@ -37,7 +37,8 @@ func buildAndRefresh(pages []string, check bool) error {
 	}
 	defer os.RemoveAll(programs)
 	// A stamped revision would make every commit stale.
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", programs, "./cmd/ratelab").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", programs,
+		"./cmd/ratelab").CombinedOutput(); err != nil {
 		return fmt.Errorf("building ./cmd/ratelab: %w\n%s", err, out)
 	}
 	return refresh(programs, pages, check)

@@ -42,7 +42,8 @@ func rewrite(page []byte, run runner) ([]byte, error) {
 		block := lines[i+1:][:length]
 		if language == "console" {
 			var err error
-			if block, err = transcript(commands(block, indent), indent, fence, run); err != nil {
+			block, err = transcript(commands(block, indent), indent, fence, run)
+			if err != nil {
 				return nil, fmt.Errorf("%d: %w", i+1, err)
 			}
 		}

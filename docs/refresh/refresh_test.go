@@ -40,11 +40,13 @@ func wantError(t *testing.T, err error, want string) {
 
 func TestOutputIsRewritten(t *testing.T) {
 	for name, c := range map[string]struct{ before, after string }{
-		"old output":   {"'''console\n$ cat in.txt\nold\n'''\n", "'''console\n$ cat in.txt\none\n\ntwo\n'''\n"},
-		"in a list":    {"  '''console\n  $ cat in.txt\n  '''", "  '''console\n  $ cat in.txt\n  one\n\n  two\n  '''"},
-		"continued":    {"'''console\n$ echo a \\\n  b >&2\n'''", "'''console\n$ echo a \\\n  b >&2\na b\n'''"},
-		"exit status":  {"'''console\n$ exit 2\n$ echo $?\n'''", "'''console\n$ exit 2\n$ echo $?\n2\n'''"},
-		"hidden":       {"<!-- $ echo a > f -->\n'''console\n$ cat f\n'''", "<!-- $ echo a > f -->\n'''console\n$ cat f\na\n'''"},
+		"old output":  {"'''console\n$ cat in.txt\nold\n'''\n", "'''console\n$ cat in.txt\none\n\ntwo\n'''\n"},
+		"in a list":   {"  '''console\n  $ cat in.txt\n  '''", "  '''console\n  $ cat in.txt\n  one\n\n  two\n  '''"},
+		"continued":   {"'''console\n$ echo a \\\n  b >&2\n'''", "'''console\n$ echo a \\\n  b >&2\na b\n'''"},
+		"exit status": {"'''console\n$ exit 2\n$ echo $?\n'''", "'''console\n$ exit 2\n$ echo $?\n2\n'''"},
+		"hidden": {
+			"<!-- $ echo a > f -->\n'''console\n$ cat f\n'''", "<!-- $ echo a > f -->\n'''console\n$ cat f\na\n'''",
+		},
 		"other fences": {"''''md\n'''console\n$ exit 2\n'''\n''''", "''''md\n'''console\n$ exit 2\n'''\n''''"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -28,9 +28,12 @@ func (s *shell) run(command string, statusShown bool) (string, error) {
 	sh := exec.Command("sh", "-c", fmt.Sprintf("(exit %d); %s", s.status, command))
 	sh.Dir = s.dir
 	// The writer's locale must not shape the output, nor their kubeconfig be within reach.
-	sh.Env = []string{"PATH=" + s.programs + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + s.dir, "TZ=UTC", "LC_ALL=C"}
+	sh.Env = []string{
+		"PATH=" + s.programs + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + s.dir, "TZ=UTC", "LC_ALL=C",
+	}
 	output, err := sh.CombinedOutput()
-	if s.status = sh.ProcessState.ExitCode(); s.status < 0 || s.status > 1 && !statusShown {
+	s.status = sh.ProcessState.ExitCode()
+	if s.status < 0 || s.status > 1 && !statusShown {
 		return "", fmt.Errorf("%s: %w\n%s", command, err, output)
 	}
 	return string(output), nil

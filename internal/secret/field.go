@@ -39,7 +39,8 @@ var (
 
 // FieldOf judges an attribute by its name, such as request.headers.x-api-key, or a parameter by its own.
 func FieldOf(name string) Field {
-	switch name = strings.ToLower(name); {
+	name = strings.ToLower(name)
+	switch {
 	case slices.Contains(publicAttributes, name):
 		return Public
 	case name == "user":

@@ -59,7 +59,8 @@ func hasKeyPrefix(word string) bool {
 	return slices.ContainsFunc(keyPrefixes, func(prefix string) bool { return strings.HasPrefix(word, prefix) })
 }
 
-// looksLikeKey judges a word by its runs of letters and digits. Those in UUIDs, pods' names and models' names are short.
+// looksLikeKey judges a word by its runs of letters and digits.
+// Those in UUIDs, pods' names and models' names are short.
 func looksLikeKey(word string) bool {
 	const (
 		shortestIssued = 12
@@ -88,7 +89,8 @@ func looksLikeKey(word string) bool {
 	if mixed >= base64Runs && len(word) >= shortestBase64 {
 		return true
 	}
-	return all&(digit|upper) != 0 && hasKeyPrefix(word) && (len(word) < 2*shortestIssued || !podName().MatchString(word))
+	return all&(digit|upper) != 0 && hasKeyPrefix(word) &&
+		(len(word) < 2*shortestIssued || !podName().MatchString(word))
 }
 
 // looksRandom reports whether a run of letters and digits is not made of words and numbers.

@@ -48,7 +48,10 @@ var cases = [][2]string{
 	{"auth.identity.password", "«hunter2»"},
 	{"auth.identity.anything", "«" + hexKey + "»"},
 	{"auth.identity.metadata.annotations.secret.kuadrant.io/user-id", "alice-from-accounts"},
-	{"auth.identity", `{"sub": "` + uuid + `", "n": 1, "data": {"api_key": "«` + uuid + `»"}, "all": ["dev", "«` + hexKey + `»"]}`},
+	{
+		"auth.identity", `{"sub": "` + uuid + `", "n": 1, "data": {"api_key": "«` + uuid + `»"}, "all": ["dev", "«` +
+			hexKey + `»"]}`,
+	},
 	{"user", "«sk-proj-" + hexKey + "»"},
 	{"user", "https://issuer.test#CiQwOGE4Njg0Yi1kYjg4LTRiNzM"},
 	{"api_key", "«correct-horse-battery»"},
@@ -108,7 +111,8 @@ func TestRandomKeysAreHiddenUnderAnyName(t *testing.T) {
 	const digits, small, capitals = "0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	const base62, draws = digits + small + capitals, 10_000
 	r := rand.New(rand.NewPCG(1, 1))
-	for _, alphabet := range []string{digits + "abcdef", digits + small, capitals + "234567", small, small + capitals, base62, base62 + "+/", base62 + "-_"} {
+	for _, alphabet := range []string{digits + "abcdef", digits + small, capitals + "234567", small, small + capitals,
+		base62, base62 + "+/", base62 + "-_"} {
 		// A short key may spell words by chance.
 		for _, c := range []struct{ length, mostMissed int }{{20, 500}, {24, 200}, {32, 40}, {43, 2}, {64, 0}} {
 			missed := 0
@@ -152,9 +156,11 @@ func TestNamesAreShown(t *testing.T) {
 		AWSReservedSSOAdministratorAccess horizontalpodautoscalers mutatingwebhookconfigurations 108234567890123456789
 		2001:db8:85a3::8a2e:370:7334 ip-10-0-113-24.eu-west-1.compute.internal aks-nodepool1-12345678-vmss00000a
 		2025-03-14T09:30:00.123456789Z application/vnd.kubernetes.protobuf grpc.health.v1.Health/Check`)
-	names = append(names, "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko)", "kubectl/v1.31.0 (linux/amd64) kubernetes/9edcffc")
+	names = append(names, "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko)",
+		"kubectl/v1.31.0 (linux/amd64) kubernetes/9edcffc")
 	r := rand.New(rand.NewPCG(2, 2))
-	words := strings.Fields("web checkout payments kube controller manager prometheus nginx ingress postgresql k8s s3 oauth2 proxy")
+	words := strings.Fields("web checkout payments kube controller manager prometheus nginx ingress postgresql k8s " +
+		"s3 oauth2 proxy")
 	word := func() string { return words[r.IntN(len(words))] }
 	hex := func(n int) string { return draw(r, "0123456789abcdef", n) }
 	hash := func(n int) string { return draw(r, "bcdfghjklmnpqrstvwxz2456789", n) }

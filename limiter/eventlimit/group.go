@@ -61,7 +61,8 @@ func (g *group) findBuckets(events []limiter.Event, turns []turn) {
 		if slots > 1 { // one key needs no look-up, which with many senders would miss the cache
 			index = index*slots + keyOf[event.Sender]
 		}
-		if turns[i] = turn(2 * index); !event.Reaches() {
+		turns[i] = turn(2 * index)
+		if !event.Reaches() {
 			turns[i] = noTurn
 		}
 	}
@@ -80,11 +81,13 @@ func (g *group) findCachedBuckets(events []limiter.Event, turns []turn) {
 	}
 	for i := range turns {
 		event := &events[i]
-		if turns[i] = noTurn; !event.Reaches() {
+		turns[i] = noTurn
+		if !event.Reaches() {
 			continue
 		}
 		slot, previous := g.caches[event.Replica].use(keys[i])
-		if turns[i] = turn(2 * (int32(event.Replica)*int32(g.slots) + slot)); previous != keys[i] {
+		turns[i] = turn(2 * (int32(event.Replica)*int32(g.slots) + slot))
+		if previous != keys[i] {
 			turns[i]++
 			if previous != noOwner {
 				evictions++
@@ -122,8 +125,9 @@ func (g *group) ClearStats() { g.evictions, g.admittedAfterEviction = 0, 0 }
 func (g *group) Stats() []limiter.Stats {
 	stats := limiter.Stats{Numbers: []limiter.Number{{Key: "evictions", Heading: "evictions", Value: g.evictions}}}
 	if g.evictions > 0 && g.admittedAfterEviction > 0 {
-		finding := limiter.Findingf("evictions", "Evictions handed out fresh bursts: %s has more keys than its cacheSize of %d, "+
-			"and let through at least %s that it would otherwise have rejected. Raise its cacheSize.",
+		finding := limiter.Findingf("evictions",
+			"Evictions handed out fresh bursts: %s has more keys than its cacheSize of %d, "+
+				"and let through at least %s that it would otherwise have rejected. Raise its cacheSize.",
 			g.name, g.slots, words.Count(g.admittedAfterEviction, "event"))
 		finding.Caveat = "evictions hand out fresh bursts"
 		stats.Findings = append(stats.Findings, finding)

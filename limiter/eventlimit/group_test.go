@@ -102,7 +102,8 @@ func TestSourceAndObjectKeys(t *testing.T) {
 	column := func(values ...string) limiter.Column {
 		c := limiter.Column{Values: values}
 		for i, value := range values {
-			if c.IDs = append(c.IDs, int32(i)); value == "unset" {
+			c.IDs = append(c.IDs, int32(i))
+			if value == "unset" {
 				c.IDs[i] = limiter.Unset
 			}
 		}

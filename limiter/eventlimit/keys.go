@@ -21,7 +21,8 @@ var keyAttributes = map[Type][]string{
 var fallbacks = map[string]string{"object.namespace": "namespace"}
 
 // Attributes lists every attribute that bears on a verdict.
-var Attributes = slices.Concat(Namespace.Attributes(), User.Attributes(), SourceAndObject.Attributes(), []string{limiter.APIAttribute})
+var Attributes = slices.Concat(Namespace.Attributes(), User.Attributes(), SourceAndObject.Attributes(),
+	[]string{limiter.APIAttribute})
 
 // Attributes lists what the type's key is made of.
 func (t Type) Attributes() []string { return keyAttributes[t] }
@@ -51,7 +52,8 @@ func joinedKeys(senders *limiter.Senders, attributes []string) *limiter.Keys {
 	for sender := range int32(senders.Count) {
 		for i, column := range columns {
 			var set bool
-			if parts[i], set = column.Value(sender); !set {
+			parts[i], set = column.Value(sender)
+			if !set {
 				parts[i], _ = standIns[i].Value(sender)
 			}
 		}

@@ -20,11 +20,14 @@ func (p Policy) Settings() []limiter.Setting {
 	seen := map[Type]int{}
 	for i, l := range p {
 		name := string(l.Type)
-		if seen[l.Type]++; seen[l.Type] > 1 {
+		seen[l.Type]++
+		if seen[l.Type] > 1 {
 			name = fmt.Sprintf("%s#%d", name, seen[l.Type])
 		}
 		l.CacheSize = l.Buckets()
-		settings[i] = limiter.Setting{Name: name, Terms: l.terms(), Variables: l.Type.variables(name), JSON: limiter.MustJSON(l)}
+		settings[i] = limiter.Setting{
+			Name: name, Terms: l.terms(), Variables: l.Type.variables(name), JSON: limiter.MustJSON(l),
+		}
 	}
 	return settings
 }
@@ -41,14 +44,17 @@ func (p Policy) Summary() []string {
 	if second == math.MaxInt64 {
 		return []string{"Nothing bounds the total: there is no Server limit, and each new key gets a full bucket."}
 	}
-	return []string{fmt.Sprintf("Each API server lets in at most %s events in any one second, and %s in any hour (the burst, then qps).",
+	return []string{fmt.Sprintf("Each API server lets in at most %s events in any one second, "+
+		"and %s in any hour (the burst, then qps).",
 		humanize.Comma(second), humanize.Comma(hour))}
 }
 
 // Reads implements limiter.Policy.
 func (p Policy) Reads(attribute string) bool {
 	return attribute == limiter.APIAttribute || slices.ContainsFunc(p, func(l Limit) bool {
-		return slices.ContainsFunc(l.Type.Attributes(), func(a string) bool { return a == attribute || fallbacks[a] == attribute })
+		return slices.ContainsFunc(l.Type.Attributes(), func(a string) bool {
+			return a == attribute || fallbacks[a] == attribute
+		})
 	})
 }
 
@@ -67,7 +73,8 @@ func (p Policy) With(path string, value int64) (limiter.Policy, error) {
 	}
 	i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 	if i < 0 {
-		return nil, fmt.Errorf("there is no limit %q: the limits are %s; add one with --limit", name, strings.Join(names, ", "))
+		return nil, fmt.Errorf("there is no limit %q: the limits are %s; add one with --limit",
+			name, strings.Join(names, ", "))
 	}
 	if value != int64(int32(value)) {
 		return nil, fmt.Errorf("%s cannot be %d: kube-apiserver takes at most %d", path, value, math.MaxInt32)
@@ -106,7 +113,10 @@ func (p Policy) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 		if len(attributes) > 0 && !l.Type.isSetIn(senders) {
 			binding.Findings = append(binding.Findings, unsetKey(setting.Name, l.Type, senders.FromTrace))
 		}
-		bound := limiter.Limit{Setting: setting, Keys: l.Type.Keys(senders), Total: l.Type == Server, PerSecond: l.Rate(), Capacity: float64(l.Burst)}
+		bound := limiter.Limit{
+			Setting: setting, Keys: l.Type.Keys(senders), Total: l.Type == Server, PerSecond: l.Rate(),
+			Capacity: float64(l.Burst),
+		}
 		binding.Limits = append(binding.Limits, bound)
 		binding.Groups = append(binding.Groups, limiter.GroupSpec{
 			ID:     fmt.Sprintf("%s %d/%d/%d", setting.Name, l.QPS, l.Burst, l.Buckets()),

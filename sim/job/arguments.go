@@ -39,16 +39,19 @@ func (j *Job) openTraffic() (err error) {
 	for _, arg := range o.Traffic {
 		builtin, input := scenarios.IsBuiltin(arg), arg
 		if !builtin {
-			if input, err = j.peek(arg); err != nil {
+			input, err = j.peek(arg)
+			if err != nil {
 				return err
 			} else if input == "" {
 				continue
 			}
 		}
 		if len(o.Traffic) > 1 {
-			return fmt.Errorf("%s is a scenario, and must be the only traffic; to add recorded traffic, give the scenario a trace: {files: [...]}", arg)
+			return fmt.Errorf("%s is a scenario, and must be the only traffic; to add recorded traffic, "+
+				"give the scenario a trace: {files: [...]}", arg)
 		}
-		if j.Builtin = builtin; builtin {
+		j.Builtin = builtin
+		if builtin {
 			j.source, err = scenarios.Builtin(arg)
 			return err
 		}
@@ -64,7 +67,9 @@ func (j *Job) openTraffic() (err error) {
 }
 
 func readsStdin(configArg string) bool {
-	return slices.ContainsFunc(strings.Split(configArg, ","), func(file string) bool { return file == Stdio || strings.HasPrefix(file, Stdio+"#") })
+	return slices.ContainsFunc(strings.Split(configArg, ","), func(file string) bool {
+		return file == Stdio || strings.HasPrefix(file, Stdio+"#")
+	})
 }
 
 // peek returns where to read the argument from if it is a scenario, and "" if it is not.
@@ -81,7 +86,8 @@ func (j *Job) peek(arg string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if in = file; info.Mode().IsRegular() {
+		in = file
+		if info.Mode().IsRegular() {
 			defer file.Close()
 		} else {
 			// What is read from a pipe is gone, so it stays open in stdin's place.
@@ -102,7 +108,8 @@ func (j *Job) peek(arg string) (string, error) {
 // explainMissing adds the built-in that a missing path may have been meant for.
 func (j *Job) explainMissing(err error) error {
 	arg := j.Options.Traffic[0]
-	if _, missing := os.Stat(arg); j.source != nil || !errors.Is(missing, fs.ErrNotExist) || strings.ContainsAny(arg, `./\`) || arg == Stdio {
+	if _, missing := os.Stat(arg); j.source != nil || !errors.Is(missing, fs.ErrNotExist) ||
+		strings.ContainsAny(arg, `./\`) || arg == Stdio {
 		return err
 	}
 	if nearest, likely := diag.Nearest(arg, scenarios.Names()); likely {
@@ -120,7 +127,8 @@ func (j *Job) explainUnreadable(err error) error {
 	file := faults[0].File
 	if info, statErr := os.Stat(file); statErr == nil && info.Mode().IsRegular() && info.Size() <= peekSize {
 		if _, notConfig := config.Load(file, "", nil); notConfig == nil {
-			return fmt.Errorf("%s holds limits, not traffic\n  fix: give it as --config %[1]s, or check it with `ratelab lint %[1]s`", file)
+			return fmt.Errorf("%s holds limits, not traffic\n"+
+				"  fix: give it as --config %[1]s, or check it with `ratelab lint %[1]s`", file)
 		}
 	}
 	return err
@@ -129,9 +137,13 @@ func (j *Job) explainUnreadable(err error) error {
 // resolve fills in the scenario, and lays the flags over it.
 func (j *Job) resolve() (err error) {
 	o := &j.Options
-	s := &scenarios.Scenario{Place: scenarios.Place{File: j.Name()}, Seed: 1, Balance: scenarios.Sticky, Trace: &scenarios.Trace{Files: o.Traffic}}
+	s := &scenarios.Scenario{
+		Place: scenarios.Place{File: j.Name()}, Seed: 1, Balance: scenarios.Sticky,
+		Trace: &scenarios.Trace{Files: o.Traffic},
+	}
 	if j.source != nil {
-		if s, err = j.source.Resolve(o.Params); err != nil {
+		s, err = j.source.Resolve(o.Params)
+		if err != nil {
 			return err
 		}
 	} else if len(o.Params) > 0 {
@@ -165,7 +177,8 @@ func (j *Job) openConfigs() error {
 		if err != nil {
 			return err
 		}
-		if times[arg]++; times[arg] > 1 {
+		times[arg]++
+		if times[arg] > 1 {
 			c.Name = fmt.Sprintf("%s#%d", c.Name, times[arg])
 		}
 		j.Given = append(j.Given, c)
@@ -205,7 +218,8 @@ func (j *Job) chooseConfigs() error {
 			blank.Policy = eventlimit.Policy{}
 			c = &blank
 		}
-		if c, err = c.Override(limits); err != nil {
+		c, err = c.Override(limits)
+		if err != nil {
 			return err
 		} else if c != nil {
 			j.Configs = append(j.Configs, c)

@@ -35,7 +35,9 @@ func (j *Job) canRead(attribute string) bool {
 
 func (j *Job) selects(attribute string) bool {
 	return slices.ContainsFunc(j.Options.Noisy, func(s traffic.Selector) bool { return s.Reads(attribute) }) ||
-		slices.ContainsFunc(j.Scenario.Streams, func(s scenarios.Stream) bool { return traffic.Selector(s.Match).Reads(attribute) })
+		slices.ContainsFunc(j.Scenario.Streams, func(s scenarios.Stream) bool {
+			return traffic.Selector(s.Match).Reads(attribute)
+		})
 }
 
 // unreadAttributes points out what a scenario sets in vain, since a misspelling silently changes the answer.
@@ -47,10 +49,12 @@ func (j *Job) unreadAttributes() []limiter.Finding {
 			if seen[a.Name] {
 				continue
 			}
-			if seen[a.Name] = true; j.canRead(a.Name) || j.reads(a.Name) || a.Name == traffic.StickyAttribute {
+			seen[a.Name] = true
+			if j.canRead(a.Name) || j.reads(a.Name) || a.Name == traffic.StickyAttribute {
 				continue
 			}
-			message := fmt.Sprintf("No limit can read the attribute %q (%s:%d), so it has no effect.", a.Name, a.File, a.Line)
+			message := fmt.Sprintf("No limit can read the attribute %q (%s:%d), so it has no effect.",
+				a.Name, a.File, a.Line)
 			nearest, likely := diag.Nearest(a.Name, j.namedAttributes())
 			if likely {
 				message += fmt.Sprintf(" Did you mean %q?", nearest)

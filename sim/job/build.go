@@ -29,16 +29,19 @@ func (j *Job) build() error {
 		return err
 	}
 	j.hideSecrets(t.Senders)
-	if j.Faults, err = j.faults(t); err != nil {
+	j.Faults, err = j.faults(t)
+	if err != nil {
 		return err
 	}
 	if j.source != nil {
-		if t, err = window(t, o.From, o.To); err != nil {
+		t, err = window(t, o.From, o.To)
+		if err != nil {
 			return fmt.Errorf("--from and --to: %w", err)
 		}
 	}
 	for _, selector := range o.Noisy {
-		if t, err = traffic.MarkNoisy(t, selector); err != nil {
+		t, err = traffic.MarkNoisy(t, selector)
+		if err != nil {
 			return fmt.Errorf("--noisy %w", err)
 		}
 	}
@@ -72,7 +75,8 @@ func (j *Job) recordedWindow() (*sim.Traffic, error) {
 	own := j.Scenario.Trace
 	t, err := window(j.recorded, own.From, own.To)
 	if err != nil {
-		return nil, own.Error("bad-window", err.Error(), "from and to are each a timestamp, or an offset from the trace's start")
+		return nil, own.Error("bad-window", err.Error(),
+			"from and to are each a timestamp, or an offset from the trace's start")
 	}
 	return t, nil
 }
@@ -100,7 +104,8 @@ func moment(t *sim.Traffic, text string, unset time.Duration) (time.Duration, er
 	if offset, err := scenarios.ParseDuration(text); err == nil {
 		return t.Start + offset, nil
 	}
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 && seconds <= sim.MaxDuration.Seconds() {
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 &&
+		seconds <= sim.MaxDuration.Seconds() {
 		offset, _ := scenarios.ParseDuration(strconv.FormatFloat(seconds, 'f', -1, 64) + "s")
 		return t.Start + offset, nil
 	}
@@ -134,20 +139,25 @@ func (j *Job) faults(t *sim.Traffic) (limiter.Faults, error) {
 	for _, f := range j.Scenario.Faults {
 		if f.Restart != nil {
 			if f.Restart.Replica >= t.Replicas {
-				return faults, f.Error("unknown-replica", fmt.Sprintf("there is no replica %d to restart", f.Restart.Replica),
+				return faults, f.Error("unknown-replica", fmt.Sprintf("there is no replica %d to restart",
+					f.Restart.Replica),
 					fmt.Sprintf("replicas are numbered from 0, and there are %d; see servers.replicas", t.Replicas))
 			}
-			faults.Restarts = append(faults.Restarts, limiter.Restart{Replica: f.Restart.Replica, At: t.Start + f.Restart.At})
+			faults.Restarts = append(faults.Restarts, limiter.Restart{
+				Replica: f.Restart.Replica, At: t.Start + f.Restart.At,
+			})
 			continue
 		}
 		outage := *f.Outage
 		for _, name := range outage.Limits {
 			if len(limits) > 0 && !slices.Contains(limits, name) {
 				nearest, _ := diag.Nearest(name, limits)
-				return faults, f.Error("unknown-limit", fmt.Sprintf("there is no limit %q; the nearest is %q", name, nearest), "name one of "+strings.Join(limits, ", "))
+				return faults, f.Error("unknown-limit", fmt.Sprintf("there is no limit %q; the nearest is %q",
+					name, nearest), "name one of "+strings.Join(limits, ", "))
 			}
 		}
-		if outage.Start += t.Start; outage.Stop != limiter.Forever {
+		outage.Start += t.Start
+		if outage.Stop != limiter.Forever {
 			outage.Stop += t.Start
 		}
 		if outage.Length > 0 {

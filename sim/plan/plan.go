@@ -39,6 +39,7 @@ func New(j *job.Job, o sizing.Options) (sizing.Planner, error) {
 		}
 	}
 	current := j.Configs[0]
-	return nil, fmt.Errorf("%s holds limits of %s, which plan cannot size\n  fix: try other numbers with `ratelab sweep`",
+	return nil, fmt.Errorf("%s holds limits of %s, which plan cannot size\n"+
+		"  fix: try other numbers with `ratelab sweep`",
 		current.Name, current.Policy.Kind().Name)
 }

@@ -50,7 +50,8 @@ func HTML(w io.Writer, doc Document, figure chart.Figure, runs []*tally.Result, 
 	doc.Leads = max(1, doc.Leads)
 	p := page{
 		Document: doc, Evidence: evidence,
-		Style: template.CSS(pageStyle), Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		Style: template.CSS(pageStyle), Script: template.JS(pageScript),
+		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	if figure != nil {
 		if err := p.addPlots(figure, runs); err != nil {
@@ -78,7 +79,9 @@ func (p *page) addPlots(figure chart.Figure, runs []*tally.Result) error {
 			return err
 		}
 		timelines = min(len(runs), len(inline.Timelines))
-		p.Plots = append(p.Plots, pagePlot{screen.class, template.HTML(inline.SVG), inline.Width, inline.Timelines[:timelines]})
+		p.Plots = append(p.Plots, pagePlot{
+			screen.class, template.HTML(inline.SVG), inline.Width, inline.Timelines[:timelines],
+		})
 	}
 	for _, r := range runs[:timelines] {
 		p.Details = append(p.Details, timeline.DetailsOf(r))
@@ -90,7 +93,8 @@ func (p *page) addPlots(figure chart.Figure, runs []*tally.Result) error {
 func tableRows(t *Table) template.HTML {
 	opens := make([]string, len(t.Columns))
 	for column := range opens {
-		if opens[column] = "<td>"; isNumericColumn(t, column) {
+		opens[column] = "<td>"
+		if isNumericColumn(t, column) {
 			opens[column] = `<td class="number">`
 		}
 	}

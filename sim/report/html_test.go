@@ -33,16 +33,21 @@ func pageRuns(t *testing.T) []*tally.Result {
 	t.Helper()
 	var events []limiter.Event
 	for second := range 10 {
-		events = append(events, slices.Repeat([]limiter.Event{{At: time.Duration(second) * time.Second}}, 100*(second+1))...)
+		events = append(events, slices.Repeat([]limiter.Event{{At: time.Duration(second) * time.Second}},
+			100*(second+1))...)
 	}
 	traffic := &sim.Traffic{
 		Name: markup, Streams: []string{markup}, Replicas: 1, End: 10 * time.Second, Open: sim.Stored(events),
-		Origin:  time.Date(2026, 3, 2, 9, 30, 0, 0, time.UTC),
-		Senders: &limiter.Senders{Count: 1, Columns: map[string]limiter.Column{"namespace": {Values: []string{markup}, IDs: []int32{0}}}},
+		Origin: time.Date(2026, 3, 2, 9, 30, 0, 0, time.UTC),
+		Senders: &limiter.Senders{
+			Count: 1, Columns: map[string]limiter.Column{"namespace": {Values: []string{markup}, IDs: []int32{0}}},
+		},
 	}
 	var results []*tally.Result
 	for i, size := range []int32{450, 5000} {
-		candidate, err := tally.Bind(traffic, fmt.Sprint(markup, i), eventlimit.Policy{{Type: eventlimit.Namespace, QPS: size, Burst: size}})
+		candidate, err := tally.Bind(traffic, fmt.Sprint(markup, i), eventlimit.Policy{
+			{Type: eventlimit.Namespace, QPS: size, Burst: size},
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -76,10 +81,12 @@ func hostilePage(t *testing.T) []byte {
 	}}
 	evidence := Evidence{
 		Configs: []ConfigEvidence{{
-			Name: markup, Limits: []limiter.Setting{{Name: markup, Terms: markup, Source: markup}}, Summary: []string{markup},
+			Name: markup, Limits: []limiter.Setting{{Name: markup, Terms: markup, Source: markup}},
+			Summary:  []string{markup},
 			Warnings: diag.List{{File: markup, Severity: diag.Warning, Message: markup}},
 		}},
-		Metric: markup, Version: markup, Inputs: []job.Input{{Name: markup, SHA256: strings.Repeat("ab", 32)}}, Command: markup,
+		Metric: markup, Version: markup, Inputs: []job.Input{{Name: markup, SHA256: strings.Repeat("ab", 32)}},
+		Command: markup,
 	}
 	var page bytes.Buffer
 	if err := HTML(&page, doc, figure, runs, evidence); err != nil {
@@ -123,7 +130,8 @@ func openTab(t *testing.T) tab {
 	if err := os.WriteFile(path, hostilePage(t), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browser), chromedp.Flag("disable-component-update", true))
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browser),
+		chromedp.Flag("disable-component-update", true))
 	ctx, stopWaiting := context.WithTimeout(context.Background(), 2*time.Minute)
 	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
@@ -179,7 +187,8 @@ func TestPageInChromium(t *testing.T) {
 	t.Run("markup stays text", func(t *testing.T) {
 		b.pointAt(t, 0, 1)
 		b.expect(t, `all("img").length + " " + all("script").length`, "0 2")
-		for _, selector := range []string{"h1", ".answer", "svg text", "h2", "section p", "li", "pre", "th:last-child", "td:nth-child(3)", "dd b"} {
+		for _, selector := range []string{"h1", ".answer", "svg text", "h2", "section p", "li", "pre", "th:last-child",
+			"td:nth-child(3)", "dd b"} {
 			b.expect(t, fmt.Sprintf("all(%q)[0].textContent", selector), markup)
 		}
 		b.expect(t, `all("#moment p")[2].textContent`, markup+"0")

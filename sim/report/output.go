@@ -55,7 +55,8 @@ func writeCSV(w io.Writer, table *Table) error {
 	for _, row := range table.Rows {
 		record := make([]string, len(row))
 		for i, cell := range row {
-			if record[i] = cell.plain(); !cell.Numeric && cell.Text != "" {
+			record[i] = cell.plain()
+			if !cell.Numeric && cell.Text != "" {
 				record[i] = value.EscapeCell(cell.Text)
 			}
 		}
@@ -72,7 +73,8 @@ var Formats = []string{"table", "json", "csv", "markdown"}
 
 // Set implements pflag.Value.
 func (f *Format) Set(name string) error {
-	if name = strings.ToLower(name); !slices.Contains(Formats, name) {
+	name = strings.ToLower(name)
+	if !slices.Contains(Formats, name) {
 		return fmt.Errorf("use one of %s", strings.Join(Formats, ", "))
 	}
 	*f = Format(name)

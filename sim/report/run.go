@@ -18,7 +18,8 @@ func Run(title string, runs []*tally.Result) Output {
 	answer := runAnswer(runs)
 	return Output{
 		Document: Document{
-			Title: title, Answer: append(answer, Overview(runs[0])), Leads: len(answer), Sections: runSections(runs, runs[0]),
+			Title: title, Answer: append(answer, Overview(runs[0])), Leads: len(answer),
+			Sections: runSections(runs, runs[0]),
 		},
 		CSV: runCSV(runs),
 		JSON: AsJSON(struct {
@@ -72,7 +73,8 @@ func predictions(runs []*tally.Result) (lines []string) {
 		if len(runs) > 1 {
 			config = r.Config + ": "
 		}
-		if lines = append(lines, config+outcome(r)); r.Comparison != nil {
+		lines = append(lines, config+outcome(r))
+		if r.Comparison != nil {
 			lines = append(lines, config+r.Comparison.Conclusion())
 		}
 	}
@@ -113,13 +115,15 @@ func outcome(r *tally.Result) string {
 		line = "Rejected " + part + " in this prediction"
 	}
 	if r.Noisy > 0 && r.Noisy < r.Events && r.Rejected > 0 {
-		line += fmt.Sprintf("; collateral: %s of the %s quiet ones", cmp.Or(strings.TrimPrefix(Int(r.Collateral).Text, "0"), "none"), Int(r.Events-r.Noisy).Text)
+		line += fmt.Sprintf("; collateral: %s of the %s quiet ones",
+			cmp.Or(strings.TrimPrefix(Int(r.Collateral).Text, "0"), "none"), Int(r.Events-r.Noisy).Text)
 	}
 	if len(r.SkippedLimits) > 0 {
 		line += ", with " + strings.Join(r.SkippedLimits, " and ") + " left out"
 	}
 	if t := r.Tokens; t != nil && r.DutyCycle > 0 {
-		line += fmt.Sprintf(". Of the %s admitted, %s passed unmetered; the lapses added %s", words.Count(t.Admitted, "token"), Int(t.Unmetered).Text, Int(t.Excess).Text)
+		line += fmt.Sprintf(". Of the %s admitted, %s passed unmetered; the outages added %s",
+			words.Count(t.Admitted, "token"), Int(t.Unmetered).Text, Int(t.Excess).Text)
 	} else if t != nil {
 		line += ". The admitted ones used " + words.Count(t.Admitted, "token")
 	}
@@ -132,7 +136,8 @@ func outcome(r *tally.Result) string {
 // Overview says how long and how dense the traffic is.
 func Overview(r *tally.Result) string {
 	span := time.Duration(r.Timeline.End - r.Timeline.Start)
-	line := fmt.Sprintf("Over %s: mean %s/s, peak %s/s", words.Clock(span), meanRate(r, r.Events).Text, Int(r.Timeline.Events.Highest()).Text)
+	line := fmt.Sprintf("Over %s: mean %s/s, peak %s/s",
+		words.Clock(span), meanRate(r, r.Events).Text, Int(r.Timeline.Events.Highest()).Text)
 	if r.Replicas > 1 {
 		line += fmt.Sprintf(", on %d replicas", r.Replicas)
 	}
@@ -179,7 +184,9 @@ func findings(runs []*tally.Result) []string {
 			if f.Rule == tally.FairnessRule || f.Rule == tally.SkippedRule {
 				continue // the answer has them
 			}
-			if slices.ContainsFunc(runs, func(other *tally.Result) bool { return !slices.Contains(other.Findings, f) }) {
+			if slices.ContainsFunc(runs, func(other *tally.Result) bool {
+				return !slices.Contains(other.Findings, f)
+			}) {
 				lines = append(lines, r.Config+": "+f.Message)
 			} else if i == 0 {
 				lines = append(lines, f.Message)

@@ -21,7 +21,8 @@ func comparisonTable(runs []*tally.Result) *Table {
 			if l.Observed != nil {
 				observed = Int(*l.Observed)
 			}
-			add(Text("by "+l.Name), observed, When(!l.Skipped, Int(l.Predicted)), rangeCell(l.Range), Text(limitResult(l)))
+			add(Text("by "+l.Name), observed, When(!l.Skipped, Int(l.Predicted)), rangeCell(l.Range),
+				Text(limitResult(l)))
 		}
 		for _, p := range c.Divergences {
 			stretch := fmt.Sprintf("%s to %s", p.From, p.To)

@@ -38,9 +38,11 @@ func runCSV(runs []*tally.Result) *Table {
 			tail[4], tail[5] = Text(note), Text(string(basisOf(scope, r)))
 			table.Add(row...)
 		}
-		add("total", r.Traffic, "", r.Tokens, r.DutyCycle, Int(r.Events), Int(r.Admitted), Int(r.Rejected), Int(r.Collateral), Int(r.Exempt))
+		add("total", r.Traffic, "", r.Tokens, r.DutyCycle, Int(r.Events), Int(r.Admitted), Int(r.Rejected),
+			Int(r.Collateral), Int(r.Exempt))
 		if c := r.Comparison; c != nil {
-			add("recorded", r.Traffic, string(c.Result), nil, 0, Int(c.Compared), Int(c.Compared-c.Rejected), Int(c.Rejected))
+			add("recorded", r.Traffic, string(c.Result), nil, 0, Int(c.Compared), Int(c.Compared-c.Rejected),
+				Int(c.Rejected))
 			for _, l := range c.Limits {
 				if l.Observed != nil {
 					add("recorded-limit", l.Name, string(l.Result), nil, 0, none, none, Int(*l.Observed))
@@ -48,10 +50,12 @@ func runCSV(runs []*tally.Result) *Table {
 			}
 		}
 		for _, l := range r.Limits {
-			add("limit", l.Name, l.Terms, l.Tokens, l.DutyCycle, Int(l.Events), Int(l.Admitted), Int(l.Rejected), Int(l.Collateral), none, Int(l.Keys), Int(l.NumberValues["evictions"]))
+			add("limit", l.Name, l.Terms, l.Tokens, l.DutyCycle, Int(l.Events), Int(l.Admitted), Int(l.Rejected),
+				Int(l.Collateral), none, Int(l.Keys), Int(l.NumberValues["evictions"]))
 		}
 		for _, s := range r.Streams {
-			add("stream", s.Name, "", s.Tokens, s.DutyCycle, Int(s.Events), Int(s.Events-s.Rejected), Int(s.Rejected), Int(s.Collateral), Int(s.Exempt))
+			add("stream", s.Name, "", s.Tokens, s.DutyCycle, Int(s.Events), Int(s.Events-s.Rejected), Int(s.Rejected),
+				Int(s.Collateral), Int(s.Exempt))
 		}
 		for _, k := range keysByLoss(r) {
 			if k.Lost > 0 {

@@ -77,7 +77,8 @@ func keyTable(runs []*tally.Result) *Table {
 	// A screen should show each config's worst losses, and not only the first's.
 	lost := slices.Index(table.Columns, inAll)
 	slices.SortStableFunc(table.Rows, func(a, b []Cell) int { return cmp.Compare(b[lost].Value, a[lost].Value) })
-	if table.Screen = screenKeys * len(runs); runs[0].Profile() {
+	table.Screen = screenKeys * len(runs)
+	if runs[0].Profile() {
 		table.Columns[1] = "kind of key"
 	}
 	return table.Without(inAll, "share", byOwn)

@@ -54,14 +54,18 @@ func limitTable(runs []*tally.Result) *Table {
 	}
 	headings := numberHeadings(runs)
 	const lastColumn = "keys that it rejected most"
-	columns := slices.Concat([]string{"limit", "allows", "admitted", "rejected", "first", "keys"}, headings, []string{lastColumn})
+	columns := slices.Concat([]string{"limit", "allows", "admitted", "rejected", "first", "keys"}, headings,
+		[]string{lastColumn})
 	return byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
 		for _, l := range r.Limits {
 			first := Dash
 			if l.First != nil {
 				first = Number(time.Duration(*l.First).Seconds(), l.First.String())
 			}
-			row := []Cell{Text(l.Name), Text(l.Terms), When(l.Limit.Window != "", Int(l.Admitted)), Int(l.Rejected), first, Int(l.Keys)}
+			row := []Cell{
+				Text(l.Name), Text(l.Terms), When(l.Limit.Window != "", Int(l.Admitted)), Int(l.Rejected), first,
+				Int(l.Keys),
+			}
 			for _, heading := range headings {
 				row = append(row, numberCell(l.Numbers, heading))
 			}
@@ -98,7 +102,9 @@ func numberCell(numbers []limiter.Number, heading string) Cell {
 
 // tokenTable shows what limits with windows let through, and what any limit missed.
 func tokenTable(runs []*tally.Result) *Table {
-	columns := []string{"limit", "worst window", "unmetered requests", "tokens admitted", "unmetered", "excess", "unenforced"}
+	columns := []string{
+		"limit", "worst window", "unmetered requests", "tokens admitted", "unmetered", "excess", "unenforced",
+	}
 	return byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
 		for _, l := range r.Limits {
 			if l.Limit.Window == "" && l.DutyCycle == 0 || r.Profile() {
@@ -106,9 +112,11 @@ func tokenTable(runs []*tally.Result) *Table {
 			}
 			worst := Dash
 			if w := l.Worst; w != nil {
-				worst = Number(w.Multiple, fmt.Sprintf("%sx (%s in %s)", words.Decimal(w.Multiple, 2), Int(w.Spent).Text, w.Window))
+				worst = Number(w.Multiple, fmt.Sprintf("%sx (%s in %s)",
+					words.Decimal(w.Multiple, 2), Int(w.Spent).Text, w.Window))
 			}
-			add(slices.Concat([]Cell{Text(l.Name), worst, Int(l.Unmetered)}, tokenCells(l.Tokens, r.DutyCycle), []Cell{dutyCell(r, l.DutyCycle)})...)
+			add(slices.Concat([]Cell{Text(l.Name), worst, Int(l.Unmetered)}, tokenCells(l.Tokens, r.DutyCycle),
+				[]Cell{dutyCell(r, l.DutyCycle)})...)
 		}
 	}).Without("worst window", "tokens admitted", "unmetered", "excess", "unenforced")
 }
@@ -117,7 +125,10 @@ func tokenCells(tokens *tally.Tokens, dutyCycle float64) []Cell {
 	if tokens == nil {
 		return []Cell{Dash, Dash, Dash}
 	}
-	return []Cell{Int(tokens.Admitted), When(tokens.Unmetered > 0 || dutyCycle > 0, Int(tokens.Unmetered)), When(dutyCycle > 0, Int(tokens.Excess))}
+	return []Cell{
+		Int(tokens.Admitted), When(tokens.Unmetered > 0 || dutyCycle > 0, Int(tokens.Unmetered)),
+		When(dutyCycle > 0, Int(tokens.Excess)),
+	}
 }
 
 func dutyCell(r *tally.Result, share float64) Cell {
@@ -163,7 +174,9 @@ func streamOrder(r *tally.Result) []int {
 		order[i] = i
 	}
 	if len(order) > screenRows+1 {
-		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(r.Streams[b].Rejected, r.Streams[a].Rejected) })
+		slices.SortStableFunc(order, func(a, b int) int {
+			return cmp.Compare(r.Streams[b].Rejected, r.Streams[a].Rejected)
+		})
 	}
 	return order
 }

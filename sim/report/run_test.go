@@ -15,12 +15,15 @@ func TestTheAnswerLeadsWithRejectionsByFairness(t *testing.T) {
 		Senders: &limiter.Senders{Count: 1}, Streams: []string{"all"}, Replicas: 1, HasVerdicts: true,
 		RejectedByFairness: 37, Open: sim.Stored([]limiter.Event{{Observed: limiter.Admitted}}),
 	}
-	runs, err := tally.Run(t.Context(), traffic, limiter.Faults{}, []tally.Candidate{{Binding: tally.AsObserved(traffic, eventlimit.Kind, nil)}})
+	runs, err := tally.Run(t.Context(), traffic, limiter.Faults{}, []tally.Candidate{
+		{Binding: tally.AsObserved(traffic, eventlimit.Kind, nil)},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	answer := Run("log", runs).Document.Answer
-	if !strings.Contains(answer[0], "Fairness rejected 37") || !strings.Contains(answer[1], "the server rejected 0 of 1") {
+	if !strings.Contains(answer[0], "Fairness rejected 37") ||
+		!strings.Contains(answer[1], "the server rejected 0 of 1") {
 		t.Errorf("the answer is %q", answer)
 	}
 }

@@ -8,7 +8,8 @@ func Scenarios(entries []scenarios.Entry) Output {
 	for _, e := range entries {
 		table.Add(Text(e.Name), Text(e.Description))
 	}
-	usage := "`ratelab run NAME` runs one, and `ratelab scenarios NAME` prints it. The default is " + scenarios.Default + "."
+	usage := "`ratelab run NAME` runs one, and `ratelab scenarios NAME` prints it. The default is " +
+		scenarios.Default + "."
 	return Output{
 		Document: Document{Sections: []Section{{Table: table}, {Lines: []string{usage}}}},
 		CSV:      table,

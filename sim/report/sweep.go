@@ -16,7 +16,8 @@ import (
 func Sweep(title string, s *sweep.Sweep) Output {
 	answer := []string{sweepOutcome(s)}
 	if met := countPoints(s, func(p *sweep.Point) bool { return p.Met != nil && *p.Met }); s.Points[0].Met != nil {
-		answer = append(answer, fmt.Sprintf("The expectations are met at %s of %s.", Int(met).Text, words.Count(int64(len(s.Points)), "point")))
+		answer = append(answer, fmt.Sprintf("The expectations are met at %s of %s.",
+			Int(met).Text, words.Count(int64(len(s.Points)), "point")))
 	}
 	if s.SkippedExpectations != "" {
 		answer = append(answer, s.SkippedExpectations)
@@ -72,13 +73,16 @@ func sweepOutcome(s *sweep.Sweep) string {
 	case losing == len(s.Points):
 		line = fmt.Sprintf("There are %s at every point", loss)
 	case len(s.Thresholds) == 1 && s.Thresholds[0].LastPassing != nil && s.Thresholds[0].FirstFailing != nil:
-		line = fmt.Sprintf("These limits hold %s; %s begin %s", holdsText(s.Thresholds[0]), loss, beginsText(s.Thresholds[0]))
+		line = fmt.Sprintf("These limits hold %s; %s begin %s",
+			holdsText(s.Thresholds[0]), loss, beginsText(s.Thresholds[0]))
 	case len(s.Thresholds) == 1 && s.Thresholds[0].LastPassing != nil:
-		line = fmt.Sprintf("These limits hold %s, as far as the sweep goes, with no %s", holdsText(s.Thresholds[0]), loss)
+		line = fmt.Sprintf("These limits hold %s, as far as the sweep goes, with no %s",
+			holdsText(s.Thresholds[0]), loss)
 	case holding == len(s.Points):
 		line = "These limits hold at every point, with no " + loss
 	default:
-		line = fmt.Sprintf("These limits hold at %s of %s, and there are %s at %s", Int(holding).Text, words.Count(int64(len(s.Points)), "point"), loss, Int(losing).Text)
+		line = fmt.Sprintf("These limits hold at %s of %s, and there are %s at %s",
+			Int(holding).Text, words.Count(int64(len(s.Points)), "point"), loss, Int(losing).Text)
 	}
 	if losing+holding > 0 {
 		line += " in this prediction"
@@ -160,7 +164,8 @@ func pointTable(s *sweep.Sweep) *Table {
 				most = l
 			}
 		}
-		table.Add(Int(p.Events), Int(p.Rejected), Share(p.Rejected, p.Events), When(noisy, Int(p.Collateral)), tokens, When(most.Collateral > 0, Text(most.Name)), met)
+		table.Add(Int(p.Events), Int(p.Rejected), Share(p.Rejected, p.Events), When(noisy, Int(p.Collateral)), tokens,
+			When(most.Collateral > 0, Text(most.Name)), met)
 	}
 	// The variables are added last, since a param may share a name with a column that is dropped.
 	table.Without("collateral", "tokens admitted", "lost most to", "expectations")
@@ -173,7 +178,9 @@ func pointTable(s *sweep.Sweep) *Table {
 
 // edgeTable is for several variables; the answer has the edge of a single one.
 func edgeTable(s *sweep.Sweep) *Table {
-	if len(s.Thresholds) < 2 || !slices.ContainsFunc(s.Thresholds, func(e sweep.Threshold) bool { return e.LastPassing != nil }) {
+	if len(s.Thresholds) < 2 || !slices.ContainsFunc(s.Thresholds, func(e sweep.Threshold) bool {
+		return e.LastPassing != nil
+	}) {
 		return nil
 	}
 	variable := s.Thresholds[0].Variable
@@ -190,7 +197,8 @@ func missed(s *sweep.Sweep) []string {
 	counts := map[string]int64{}
 	for _, p := range s.Points {
 		for _, want := range p.Missed {
-			if counts[want]++; counts[want] == 1 {
+			counts[want]++
+			if counts[want] == 1 {
 				wants = append(wants, want)
 			}
 		}
@@ -202,7 +210,10 @@ func missed(s *sweep.Sweep) []string {
 }
 
 func sweepCSV(s *sweep.Sweep) *Table {
-	table := &Table{Columns: append(axisNames(s), "events", "admitted", "rejected", "collateral", "tokens_admitted", "met", "left_out")}
+	table := &Table{
+		Columns: append(axisNames(s), "events", "admitted", "rejected", "collateral", "tokens_admitted", "met",
+			"left_out"),
+	}
 	for _, p := range s.Points {
 		tokens, met := Text(""), Text("")
 		if p.Tokens != nil {
@@ -211,7 +222,8 @@ func sweepCSV(s *sweep.Sweep) *Table {
 		if p.Met != nil {
 			met = Text(strconv.FormatBool(*p.Met))
 		}
-		table.Add(append(valueCells(s, p.Values), Int(p.Events), Int(p.Admitted), Int(p.Rejected), Int(p.Collateral), tokens, met, Text(strings.Join(s.SkippedLimits, "+")))...)
+		table.Add(append(valueCells(s, p.Values), Int(p.Events), Int(p.Admitted), Int(p.Rejected), Int(p.Collateral),
+			tokens, met, Text(strings.Join(s.SkippedLimits, "+")))...)
 	}
 	return table
 }

@@ -13,7 +13,8 @@ import (
 
 // drawnAxes leaves out the variables that have just one value, unless all do.
 func drawnAxes(axes []sweep.Axis) []sweep.Axis {
-	if drawn := slices.DeleteFunc(slices.Clone(axes), func(a sweep.Axis) bool { return len(a.Values) == 1 }); len(drawn) > 0 {
+	if drawn := slices.DeleteFunc(slices.Clone(axes),
+		func(a sweep.Axis) bool { return len(a.Values) == 1 }); len(drawn) > 0 {
 		return drawn
 	}
 	return axes[:1]
@@ -22,7 +23,8 @@ func drawnAxes(axes []sweep.Axis) []sweep.Axis {
 // CheckDrawable refuses a sweep that no figure can show.
 func CheckDrawable(axes []sweep.Axis) error {
 	if len(drawnAxes(axes)) > 2 {
-		return errors.New("--plot draws a curve for one variable and a heat map for two, but not more\n  fix: vary fewer, or use -o csv")
+		return errors.New("--plot draws a curve for one variable and a heat map for two, but not more\n" +
+			"  fix: vary fewer, or use -o csv")
 	}
 	return nil
 }
@@ -36,7 +38,8 @@ func SweepFigure(s *sweep.Sweep, o chart.Options) chart.Figure {
 	caveats := timeline.Caveats(&tally.Result{SkippedLimits: s.SkippedLimits, Estimate: s.Estimate})
 	switch axes := drawnAxes(s.Axes); len(axes) {
 	case 1:
-		return chart.Curves{Title: title, Subtitle: subtitle, Caveats: caveats, Panels: []chart.CurvePanel{sweepCurve(s, axes[0])}}.Figure(o)
+		return chart.Curves{Title: title, Subtitle: subtitle, Caveats: caveats,
+			Panels: []chart.CurvePanel{sweepCurve(s, axes[0])}}.Figure(o)
 	case 2:
 		heat := sweepHeat(s, axes[0], axes[1])
 		heat.Title, heat.Subtitle, heat.Caveats = title, subtitle, caveats
@@ -60,13 +63,18 @@ func sweepCurve(s *sweep.Sweep, a sweep.Axis) chart.CurvePanel {
 	quiet, noisy := chart.Line{Name: "rejected"}, chart.Line{Name: "noisy"}
 	for _, p := range s.Points {
 		x := p.Values[a.Name]
-		quiet.Points = append(quiet.Points, chart.Point{X: x, Y: Share(p.Collateral, p.Events-p.Noisy).Value, Met: p.Met != nil && *p.Met})
+		quiet.Points = append(quiet.Points, chart.Point{
+			X: x, Y: Share(p.Collateral, p.Events-p.Noisy).Value, Met: p.Met != nil && *p.Met,
+		})
 		noisy.Points = append(noisy.Points, chart.Point{X: x, Y: Share(p.Rejected-p.Collateral, p.Noisy).Value})
 	}
 	// A list such as 1,10,100,1000 is spaced by ratio, and a range is not.
 	sorted := slices.Sorted(slices.Values(a.Values))
 	byRatio := sorted[len(sorted)-1] >= decades*sorted[0] && sorted[len(sorted)/2] < sorted[len(sorted)-1]/4
-	panel := chart.CurvePanel{X: chart.Axis{Label: axisLabel(a), Log: byRatio}, Y: chart.Axis{Label: "Share rejected", Share: true}, Lines: []chart.Line{quiet}}
+	panel := chart.CurvePanel{
+		X: chart.Axis{Label: axisLabel(a), Log: byRatio}, Y: chart.Axis{Label: "Share rejected", Share: true},
+		Lines: []chart.Line{quiet},
+	}
 	if hasNoisy(s) {
 		quiet.Name = "quiet"
 		panel.Lines = []chart.Line{quiet, noisy}

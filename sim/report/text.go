@@ -70,7 +70,8 @@ func textTable(t *Table) string {
 		rows = rows[:t.Screen]
 	}
 	writer := tableWriter(t, rows, func(cell string) string {
-		if cell = words.Printable(cell); t.Uncut {
+		cell = words.Printable(cell)
+		if t.Uncut {
 			return cell
 		}
 		return shorten(cell, cellWidth)
@@ -100,7 +101,8 @@ func tableWriter(t *Table, rows [][]Cell, escape func(string) string) table.Writ
 	for _, cells := range rows {
 		row := make(table.Row, len(cells))
 		for i, cell := range cells {
-			if row[i] = escape(cell.Text); cell.Numeric {
+			row[i] = escape(cell.Text)
+			if cell.Numeric {
 				columns[i].Align, columns[i].AlignHeader = text.AlignRight, text.AlignRight
 			}
 		}

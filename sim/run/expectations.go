@@ -30,7 +30,8 @@ func Check(j *job.Job, r *tally.Result) []tally.Expectation {
 	outcomes := make([]tally.Expectation, len(j.Expect))
 	for i, e := range j.Expect {
 		events, rejected := r.Events, r.Rejected
-		if s := slices.IndexFunc(r.Streams, func(s tally.StreamResult) bool { return s.Name == e.Stream }); s >= 0 && e.Stream != "" {
+		if s := slices.IndexFunc(r.Streams, func(s tally.StreamResult) bool { return s.Name == e.Stream }); s >= 0 &&
+			e.Stream != "" {
 			events, rejected = r.Streams[s].Events, r.Streams[s].Rejected
 		}
 		outcome := tally.Expectation{Want: e.String()}
@@ -42,7 +43,8 @@ func Check(j *job.Job, r *tally.Result) []tally.Expectation {
 		case r.Profile() && r.Comparison == nil:
 			outcome.Got = "unknown, with no limits given"
 		default:
-			outcome.Got = fmt.Sprintf("%s of %s (%s)", humanize.Comma(rejected), humanize.Comma(events), words.Share(rejected, events))
+			outcome.Got = fmt.Sprintf("%s of %s (%s)",
+				humanize.Comma(rejected), humanize.Comma(events), words.Share(rejected, events))
 			outcome.Met = e.Met(events, rejected)
 		}
 		outcomes[i] = outcome

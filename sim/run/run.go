@@ -70,7 +70,8 @@ func bindConfigs(j *job.Job, keyedBy func(string) bool) ([]tally.Candidate, erro
 	candidates := make([]tally.Candidate, len(j.Configs))
 	for i, c := range j.Configs {
 		var err error
-		if candidates[i], err = tally.Bind(j.Traffic, c.Name, c.Policy); err != nil {
+		candidates[i], err = tally.Bind(j.Traffic, c.Name, c.Policy)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -30,7 +30,8 @@ func ParseAxes(texts []string) ([]Axis, error) {
 	axes := make([]Axis, len(texts))
 	for i, text := range texts {
 		var err error
-		if axes[i], err = parseAxis(text); err != nil {
+		axes[i], err = parseAxis(text)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -41,7 +42,8 @@ func parseAxis(text string) (Axis, error) {
 	name, list, _ := strings.Cut(text, "=")
 	a := Axis{Name: strings.TrimSpace(name)}
 	if a.Name == "" || strings.TrimSpace(list) == "" {
-		return a, fmt.Errorf("--vary %q needs a name and values\n  fix: give a range, like Server.qps=1000:8000:1000, or a list, like scale=1,2,5", text)
+		return a, fmt.Errorf("--vary %q needs a name and values\n"+
+			"  fix: give a range, like Server.qps=1000:8000:1000, or a list, like scale=1,2,5", text)
 	}
 	seen := map[float64]bool{}
 	for item := range strings.SplitSeq(list, ",") {
@@ -73,13 +75,15 @@ func parseRange(text string) ([]float64, error) {
 		if err != nil {
 			return nil, err
 		}
-		if numbers[i] = decimal.Exact(value); len(parts) == 1 {
+		numbers[i] = decimal.Exact(value)
+		if len(parts) == 1 {
 			return []float64{value}, nil
 		}
 	}
 	at, end, step := numbers[0], numbers[1], numbers[2]
 	if step.Sign() <= 0 || at.Cmp(end) > 0 {
-		return nil, fmt.Errorf("the range %q never reaches its end\n  fix: write FROM:TO:STEP, from low to high, with a step above 0", text)
+		return nil, fmt.Errorf("the range %q never reaches its end\n"+
+			"  fix: write FROM:TO:STEP, from low to high, with a step above 0", text)
 	}
 	if steps := new(big.Rat).Sub(end, at); steps.Quo(steps, step).Cmp(big.NewRat(MaxPoints, 1)) > 0 {
 		return nil, errTooManyPoints
@@ -101,7 +105,8 @@ func parseValue(text string) (float64, error) {
 	case math.Abs(value) >= 1<<53:
 		return 0, fmt.Errorf("%s is too large to keep exactly", text)
 	case len(text) == 3 && text[0] == '0' && !strings.Contains(text, "."):
-		return 0, fmt.Errorf("%q looks like the end of a number with a thousands separator\n  fix: write 1000, not 1,000; commas separate values", text)
+		return 0, fmt.Errorf("%q looks like the end of a number with a thousands separator\n"+
+			"  fix: write 1000, not 1,000; commas separate values", text)
 	}
 	return value, nil
 }

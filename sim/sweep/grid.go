@@ -11,7 +11,8 @@ type grid []Axis
 func (g grid) check() error {
 	size := 1
 	for i, a := range g {
-		if size *= len(a.Values); size > MaxPoints {
+		size *= len(a.Values)
+		if size > MaxPoints {
 			return fmt.Errorf("--vary %s: with the other variables, %w", a.Name, errTooManyPoints)
 		}
 		for _, earlier := range g[:i] {

@@ -17,7 +17,8 @@ import (
 func Job(ctx context.Context, j *job.Job, axes []Axis) (*Sweep, error) {
 	switch {
 	case len(j.Configs) == 0:
-		return nil, fmt.Errorf("%s has no limits to sweep\n  fix: give --config FILE, or --limit Server=500/2000", j.Name())
+		return nil, fmt.Errorf("%s has no limits to sweep\n  fix: give --config FILE, or --limit Server=500/2000",
+			j.Name())
 	case len(j.Configs) > 1:
 		return nil, errors.New("a sweep varies one --config; `ratelab run` compares several")
 	}
@@ -48,7 +49,8 @@ func checkAxis(j *job.Job, a *Axis) error {
 	if _, isParam := j.Scenario.Params[a.Name]; isParam {
 		return nil
 	}
-	if a.Limit = strings.Contains(a.Name, "."); a.Limit {
+	a.Limit = strings.Contains(a.Name, ".")
+	if a.Limit {
 		return nil
 	}
 	switch name, lowest := strings.ToLower(a.Name), slices.Min(a.Values); {
@@ -65,7 +67,8 @@ func checkAxis(j *job.Job, a *Axis) error {
 	}
 	choices := variables(j)
 	nearest, _ := diag.Nearest(a.Name, choices)
-	return fmt.Errorf("--vary: there is no variable %q; the nearest is %q\n  fix: vary one of %s", a.Name, nearest, strings.Join(choices, ", "))
+	return fmt.Errorf("--vary: there is no variable %q; the nearest is %q\n  fix: vary one of %s",
+		a.Name, nearest, strings.Join(choices, ", "))
 }
 
 // variables lists what a sweep can vary.
@@ -98,9 +101,13 @@ func changesFor(j *job.Job, values map[string]float64) job.Changes {
 	return changes
 }
 
-// setupOf drops a built-in's expectations, as run does once a flag changes it: they describe its lesson, which may be a loss.
+// setupOf drops a built-in's expectations, as run does once a flag changes it:
+// they describe its lesson, which may be a loss.
 func setupOf(j *job.Job) Setup {
-	s := Setup{Traffic: j.TrafficWithProgress("sweeping"), Faults: j.Faults, Config: j.Configs[0].Name, Policy: j.Configs[0].Policy}
+	s := Setup{
+		Traffic: j.TrafficWithProgress("sweeping"), Faults: j.Faults, Config: j.Configs[0].Name,
+		Policy: j.Configs[0].Policy,
+	}
 	if j.Builtin {
 		return s
 	}

@@ -59,7 +59,9 @@ func TestSweepPointsEqualFreshRuns(t *testing.T) {
 		}
 		for _, p := range s.Points {
 			v := p.Values
-			o.Limits, o.Changes = []string{fmt.Sprintf("Namespace=%v/5", v["Namespace.qps"])}, job.Changes{Scale: v["scale"], Replicas: int(v["replicas"])}
+			o.Limits, o.Changes = []string{fmt.Sprintf("Namespace=%v/5", v["Namespace.qps"])}, job.Changes{
+				Scale: v["scale"], Replicas: int(v["replicas"]),
+			}
 			if _, ofScenario := v["seed"]; ofScenario {
 				o.Seed, o.Params = new(int64(v["seed"])), map[string]float64{"rate": v["rate"], "burst": v["burst"]}
 			}
@@ -69,7 +71,8 @@ func TestSweepPointsEqualFreshRuns(t *testing.T) {
 			}
 			r := runs[0]
 			met := !slices.ContainsFunc(r.Expectations, func(e tally.Expectation) bool { return !e.Met })
-			if got, want := fmt.Sprint(p.Events, p.Rejected, p.Collateral, p.Met == nil || *p.Met), fmt.Sprint(r.Events, r.Rejected, r.Collateral, met); got != want {
+			if got, want := fmt.Sprint(p.Events, p.Rejected, p.Collateral, p.Met == nil || *p.Met),
+				fmt.Sprint(r.Events, r.Rejected, r.Collateral, met); got != want {
 				t.Errorf("%s at %v: got %s, want %s", name, v, got, want)
 			}
 		}

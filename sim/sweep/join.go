@@ -32,8 +32,9 @@ func newSubset() *subset { return &subset{inBatch: bitset.New(sim.BatchSize)} }
 
 func newJoin(r *round, members []*member) *join {
 	j := &join{
-		checks: r.Checks, members: members, hasTokens: r.Traffic.HasTokens, watched: make([]*subset, len(r.Traffic.Streams)),
-		noisy: *newSubset(), counts: make([]Rejections, r.limits), rejected: bitset.New(sim.BatchSize),
+		checks: r.Checks, members: members, hasTokens: r.Traffic.HasTokens,
+		watched: make([]*subset, len(r.Traffic.Streams)),
+		noisy:   *newSubset(), counts: make([]Rejections, r.limits), rejected: bitset.New(sim.BatchSize),
 	}
 	for _, c := range r.Checks {
 		var s *subset

@@ -29,16 +29,17 @@ type Check struct {
 
 // A Sweep is a replay at each point of a grid.
 type Sweep struct {
-	Traffic             string            `json:"traffic"`
-	Config              string            `json:"config"`
-	Axes                []Axis            `json:"variables"`
-	Points              []Point           `json:"points"` // the last axis changes fastest
-	Thresholds          []Threshold       `json:"edges"`
-	Notes               []string          `json:"notes,omitempty"`
-	Findings            []limiter.Finding `json:"findings"`
-	SkippedLimits       []string          `json:"leftOut,omitempty"`
-	Estimate            bool              `json:"estimate,omitempty"`
-	SkippedExpectations string            `json:"skipped,omitempty"` // says which expectations were not checked, and why
+	Traffic       string            `json:"traffic"`
+	Config        string            `json:"config"`
+	Axes          []Axis            `json:"variables"`
+	Points        []Point           `json:"points"` // the last axis changes fastest
+	Thresholds    []Threshold       `json:"edges"`
+	Notes         []string          `json:"notes,omitempty"`
+	Findings      []limiter.Finding `json:"findings"`
+	SkippedLimits []string          `json:"leftOut,omitempty"`
+	Estimate      bool              `json:"estimate,omitempty"`
+	// Says which expectations were not checked, and why.
+	SkippedExpectations string `json:"skipped,omitempty"`
 }
 
 // A Point has the counts of the single run with its values.
@@ -109,7 +110,8 @@ func (s *Sweep) replay(ctx context.Context, setup Setup, base int, offsets []int
 			setup.Traffic = setup.Traffic.SeenBy(binding)
 			r = newRound(setup)
 		}
-		if r.add(point, binding); r.full() || i == len(offsets)-1 {
+		r.add(point, binding)
+		if r.full() || i == len(offsets)-1 {
 			if err := r.replay(ctx); err != nil {
 				return err
 			}

@@ -28,7 +28,8 @@ func (s *Sweep) findThresholds() {
 	ordered := func(a Axis) bool { return a.Name != Seed && len(a.Values) > 1 }
 	along := slices.IndexFunc(g, func(a Axis) bool { return a.Name == Scale && ordered(a) })
 	if along < 0 {
-		if along = slices.IndexFunc(g, ordered); along < 0 {
+		along = slices.IndexFunc(g, ordered)
+		if along < 0 {
 			return
 		}
 	}

@@ -85,22 +85,25 @@ func TestJitterNeverDiffersAndAnotherQPSAlwaysDoes(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		qps := 2 + 2*random.Int32N(30)
 		s := fakeServer{
-			limits: []eventlimit.Limit{perNamespace(qps, 2+random.Int32N(2*qps))}, named: seed%3 > 0, replicas: 1 + random.IntN(2),
-			jitter: []time.Duration{time.Millisecond, 10 * time.Millisecond, 50 * time.Millisecond}[random.IntN(3)],
+			limits: []eventlimit.Limit{perNamespace(qps, 2+random.Int32N(2*qps))}, named: seed%3 > 0,
+			replicas: 1 + random.IntN(2),
+			jitter:   []time.Duration{time.Millisecond, 10 * time.Millisecond, 50 * time.Millisecond}[random.IntN(3)],
 		}
 		if s.named {
 			s.limits = append(s.limits, server(2*qps, 2+random.Int32N(4*qps)))
 		}
 		perSecond := 5 * int(qps) * s.replicas
 		traffic := s.observe(t, poisson(random, 10*perSecond, float64(perSecond), s.replicas), random)
-		if got := run(t, traffic, limiter.Faults{}, s.limits...).Comparison; got.Result != compare.Matches || len(got.Confirmed) != len(s.limits) {
+		if got := run(t, traffic, limiter.Faults{}, s.limits...).Comparison; got.Result != compare.Matches ||
+			len(got.Confirmed) != len(s.limits) {
 			t.Errorf("seed %d, %+v: %s", seed, s, got.Conclusion())
 		}
 		for i, l := range s.limits {
 			for _, other := range []int32{l.QPS / 2, l.QPS * 2} {
 				changed := slices.Clone(s.limits)
 				changed[i].QPS = other
-				if got := run(t, traffic, limiter.Faults{}, changed...).Comparison; got.Result != compare.Differs || len(got.Divergences) == 0 {
+				if got := run(t, traffic, limiter.Faults{}, changed...).Comparison; got.Result != compare.Differs ||
+					len(got.Divergences) == 0 {
 					t.Errorf("seed %d, %+v as %+v: %s", seed, s, changed, got.Conclusion())
 				}
 			}
@@ -119,15 +122,35 @@ func TestAComparisonPassesOnlyOnEvidence(t *testing.T) {
 		want           compare.Match
 		says           string
 	}{
-		"no limit reached":  {server: limits{loose}, config: limits{loose}, want: compare.Inconclusive, says: "reached no limit"},
-		"not in force":      {server: limits{loose}, config: limits{tight}, want: compare.Differs, says: "rejected nothing"},
-		"one of three":      {events: flood[:3], server: limits{loose}, config: limits{server(1, 2)}, want: compare.Differs},
-		"barely reached":    {events: flood[:3], server: limits{loose}, config: limits{server(20, 2)}, want: compare.Inconclusive, says: "jitter"},
-		"a doubled burst":   {server: limits{tight}, config: limits{server(10, 40)}, want: compare.Differs},
-		"an idle extra":     {server: limits{tight}, config: limits{tight, perNamespace(99, 99)}, want: compare.Matches, says: "Namespace (not reached)"},
-		"a hidden extra":    {server: limits{tight}, config: limits{tight, perNamespace(20, 40)}, want: compare.Differs, says: "Confirmed: Server."},
-		"a hidden omission": {server: limits{tight, perNamespace(20, 40)}, config: limits{tight}, want: compare.Differs, says: "config lacks"},
-		"a repeated type":   {server: limits{tight}, config: limits{loose, tight}, want: compare.Matches, says: "Confirmed: Server."},
+		"no limit reached": {
+			server: limits{loose}, config: limits{loose}, want: compare.Inconclusive, says: "reached no limit",
+		},
+		"not in force": {
+			server: limits{loose}, config: limits{tight}, want: compare.Differs, says: "rejected nothing",
+		},
+		"one of three": {
+			events: flood[:3], server: limits{loose}, config: limits{server(1, 2)}, want: compare.Differs,
+		},
+		"barely reached": {
+			events: flood[:3], server: limits{loose}, config: limits{server(20, 2)}, want: compare.Inconclusive,
+			says: "jitter",
+		},
+		"a doubled burst": {server: limits{tight}, config: limits{server(10, 40)}, want: compare.Differs},
+		"an idle extra": {
+			server: limits{tight}, config: limits{tight, perNamespace(99, 99)}, want: compare.Matches,
+			says: "Namespace (not reached)",
+		},
+		"a hidden extra": {
+			server: limits{tight}, config: limits{tight, perNamespace(20, 40)}, want: compare.Differs,
+			says: "Confirmed: Server.",
+		},
+		"a hidden omission": {
+			server: limits{tight, perNamespace(20, 40)}, config: limits{tight}, want: compare.Differs,
+			says: "config lacks",
+		},
+		"a repeated type": {
+			server: limits{tight}, config: limits{loose, tight}, want: compare.Matches, says: "Confirmed: Server.",
+		},
 		"unnamed and hidden": {
 			server: limits{tight}, config: limits{tight, perNamespace(20, 40)}, unnamed: true, want: compare.Matches,
 			says: "Confirmed: Server. Not confirmed: Namespace (not named",
@@ -164,7 +187,9 @@ func TestALimitThatIsSkippedIsNeitherConfirmedNorBlamed(t *testing.T) {
 // Long traffic gets fewer jittered replays, which must not change the result.
 func TestLongTrafficMatchesToo(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
-	s := fakeServer{limits: []eventlimit.Limit{server(300, 500), perNamespace(100, 50)}, jitter: 20 * time.Millisecond, named: true}
+	s := fakeServer{
+		limits: []eventlimit.Limit{server(300, 500), perNamespace(100, 50)}, jitter: 20 * time.Millisecond, named: true,
+	}
 	traffic := s.observe(t, poisson(random, 600_000, 500, 1), random)
 	for qps, want := range map[int32]compare.Match{300: compare.Matches, 310: compare.Differs} {
 		if got := run(t, traffic, limiter.Faults{}, server(qps, 500), s.limits[1]).Comparison; got.Result != want {
@@ -177,7 +202,8 @@ func TestRejectionsByFairnessAreTheFirstFinding(t *testing.T) {
 	traffic := stored([]limiter.Event{{}}, time.Second, "a")
 	traffic.RejectedByFairness = 37
 	r := run(t, traffic, limiter.Faults{}, server(1, 1))
-	if first := r.Findings[0]; first.Rule != tally.FairnessRule || !strings.Contains(first.Message, "37") || r.RejectedByFairness != 37 {
+	if first := r.Findings[0]; first.Rule != tally.FairnessRule || !strings.Contains(first.Message, "37") ||
+		r.RejectedByFairness != 37 {
 		t.Errorf("got %+v", r.Findings)
 	}
 }

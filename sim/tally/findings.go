@@ -65,15 +65,18 @@ func (y *tally) findSkipped() {
 func (y *tally) findWastedTokens() {
 	for _, s := range y.wasted {
 		// Below a tenth, the waste is not what the quiet events were lost to.
-		if s.closeSecond(); s.explained == 0 || s.explained*10 < s.total.victims {
+		s.closeSecond()
+		if s.explained == 0 || s.explained*10 < s.total.victims {
 			continue
 		}
 		lost := words.Count(s.total.victims, "event")
 		if s.explained*20 < s.total.victims*19 { // it is not the whole story
 			lost = "about " + words.Count(s.explained, "event")
 		}
-		y.say("flood-drains-server", "Quiet senders lost %s to the %s limit because a flood drained its bucket: %s spent its tokens though another limit rejected them. "+
-			"A narrower limit does not protect it; its qps must cover the flood too.", lost, y.result.Limits[s.limit].Name, words.Count(s.total.wasted, "event"))
+		y.say("flood-drains-server", "Quiet senders lost %s to the %s limit because a flood drained its bucket: "+
+			"%s spent its tokens though another limit rejected them. "+
+			"A narrower limit does not protect it; its qps must cover the flood too.", lost,
+			y.result.Limits[s.limit].Name, words.Count(s.total.wasted, "event"))
 	}
 }
 
@@ -84,10 +87,12 @@ func (y *tally) findOutages() {
 	}
 	share := words.Decimal(100*r.DutyCycle, 2) + "%"
 	if r.Tokens == nil {
-		y.say("lapses", "Limits are assumed to be unenforced for %s of the time; what arrives then is admitted and not counted.", share)
+		y.say("lapses", "Limits are assumed to be unenforced for %s of the time; "+
+			"what arrives then is admitted and not counted.", share)
 		return
 	}
-	y.say("lapses", "With limits assumed to be unenforced for %s of the time, %s passed uncounted. In all, %s passed beyond what the same traffic gets with no lapse.",
+	y.say("lapses", "With limits assumed to be unenforced for %s of the time, %s passed uncounted. In all, "+
+		"%s passed beyond what the same traffic gets with no outage.",
 		share, words.Count(r.Tokens.Unmetered, "token"), words.Count(r.Tokens.Excess, "token"))
 }
 
@@ -96,11 +101,13 @@ func (y *tally) findUncharged() {
 		return
 	}
 	if n := y.tokens.refusedOnRecord; n > 0 {
-		y.say("replayed-free", "Observed rejections have no known cost: these limits admit %s that the real server rejected, replayed as free, so token use is understated.",
+		y.say("replayed-free", "Observed rejections have no known cost: "+
+			"these limits admit %s that the real server rejected, replayed as free, so token use is understated.",
 			words.Count(n, "request"))
 	}
 	if y.traffic.Senders.FromTrace && limitsTokens(y.binding.Limits) && !y.tokens.hasLatency && y.result.Admitted > 0 {
-		y.say("no-latency", "The trace has no latency, so each response is charged at once. Requests in flight together would overshoot the limits by more.")
+		y.say("no-latency", "The trace has no latency, so each response is charged at once. "+
+			"Requests in flight together would overshoot the limits by more.")
 	}
 	if n := y.tokens.noUsage; n > 0 {
 		y.say("no-usage", "Token limits charged nothing for %s with no usage.", words.Count(n, "response"))
@@ -110,12 +117,15 @@ func (y *tally) findUncharged() {
 func (y *tally) findUncovered() {
 	var uncovered int64
 	for sender, n := range y.bySender {
-		if !slices.ContainsFunc(y.binding.Limits, func(l limiter.Limit) bool { return l.Keys.Of[sender] != limiter.NotCovered }) {
+		if !slices.ContainsFunc(y.binding.Limits, func(l limiter.Limit) bool {
+			return l.Keys.Of[sender] != limiter.NotCovered
+		}) {
 			uncovered += n
 		}
 	}
 	if uncovered > 0 && len(y.binding.Skipped) == 0 {
-		y.say("uncovered", "No limit applies to %s (%s), so nothing bounds them.", words.Count(uncovered, "request"), words.Share(uncovered, y.result.Events))
+		y.say("uncovered", "No limit applies to %s (%s), so nothing bounds them.",
+			words.Count(uncovered, "request"), words.Share(uncovered, y.result.Events))
 	}
 }
 
@@ -124,10 +134,12 @@ func (y *tally) findReplicas() {
 	if r.Replicas < 2 || len(r.Limits) == 0 {
 		return
 	}
-	message := fmt.Sprintf("Each of the %d replicas counts on its own, so a key that reaches them all gets %d times its limit", r.Replicas, r.Replicas)
+	message := fmt.Sprintf("Each of the %d replicas counts on its own, so a key that reaches them all gets %d times "+
+		"its limit", r.Replicas, r.Replicas)
 	if i := slices.IndexFunc(y.binding.Limits, func(l limiter.Limit) bool { return l.Total }); i >= 0 {
 		l := y.binding.Limits[i]
-		message += fmt.Sprintf(": %s allows %s/s in all, not %s/s", l.Name, words.Decimal(l.PerSecond*float64(r.Replicas), 0), words.Decimal(l.PerSecond, 0))
+		message += fmt.Sprintf(": %s allows %s/s in all, not %s/s",
+			l.Name, words.Decimal(l.PerSecond*float64(r.Replicas), 0), words.Decimal(l.PerSecond, 0))
 	}
 	y.say("replicas", "%s.", message)
 }

@@ -34,7 +34,9 @@ func AsObserved(t *sim.Traffic, kind *limiter.Kind, views []limiter.Limit) *limi
 	if t.HasVerdicts && hasUnnamedRefusal(t) {
 		group[0] = []int{indexOf(Unnamed)}
 	}
-	spec := limiter.GroupSpec{Limits: limits, New: func(int) limiter.Group { return &recordedGroup{group, len(limits)} }}
+	spec := limiter.GroupSpec{Limits: limits, New: func(int) limiter.Group {
+		return &recordedGroup{group, len(limits)}
+	}}
 	return &limiter.Binding{Limits: limits, Groups: []limiter.GroupSpec{spec}, Kind: kind}
 }
 

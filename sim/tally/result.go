@@ -27,15 +27,17 @@ type Result struct {
 	Replicas  int     `json:"replicas"`
 	Estimate  bool    `json:"estimate,omitempty"` // arrival times were inferred
 
-	Limits              []LimitResult       `json:"limits"`
-	SkippedLimits       []string            `json:"leftOut,omitempty"` // limits that the traffic holds too little to replay
-	Streams             []StreamResult      `json:"streams"`
-	Comparison          *compare.Comparison `json:"recorded,omitempty"`
-	Notes               []string            `json:"notes,omitempty"` // how the input was read
-	Findings            []limiter.Finding   `json:"findings"`
-	Expectations        []Expectation       `json:"expectations"`
-	SkippedExpectations []string            `json:"skippedExpectations,omitempty"` // what the scenario wants, and was not checked
-	Timeline            Timeline            `json:"timeline"`
+	Limits []LimitResult `json:"limits"`
+	// Limits that the traffic holds too little to replay.
+	SkippedLimits []string            `json:"leftOut,omitempty"`
+	Streams       []StreamResult      `json:"streams"`
+	Comparison    *compare.Comparison `json:"recorded,omitempty"`
+	Notes         []string            `json:"notes,omitempty"` // how the input was read
+	Findings      []limiter.Finding   `json:"findings"`
+	Expectations  []Expectation       `json:"expectations"`
+	// What the scenario wants, and was not checked.
+	SkippedExpectations []string `json:"skippedExpectations,omitempty"`
+	Timeline            Timeline `json:"timeline"`
 
 	Kind      *limiter.Kind  `json:"-"`
 	Requests  bool           `json:"-"` // the events were sent as plain HTTP requests
@@ -71,21 +73,22 @@ func (r *Result) Noun() string {
 
 // A LimitResult counts every event that the limit refused, whatever the others said.
 type LimitResult struct {
-	Name       string       `json:"name"`
-	Terms      string       `json:"terms,omitempty"`
-	Events     int64        `json:"events"`   // those that it applies to
-	Admitted   int64        `json:"admitted"` // of those, the ones that no limit refused
-	Rejected   int64        `json:"rejected"`
-	Collateral int64        `json:"collateral"`
-	Unmetered  int64        `json:"unmetered"` // admitted but not counted: in an outage, by a failed expression, or with no usage
-	First      *sim.Seconds `json:"firstRejection,omitempty"`
-	Keys       int          `json:"keys"`
-	Tokens     *Tokens      `json:"tokens,omitempty"`
-	DutyCycle  float64      `json:"dutyCycle,omitempty"`
-	Worst      *Worst       `json:"worstWindow,omitempty"`
-	Top        []Key        `json:"top"` // most rejected first, then busiest
-	Busiest    []Key        `json:"busiest"`
-	MostLost   []Key        `json:"mostLost"` // the keys that lost the most, to any limit
+	Name       string `json:"name"`
+	Terms      string `json:"terms,omitempty"`
+	Events     int64  `json:"events"`   // those that it applies to
+	Admitted   int64  `json:"admitted"` // of those, the ones that no limit refused
+	Rejected   int64  `json:"rejected"`
+	Collateral int64  `json:"collateral"`
+	// Admitted but not counted: in an outage, by a failed expression, or with no usage.
+	Unmetered int64        `json:"unmetered"`
+	First     *sim.Seconds `json:"firstRejection,omitempty"`
+	Keys      int          `json:"keys"`
+	Tokens    *Tokens      `json:"tokens,omitempty"`
+	DutyCycle float64      `json:"dutyCycle,omitempty"`
+	Worst     *Worst       `json:"worstWindow,omitempty"`
+	Top       []Key        `json:"top"` // most rejected first, then busiest
+	Busiest   []Key        `json:"busiest"`
+	MostLost  []Key        `json:"mostLost"` // the keys that lost the most, to any limit
 
 	// Numbers are the ones that the limit's kind adds. In JSON they stand beside the other fields.
 	Numbers      []limiter.Number `json:"-"`

@@ -24,8 +24,10 @@ func Bind(t *sim.Traffic, name string, policy limiter.Policy) (Candidate, error)
 	}
 	for _, l := range binding.Limits {
 		if l.Tokens && !t.HasTokens {
-			return Candidate{}, fmt.Errorf("%s: the limit %q counts tokens, but %s has no tokens at all, so it could never reject anything\n"+
-				"  fix: give the streams a `tokens` value, or the trace a tokens column (--column tokens=NAME maps one)", name, l.Name, t.Name)
+			return Candidate{}, fmt.Errorf("%s: the limit %q counts tokens, but %s has no tokens at all, "+
+				"so it could never reject anything\n"+
+				"  fix: give the streams a `tokens` value, or the trace a tokens column (--column tokens=NAME "+
+				"maps one)", name, l.Name, t.Name)
 		}
 	}
 	return Candidate{name, binding}, nil
@@ -34,7 +36,9 @@ func Bind(t *sim.Traffic, name string, policy limiter.Policy) (Candidate, error)
 // Run replays the traffic under each candidate. The sinks see all the
 // candidates' limits, one candidate after another, and the warm-up too, since
 // later verdicts depend on it.
-func Run(ctx context.Context, t *sim.Traffic, faults limiter.Faults, candidates []Candidate, sinks ...sim.Sink) ([]*Result, error) {
+func Run(
+	ctx context.Context, t *sim.Traffic, faults limiter.Faults, candidates []Candidate, sinks ...sim.Sink,
+) ([]*Result, error) {
 	var groups []limiter.GroupSpec
 	var tallies []*tally
 	var stages []sim.Sink
@@ -60,7 +64,8 @@ func Run(ctx context.Context, t *sim.Traffic, faults limiter.Faults, candidates 
 	if t.HasTokens && len(faults.Outages) > 0 {
 		uncompared := *t
 		uncompared.HasVerdicts = false
-		if steady, err = Run(ctx, &uncompared, limiter.Faults{Restarts: faults.Restarts}, candidates); err != nil {
+		steady, err = Run(ctx, &uncompared, limiter.Faults{Restarts: faults.Restarts}, candidates)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -22,7 +22,9 @@ func stored(events []limiter.Event, end time.Duration, namespaces ...string) *si
 		column.IDs = append(column.IDs, int32(i))
 	}
 	senders := &limiter.Senders{Count: len(namespaces), Columns: map[string]limiter.Column{"namespace": column}}
-	return &sim.Traffic{Name: "test", Senders: senders, Streams: []string{"all"}, Replicas: 1, End: end, Open: sim.Stored(events)}
+	return &sim.Traffic{
+		Name: "test", Senders: senders, Streams: []string{"all"}, Replicas: 1, End: end, Open: sim.Stored(events),
+	}
 }
 
 // evenly repeats an event over [from, to).
@@ -69,15 +71,31 @@ func TestFaults(t *testing.T) {
 		faults   limiter.Faults
 		admitted int64
 	}{
-		"none":                 {limiter.Faults{}, steady},
-		"restart":              {limiter.Faults{Restarts: []limiter.Restart{{At: 10 * s}}}, 2 * (100 + 9)},
-		"lapse":                {limiter.Faults{Outages: []limiter.Outage{{Start: 5 * s, Length: 2 * s, Stop: limiter.Forever}}}, steady + 2000},
-		"flap":                 {limiter.Faults{Outages: []limiter.Outage{{Start: 5 * s, Length: s, Every: 5 * s, Stop: 15 * s}}}, steady + 2000},
-		"lapse with reset":     {limiter.Faults{Outages: []limiter.Outage{{Start: 5 * s, Length: 2 * s, Stop: limiter.Forever, Reset: true}}}, 104 + 2000 + 112},
-		"another limit's":      {limiter.Faults{Outages: []limiter.Outage{{Length: 20 * s, Stop: limiter.Forever, Limits: []string{"User"}}}}, steady},
-		"reset between events": {limiter.Faults{Outages: []limiter.Outage{{Start: 10*s - 5, Length: 1, Stop: limiter.Forever, Reset: true}}}, 2 * (100 + 9)},
+		"none":    {limiter.Faults{}, steady},
+		"restart": {limiter.Faults{Restarts: []limiter.Restart{{At: 10 * s}}}, 2 * (100 + 9)},
+		"lapse": {
+			limiter.Faults{Outages: []limiter.Outage{{Start: 5 * s, Length: 2 * s, Stop: limiter.Forever}}},
+			steady + 2000,
+		},
+		"flap": {
+			limiter.Faults{Outages: []limiter.Outage{{Start: 5 * s, Length: s, Every: 5 * s, Stop: 15 * s}}},
+			steady + 2000,
+		},
+		"lapse with reset": {
+			limiter.Faults{Outages: []limiter.Outage{{Start: 5 * s, Length: 2 * s, Stop: limiter.Forever,
+				Reset: true}}}, 104 + 2000 + 112,
+		},
+		"another limit's": {
+			limiter.Faults{Outages: []limiter.Outage{{Length: 20 * s, Stop: limiter.Forever,
+				Limits: []string{"User"}}}}, steady,
+		},
+		"reset between events": {
+			limiter.Faults{Outages: []limiter.Outage{{Start: 10*s - 5, Length: 1, Stop: limiter.Forever, Reset: true}}},
+			2 * (100 + 9),
+		},
 	} {
-		if r := run(t, stored(evenly(limiter.Event{}, 1000, 0, 20*s), 20*s, "a"), c.faults, server(1, 100)); r.Admitted != c.admitted {
+		if r := run(t, stored(evenly(limiter.Event{}, 1000, 0, 20*s), 20*s, "a"), c.faults,
+			server(1, 100)); r.Admitted != c.admitted {
 			t.Errorf("%s: admitted %d, want %d", name, r.Admitted, c.admitted)
 		}
 	}
@@ -86,14 +104,16 @@ func TestFaults(t *testing.T) {
 func TestWarmUpSpendsButIsNotCounted(t *testing.T) {
 	traffic := stored(evenly(limiter.Event{}, 1000, 0, 20*time.Second), 20*time.Second, "a")
 	traffic.Start = 10 * time.Second
-	if r := run(t, traffic, limiter.Faults{}, server(1, 100)); r.Events != 10000 || r.Admitted != 10 || len(r.Timeline.Events.Sum) != 10 {
+	if r := run(t, traffic, limiter.Faults{}, server(1, 100)); r.Events != 10000 || r.Admitted != 10 ||
+		len(r.Timeline.Events.Sum) != 10 {
 		t.Errorf("%d events, %d admitted, %d bins", r.Events, r.Admitted, len(r.Timeline.Events.Sum))
 	}
 }
 
 func TestAWeekStillShowsAShortStorm(t *testing.T) {
 	const week, storm = 7 * 24 * time.Hour, 100 * time.Hour
-	r := run(t, stored(evenly(limiter.Event{}, 500, storm, storm+10*time.Second), week, "a"), limiter.Faults{}, server(100, 100))
+	r := run(t, stored(evenly(limiter.Event{}, 500, storm, storm+10*time.Second), week, "a"), limiter.Faults{},
+		server(100, 100))
 	line := r.Timeline
 	if len(line.Events.Sum) > tally.MaxBins || line.Events.Highest() != 500 || line.Rejected.Highest() != 400 {
 		t.Errorf("%d bins, peaks %d and %d", len(line.Events.Sum), line.Events.Highest(), line.Rejected.Highest())
@@ -110,7 +130,8 @@ func TestFindingsAppearOnlyWhenSo(t *testing.T) {
 	both := stored(slices.Concat(quiet, flood), end, "shop", "ci")
 	tiny := eventlimit.Limit{Type: eventlimit.Namespace, QPS: 1, Burst: 5, CacheSize: 1}
 	alternating := func(perSecond int) *sim.Traffic {
-		return stored(slices.Concat(evenly(limiter.Event{}, perSecond, 0, end), evenly(limiter.Event{Sender: 1}, perSecond, 0, end)), end, "a", "b")
+		return stored(slices.Concat(evenly(limiter.Event{}, perSecond, 0, end),
+			evenly(limiter.Event{Sender: 1}, perSecond, 0, end)), end, "a", "b")
 	}
 	exempt := stored(slices.Concat(flood, evenly(limiter.Event{Observed: limiter.Exempt}, 1, 0, end)), end, "a", "b")
 	exempt.Replicas = 2
@@ -166,11 +187,13 @@ func TestReplayStopsForAFailedSinkOrAnEndedContext(t *testing.T) {
 	endless := stored(nil, sim.MaxDuration, "a")
 	endless.Open = func() sim.Reader { return func(buf []limiter.Event) int { return len(buf) } }
 	full := errors.New("disk full")
-	if _, err := sim.Replay(t.Context(), endless, limiter.Faults{}, nil, func(*sim.Batch) error { return full }); !errors.Is(err, full) {
+	if _, err := sim.Replay(t.Context(), endless, limiter.Faults{}, nil,
+		func(*sim.Batch) error { return full }); !errors.Is(err, full) {
 		t.Errorf("got %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	if _, err := sim.Replay(ctx, endless, limiter.Faults{}, nil, func(*sim.Batch) error { cancel(); return nil }); !errors.Is(err, context.Canceled) {
+	if _, err := sim.Replay(ctx, endless, limiter.Faults{}, nil,
+		func(*sim.Batch) error { cancel(); return nil }); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -178,7 +201,9 @@ func TestReplayStopsForAFailedSinkOrAnEndedContext(t *testing.T) {
 func TestDutyCycleOfOverlappingOutages(t *testing.T) {
 	const s = time.Second
 	// Half of the time, and a third of it, overlap in a sixth.
-	outages := []limiter.Outage{{Length: s, Every: 2 * s, Stop: limiter.Forever}, {Length: s, Every: 3 * s, Stop: limiter.Forever}}
+	outages := []limiter.Outage{
+		{Length: s, Every: 2 * s, Stop: limiter.Forever}, {Length: s, Every: 3 * s, Stop: limiter.Forever},
+	}
 	for _, span := range []time.Duration{time.Minute, sim.MaxDuration} {
 		r := run(t, stored([]limiter.Event{{}}, span, "a"), limiter.Faults{Outages: outages}, server(1, 1))
 		if r.DutyCycle < 0.665 || r.DutyCycle > 0.668 {

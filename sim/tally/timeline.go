@@ -55,7 +55,10 @@ func (s *Series) add(m second, n int64) {
 }
 
 func newTimeline(t *sim.Traffic, limits int) Timeline {
-	line := Timeline{Origin: t.Origin, Start: sim.Seconds(t.Start), End: sim.Seconds(t.End), Bin: sim.Seconds(binWidth(t.End - t.Start))}
+	line := Timeline{
+		Origin: t.Origin, Start: sim.Seconds(t.Start), End: sim.Seconds(t.End),
+		Bin: sim.Seconds(binWidth(t.End - t.Start)),
+	}
 	line.Events, line.Admitted, line.Rejected = line.newSeries(), line.newSeries(), line.newSeries()
 	line.Quiet, line.Collateral = line.newSeries(), line.newSeries()
 	line.Limits = make([]Series, limits)
@@ -68,7 +71,9 @@ func newTimeline(t *sim.Traffic, limits int) Timeline {
 // binWidth returns the least round width that covers the span.
 func binWidth(span time.Duration) time.Duration {
 	const day = 24 * 3600
-	widths := []time.Duration{1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 2 * 3600, 6 * 3600, 12 * 3600, day}
+	widths := []time.Duration{
+		1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 2 * 3600, 6 * 3600, 12 * 3600, day,
+	}
 	for _, seconds := range widths {
 		if seconds*time.Second*MaxBins >= span {
 			return seconds * time.Second

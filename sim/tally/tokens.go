@@ -116,7 +116,8 @@ func (m *tokenCounter) finish() {
 	r.DutyCycle = dutyCycle(r.Faults.Outages, &r.Timeline)
 	for i := range r.Limits {
 		name := r.Limits[i].Name
-		outages := slices.DeleteFunc(slices.Clone(r.Faults.Outages), func(l limiter.Outage) bool { return !l.Covers(name) })
+		outages := slices.DeleteFunc(slices.Clone(r.Faults.Outages),
+			func(l limiter.Outage) bool { return !l.Covers(name) })
 		r.Limits[i].DutyCycle = dutyCycle(outages, &r.Timeline)
 	}
 	if !m.hasTokens {

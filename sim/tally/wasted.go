@@ -24,7 +24,10 @@ type waste struct {
 }
 
 func newWastedTokens(limit, replicas int) *wastedTokens {
-	return &wastedTokens{limit: limit, replicas: make([]waste, replicas), wasted: bitset.New(sim.BatchSize), victims: bitset.New(sim.BatchSize)}
+	return &wastedTokens{
+		limit: limit, replicas: make([]waste, replicas), wasted: bitset.New(sim.BatchSize),
+		victims: bitset.New(sim.BatchSize),
+	}
 }
 
 func (s *wastedTokens) add(y *tally, events []limiter.Event, refused []bitset.Bits) {

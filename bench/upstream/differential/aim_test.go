@@ -37,14 +37,20 @@ type pace func(bucket *rate.Limiter) time.Duration
 // aimedEvents strings together spells, each with one pace and one set of senders.
 func aimedEvents(random *rand.Rand, t *trial, count int) []limiter.Event {
 	limit := oneOf(random, t.limits...)
-	a := &aim{random: random, limit: limit, keyOf: limit.Type.Keys(t.traffic.Senders).Of, buckets: map[[2]int32]*rate.Limiter{}}
+	a := &aim{
+		random: random, limit: limit, keyOf: limit.Type.Keys(t.traffic.Senders).Of,
+		buckets: map[[2]int32]*rate.Limiter{},
+	}
 	events := make([]limiter.Event, 0, count)
 	for len(events) < count {
 		next, length := a.spell(count)
 		first, spread := random.IntN(len(t.senders)), oneOf(random, 1, 1, 2, 4, len(t.senders))
 		replicas := oneOf(random, 1, t.traffic.Replicas)
 		for range min(length, count-len(events)) {
-			event := limiter.Event{Sender: int32((first + random.IntN(spread)) % len(t.senders)), Replica: uint8((first + random.IntN(replicas)) % t.traffic.Replicas)}
+			event := limiter.Event{
+				Sender:  int32((first + random.IntN(spread)) % len(t.senders)),
+				Replica: uint8((first + random.IntN(replicas)) % t.traffic.Replicas),
+			}
 			bucket := a.bucket(event)
 			a.now = min(a.now+max(0, next(bucket)), sim.MaxDuration)
 			event.At = a.now
@@ -73,7 +79,8 @@ func (a *aim) spell(most int) (next pace, length int) {
 	length = int(anySize(random, oneOf(random, 8, 8, 8, 8, 100, 100, float64(most)/2)))
 	every := func(gap time.Duration) pace { return func(*rate.Limiter) time.Duration { return gap } }
 	whenHolding := func(tokens float64) pace {
-		offsets := oneOf(random, nearby, nearby, margins, []time.Duration{oneOf(random, nearby...)}, []time.Duration{time.Duration(random.IntN(2400) - 1200), 0})
+		offsets := oneOf(random, nearby, nearby, margins, []time.Duration{oneOf(random, nearby...)},
+			[]time.Duration{time.Duration(random.IntN(2400) - 1200), 0})
 		return func(bucket *rate.Limiter) time.Duration {
 			missing := min(tokens, burst) - bucket.TokensAt(origin.Add(a.now))
 			return time.Duration(missing*perToken) + oneOf(random, offsets...)

@@ -27,7 +27,8 @@ func TestVerdictsEqualUpstreams(t *testing.T) {
 				t.Parallel()
 				want, stats := newTrial(seed).check(t)
 				verdicts.Add(int64(len(want)))
-				refusals.Add(int64(len(slices.DeleteFunc(want, func(types []eventlimit.Type) bool { return types == nil }))))
+				refusals.Add(int64(len(slices.DeleteFunc(want,
+					func(types []eventlimit.Type) bool { return types == nil }))))
 				for _, s := range stats {
 					evictions.Add(s.Numbers[0].Value)
 				}
@@ -70,16 +71,17 @@ func (trial *trial) replay(t *testing.T) (verdicts [][]eventlimit.Type, stats []
 	if err != nil {
 		t.Fatal(err)
 	}
-	stats, err = sim.Replay(t.Context(), trial.traffic, limiter.Faults{Restarts: trial.restarts}, binding.Groups, func(b *sim.Batch) error {
-		batch := make([][]eventlimit.Type, len(b.Events))
-		for limit, refused := range b.Rejected {
-			for i := range refused.All {
-				batch[i] = appendOnce(batch[i], trial.limits[limit].Type)
+	stats, err = sim.Replay(t.Context(), trial.traffic, limiter.Faults{Restarts: trial.restarts}, binding.Groups,
+		func(b *sim.Batch) error {
+			batch := make([][]eventlimit.Type, len(b.Events))
+			for limit, refused := range b.Rejected {
+				for i := range refused.All {
+					batch[i] = appendOnce(batch[i], trial.limits[limit].Type)
+				}
 			}
-		}
-		verdicts = append(verdicts, batch...)
-		return nil
-	})
+			verdicts = append(verdicts, batch...)
+			return nil
+		})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -76,7 +76,8 @@ func randomSender(random *rand.Rand, senders int) map[string]string {
 	}
 	for _, name := range []string{"namespace", "user"} {
 		if random.IntN(8) > 0 {
-			attributes[name] = oneOf(random, "", "a", "A", fmt.Sprint(random.IntN(senders)), fmt.Sprint(random.IntN(senders)), fmt.Sprint(random.IntN(senders)))
+			attributes[name] = oneOf(random, "", "a", "A", fmt.Sprint(random.IntN(senders)),
+				fmt.Sprint(random.IntN(senders)), fmt.Sprint(random.IntN(senders)))
 		}
 	}
 	if senders > 1 && random.IntN(30) == 0 {

@@ -56,13 +56,15 @@ func BenchmarkSideBySide(b *testing.B) {
 		for i := range tools {
 			tool := &tools[i]
 			r := tool.attack()
-			tool.perSecond, tool.rateError = append(tool.perSecond, r.requests/r.cost.CPU.Seconds()), max(tool.rateError, math.Abs(r.rate/rate-1))
+			tool.perSecond, tool.rateError = append(tool.perSecond, r.requests/r.cost.CPU.Seconds()),
+				max(tool.rateError, math.Abs(r.rate/rate-1))
 		}
 	}
 	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 	b.ReportMetric(0, "ns/op")
 	for i, tool := range tools {
-		b.Logf("%-8s %6.0f requests per CPU-second, rate within %.3f%%", tool.name, median(tool.perSecond), 100*tool.rateError)
+		b.Logf("%-8s %6.0f requests per CPU-second, rate within %.3f%%",
+			tool.name, median(tool.perSecond), 100*tool.rateError)
 		if i > 0 {
 			b.ReportMetric(median(tools[0].perSecond)/median(tool.perSecond), "x-"+tool.name)
 		}
@@ -71,9 +73,11 @@ func BenchmarkSideBySide(b *testing.B) {
 
 // ratelab's time includes its report, and its trace of every request.
 func (s bench) withRatelab() round {
-	s.write("traffic.yaml", "apiVersion: ratelab/v1\nkind: Scenario\nduration: %ds\nstreams: [{name: all, rate: %d/s, arrival: even}]\n", seconds, rate)
+	s.write("traffic.yaml", "apiVersion: ratelab/v1\nkind: Scenario\nduration: %ds\n"+
+		"streams: [{name: all, rate: %d/s, arrival: even}]\n", seconds, rate)
 	var out bytes.Buffer
-	cost := s.run(&out, s.dir, s.ratelab, "load", "traffic.yaml", "--url", s.url, "--decisions", "seen.csv", "-o", "json")
+	cost := s.run(&out, s.dir, s.ratelab, "load", "traffic.yaml", "--url", s.url, "--decisions", "seen.csv", "-o",
+		"json")
 	var report struct {
 		Load struct{ Requests, Failed, SentRate float64 }
 	}
@@ -84,7 +88,8 @@ func (s bench) withRatelab() round {
 // vegeta's time leaves its report out.
 func (s bench) withVegeta() round {
 	s.write("targets", "GET %s\n", s.url)
-	cost := s.run(io.Discard, s.dir, s.vegeta, "attack", "-targets=targets", "-output=results", fmt.Sprint("-rate=", rate), fmt.Sprintf("-duration=%ds", seconds))
+	cost := s.run(io.Discard, s.dir, s.vegeta, "attack", "-targets=targets", "-output=results",
+		fmt.Sprint("-rate=", rate), fmt.Sprintf("-duration=%ds", seconds))
 	var out bytes.Buffer
 	s.run(&out, s.dir, s.vegeta, "report", "-type=json", "results")
 	var report struct{ Requests, Success, Rate float64 }
@@ -120,7 +125,8 @@ func (s bench) write(name, format string, args ...any) {
 }
 
 func (s bench) check(err error) {
-	if s.Helper(); err != nil {
+	s.Helper()
+	if err != nil {
 		s.Fatal(err)
 	}
 }

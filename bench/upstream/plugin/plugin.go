@@ -73,7 +73,9 @@ func Requests(senders *limiter.Senders) []admission.Attributes {
 // that the plugin names in its 429, in file order; none means admitted. The
 // plugin names a repeated type once. Each replica is a plugin of its own, which
 // a restart loads anew.
-func Verdicts(t *testing.T, limits []eventlimit.Limit, traffic *sim.Traffic, restarts ...limiter.Restart) [][]eventlimit.Type {
+func Verdicts(
+	t *testing.T, limits []eventlimit.Limit, traffic *sim.Traffic, restarts ...limiter.Restart,
+) [][]eventlimit.Type {
 	t.Helper()
 	requests := Requests(traffic.Senders)
 	var verdicts [][]eventlimit.Type
@@ -91,7 +93,8 @@ func Verdicts(t *testing.T, limits []eventlimit.Limit, traffic *sim.Traffic, res
 			}
 			time.Sleep(event.At - now)
 			now = event.At
-			verdicts = append(verdicts, named(t, replicas[event.Replica].Validate(t.Context(), requests[event.Sender], nil)))
+			verdicts = append(verdicts, named(t,
+				replicas[event.Replica].Validate(t.Context(), requests[event.Sender], nil)))
 		}
 	})
 	return verdicts

@@ -47,7 +47,8 @@ func printTable(names []string, count int) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println("| workload | events | rejected | upstream ns/event, wall (CPU) | ratelab ns/event, wall (CPU) | wall ratio | CPU ratio |")
+	fmt.Println("| workload | events | rejected | upstream ns/event, wall (CPU) | ratelab ns/event, " +
+		"wall (CPU) | wall ratio | CPU ratio |")
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
 	for _, name := range names {
 		if err := printRow(program, name, count); err != nil {
@@ -75,10 +76,12 @@ func printRow(program, name string, count int) error {
 	want := counts{Events: int64(len(events))}
 	for i := range count {
 		var got counts
-		if ourRuns[i], got, err = timeRun(program, path); err != nil {
+		ourRuns[i], got, err = timeRun(program, path)
+		if err != nil {
 			return err
 		}
-		if theirRuns[i], want.Rejected, err = timeValidate(limits, requests, events); err != nil {
+		theirRuns[i], want.Rejected, err = timeValidate(limits, requests, events)
+		if err != nil {
 			return err
 		}
 		if got != want {
@@ -88,7 +91,8 @@ func printRow(program, name string, count int) error {
 
 	theirs, ours := stopwatch.Median(theirRuns), stopwatch.Median(ourRuns)
 	perEvent := func(d time.Duration) float64 { return float64(d) / float64(want.Events) }
-	fmt.Printf("| %s | %s | %s | %.0f (%.0f) | %.1f (%.1f) | %.1fx | %.1fx |\n", name, humanize.Comma(want.Events), humanize.Comma(want.Rejected),
+	fmt.Printf("| %s | %s | %s | %.0f (%.0f) | %.1f (%.1f) | %.1fx | %.1fx |\n",
+		name, humanize.Comma(want.Events), humanize.Comma(want.Rejected),
 		perEvent(theirs.Wall), perEvent(theirs.CPU), perEvent(ours.Wall), perEvent(ours.CPU),
 		theirs.Wall.Seconds()/ours.Wall.Seconds(), theirs.CPU.Seconds()/ours.CPU.Seconds())
 	return nil

@@ -36,7 +36,9 @@ type setClock struct {
 func (c *setClock) Now() time.Time { return c.now }
 
 // timeValidate times the plugin's Validate on one thread, with all that it needs made beforehand.
-func timeValidate(limits []eventlimit.Limit, requests []admission.Attributes, events []limiter.Event) (reading stopwatch.Reading, rejected int64, err error) {
+func timeValidate(
+	limits []eventlimit.Limit, requests []admission.Attributes, events []limiter.Event,
+) (reading stopwatch.Reading, rejected int64, err error) {
 	config, err := eventratelimit.LoadConfiguration(plugin.File(limits))
 	if err != nil {
 		return reading, 0, err

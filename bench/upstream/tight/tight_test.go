@@ -23,9 +23,11 @@ func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.Int
 func randomScenario(random *rand.Rand) string {
 	text := "apiVersion: ratelab/v1\nkind: Scenario\nduration: 20s\nstreams:\n"
 	for i := range 1 + random.IntN(3) {
-		text += fmt.Sprintf("- {name: s%d, start: %s, rate: %s, arrival: %s, batch: %d, count: 1500, senders: %d, pick: %s,\n"+
+		text += fmt.Sprintf("- {name: s%d, start: %s, rate: %s, arrival: %s, batch: %d, count: 1500, senders: %d, "+
+			"pick: %s,\n"+
 			`   attributes: {namespace: "n{i%%2}", user: "u{i%%5}", object.name: "o{i}", api: "%s"}}`+"\n",
-			i, oneOf(random, "0s", "0s", "1ns", "2.5s"), oneOf(random, "1/s", "3/s", "7/s", "10/s", "60/s", "100/s", "999/s", "45/m", "1000000/s"),
+			i, oneOf(random, "0s", "0s", "1ns", "2.5s"),
+			oneOf(random, "1/s", "3/s", "7/s", "10/s", "60/s", "100/s", "999/s", "45/m", "1000000/s"),
 			oneOf(random, "even", "even", "poisson"), oneOf(random, 1, 1, 1, 5, 40), oneOf(random, 1, 2, 12, 6000),
 			oneOf(random, "uniform", "round-robin", "zipf"), map[bool]string{true: "events.k8s.io"}[i == 2])
 	}
@@ -52,15 +54,19 @@ func generate(t *testing.T, text string) *sim.Traffic {
 func TestPlansAreTight(t *testing.T) {
 	for seed := range uint64(120) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		text, horizon := randomScenario(random), oneOf(random, 5*time.Second, 5*time.Second, time.Second, 250*time.Millisecond)
+		text, horizon := randomScenario(random),
+			oneOf(random, 5*time.Second, 5*time.Second, time.Second, 250*time.Millisecond)
 		events := generate(t, text)
-		p, err := buckets.Make(t.Context(), events, nil, buckets.Options{Types: eventlimit.Types, Headroom: 1, Horizon: horizon})
+		p, err := buckets.Make(t.Context(), events, nil, buckets.Options{
+			Types: eventlimit.Types, Headroom: 1, Horizon: horizon,
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
 		var wrong []string
 		want := func(refusal bool, limits ...eventlimit.Limit) {
-			if slices.ContainsFunc(plugin.Verdicts(t, limits, events), func(by []eventlimit.Type) bool { return len(by) > 0 }) != refusal {
+			if slices.ContainsFunc(plugin.Verdicts(t, limits, events),
+				func(by []eventlimit.Type) bool { return len(by) > 0 }) != refusal {
 				wrong = append(wrong, fmt.Sprintf("%+v: wanted a refusal: %v", limits, refusal))
 			}
 		}

@@ -46,7 +46,8 @@ type Plan struct {
 // Failure implements sizing.Result.
 func (p *Plan) Failure() error {
 	if r := p.Routine; r != nil && r.RejectedByCeiling > 0 {
-		return p.Shortfall("has a ceiling that rejects " + words.Share(r.RejectedByCeiling, r.Events) + " of routine work")
+		return p.Shortfall("has a ceiling that rejects " + words.Share(r.RejectedByCeiling, r.Events) +
+			" of routine work")
 	}
 	return p.Shortfall()
 }

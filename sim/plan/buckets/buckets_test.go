@@ -47,7 +47,9 @@ func bruteForce(events []rows.Row, typ eventlimit.Type, horizon time.Duration) N
 	return n
 }
 
-var horizons = []time.Duration{5 * time.Second, time.Second, 1500 * time.Millisecond, 300 * time.Millisecond, time.Minute}
+var horizons = []time.Duration{
+	5 * time.Second, time.Second, 1500 * time.Millisecond, 300 * time.Millisecond, time.Minute,
+}
 
 func TestPlanEqualsBruteForce(t *testing.T) {
 	for seed := range uint64(300) {
@@ -72,17 +74,24 @@ func TestFloodsEqualBruteForce(t *testing.T) {
 		quiet := rows.Random(r)
 		end := quiet[len(quiet)-1].At
 		from := []time.Duration{end, end + 1, time.Duration(r.Int64N(int64(end) + 1))}[r.IntN(3)]
-		flooder := rows.Row{At: from, Namespace: fmt.Sprint("n", r.IntN(5)), User: fmt.Sprint("u", r.IntN(5)), Object: "o0"}
+		flooder := rows.Row{
+			At: from, Namespace: fmt.Sprint("n", r.IntN(5)), User: fmt.Sprint("u", r.IntN(5)), Object: "o0",
+		}
 		flood := rows.Flooding(rows.Every(max(end-from, 0)/99+time.Millisecond, 100, flooder))
 		p := mustPlan(t, rows.Traffic(quiet, flood), Options{Types: eventlimit.Types})
 		for _, b := range p.Buckets {
 			typ, events := b.Limit.Type, quiet
-			if slices.ContainsFunc(quiet, func(q rows.Row) bool { return q.Verdict < limiter.Exempt && keyOf(q, typ) == keyOf(flooder, typ) }) {
+			if slices.ContainsFunc(quiet, func(q rows.Row) bool {
+				return q.Verdict < limiter.Exempt && keyOf(q, typ) == keyOf(flooder, typ)
+			}) {
 				events = rows.Merged(quiet, flood)
 			}
-			want, quietOnly := bruteForce(events, typ, sizing.DefaultHorizon), bruteForce(quiet, typ, sizing.DefaultHorizon)
-			if b.Least != want || (b.QuietOnly != nil) != (want != quietOnly) || b.QuietOnly != nil && *b.QuietOnly != quietOnly {
-				t.Fatalf("seed %d: %s is %s (quiet only %v), want %s (%s)", seed, typ, b.Least, b.QuietOnly, want, quietOnly)
+			want, quietOnly := bruteForce(events, typ, sizing.DefaultHorizon),
+				bruteForce(quiet, typ, sizing.DefaultHorizon)
+			if b.Least != want || (b.QuietOnly != nil) != (want != quietOnly) ||
+				b.QuietOnly != nil && *b.QuietOnly != quietOnly {
+				t.Fatalf("seed %d: %s is %s (quiet only %v), want %s (%s)",
+					seed, typ, b.Least, b.QuietOnly, want, quietOnly)
 			}
 		}
 	}
@@ -111,7 +120,8 @@ func TestWarmupIsTight(t *testing.T) {
 		traffic.Start = events[r.IntN(len(events))].At
 		for _, b := range mustPlan(t, traffic, exactly).Buckets {
 			n, typ := b.Least, b.Limit.Type
-			if !admits(events, typ, traffic.Start, n.QPS, n.Burst) || admits(events, typ, traffic.Start, n.QPS, n.Burst-1) ||
+			if !admits(events, typ, traffic.Start, n.QPS, n.Burst) ||
+				admits(events, typ, traffic.Start, n.QPS, n.Burst-1) ||
 				admits(events, typ, traffic.Start, n.QPS-1, (n.QPS-1)*5) {
 				t.Fatalf("seed %d: %s %s is not tight", seed, typ, n)
 			}
@@ -126,7 +136,8 @@ func TestWarmupCostsFewPasses(t *testing.T) {
 	open := traffic.Open
 	traffic.Start, traffic.Open = 10*time.Second, func() sim.Reader { passes++; return open() }
 	// 100,000 events in 99.999s: 953/s leaves 4,701 of them, and 952/s more than its 4,760.
-	if got := mustPlan(t, traffic, Options{Types: eventlimit.Types[:1]}).Buckets[0].Least; got != (Numbers{953, 4701}) || passes > 8 {
+	if got := mustPlan(t, traffic, Options{Types: eventlimit.Types[:1]}).Buckets[0].Least; got != (Numbers{953,
+		4701}) || passes > 8 {
 		t.Errorf("got %s in %d passes, want 953/s, burst 4,701 in at most 8", got, passes)
 	}
 }
@@ -143,7 +154,8 @@ func TestRatesThatFloat32Rounds(t *testing.T) {
 	for _, horizon := range []time.Duration{3 * time.Microsecond, 700 * time.Nanosecond} {
 		events := rows.Every(7, 1001, rows.Row{})
 		n := mustPlan(t, rows.Traffic(events), Options{Types: eventlimit.Types[:1], Horizon: horizon}).Buckets[0].Least
-		if n.QPS < 1<<24 || !admits(events, eventlimit.Server, 0, n.QPS, n.Burst) || admits(events, eventlimit.Server, 0, n.QPS, n.Burst-1) ||
+		if n.QPS < 1<<24 || !admits(events, eventlimit.Server, 0, n.QPS, n.Burst) ||
+			admits(events, eventlimit.Server, 0, n.QPS, n.Burst-1) ||
 			admits(events, eventlimit.Server, 0, n.QPS-1, burstCap(n.QPS-1, horizon)) {
 			t.Errorf("horizon %s: %s is not tight", horizon, n)
 		}
@@ -152,7 +164,8 @@ func TestRatesThatFloat32Rounds(t *testing.T) {
 
 func TestYearsOfSilenceDoNotOverflow(t *testing.T) {
 	const years = 9 * 365 * 24 * time.Hour
-	got := mustPlan(t, rows.Traffic(rows.Every(0, 5000, rows.Row{}), rows.Every(0, 5000, rows.Row{At: years})), exactly).Buckets[0].Least
+	got := mustPlan(t, rows.Traffic(rows.Every(0, 5000, rows.Row{}), rows.Every(0, 5000, rows.Row{At: years})),
+		exactly).Buckets[0].Least
 	if got != (Numbers{1000, 5000}) {
 		t.Errorf("got %s, want 1,000/s, burst 5,000", got)
 	}

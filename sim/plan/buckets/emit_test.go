@@ -57,7 +57,8 @@ func TestCopiesOfPublicAdmissionFiles(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("%d files were copied", copies); copies == 0 {
+	t.Logf("%d files were copied", copies)
+	if copies == 0 {
 		t.Error("the corpus has no admission file")
 	}
 }

@@ -13,7 +13,9 @@ import (
 
 // exactNumbers returns a finished search's numbers. The enforcer itself settles
 // what arithmetic cannot: a close call, or buckets that a warm-up left part empty.
-func exactNumbers(ctx context.Context, t *sim.Traffic, counts *sizing.Counts, typ eventlimit.Type, search *backlogSearch) (Numbers, error) {
+func exactNumbers(
+	ctx context.Context, t *sim.Traffic, counts *sizing.Counts, typ eventlimit.Type, search *backlogSearch,
+) (Numbers, error) {
 	var err error
 	admits := func(qps, burst int64) (all bool) {
 		if err == nil && burst > 0 && qps <= maxSetting {

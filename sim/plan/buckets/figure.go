@@ -28,7 +28,8 @@ func bucketPanel(b Bucket, horizon time.Duration) chart.CurvePanel {
 		return chart.Mark{Name: name + ": " + n.String(), X: float64(n.QPS), Y: float64(n.Burst)}
 	}
 	panel := chart.CurvePanel{
-		Heading: string(b.Limit.Type), X: chart.Axis{Label: "qps, in events/s", Log: true}, Y: chart.Axis{Label: "burst, in events", Log: true},
+		Heading: string(b.Limit.Type), X: chart.Axis{Label: "qps, in events/s", Log: true},
+		Y:     chart.Axis{Label: "burst, in events", Log: true},
 		Lines: []chart.Line{curve, bound}, Marks: []chart.Mark{mark("plan", NumbersOf(b.Limit))},
 	}
 	if b.QPSFrom == FromRoutine || b.BurstFrom == FromRoutine {

@@ -76,9 +76,11 @@ func (p *planner) sayCeiling(ctx context.Context, plan *Plan, bucket int) error 
 			costs = append(costs, "If one replica takes all the traffic, it rejects "+quietLoss(lost, r)+".")
 		}
 	}
-	costs = append(costs, "A ceiling of "+p.lowestCeiling()+" or more would be enough, even for one replica on its own.")
+	costs = append(costs, "A ceiling of "+p.lowestCeiling()+
+		" or more would be enough, even for one replica on its own.")
 	plan.Say("ceiling", "The ceiling of %s/s over %s gives Server %s, which is too low. %s",
-		words.Decimal(p.Ceiling, 2), words.Count(int64(p.traffic.Replicas), "replica"), NumbersOf(b.Limit), strings.Join(costs, " "))
+		words.Decimal(p.Ceiling, 2), words.Count(int64(p.traffic.Replicas), "replica"), NumbersOf(b.Limit),
+		strings.Join(costs, " "))
 	return nil
 }
 
@@ -94,11 +96,14 @@ func (p *planner) sayCurrent(plan *Plan, bucket int) {
 				typ, NumbersOf(b.Limit), loss, p.howToSize(typ))
 		}
 	case typ == eventlimit.Server && len(p.Types) == 0 && p.Ceiling == 0:
-		plan.Say("server-raised", "Your Server limit (%s) is too low, so the plan raises it to %s. You could remove it instead: "+
-			"then no flood could take other tenants' events, but nothing would bound the total. To do that, delete it from your config and plan again.",
+		plan.Say("server-raised", "Your Server limit (%s) is too low, so the plan raises it to %s. "+
+			"You could remove it instead: "+
+			"then no flood could take other tenants' events, but nothing would bound the total. To do that, "+
+			"delete it from your config and plan again.",
 			NumbersOf(*b.Current), NumbersOf(b.Limit))
 	case len(current) > 1:
-		plan.Say("limits-merged", "Your config has %d %s limits, and the plan has one in their place. To keep them as they are, leave %[2]s out of --types.",
+		plan.Say("limits-merged", "Your config has %d %s limits, and the plan has one in their place. "+
+			"To keep them as they are, leave %[2]s out of --types.",
 			len(current), typ)
 	}
 }
@@ -123,7 +128,8 @@ func (p *planner) sayFloods(plan *Plan) {
 		plan.Say("flood-not-contained", "The plan rejects none of the flood in %s: %s.", stream, why)
 	}
 	for _, stream := range plan.SmallFloods {
-		plan.Say("flood-below-routine", "The plan rejects none of the flood in %s, because it is smaller than routine work with the headroom: "+
+		plan.Say("flood-below-routine", "The plan rejects none of the flood in %s, "+
+			"because it is smaller than routine work with the headroom: "+
 			"a limit that stopped it could also reject an ordinary rollout.", stream)
 	}
 	for _, b := range plan.Buckets {
@@ -140,7 +146,8 @@ func (p *planner) sayDominantKey(plan *Plan) {
 	if !p.traffic.Senders.FromTrace || p.counts.Noisy > 0 {
 		return
 	}
-	tops := dominant(topSenders(p.traffic.Senders, p.counts.Quiet, "namespace", "user", "object.name"), plan.Proof.Events)
+	tops := dominant(topSenders(p.traffic.Senders, p.counts.Quiet, "namespace", "user", "object.name"),
+		plan.Proof.Events)
 	events, where := plan.Proof.Events, "the trace"
 	if len(tops) == 0 {
 		peak := p.sizings[eventlimit.Server].needs.BurstSetBy
@@ -154,7 +161,8 @@ func (p *planner) sayDominantKey(plan *Plan) {
 	for _, top := range tops {
 		flags = append(flags, sizing.NoisyFlag(top.Attribute, top.Value))
 	}
-	plan.Say("dominant-key", "One %s, %s, has %s of the events in %s, and the plan is sized to admit them. If that is a flood, mark it: %s",
+	plan.Say("dominant-key", "One %s, %s, has %s of the events in %s, and the plan is sized to admit them. "+
+		"If that is a flood, mark it: %s",
 		tops[0].Attribute, tops[0].Value, words.Share(tops[0].Events, events), where, strings.Join(flags, " or "))
 }
 
@@ -170,7 +178,8 @@ func dominant(tops []TopSender, events int64) []TopSender {
 // saySkippedTypes names the types that the plan would have sized, had the trace had their attributes.
 func (p *planner) saySkippedTypes(plan *Plan) {
 	for _, typ := range eventlimit.Types {
-		wanted := slices.Contains(p.Types, typ) || len(p.Types) == 0 && (typ == eventlimit.Namespace || len(plan.Uncontained) > 0)
+		wanted := slices.Contains(p.Types, typ) ||
+			len(p.Types) == 0 && (typ == eventlimit.Namespace || len(plan.Uncontained) > 0)
 		say := func(lead string) {
 			f := limiter.Findingf("limit-left-out", lead+": the trace has no %s. %s",
 				typ, english.WordSeries(typ.Attributes(), "or"), p.traffic.HowToRecord)
@@ -191,7 +200,8 @@ func (p *planner) saySkippedTypes(plan *Plan) {
 func (p *planner) sayShortTraffic(plan *Plan) {
 	span := p.traffic.End - p.traffic.Start
 	if span < time.Second {
-		plan.Say("short-traffic", "All of the traffic comes within a second, which says nothing of its mean rate. Plan on longer traffic.")
+		plan.Say("short-traffic", "All of the traffic comes within a second, which says nothing of its mean rate. "+
+			"Plan on longer traffic.")
 		return
 	}
 	for _, b := range plan.Buckets {
@@ -206,7 +216,8 @@ func (p *planner) sayShortTraffic(plan *Plan) {
 		if who == "" {
 			who = "the traffic"
 		}
-		plan.Say("short-traffic", "%s holds only for traffic this short (%s): its qps of %s is below the mean rate of %s, %s/s, "+
+		plan.Say("short-traffic", "%s holds only for traffic this short (%s): "+
+			"its qps of %s is below the mean rate of %s, %s/s, "+
 			"so the burst would run out. Plan on longer traffic, or with more headroom.",
 			b.Limit.Type, words.Clock(span), humanize.Comma(int64(b.Limit.QPS)), who, words.Decimal(mean.PerSecond, 2))
 	}
@@ -214,7 +225,8 @@ func (p *planner) sayShortTraffic(plan *Plan) {
 
 func (p *planner) sayServer(plan *Plan) {
 	if plan.FloodThreshold == nil {
-		plan.Say("no-server-limit", "Nothing bounds the total, because there is no Server limit. To protect etcd with one, give the most "+
+		plan.Say("no-server-limit", "Nothing bounds the total, because there is no Server limit. "+
+			"To protect etcd with one, give the most "+
 			"events a second that it can store, as in --ceiling 1500/s. This plan needs a ceiling of at least %s. "+
 			"The higher it is, the larger a flood must be before other tenants lose events.", p.lowestCeiling())
 	}

@@ -69,24 +69,30 @@ func TestAFloodInTheWarmupCostsNoQuietEvent(t *testing.T) {
 }
 
 func TestAPeakIntervalNamesItsSenders(t *testing.T) {
-	p := mustPlan(t, rows.Traffic(rows.Tenant("a", "ann", ""), rows.Every(ms, 500, rows.Row{At: time.Minute + 100*ms, Namespace: "b", User: "bob"})), exactly)
+	p := mustPlan(t, rows.Traffic(rows.Tenant("a", "ann", ""),
+		rows.Every(ms, 500, rows.Row{At: time.Minute + 100*ms, Namespace: "b", User: "bob"})), exactly)
 	m := p.Buckets[0].BurstSetBy
-	if got, want := fmt.Sprint(m.From, m.To, m.Events, m.Senders), "1m0.1s 1m0.6s 501 [{stream quiet 501 0} {namespace b 500 1} {user bob 500 1}]"; got != want {
+	if got, want := fmt.Sprint(m.From, m.To, m.Events, m.Senders),
+		"1m0.1s 1m0.6s 501 [{stream quiet 501 0} {namespace b 500 1} {user bob 500 1}]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestThinEvidence(t *testing.T) {
 	steady := rows.Traffic(rows.Every(10*ms, 1000, rows.Row{Namespace: "a"}))
-	if said := found(mustPlan(t, steady, exactly), "short-traffic"); !strings.Contains(said, "qps of 67 is below the mean rate") {
+	if said := found(mustPlan(t, steady, exactly), "short-traffic"); !strings.Contains(said,
+		"qps of 67 is below the mean rate") {
 		t.Errorf("with no headroom, said %q", said)
 	}
 	if said := found(mustPlan(t, steady, Options{Headroom: 2}), "short-traffic"); said != "" {
 		t.Errorf("with headroom, said %q", said)
 	}
-	peaked := rows.Traffic(rows.Tenant("a", "ann", ""), rows.Tenant("b", "bob", ""), rows.Every(10*ms, 300, rows.Row{At: time.Minute, Namespace: "c i", User: "bob"}))
+	peaked := rows.Traffic(rows.Tenant("a", "ann", ""), rows.Tenant("b", "bob", ""), rows.Every(10*ms, 300, rows.Row{
+		At: time.Minute, Namespace: "c i", User: "bob",
+	}))
 	peaked.Senders.FromTrace, peaked.Senders.InTrace = true, []string{"namespace"}
-	if said := found(mustPlan(t, peaked, Options{}), "dominant-key"); !strings.Contains(said, "--noisy 'namespace=c i'") {
+	if said := found(mustPlan(t, peaked, Options{}), "dominant-key"); !strings.Contains(said,
+		"--noisy 'namespace=c i'") {
 		t.Errorf("of a peak, said %q", said)
 	}
 }

@@ -23,7 +23,8 @@ type Needs struct {
 	MeanRate *MeanRate `json:"meanRate,omitempty"`
 	Routine  *Numbers  `json:"routine,omitempty"`
 
-	MostKeys   int64       `json:"mostKeys,omitempty"` // within a horizon; counted only if the default cache might not do
+	// Within a horizon; counted only if the default cache might not do.
+	MostKeys   int64       `json:"mostKeys,omitempty"`
 	MostKeysAt sim.Seconds `json:"mostKeysAt,omitempty"`
 
 	Curve []Numbers `json:"curve,omitempty"` // the least burst at each qps
@@ -72,7 +73,8 @@ func (p *planner) begin(s *typeSizing) {
 	}
 	s.quiet = newBacklogSearch(demand{keys: s.keys, start: p.traffic.Start}, 1, p.Horizon)
 	p.pending = append(p.pending, s.quiet)
-	if s.typ != eventlimit.Server && sizing.WithHeadroom(int64(len(s.keys.Names)), p.Headroom) > eventlimit.DefaultCacheSize {
+	if s.typ != eventlimit.Server && sizing.WithHeadroom(int64(len(s.keys.Names)),
+		p.Headroom) > eventlimit.DefaultCacheSize {
 		s.distinct = newDistinctKeys(s.keys, p.traffic.Start, p.Horizon)
 		p.pending = append(p.pending, s.distinct)
 	}

@@ -16,7 +16,8 @@ func TestEveryTypeAdmitsRoutineWork(t *testing.T) {
 		current = append(current, eventlimit.Limit{Type: typ, QPS: 1, Burst: 1})
 	}
 	for _, horizon := range horizons {
-		p := mustPlan(t, rows.Traffic(rows.Every(time.Minute, 5, rows.Row{Namespace: "a"})), Options{Horizon: horizon}, current...)
+		p := mustPlan(t, rows.Traffic(rows.Every(time.Minute, 5, rows.Row{Namespace: "a"})), Options{Horizon: horizon},
+			current...)
 		if len(p.Buckets) != len(current) || p.Routine.Events == 0 || p.Routine.Rejected > 0 {
 			t.Fatalf("horizon %s: %v rejects %d of routine work", horizon, p.Policy, p.Routine.Rejected)
 		}
@@ -44,7 +45,8 @@ func TestNoQPSIsBelowAKeysMeanRate(t *testing.T) {
 	// A burst of 715 would carry these two seconds at 143/s.
 	traffic := rows.Traffic(rows.Every(2*ms, 1000, rows.Row{Namespace: "a"}))
 	traffic.End = 2 * time.Second
-	if b := mustPlan(t, traffic, Options{}).Buckets[0]; b.Least.QPS != 143 || b.Limit.QPS != 500 || b.QPSFrom != FromMeanRate {
+	if b := mustPlan(t, traffic, Options{}).Buckets[0]; b.Least.QPS != 143 || b.Limit.QPS != 500 ||
+		b.QPSFrom != FromMeanRate {
 		t.Errorf("got %v, set by %s, where the traffic needs %s", b.Limit, b.QPSFrom, b.Least)
 	}
 }
@@ -55,13 +57,15 @@ func TestNoCurrentLimitIsLost(t *testing.T) {
 	traffic := rows.Traffic(rows.Tenant("a", "ann", ""))
 
 	p := mustPlan(t, traffic, Options{}, current...)
-	if got := admitting(p); got != "User Server Namespace" || p.Failure() != nil || p.Buckets[0].Limit.CacheSize != 50_000 || found(p, "limits-merged") == "" {
+	if got := admitting(p); got != "User Server Namespace" || p.Failure() != nil ||
+		p.Buckets[0].Limit.CacheSize != 50_000 || found(p, "limits-merged") == "" {
 		t.Errorf("by default, got %v and %v", p.Policy, p.Findings)
 	}
 
 	p = mustPlan(t, traffic, Options{Types: eventlimit.Types[1:2]}, current...)
 	limits := p.Policy.(eventlimit.Policy)
-	if !slices.Equal(limits[:3], eventlimit.Policy{user, current[2], current[1]}) || (p.Failure() == nil) || found(p, "kept-limit-rejects") == "" {
+	if !slices.Equal(limits[:3], eventlimit.Policy{user, current[2], current[1]}) || (p.Failure() == nil) ||
+		found(p, "kept-limit-rejects") == "" {
 		t.Errorf("with --types, got %v and %v", limits, p.Findings)
 	}
 

@@ -50,7 +50,8 @@ func rolloutSections(rollout installer.Rollout) []report.Section {
 func routineSentence(p *Plan) string {
 	switch r := p.Routine; {
 	case r == nil:
-		return "This is the exact minimum for this traffic alone. It leaves no room for anything else, such as a rollout."
+		return "This is the exact minimum for this traffic alone. It leaves no room for anything else, " +
+			"such as a rollout."
 	case r.Rejected > 0:
 		return fmt.Sprintf("It rejects %s of %s.", words.Share(r.Rejected, r.Events), routineInWords)
 	}
@@ -60,15 +61,18 @@ func routineSentence(p *Plan) string {
 func serverSentence(p *Plan) string {
 	switch {
 	case p.FloodThreshold == nil:
-		return "It has no Server limit: no flood can drain a bucket that all tenants share, but nothing bounds the total."
+		return "It has no Server limit: no flood can drain a bucket that all tenants share, " +
+			"but nothing bounds the total."
 	case *p.FloodThreshold == 0:
-		return "Tenants lose events to the shared Server limit even with no new flood (the threshold is 0 events a second)."
+		return "Tenants lose events to the shared Server limit even with no new flood (the threshold is 0 events " +
+			"a second)."
 	}
 	where := ""
 	if p.Proof.Replicas > 1 {
 		where = " on one replica"
 	}
-	return fmt.Sprintf("All tenants share the Server limit: they begin to lose events if one new namespace adds a flood of %s a second%s.",
+	return fmt.Sprintf("All tenants share the Server limit: they begin to lose events if one new namespace adds a "+
+		"flood of %s a second%s.",
 		words.Count(*p.FloodThreshold, "event"), where)
 }
 
@@ -82,7 +86,9 @@ var sourceNames = map[Source]string{
 }
 
 func bucketSections(p *Plan) []report.Section {
-	table := &report.Table{Columns: []string{"limit", "qps", "burst", "cacheSize", "set by", "the traffic needs", "current"}}
+	table := &report.Table{
+		Columns: []string{"limit", "qps", "burst", "cacheSize", "set by", "the traffic needs", "current"},
+	}
 	var reasons []string
 	for _, b := range p.Buckets {
 		l, current, setBy := b.Limit, report.Dash, sourceNames[b.QPSFrom]
@@ -92,7 +98,8 @@ func bucketSections(p *Plan) []report.Section {
 		if b.BurstFrom != b.QPSFrom {
 			setBy += ", " + sourceNames[b.BurstFrom]
 		}
-		table.Add(report.Text(string(l.Type)), report.Int(l.QPS), report.Int(l.Burst), report.When(l.CacheSize > 0, report.Int(l.CacheSize)),
+		table.Add(report.Text(string(l.Type)), report.Int(l.QPS), report.Int(l.Burst),
+			report.When(l.CacheSize > 0, report.Int(l.CacheSize)),
 			report.Text(setBy), report.When(b.Least.QPS > 0, report.Text(b.Least.String())), current)
 		reasons = append(reasons, bucketReasons(p, b)...)
 	}
@@ -114,7 +121,8 @@ func bucketReasons(p *Plan, b Bucket) []string {
 		add("qps", qps)
 		add("burst", burst)
 	}
-	if !b.Kept() && sizing.WithHeadroom(b.MostKeys, p.Headroom) == int64(b.Limit.CacheSize) && b.Limit.CacheSize > eventlimit.DefaultCacheSize {
+	if !b.Kept() && sizing.WithHeadroom(b.MostKeys, p.Headroom) == int64(b.Limit.CacheSize) &&
+		b.Limit.CacheSize > eventlimit.DefaultCacheSize {
 		add("cacheSize", fmt.Sprintf("%s in the %s up to %s", words.Count(b.MostKeys, "key"), p.Horizon, b.MostKeysAt))
 	}
 	return reasons
@@ -128,7 +136,8 @@ func reasonFor(p *Plan, b Bucket, from Source, peak *PeakInterval) string {
 	case from == FromCurrent:
 		return "yours, kept as it is"
 	case from == FromCeiling:
-		return fmt.Sprintf("the ceiling over %s, with a burst of %s at that rate", words.Count(int64(p.Proof.Replicas), "replica"), p.Horizon)
+		return fmt.Sprintf("the ceiling over %s, with a burst of %s at that rate",
+			words.Count(int64(p.Proof.Replicas), "replica"), p.Horizon)
 	case from == FromRoutine:
 		return fmt.Sprintf("routine work, which needs %s, and not this traffic", b.Routine)
 	case from == FromMeanRate:
@@ -175,18 +184,24 @@ func planBounds(p *Plan) []string {
 	r := p.Proof
 	var bounds []string
 	if p.MostStored > 0 {
-		bounds = append(bounds, fmt.Sprintf("At most %s can be in etcd over their one-hour life (%s x (burst + 3,600 x qps) of Server).",
+		bounds = append(bounds, fmt.Sprintf("At most %s can be in etcd over their one-hour life (%s x (burst + "+
+			"3,600 x qps) of Server).",
 			words.Count(p.MostStored, "limited event"), words.Count(int64(r.Replicas), "replica")))
 	}
 	exempt := "kube-scheduler's among them"
 	if r.Exempt > 0 {
 		exempt = fmt.Sprintf("%s of this traffic", words.Share(r.Exempt, r.Exempt+r.Events))
 	}
-	return append(bounds, fmt.Sprintf("No limit touches exempt writers, which use events.k8s.io (%s), or the size of an event.", exempt))
+	return append(bounds, fmt.Sprintf("No limit touches exempt writers, which use events.k8s.io (%s), "+
+		"or the size of an event.", exempt))
 }
 
 func bucketCSV(p *Plan) *report.Table {
-	table := &report.Table{Columns: []string{"type", "qps", "burst", "cacheSize", "least_qps", "least_burst", "rejected", "collateral", "findings"}}
+	table := &report.Table{
+		Columns: []string{
+			"type", "qps", "burst", "cacheSize", "least_qps", "least_burst", "rejected", "collateral", "findings",
+		},
+	}
 	ifKnown := func(n int64) report.Cell {
 		if n == 0 {
 			return report.Text("")
@@ -195,7 +210,8 @@ func bucketCSV(p *Plan) *report.Table {
 	}
 	for i, b := range p.Buckets {
 		l, replayed := b.Limit, p.Replayed(i)
-		table.Add(report.Text(string(l.Type)), report.Int(l.QPS), report.Int(l.Burst), ifKnown(int64(l.CacheSize)), ifKnown(b.Least.QPS), ifKnown(b.Least.Burst),
+		table.Add(report.Text(string(l.Type)), report.Int(l.QPS), report.Int(l.Burst), ifKnown(int64(l.CacheSize)),
+			ifKnown(b.Least.QPS), ifKnown(b.Least.Burst),
 			report.Int(replayed.Rejected), report.Int(replayed.Collateral), p.FindingsCell(i))
 	}
 	return table

@@ -32,7 +32,9 @@ func (p *planner) checkCeiling() error {
 func (p *planner) ceilingBucket() Bucket {
 	qps := int64(min(p.Ceiling/float64(p.traffic.Replicas), maxSetting))
 	return Bucket{
-		Limit:   eventlimit.Limit{Type: eventlimit.Server, QPS: asSetting(qps), Burst: asSetting(burstCap(qps, p.Horizon))},
+		Limit: eventlimit.Limit{
+			Type: eventlimit.Server, QPS: asSetting(qps), Burst: asSetting(burstCap(qps, p.Horizon)),
+		},
 		Current: p.tightestCurrent(eventlimit.Server),
 		QPSFrom: FromCeiling, BurstFrom: FromCeiling,
 		Needs: *p.sizings[eventlimit.Server].needs,

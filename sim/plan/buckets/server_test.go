@@ -77,7 +77,8 @@ func TestFloodThresholdAgreesWithRealFloods(t *testing.T) {
 	for seed := range uint64(20) {
 		r := rand.New(rand.NewPCG(seed, 10))
 		qps := 100 + r.IntN(200)
-		peak := rows.Every(time.Second/time.Duration(qps*(1+r.IntN(3))), 500+r.IntN(1500), rows.Row{At: 20 * time.Second, Namespace: "a"})
+		peak := rows.Every(time.Second/time.Duration(qps*(1+r.IntN(3))), 500+r.IntN(1500),
+			rows.Row{At: 20 * time.Second, Namespace: "a"})
 		quiet := rows.Merged(peak, rows.Every(time.Second, 61, rows.Row{Namespace: "b"}))
 		p := mustPlan(t, rows.Traffic(quiet), Options{Ceiling: float64(qps)})
 		// Once the bucket is dry, chance decides whether the flood or a quiet event is rejected.
@@ -85,7 +86,8 @@ func TestFloodThresholdAgreesWithRealFloods(t *testing.T) {
 			if rate <= 0 {
 				return p.Lost
 			}
-			flood := rows.Every(time.Second/time.Duration(rate), int(rate)*int(length/time.Second), rows.Row{Namespace: "new"})
+			flood := rows.Every(time.Second/time.Duration(rate), int(rate)*int(length/time.Second),
+				rows.Row{Namespace: "new"})
 			result, err := p.Replay(t.Context(), rows.Traffic(quiet, rows.Flooding(flood)))
 			if err != nil {
 				t.Fatal(err)
@@ -99,7 +101,8 @@ func TestFloodThresholdAgreesWithRealFloods(t *testing.T) {
 		tooHigh := threshold > 0 && lost(threshold-2) > 0
 		tooLow := !outruns && lost(threshold+1) == 0
 		if tooHigh || tooLow || (threshold == 0) != (p.Lost > 0) {
-			t.Errorf("seed %d: at %d/s the threshold is %d; floods around it lose %d and %d", seed, qps, threshold, lost(threshold-2), lost(threshold+1))
+			t.Errorf("seed %d: at %d/s the threshold is %d; floods around it lose %d and %d",
+				seed, qps, threshold, lost(threshold-2), lost(threshold+1))
 		}
 	}
 }

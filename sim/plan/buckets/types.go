@@ -137,11 +137,13 @@ func (p *planner) checkEvidence() error {
 	case slices.ContainsFunc(keyed, func(name string) bool { return slices.Contains(attributes, name) }):
 		return nil
 	case fromGateway:
-		return fmt.Errorf("%s holds a gateway's requests, not Kubernetes events: it has no namespace, source or object\n"+
+		return fmt.Errorf("%s holds a gateway's requests, not Kubernetes events: it has no namespace, "+
+			"source or object\n"+
 			"  fix: give the Kuadrant policy to size, with --config policy.yaml", t.Name)
 	case t.Senders.HasNoColumnFor(eventlimit.User.Attributes()...) && !slices.Contains(p.Types, eventlimit.Server):
 		return fmt.Errorf("%s has none of the attributes that EventRateLimit keys on, such as namespace or user\n"+
-			"  fix: if its rows are Kubernetes events, name the column with --column namespace=NAME, or size only their total with --types Server; "+
+			"  fix: if its rows are Kubernetes events, name the column with --column namespace=NAME, "+
+			"or size only their total with --types Server; "+
 			"if they are a gateway's requests, give the Kuadrant policy to size, with --config policy.yaml", t.Name)
 	}
 	return nil
@@ -151,9 +153,12 @@ func (p *planner) checkEvidence() error {
 func parseTypes(names []string) ([]eventlimit.Type, error) {
 	var types []eventlimit.Type
 	for _, name := range names {
-		i := slices.IndexFunc(eventlimit.Types, func(t eventlimit.Type) bool { return strings.EqualFold(string(t), strings.TrimSpace(name)) })
+		i := slices.IndexFunc(eventlimit.Types, func(t eventlimit.Type) bool {
+			return strings.EqualFold(string(t), strings.TrimSpace(name))
+		})
 		if i < 0 {
-			return nil, fmt.Errorf("--types: there is no type %q\n  fix: choose from Server, Namespace, User and SourceAndObject", name)
+			return nil, fmt.Errorf("--types: there is no type %q\n"+
+				"  fix: choose from Server, Namespace, User and SourceAndObject", name)
 		}
 		if slices.Contains(types, eventlimit.Types[i]) {
 			return nil, fmt.Errorf("--types names %s twice", eventlimit.Types[i])

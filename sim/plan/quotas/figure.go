@@ -28,10 +28,14 @@ func quotaPanel(q Quota) chart.CurvePanel {
 	}
 	panel := chart.CurvePanel{
 		Heading: q.Name, Lines: []chart.Line{curve},
-		X: chart.Axis{Label: fmt.Sprintf("%ss per %s", q.Unit(), q.Window), Log: true}, Y: chart.Axis{Label: "quiet users rejected at least once", Share: true},
+		X: chart.Axis{Label: fmt.Sprintf("%ss per %s", q.Unit(), q.Window), Log: true}, Y: chart.Axis{
+			Label: "quiet users rejected at least once", Share: true,
+		},
 	}
 	for _, c := range []Candidate{q.Candidates[len(q.Candidates)-1], q.Candidates[0]} {
-		panel.Marks = append(panel.Marks, chart.Mark{Name: c.Name + ": " + report.Int(c.Limit).Text, X: float64(c.Limit), Y: share(c)})
+		panel.Marks = append(panel.Marks, chart.Mark{
+			Name: c.Name + ": " + report.Int(c.Limit).Text, X: float64(c.Limit), Y: share(c),
+		})
 	}
 	return panel
 }

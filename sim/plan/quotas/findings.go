@@ -26,12 +26,14 @@ func (q *Quota) Title() string { return q.Name + " (" + q.Window + ")" }
 
 func (p *planner) sayFindings(binding *limiter.Binding) {
 	for _, stream := range p.Uncontained {
-		p.Say("flood-not-contained", "The plan rejects none of the flood in %s: no limit counts it apart from quiet requests, or it stays within what they need.", stream)
+		p.Say("flood-not-contained", "The plan rejects none of the flood in %s: "+
+			"no limit counts it apart from quiet requests, or it stays within what they need.", stream)
 	}
 	span := p.traffic.End - p.traffic.Start
 	for _, l := range p.limits {
 		if denies(l) {
-			p.Say("deny-kept", "%s has a limit of 0, which denies on purpose. The plan keeps it, and counts its requests as noisy.", l.Name)
+			p.Say("deny-kept", "%s has a limit of 0, which denies on purpose. The plan keeps it, "+
+				"and counts its requests as noisy.", l.Name)
 		}
 	}
 	var kept, short []string
@@ -47,17 +49,21 @@ func (p *planner) sayFindings(binding *limiter.Binding) {
 			continue
 		}
 		if q.QuietOnly > 0 {
-			p.Say("flood-sets-limit", "A flood sets %s: %s, where the quiet requests alone need %s. It shares a counter with them.",
+			p.Say("flood-sets-limit", "A flood sets %s: %s, where the quiet requests alone need %s. "+
+				"It shares a counter with them.",
 				q.Title(), words.Count(q.Limit, q.Unit()), humanize.Comma(q.QuietOnly))
 		}
 		p.sayOutlier(&q)
 	}
 	if len(kept) > 0 {
-		p.Say("not-sized", "No quiet request was counted in a window of %s, so the plan leaves that as it is.", english.WordSeries(kept, "or"))
+		p.Say("not-sized", "No quiet request was counted in a window of %s, so the plan leaves that as it is.",
+			english.WordSeries(kept, "or"))
 	}
 	if len(short) > 0 {
-		p.Say("short-traffic", "The traffic (%s) is shorter than the window of %s, so it cannot show what a whole window spends. "+
-			"The plan leaves that as it is, with whatever it rejects today. To size it, plan on traffic that lasts at least one window.",
+		p.Say("short-traffic", "The traffic (%s) is shorter than the window of %s, "+
+			"so it cannot show what a whole window spends. "+
+			"The plan leaves that as it is, with whatever it rejects today. To size it, "+
+			"plan on traffic that lasts at least one window.",
 			words.Clock(span), english.WordSeries(short, "and"))
 	}
 	for _, out := range binding.Skipped {
@@ -109,7 +115,11 @@ func (p *planner) nothingToSize(binding *limiter.Binding) error {
 		if err := p.counts.CheckQuiet(p.traffic); err != nil {
 			return err
 		}
-		causes = []string{"fix: check that its attributes match the limits' predicates, and that it reports usage; `ratelab run` shows what each limit covers"}
+		causes = []string{
+			"fix: check that its attributes match the limits' predicates, and that it reports usage; " +
+				"`ratelab run` shows what each limit covers",
+		}
 	}
-	return fmt.Errorf("no limit counts any quiet request of %s, so there is nothing to size them on\n  %s", p.traffic.Name, strings.Join(causes, "\n  "))
+	return fmt.Errorf("no limit counts any quiet request of %s, so there is nothing to size them on\n  %s",
+		p.traffic.Name, strings.Join(causes, "\n  "))
 }

@@ -25,11 +25,13 @@ type jobPlanner struct {
 // New returns the planner for a job that has been opened.
 func New(j *job.Job, o sizing.Options) (sizing.Planner, error) {
 	if len(o.Types) > 0 || o.Horizon != 0 || o.Ceiling != 0 {
-		return nil, errors.New("--types, --horizon and --ceiling size token buckets, and this config is a Kuadrant policy\n" +
+		return nil, errors.New("--types, --horizon and --ceiling size token buckets, " +
+			"and this config is a Kuadrant policy\n" +
 			"  fix: leave them out; the policy's own limits and windows are sized")
 	}
 	if o.Form != "" {
-		return nil, fmt.Errorf("--as %s is a form of an API server's limits; leave it out to get Kuadrant's policies", o.Form)
+		return nil, fmt.Errorf("--as %s is a form of an API server's limits; leave it out to get Kuadrant's policies",
+			o.Form)
 	}
 	j.Options.Reads = Kind.ViewsRead // so that an outlier can be named by its identity
 	return &jobPlanner{j, o}, nil

@@ -19,7 +19,8 @@ type Quota struct {
 	Limit   int64  `json:"limit"`
 	Current int64  `json:"current"`
 
-	Least     int64 `json:"least"`               // before headroom; 0 if the traffic gave nothing to go by, and the current limit stays
+	// Before headroom; 0 if the traffic gave nothing to go by, and the current limit stays.
+	Least     int64 `json:"least"`
 	QuietOnly int64 `json:"quietOnly,omitempty"` // with headroom; set when a flood raised the limit
 	SetBy     Spend `json:"setBy,omitzero"`
 
@@ -50,7 +51,9 @@ type Candidate struct {
 }
 
 // newQuota sizes one rate for the quiet requests of traffic that lasts for span.
-func newQuota(l limiter.Limit, r kuadrant.Rate, limit, rate int, quiet []kuadrant.Need, headroom float64, span time.Duration) Quota {
+func newQuota(
+	l limiter.Limit, r kuadrant.Rate, limit, rate int, quiet []kuadrant.Need, headroom float64, span time.Duration,
+) Quota {
 	q := Quota{
 		Name: l.Name, Window: r.Window, Tokens: l.Tokens, Limit: r.Limit, Current: r.Limit,
 		limit: limit, rate: rate, keys: l.Keys, length: r.Length, Candidates: []Candidate{},
@@ -90,7 +93,9 @@ func (q *Quota) raise(needs []kuadrant.Need, headroom float64) bool {
 }
 
 func (q *Quota) candidate(name string, limit int64) Candidate {
-	admitted, _ := slices.BinarySearchFunc(q.admits, limit, func(need, limit int64) int { return cmp.Or(cmp.Compare(need, limit), -1) })
+	admitted, _ := slices.BinarySearchFunc(q.admits, limit, func(need, limit int64) int {
+		return cmp.Or(cmp.Compare(need, limit), -1)
+	})
 	return Candidate{name, limit, len(q.admits) - admitted}
 }
 

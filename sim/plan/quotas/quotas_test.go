@@ -23,7 +23,8 @@ const (
 
 func policyOf(t *testing.T, kind, limits string) *kuadrant.Policies {
 	t.Helper()
-	text := "# test\n" + kind + ", metadata: {name: p}, spec: {targetRef: {group: gateway.networking.k8s.io, kind: Gateway, name: g}, limits: {" + limits + "}}}"
+	text := "# test\n" + kind + ", metadata: {name: p}, spec: {targetRef: {group: gateway.networking.k8s.io, kind: " +
+		"Gateway, name: g}, limits: {" + limits + "}}}"
 	c, err := config.Load(config.Stdin, "", strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
@@ -57,11 +58,14 @@ func mustPlanQuotas(t *testing.T, traffic *sim.Traffic, policy *kuadrant.Policie
 func TestQuotasAgreeWithReplays(t *testing.T) {
 	for seed := range uint64(40) {
 		kind := []string{requestPolicy, tokenPolicy}[seed%2]
-		traffic := requestsOf(rows.Random(rand.New(rand.NewPCG(seed, 8))), rows.Every(time.Second, 5, rows.Row{User: "u0"}))
+		traffic := requestsOf(rows.Random(rand.New(rand.NewPCG(seed, 8))),
+			rows.Every(time.Second, 5, rows.Row{User: "u0"}))
 		p := mustPlanQuotas(t, traffic, policyOf(t, kind, "each: {rates: [{limit: 7, window: 2s}], "+perUser+"}"))
 		q := p.Quotas[0]
-		if spent := p.Proof.Limits[0].Worst.Spent; p.Proof.Rejected > 0 || q.Limit < spent || q.Limit > spent+1 || kind == requestPolicy && q.Limit != spent {
-			t.Fatalf("seed %d: a limit of %d, with a worst spend of %d, rejects %d", seed, q.Limit, spent, p.Proof.Rejected)
+		if spent := p.Proof.Limits[0].Worst.Spent; p.Proof.Rejected > 0 || q.Limit < spent || q.Limit > spent+1 ||
+			kind == requestPolicy && q.Limit != spent {
+			t.Fatalf("seed %d: a limit of %d, with a worst spend of %d, rejects %d",
+				seed, q.Limit, spent, p.Proof.Rejected)
 		}
 		for _, c := range append(q.Candidates, q.Curve...) {
 			policy, _ := p.Policy.With("each.limit", c.Limit)
@@ -88,18 +92,22 @@ func TestQuotasLoseNoQuietRequestToAFlood(t *testing.T) {
 			flood[i].User = "flooder-" + flood[i].User
 		}
 		kind := []string{requestPolicy, tokenPolicy}[seed%2]
-		policy := policyOf(t, kind, "each: {rates: [{limit: 7, window: 1s}, {limit: 9, window: 5s}], "+perUser+"}, all: {rates: [{limit: 7, window: 2s}]}")
-		if p := mustPlanQuotas(t, requestsOf(rows.Random(r), rows.Every(2*time.Second, 5, rows.Row{User: "u0"}), flood), policy); p.Proof.Collateral > 0 {
+		policy := policyOf(t, kind, "each: {rates: [{limit: 7, window: 1s}, {limit: 9, window: 5s}], "+perUser+
+			"}, all: {rates: [{limit: 7, window: 2s}]}")
+		if p := mustPlanQuotas(t, requestsOf(rows.Random(r), rows.Every(2*time.Second, 5, rows.Row{User: "u0"}), flood),
+			policy); p.Proof.Collateral > 0 {
 			t.Fatalf("seed %d: %v loses %d quiet requests", seed, p.Policy.Settings(), p.Proof.Collateral)
 		}
 	}
 }
 
 func TestWhatAQuotaLeavesRoomFor(t *testing.T) {
-	policy := policyOf(t, requestPolicy, "each: {rates: [{limit: 1, window: 1m}], "+perUser+"}, all: {rates: [{limit: 1, window: 1m}]}, "+
+	policy := policyOf(t, requestPolicy, "each: {rates: [{limit: 1, window: 1m}], "+perUser+
+		"}, all: {rates: [{limit: 1, window: 1m}]}, "+
 		`banned: {rates: [{limit: 0, window: 1m}], when: [{predicate: "auth.identity.userid == 'eve'"}]}, `+
 		`unused: {rates: [{limit: 33, window: 2m}], when: [{predicate: "auth.identity.userid == 'nobody'"}]}`)
-	p := mustPlanQuotas(t, requestsOf(rows.Tenant("", "ann", ""), rows.Tenant("", "eve", ""), rows.Storm(time.Minute, "", "bot", "")), policy)
+	p := mustPlanQuotas(t, requestsOf(rows.Tenant("", "ann", ""), rows.Tenant("", "eve", ""),
+		rows.Storm(time.Minute, "", "bot", "")), policy)
 	var got []string
 	for _, q := range p.Quotas {
 		got = append(got, fmt.Sprint(q.Name, " ", q.Limit, " ", q.QuietOnly))
@@ -120,7 +128,8 @@ func TestNothingToSizeNamesTheCause(t *testing.T) {
 		"auth.identity.tier": "rates: [{limit: 5, window: 1m}], counters: [{expression: auth.identity.tier}]",
 		"predicates":         `rates: [{limit: 5, window: 1m}], when: [{predicate: "auth.identity.userid == 'nobody'"}]`,
 	} {
-		_, err := Make(t.Context(), requestsOf(rows.Tenant("", "ann", "")), policyOf(t, requestPolicy, "a: {"+limit+"}"), sizing.Options{Headroom: 1})
+		_, err := Make(t.Context(), requestsOf(rows.Tenant("", "ann", "")),
+			policyOf(t, requestPolicy, "a: {"+limit+"}"), sizing.Options{Headroom: 1})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -24,12 +24,15 @@ func (p *Plan) output(config string) report.Output {
 }
 
 func quotaSections(p *Plan) []report.Section {
-	limits := &report.Table{Columns: []string{"limit", "counts", "window", "planned", "with no headroom", "quiet only", "current"}}
+	limits := &report.Table{
+		Columns: []string{"limit", "counts", "window", "planned", "with no headroom", "quiet only", "current"},
+	}
 	candidates := &report.Table{Columns: []string{"limit", "users"}}
 	var reasons []string
 	for _, q := range p.Quotas {
 		limits.Add(report.Text(q.Name), report.Text(q.Unit()+"s"), report.Text(q.Window), report.Int(q.Limit),
-			report.When(q.Least > 0 && p.Headroom > 1, report.Int(q.Least)), report.When(q.QuietOnly > 0, report.Int(q.QuietOnly)), report.Int(q.Current))
+			report.When(q.Least > 0 && p.Headroom > 1, report.Int(q.Least)),
+			report.When(q.QuietOnly > 0, report.Int(q.QuietOnly)), report.Int(q.Current))
 		if q.Least == 0 {
 			continue
 		}
@@ -37,27 +40,35 @@ func quotaSections(p *Plan) []report.Section {
 		if q.SetBy.Key != "" {
 			who = report.Shorten(q.SetBy.Key)
 		}
-		reasons = append(reasons, fmt.Sprintf("%s: %s spent %s in the window that opened at %s.", q.Title(), who, words.Count(q.SetBy.Spent, q.Unit()), q.SetBy.Start))
+		reasons = append(reasons, fmt.Sprintf("%s: %s spent %s in the window that opened at %s.",
+			q.Title(), who, words.Count(q.SetBy.Spent, q.Unit()), q.SetBy.Start))
 		row := []report.Cell{report.Text(q.Title()), report.Int(q.Counters)}
 		for _, c := range q.Candidates {
 			if len(candidates.Rows) == 0 {
 				candidates.Columns = append(candidates.Columns, c.Name)
 			}
-			row = append(row, report.Number(float64(c.Limit), report.Int(c.Limit).Text+": "+words.Share(int64(c.Rejected), int64(q.Counters))))
+			row = append(row, report.Number(float64(c.Limit),
+				report.Int(c.Limit).Text+": "+words.Share(int64(c.Rejected), int64(q.Counters))))
 		}
 		candidates.Add(row...)
 	}
 	return []report.Section{
 		{Table: limits.Without("with no headroom", "quiet only")},
 		{Heading: "What set the numbers", Bullets: reasons},
-		{Heading: "Candidates, and the share of quiet users (counters) that each would reject at least once", Table: candidates},
+		{
+			Heading: "Candidates, and the share of quiet users (counters) that each would reject at least once",
+			Table:   candidates,
+		},
 	}
 }
 
 func quotaCSV(p *Plan) *report.Table {
-	table := &report.Table{Columns: []string{"name", "unit", "window", "limit", "least", "current", "counters", "findings"}}
+	table := &report.Table{
+		Columns: []string{"name", "unit", "window", "limit", "least", "current", "counters", "findings"},
+	}
 	for i, q := range p.Quotas {
-		table.Add(report.Text(q.Name), report.Text(q.Unit()+"s"), report.Text(q.Window), report.Int(q.Limit), report.Int(q.Least), report.Int(q.Current), report.Int(q.Counters), p.FindingsCell(i))
+		table.Add(report.Text(q.Name), report.Text(q.Unit()+"s"), report.Text(q.Window), report.Int(q.Limit),
+			report.Int(q.Least), report.Int(q.Current), report.Int(q.Counters), p.FindingsCell(i))
 	}
 	return table
 }

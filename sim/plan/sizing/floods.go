@@ -33,7 +33,9 @@ func (s *Sharing) AnyShared(flooders []Flooder) bool {
 
 // AnyAlone reports whether any of the flooders has a bucket that no quiet event uses.
 func (s *Sharing) AnyAlone(flooders []Flooder) bool {
-	return slices.ContainsFunc(flooders, func(f Flooder) bool { return s.keys.Of[f.Sender] >= 0 && !s.Shared(f.Sender) })
+	return slices.ContainsFunc(flooders, func(f Flooder) bool {
+		return s.keys.Of[f.Sender] >= 0 && !s.Shared(f.Sender)
+	})
 }
 
 // uncontained names the streams of the floods that lose nothing. A noisy stream is

@@ -104,7 +104,8 @@ func (p *Plan) outcome() string {
 	case r.Collateral == 0:
 		lost = "no quiet one"
 	}
-	return fmt.Sprintf("The plan rejects %s of the noisy %ss and %s", words.Share(r.Rejected-r.Collateral, r.Noisy), r.Noun(), lost)
+	return fmt.Sprintf("The plan rejects %s of the noisy %ss and %s",
+		words.Share(r.Rejected-r.Collateral, r.Noisy), r.Noun(), lost)
 }
 
 // FindingsCell puts what holds for a whole flat table in its first row.

@@ -12,15 +12,18 @@ import (
 
 var (
 	// rateColumn is a column's name that can only be that of a rate, such as "events/s" or a PromQL query.
-	rateColumn = regexp.MustCompile(`(?i)/ ?(s|sec|second|m|min|minute)\b|per[ _-]?(sec|min)|\b(i?rate|increase|sum)( ?\(| by\b)|^(rate|qps|rps|eps)$`)
+	rateColumn = regexp.MustCompile(
+		`(?i)/ ?(s|sec|second|m|min|minute)\b|per[ _-]?(sec|min)|\b(i?rate|increase|sum)( ?\(| by\b)|^(rate|qps|rps|eps)$`)
 	// amountColumn may be that of an amount for each interval, but a list of events can have one too.
-	amountColumn = regexp.MustCompile(`(?i)(^|[^a-z])(value|count|total|sum|avg|mean|rate|qps|rps|events|requests)($|[^a-z])`)
+	amountColumn = regexp.MustCompile(
+		`(?i)(^|[^a-z])(value|count|total|sum|avg|mean|rate|qps|rps|events|requests)($|[^a-z])`)
 )
 
 // CheckEvidence refuses traffic that has lost the arrival times of its events.
 func CheckEvidence(t *sim.Traffic, kind *limiter.Kind) error {
 	if t.Estimate {
-		return fmt.Errorf("%s comes from a dump of stored events, which has lost their arrival times and so their bursts: "+
+		return fmt.Errorf("%s comes from a dump of stored events, "+
+			"which has lost their arrival times and so their bursts: "+
 			"limits sized on it would be too low\n"+
 			"  fix: plan on an audit log, or on a model: ratelab plan cluster --set nodes=100", t.Name)
 	}
@@ -53,7 +56,8 @@ func checkNotSamples(t *sim.Traffic, canRead func(attribute string) bool) error 
 		return nil
 	}
 	return fmt.Errorf("the rows of %s are samples, not events: %s. Limits sized on them would be far too low\n"+
-		"  fix: plan on a log with a row for each event or request, such as an audit log, or write the rates as a scenario; "+
+		"  fix: plan on a log with a row for each event or request, such as an audit log, "+
+		"or write the rates as a scenario; "+
 		"if each row is one event, remove that column", t.Name, sign)
 }
 

@@ -18,8 +18,10 @@ func TestSamplesAreNoEvidence(t *testing.T) {
 		column  string
 		samples bool
 	}{
-		{regular, "events/s", true}, {random, "sum(rate(x[5m]))", true}, {withGap, "Value #A", true}, {regular[:3], "count", true},
-		{regular, "apiserver_writes", true}, {regular[:9], "reason", false}, {random, "count", false}, {regular, "user", false},
+		{regular, "events/s", true}, {random, "sum(rate(x[5m]))", true}, {withGap, "Value #A", true},
+		{regular[:3], "count", true},
+		{regular, "apiserver_writes", true}, {regular[:9], "reason", false}, {random, "count", false},
+		{regular, "user", false},
 		{random, "request.path/sub", false},
 	} {
 		traffic := rows.Traffic(c.events)

@@ -101,7 +101,8 @@ func (a Scale) steps() (steps []float64) {
 	if a.Unit == Seconds {
 		return []float64{
 			1, 2, 5, 10, 15, 30, minute, 2 * minute, 5 * minute, 10 * minute, 15 * minute, 30 * minute,
-			hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour, day, 2 * day, 5 * day, 7 * day, 14 * day, 30 * day, 100 * day, 365 * day, 1000 * day,
+			hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour, day, 2 * day, 5 * day, 7 * day, 14 * day, 30 * day,
+			100 * day, 365 * day, 1000 * day,
 		}
 	}
 	least := math.Pow(10, math.Floor(math.Log10((a.Max-a.Min)/mostTicks)))

@@ -97,9 +97,11 @@ func (c CurvePanel) panel() *Panel {
 			colors = append(colors[1:], colors[0])
 		}
 		for _, point := range points {
-			s.Points, xs, ys = append(s.Points, plotter.XY{X: point.X, Y: point.Y}), append(xs, point.X), append(ys, point.Y)
+			s.Points, xs, ys = append(s.Points, plotter.XY{X: point.X, Y: point.Y}), append(xs, point.X),
+				append(ys, point.Y)
 		}
-		if met = append(met, metStretches(points)...); line.Name != "" {
+		met = append(met, metStretches(points)...)
+		if line.Name != "" {
 			p.Add(s, line.Name, "")
 		} else {
 			p.Series = append(p.Series, s)

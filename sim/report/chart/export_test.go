@@ -21,7 +21,9 @@ func Record(f Figure, viewerHasFonts bool) (words []Word, shapes []vg.Path, page
 		switch a := action.(type) {
 		case *recorder.FillString:
 			face := typeface{size: a.Size, bold: a.Font.Weight != 0}.face()
-			words = append(words, Word{a.String, box(a.Point.X, a.Point.Y-a.Size*0.2, a.Point.X+face.Width(a.String), a.Point.Y+a.Size*0.75)})
+			words = append(words, Word{
+				a.String, box(a.Point.X, a.Point.Y-a.Size*0.2, a.Point.X+face.Width(a.String), a.Point.Y+a.Size*0.75),
+			})
 		case *recorder.Fill:
 			shapes = append(shapes, a.Path)
 		case *recorder.Stroke:

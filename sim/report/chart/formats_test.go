@@ -22,7 +22,8 @@ func written(t *testing.T, f chart.Figure, format chart.Format) []byte {
 }
 
 func TestTheSameInputGivesTheSameBytes(t *testing.T) {
-	first, second := figures(chart.Options{Size: chart.SizeOf(600, 400)}), figures(chart.Options{Size: chart.SizeOf(600, 400)})
+	first, second := figures(chart.Options{Size: chart.SizeOf(600, 400)}),
+		figures(chart.Options{Size: chart.SizeOf(600, 400)})
 	for _, name := range []string{"odd names", "faults", "heat 5x4", "curve panels"} {
 		for _, format := range []chart.Format{chart.PNG, chart.SVG, chart.PDF} {
 			if !bytes.Equal(written(t, first[name], format), written(t, second[name], format)) {
@@ -48,7 +49,8 @@ func TestPicturesHaveTheSizeAskedFor(t *testing.T) {
 			Width  int `xml:"width,attr"`
 			Height int `xml:"height,attr"`
 		}
-		if err := xml.Unmarshal(written(t, f, chart.SVG), &svg); err != nil || chart.SizeOf(svg.Width, svg.Height) != size {
+		if err := xml.Unmarshal(written(t, f, chart.SVG), &svg); err != nil ||
+			chart.SizeOf(svg.Width, svg.Height) != size {
 			t.Errorf("an SVG of %v is %v (%v)", size, svg, err)
 		}
 	}
@@ -73,7 +75,8 @@ func TestPDFKeepsNamesAsText(t *testing.T) {
 	}
 	const title = `Größe (×2) \ Привет “ci”`
 	read := exec.CommandContext(t.Context(), "pdftotext", "-", "-")
-	read.Stdin = bytes.NewReader(written(t, must(timeline.Run(runs()["odd names"], chart.Options{Title: title})), chart.PDF))
+	read.Stdin = bytes.NewReader(written(t, must(timeline.Run(runs()["odd names"], chart.Options{Title: title})),
+		chart.PDF))
 	if text := string(must(read.Output())); !strings.HasPrefix(text, title) {
 		t.Errorf("the PDF reads:\n%s", text)
 	}
@@ -81,8 +84,10 @@ func TestPDFKeepsNamesAsText(t *testing.T) {
 
 func TestSize(t *testing.T) {
 	for text, want := range map[string]string{
-		"900x600": "900x600", "900X600": "900x600", "900 × 600": "900x600", "900x600px": "900x600", "200x8000": "200x8000",
-		"": "", "900": "", "900x": "", "9x6in": "", "900x600x2": "", "199x600": "", "900x8001": "", "-900x600": "",
+		"900x600": "900x600", "900X600": "900x600", "900 × 600": "900x600", "900x600px": "900x600",
+		"200x8000": "200x8000",
+		"":         "", "900": "", "900x": "", "9x6in": "", "900x600x2": "", "199x600": "", "900x8001": "",
+		"-900x600": "",
 	} {
 		var size chart.Size
 		if err := size.Set(text); size.String() != want || (err == nil) != (want != "") {
@@ -92,7 +97,8 @@ func TestSize(t *testing.T) {
 }
 
 func TestFormatOf(t *testing.T) {
-	for path, want := range map[string]chart.Format{"a.png": chart.PNG, "b.c/A.SVG": chart.SVG, "a.Pdf": chart.PDF, "a.jpg": "", "png": "", "a.png/b": ""} {
+	for path, want := range map[string]chart.Format{"a.png": chart.PNG, "b.c/A.SVG": chart.SVG, "a.Pdf": chart.PDF,
+		"a.jpg": "", "png": "", "a.png/b": ""} {
 		if got, err := chart.FormatOf(path); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q gave %q and %v, want %q", path, got, err, want)
 		}

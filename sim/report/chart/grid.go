@@ -46,7 +46,9 @@ func (g *Grid) frame() (text, data vg.Length) {
 
 func (g *Grid) size(squeeze vg.Length) vg.Point {
 	text, data := g.frame()
-	return vg.Point{X: (g.Width*squeeze+stackGap)*vg.Length(g.Abreast) - stackGap, Y: (text + data*squeeze) * vg.Length(g.rows())}
+	return vg.Point{
+		X: (g.Width*squeeze+stackGap)*vg.Length(g.Abreast) - stackGap, Y: (text + data*squeeze) * vg.Length(g.rows()),
+	}
 }
 
 func (g *Grid) draw(s *sheet, area vg.Rectangle) {
@@ -60,7 +62,8 @@ func (g *Grid) draw(s *sheet, area vg.Rectangle) {
 	var left, right vg.Length
 	for _, stack := range g.Stacks {
 		for i, p := range stack.Panels {
-			left, right = max(left, p.yTickRoom(s.typesetter, heights[i])), max(right, gutterFor(s.typesetter, p.Labels, min(width*0.36, 220)))
+			left, right = max(left, p.yTickRoom(s.typesetter, heights[i])),
+				max(right, gutterFor(s.typesetter, p.Labels, min(width*0.36, 220)))
 		}
 	}
 	for i, stack := range g.Stacks {
@@ -73,7 +76,8 @@ func (k Stack) draw(s *sheet, cell vg.Rectangle, left, right vg.Length, heights 
 	top, width := cell.Max.Y, cell.Size().X
 	if k.Name != "" {
 		s.rule(Solid(Ink, 1), cell.Min.X, top-12, cell.Max.X, top-12)
-		s.writeLines([]textLine{s.fit(k.Name, columnFont, width), s.fit(k.Finding, subtitleFont, width)}, cell.Min.X, top-17)
+		s.writeLines([]textLine{s.fit(k.Name, columnFont, width), s.fit(k.Finding, subtitleFont, width)}, cell.Min.X,
+			top-17)
 		top -= captionRoom
 	}
 	all := box(snap(cell.Min.X+left), 0, snap(cell.Max.X-right), top-headingRoom)

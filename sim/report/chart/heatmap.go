@@ -85,7 +85,8 @@ func (h HeatMap) merged(across, down int) HeatMap {
 		for _, row := range rows {
 			for x, cell := range row {
 				block := &worst[x/across]
-				if block.Met = block.Met && cell.Met; cell.share() > block.share() {
+				block.Met = block.Met && cell.Met
+				if cell.share() > block.share() {
 					block.Part, block.Whole = cell.Part, cell.Whole
 				}
 			}
@@ -107,7 +108,10 @@ func (h heatBody) narrow() body { return h }
 
 func (h heatBody) size(squeeze vg.Length) vg.Point {
 	width, height := min(max(44*len(h.Columns), 600), 900), min(max(28*len(h.Rows), 340), 620)
-	return vg.Point{X: vg.Length(width)*squeeze + 60 + legendRoom, Y: vg.Length(height)*squeeze + headingRoom + xTickRoom + 2*xLabelRoom}
+	return vg.Point{
+		X: vg.Length(width)*squeeze + 60 + legendRoom,
+		Y: vg.Length(height)*squeeze + headingRoom + xTickRoom + 2*xLabelRoom,
+	}
 }
 
 func (h heatBody) draw(s *sheet, area vg.Rectangle) {
@@ -151,7 +155,8 @@ func (h heatBody) drawCells(s *sheet, size vg.Point, cellAt func(x, y int) vg.Re
 		for x, cell := range row {
 			r := cellAt(x, y)
 			s.fill(inset(r, 0, 1, 1, 0), h.ramp[cell.shade()])
-			if font.color = Ink; cell.shade() >= firstDarkShade {
+			font.color = Ink
+			if cell.shade() >= firstDarkShade {
 				font.color = paper
 			}
 			mark := centre(r)
@@ -168,7 +173,8 @@ func (h heatBody) drawCells(s *sheet, size vg.Point, cellAt func(x, y int) vg.Re
 
 func drawCheck(s *sheet, at vg.Point, radius vg.Length, c color.Color) {
 	s.StrokeLines(Solid(c, radius/2.5), []vg.Point{
-		{X: at.X - radius, Y: at.Y}, {X: at.X - radius/3, Y: at.Y - radius*0.8}, {X: at.X + radius, Y: at.Y + radius*0.8},
+		{X: at.X - radius, Y: at.Y}, {X: at.X - radius/3, Y: at.Y - radius*0.8},
+		{X: at.X + radius, Y: at.Y + radius*0.8},
 	})
 }
 
@@ -184,8 +190,12 @@ func (h heatBody) outlineMet(s *sheet, cellAt func(x, y int) vg.Rectangle) (draw
 				inner bool
 				edge  vg.Rectangle
 			}{
-				{met(x-1, y), box(r.Min.X, r.Min.Y, r.Min.X+2, r.Max.Y)}, {met(x+1, y), box(r.Max.X-2, r.Min.Y, r.Max.X, r.Max.Y)},
-				{met(x, y-1), box(r.Min.X, r.Min.Y, r.Max.X, r.Min.Y+2)}, {met(x, y+1), box(r.Min.X, r.Max.Y-2, r.Max.X, r.Max.Y)},
+				{met(x-1, y), box(r.Min.X, r.Min.Y, r.Min.X+2, r.Max.Y)}, {
+					met(x+1, y), box(r.Max.X-2, r.Min.Y, r.Max.X, r.Max.Y),
+				},
+				{met(x, y-1), box(r.Min.X, r.Min.Y, r.Max.X, r.Min.Y+2)}, {
+					met(x, y+1), box(r.Min.X, r.Max.Y-2, r.Max.X, r.Max.Y),
+				},
 			} {
 				if cell.Met && !side.inner {
 					s.fill(side.edge, Ink)
@@ -211,7 +221,8 @@ func (h heatBody) drawLegend(s *sheet, area vg.Rectangle, anyMet bool) {
 		entry(h.ramp[shade], "up to "+words.Decimal(100*shadeTops[shade], 1)+"%")
 	}
 	entry(h.ramp[0], "none")
-	if y -= step / 3; anyMet {
+	y -= step / 3
+	if anyMet {
 		sample := entry(Ink, "expectations met")
 		s.fill(inset(sample, 2, 2, 2, 2), paper)
 		drawCheck(s, centre(sample), 3, Ink)

@@ -93,7 +93,10 @@ func spread(wanted, heights []vg.Length, floor, ceiling vg.Length) []vg.Length {
 			if bottom(under)+under.height <= bottom(top) {
 				break
 			}
-			top = pile{under.boxes + top.boxes, under.height + top.height, under.wishes + top.wishes - under.height*vg.Length(top.boxes)}
+			top = pile{
+				under.boxes + top.boxes, under.height + top.height,
+				under.wishes + top.wishes - under.height*vg.Length(top.boxes),
+			}
 			piles = piles[:len(piles)-1]
 		}
 		piles = append(piles, top)

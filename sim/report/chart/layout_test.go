@@ -28,7 +28,8 @@ func TestNothingCollidesOrLeavesThePage(t *testing.T) {
 		all[name+" narrow"] = f.Narrow()
 	}
 	for _, o := range []chart.Options{
-		{Size: chart.SizeOf(200, 200)}, {Size: chart.SizeOf(640, 480), Title: longName}, {Size: chart.SizeOf(3000, 300)}, {Size: chart.SizeOf(400, 1600), Panels: timeline.Panels},
+		{Size: chart.SizeOf(200, 200)}, {Size: chart.SizeOf(640, 480), Title: longName},
+		{Size: chart.SizeOf(3000, 300)}, {Size: chart.SizeOf(400, 1600), Panels: timeline.Panels},
 	} {
 		for name, f := range figures(o) {
 			all[name+" "+o.Size.String()] = f
@@ -66,7 +67,8 @@ func TestEveryCaseIsWritten(t *testing.T) {
 		if err := f.Write(&picture, chart.PNG); err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if err := os.WriteFile(filepath.Join(t.ArtifactDir(), strings.ReplaceAll(name, " ", "-")+".png"), picture.Bytes(), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(t.ArtifactDir(), strings.ReplaceAll(name, " ", "-")+".png"),
+			picture.Bytes(), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}

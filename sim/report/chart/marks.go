@@ -49,7 +49,9 @@ func crosses(line []vg.Point, r vg.Rectangle) bool {
 
 // freeSpot tries rings of places around a point. It would rather cross a line than cover text.
 func freeSpot(at, size vg.Point, data vg.Rectangle, taken []vg.Rectangle, lines [][]vg.Point) (best vg.Rectangle) {
-	directions := []vg.Point{{X: 1, Y: 1}, {X: -1, Y: 1}, {X: 1}, {X: -1}, {Y: 1}, {X: 1, Y: -1}, {X: -1, Y: -1}, {Y: -1}}
+	directions := []vg.Point{
+		{X: 1, Y: 1}, {X: -1, Y: 1}, {X: 1}, {X: -1}, {Y: 1}, {X: 1, Y: -1}, {X: -1, Y: -1}, {Y: -1},
+	}
 	leastCost := vg.Length(math.Inf(1))
 	for distance := vg.Length(markRadius + 3); distance < 100; distance += 12 {
 		for _, d := range directions {
@@ -59,7 +61,8 @@ func freeSpot(at, size vg.Point, data vg.Rectangle, taken []vg.Rectangle, lines 
 			for _, other := range taken {
 				if overlap(spot, other) {
 					cost += 10_000
-				} else if own := overlap(other, vg.Rectangle{Min: at, Max: at}); !own && (overlap(inset(spot, -6, -6, -6, -6), other) || crosses(leader(at, spot), other)) {
+				} else if own := overlap(other, vg.Rectangle{Min: at, Max: at}); !own &&
+					(overlap(inset(spot, -6, -6, -6, -6), other) || crosses(leader(at, spot), other)) {
 					cost += 40 // it could be taken for the other's name
 				}
 			}

@@ -144,12 +144,15 @@ func (p *Panel) drawHeading(s *sheet, cell vg.Rectangle, y vg.Length) {
 func (p *Panel) drawXAxis(s *sheet, cell, data vg.Rectangle, x func(float64) vg.Length) {
 	floor := data.Min.Y
 	s.rule(Solid(AxisGrey, 1), data.Min.X, floor, data.Max.X, floor)
-	for _, tick := range p.X.ticks(data.Size().X, func(label string) vg.Length { return s.whole(label, smallFont).width + 30 }) {
+	for _, tick := range p.X.ticks(data.Size().X, func(label string) vg.Length {
+		return s.whole(label, smallFont).width + 30
+	}) {
 		at, text := x(tick.Value), s.whole(tick.Label, smallFont)
 		s.rule(Solid(AxisGrey, 1), at, floor, at, floor-4)
 		s.write(text, min(max(at, cell.Min.X+text.width/2), cell.Max.X-text.width/2), floor-13, centred)
 	}
-	s.write(s.fit(p.X.Label, labelFont, data.Size().X), (data.Min.X+data.Max.X)/2, floor-xTickRoom-xLabelRoom/2, centred)
+	s.write(s.fit(p.X.Label, labelFont, data.Size().X), (data.Min.X+data.Max.X)/2, floor-xTickRoom-xLabelRoom/2,
+		centred)
 }
 
 // draw returns the places of the points.
@@ -162,7 +165,8 @@ func (r Series) draw(s *sheet, canvas draw.Canvas, scales *plot.Plot) []vg.Point
 	x, y := scales.Transforms(&canvas)
 	places := make([]vg.Point, len(r.Points))
 	for i, point := range r.Points {
-		if places[i] = (vg.Point{X: x(point.X), Y: y(point.Y)}); r.Dots {
+		places[i] = (vg.Point{X: x(point.X), Y: y(point.Y)})
+		if r.Dots {
 			s.dot(places[i], r.Stroke.Width+1, round, r.Stroke.Color)
 		}
 	}

@@ -30,7 +30,10 @@ func limitLines(p *chart.Panel) (heights []float64) {
 func TestFiguresSayWhatTheyFound(t *testing.T) {
 	all := figures(chart.Options{})
 	for name, wants := range map[string][]string{
-		"contained":    {"Predicted: the Namespace limit rejects 68.6% of the noisy events and none of the quiet ones\n", "Traffic of Namespace “ci”", "events per second\n"},
+		"contained": {
+			"Predicted: the Namespace limit rejects 68.6% of the noisy events and none of the quiet ones\n",
+			"Traffic of Namespace “ci”", "events per second\n",
+		},
 		"one event":    {"Predicted: the only event is admitted\n", "1,000/s, far above"},
 		"no event":     {"No event reaches a limit\n"},
 		"no rejection": {"Predicted: all 59,820 events are admitted\n"},
@@ -43,7 +46,9 @@ func TestFiguresSayWhatTheyFound(t *testing.T) {
 		"starved":      {"Quiet traffic alone", " (19.1%)\n"},
 		"faults":       {"3 replicas × 60/s", "replica 1 at 2m", "unenforced\n16.7% of the time"},
 		"64 replicas":  {"most used of 64", "unenforced for 25%"},
-		"recorded":     {"8,605 observed, 16,286 predicted. They differ", "they differ", "Time since Mon 2026-03-02 09:30:00 UTC"},
+		"recorded": {
+			"8,605 observed, 16,286 predicted. They differ", "they differ", "Time since Mon 2026-03-02 09:30:00 UTC",
+		},
 		"profile":      {"Observed: the server rejected 14.4% of 59,820 events"},
 		"bare profile": {"59,820 events, with a peak of 489/s"},
 		"caveats":      {"Left out, as the trace lacks its keys: User.", "An estimate"},
@@ -59,7 +64,8 @@ func TestFiguresSayWhatTheyFound(t *testing.T) {
 			}
 		}
 	}
-	if text := textOf(chart.Curves{Title: "Привет 日本"}.Figure(chart.Options{})); !strings.HasPrefix(text, `Привет \u65e5\u672c`) {
+	if text := textOf(chart.Curves{Title: "Привет 日本"}.Figure(chart.Options{})); !strings.HasPrefix(text,
+		`Привет \u65e5\u672c`) {
 		t.Errorf("letters that the font lacks are not spelt out in:\n%s", text)
 	}
 	if text := textOf(all["bare profile"]); strings.Contains(text, "admitted") {
@@ -70,7 +76,8 @@ func TestFiguresSayWhatTheyFound(t *testing.T) {
 func TestWhatIsNotDrawnIsCounted(t *testing.T) {
 	r := *runs()["recorded"][0]
 	r.Exempt, r.Comparison = 12, &compare.Comparison{Failed: 1}
-	if got := textOf(must(timeline.Run([]*tally.Result{&r}, chart.Options{}))); !strings.Contains(got, "12 exempt events") || !strings.Contains(got, "1 failed event") {
+	if got := textOf(must(timeline.Run([]*tally.Result{&r}, chart.Options{}))); !strings.Contains(got,
+		"12 exempt events") || !strings.Contains(got, "1 failed event") {
 		t.Errorf("the subtitle is %q", got)
 	}
 }
@@ -138,9 +145,12 @@ func TestShadingFollowsOutagesAndDivergences(t *testing.T) {
 			t.Errorf("%s: lapses %v and restarts %v", p.Heading, p.Bands, p.Restarts)
 		}
 	}
-	other := limiter.Faults{Outages: []limiter.Outage{{Length: time.Second, Stop: limiter.Forever, Limits: []string{"Server"}}}}
+	other := limiter.Faults{
+		Outages: []limiter.Outage{{Length: time.Second, Stop: limiter.Forever, Limits: []string{"Server"}}},
+	}
 	results := replay(flood(1, "ci"), other, limits(server(1000, 2000), perNamespace(100, 100)))
-	panels := must(timeline.Run(results, chart.Options{Panels: []string{"traffic", "bucket"}})).(*chart.Figure).body.(*Grid).Stacks[0].Panels
+	panels := must(timeline.Run(results, chart.Options{Panels: []string{"traffic",
+		"bucket"}})).(*chart.Figure).body.(*Grid).Stacks[0].Panels
 	if len(panels[0].Bands) != 1 || len(panels[1].Bands) != 0 {
 		t.Error("a lapse of the Server limit should shade the traffic, and not a namespace's bucket")
 	}
@@ -169,9 +179,11 @@ func TestMomentsAddUpToTheResult(t *testing.T) {
 		r := results[0]
 		m := timeline.DetailsOf(r)
 		for _, row := range m.Rows {
-			want, counted := map[string]int64{"events": r.Events, "admitted": r.Admitted, "rejected": r.Rejected}[row.Name]
+			want, counted := map[string]int64{"events": r.Events, "admitted": r.Admitted,
+				"rejected": r.Rejected}[row.Name]
 			if len(row.Values) != len(m.Edges)-1 || counted && sum(row.Values) != want {
-				t.Errorf("%s: %q has %d values between %d edges, which add up to %d", name, row.Name, len(row.Values), len(m.Edges), sum(row.Values))
+				t.Errorf("%s: %q has %d values between %d edges, which add up to %d",
+					name, row.Name, len(row.Values), len(m.Edges), sum(row.Values))
 			}
 		}
 	}

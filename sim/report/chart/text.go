@@ -106,7 +106,9 @@ func (t typesetter) fit(text string, f typeface, width vg.Length) textLine {
 func (t typesetter) wrap(text string, f typeface, width vg.Length, maxLines int) []textLine {
 	var lines []textLine
 	for rest := t.legible(strings.TrimSpace(text), f); len(rest) > 0; {
-		room := sort.Search(min(len(rest), longestLine), func(n int) bool { return measure(rest[:n+1], f).width > width })
+		room := sort.Search(min(len(rest), longestLine), func(n int) bool {
+			return measure(rest[:n+1], f).width > width
+		})
 		if room == len(rest) || len(lines) == maxLines-1 {
 			return append(lines, t.fit(string(rest), f, width))
 		}

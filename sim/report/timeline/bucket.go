@@ -48,7 +48,9 @@ func (t view) bucket() *chart.Panel {
 		levels = [][]float64{envelope(levels, math.Min), envelope(levels, math.Max)}
 	}
 	for i, level := range levels {
-		s := chart.Series{Points: t.joinPoints(t.lows(level, width), width, value), Stroke: chart.Solid(t.colorOf(limit.Name), 1.5)}
+		s := chart.Series{
+			Points: t.joinPoints(t.lows(level, width), width, value), Stroke: chart.Solid(t.colorOf(limit.Name), 1.5),
+		}
 		s.Dots = len(level) == 1 // traffic of one instant
 		if len(levels) > 1 {
 			// Each is thinner than the one beneath, so that replicas that run alike all show.

@@ -31,8 +31,11 @@ func (t view) markFaults(panels []*chart.Panel) {
 	}
 	named := false
 	for i, p := range panels {
-		if p.Restarts = restarts; i == 0 && len(restarts) > 0 {
-			p.Labels = append(p.Labels, chart.Label{Name: "restart", Note: note, Y: math.Inf(1), Stroke: chart.RestartStroke})
+		p.Restarts = restarts
+		if i == 0 && len(restarts) > 0 {
+			p.Labels = append(p.Labels, chart.Label{
+				Name: "restart", Note: note, Y: math.Inf(1), Stroke: chart.RestartStroke,
+			})
 		}
 		limit := t.limitNamed(p.Subject)
 		outages, blurred := t.outages(limit)
@@ -49,7 +52,8 @@ func (t view) markFaults(panels []*chart.Panel) {
 			continue
 		}
 		name := "unenforced"
-		if named = true; blurred {
+		named = true
+		if blurred {
 			name = "on and off"
 		}
 		p.Shade(outages, name, t.outageNote(limit, blurred))
@@ -72,7 +76,8 @@ func (t view) outageNote(limit *tally.LimitResult, blurred bool) string {
 // An outage that recurs more often than this in one timeline is shaded as one stretch.
 const mostOutages = 150
 
-// outages returns when a limit, or with nil any limit, was unenforced, and whether some recurred too fast to tell apart.
+// outages returns when a limit, or with nil any limit, was unenforced, and whether some recurred
+// too fast to tell apart.
 func (t view) outages(limit *tally.LimitResult) (b chart.Band, blurred bool) {
 	b.Color = chart.OutageShade
 	start, end := time.Duration(t.Timeline.Start), time.Duration(t.Timeline.End)

@@ -28,7 +28,8 @@ func (t view) traffic() *chart.Panel {
 
 func (t view) totalLimit() (tightest *limiter.Limit) {
 	for i := range t.Limits {
-		if l := &t.Limits[i].Limit; l.Total && !l.Tokens && !t.Profile() && (tightest == nil || l.PerSecond < tightest.PerSecond) {
+		if l := &t.Limits[i].Limit; l.Total && !l.Tokens && !t.Profile() &&
+			(tightest == nil || l.PerSecond < tightest.PerSecond) {
 			tightest = l
 		}
 	}
@@ -81,7 +82,8 @@ func (t view) stackVerdicts(p *chart.Panel, events, rejected tally.Series, restN
 	}
 	rest := make([]int64, len(all))
 	for i := range all {
-		if rest[i] = all[i] - worst[i]; worst[i] == 0 {
+		rest[i] = all[i] - worst[i]
+		if worst[i] == 0 {
 			all[i] = 0 // or orange would show as a fringe on the blue
 		}
 	}
@@ -95,8 +97,13 @@ func (t view) stackVerdicts(p *chart.Panel, events, rejected tally.Series, restN
 		at = slices.Index(rest, slices.Max(rest))
 	}
 	p.Labels = append(p.Labels,
-		chart.Label{Name: restName, Note: countAndShare(total-refused, total), Y: float64(rest[at]) / 2, Fill: chart.Blue},
-		chart.Label{Name: "rejected", Note: countAndShare(refused, total), Y: float64(rest[at]) + float64(worst[at])/2, Fill: chart.Orange})
+		chart.Label{
+			Name: restName, Note: countAndShare(total-refused, total), Y: float64(rest[at]) / 2, Fill: chart.Blue,
+		},
+		chart.Label{
+			Name: "rejected", Note: countAndShare(refused, total), Y: float64(rest[at]) + float64(worst[at])/2,
+			Fill: chart.Orange,
+		})
 }
 
 func countAndShare(part, whole int64) string {
@@ -193,7 +200,9 @@ func (t view) observed() *chart.Panel {
 	if divergences := t.Comparison.Divergences; len(divergences) > 0 {
 		b := chart.Band{Color: chart.DivergenceShade}
 		for _, divergence := range divergences {
-			b.Stretches = append(b.Stretches, chart.Stretch{From: inSeconds(divergence.From), To: inSeconds(divergence.To)})
+			b.Stretches = append(b.Stretches, chart.Stretch{
+				From: inSeconds(divergence.From), To: inSeconds(divergence.To),
+			})
 		}
 		p.Shade(b, "they differ", words.Count(int64(len(divergences)), "stretch"))
 	}

@@ -111,7 +111,8 @@ func (k panelKind) row(timelines []view) (row []*chart.Panel, blanks int) {
 		if t.Basis != "" && !k.compares {
 			p.Heading += " (" + string(t.Basis) + ")"
 		}
-		if row = append(row, p); p.Blank != "" || p.Redundant {
+		row = append(row, p)
+		if p.Blank != "" || p.Redundant {
 			blanks++
 		}
 	}
@@ -144,7 +145,8 @@ func gridFor(results []*tally.Result) *chart.Grid {
 	if len(results) == 1 {
 		return g
 	}
-	if g.Abreast, g.Width = 3, 520; len(results) == 2 || len(results) == 4 {
+	g.Abreast, g.Width = 3, 520
+	if len(results) == 2 || len(results) == 4 {
 		g.Abreast, g.Width = 2, 580
 	}
 	for i, r := range results {

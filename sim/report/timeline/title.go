@@ -23,14 +23,17 @@ func Caveats(results ...*tally.Result) (caveats []string) {
 	for _, r := range results {
 		skipped = append(skipped, r.SkippedLimits...)
 	}
-	if slices.Sort(skipped); len(skipped) > 0 {
-		caveats = append(caveats, fmt.Sprintf("Left out, as the trace lacks its keys: %s. A real server may reject more.", english.WordSeries(slices.Compact(skipped), "and")))
+	slices.Sort(skipped)
+	if len(skipped) > 0 {
+		caveats = append(caveats, fmt.Sprintf("Left out, as the trace lacks its keys: %s. "+
+			"A real server may reject more.", english.WordSeries(slices.Compact(skipped), "and")))
 	}
 	if slices.ContainsFunc(results, func(r *tally.Result) bool { return r.Estimate }) {
 		caveats = append(caveats, "An estimate: arrival times were inferred, so real bursts may be sharper.")
 	}
 	if len(results) > 0 && results[0].RejectedByFairness > 0 {
-		caveats = append(caveats, fmt.Sprintf("Not drawn: API Priority and Fairness also rejected %s, before any limit.",
+		caveats = append(caveats, fmt.Sprintf("Not drawn: API Priority and Fairness also rejected %s, "+
+			"before any limit.",
 			words.Count(results[0].RejectedByFairness, "event write")))
 	}
 	if len(results) > 0 && len(results[0].SkippedExpectations) > 0 {
@@ -82,7 +85,8 @@ func setting(results []*tally.Result) string {
 	case r.Profile():
 		return text + ", with no limits"
 	case len(r.Limits) == 0 || len(r.Limits) > 4:
-		return fmt.Sprintf("%s, under %s of %s", text, words.Count(int64(len(r.Limits)), "limit"), chart.Brief(r.Config))
+		return fmt.Sprintf("%s, under %s of %s",
+			text, words.Count(int64(len(r.Limits)), "limit"), chart.Brief(r.Config))
 	}
 	var limits []string
 	for _, l := range r.Limits {
@@ -108,13 +112,15 @@ func contrast(results []*tally.Result) string {
 		things = "quiet " + things
 	}
 	if best.Collateral < worst.Collateral {
-		return fmt.Sprintf("%s rejects %s of the %s; %s rejects %s", chart.Brief(configName(best, results)), shareInWords(best.Collateral, quiet), things,
+		return fmt.Sprintf("%s rejects %s of the %s; %s rejects %s",
+			chart.Brief(configName(best, results)), shareInWords(best.Collateral, quiet), things,
 			chart.Brief(configName(worst, results)), shareInWords(worst.Collateral, worst.Events-worst.Noisy))
 	}
 	byRejected := func(a, b *tally.Result) int { return cmp.Compare(a.Rejected, b.Rejected) }
 	title := fmt.Sprintf("each config rejects %s of the %s", shareInWords(best.Collateral, quiet), things)
 	if most := slices.MaxFunc(results, byRejected); most.Rejected > slices.MinFunc(results, byRejected).Rejected {
-		title += fmt.Sprintf("; %s rejects the most noisy ones, %s", chart.Brief(configName(most, results)), words.Share(most.Rejected-most.Collateral, most.Noisy))
+		title += fmt.Sprintf("; %s rejects the most noisy ones, %s",
+			chart.Brief(configName(most, results)), words.Share(most.Rejected-most.Collateral, most.Noisy))
 	}
 	return title
 }
@@ -173,7 +179,7 @@ func prediction(r *tally.Result) string {
 	rejected := rejectedOfAll(r)
 	switch worst := worstWindow(r); {
 	case r.Tokens != nil && r.Tokens.Excess > 0:
-		return fmt.Sprintf("lapses let %s through, %s of all that is admitted",
+		return fmt.Sprintf("outages let %s through, %s of all that is admitted",
 			words.Count(r.Tokens.Excess, "extra token"), words.Share(r.Tokens.Excess, r.Tokens.Admitted))
 	case worst != nil && worst.Worst.Multiple >= grossOvershoot:
 		return fmt.Sprintf("one window spends %s times the %s limit; %s rejected",
@@ -186,7 +192,8 @@ func prediction(r *tally.Result) string {
 		return "the only " + noun + " is admitted"
 	case r.Noisy > 0 && r.Noisy < r.Events:
 		return fmt.Sprintf("%s %s of the noisy %ss and %s of the quiet ones",
-			whoRejects(r), shareInWords(r.Rejected-r.Collateral, r.Noisy), noun, shareInWords(r.Collateral, r.Events-r.Noisy))
+			whoRejects(r), shareInWords(r.Rejected-r.Collateral, r.Noisy), noun,
+			shareInWords(r.Collateral, r.Events-r.Noisy))
 	}
 	return whoRejects(r) + " " + rejected
 }
