@@ -24,12 +24,12 @@ func BenchmarkLimit(b *testing.B) {
 			b.Fatal(err)
 		}
 		events := firstEvents(traffic)
-		refused := []bitset.Bits{bitset.New(len(events))}
+		rejected := []bitset.Bits{bitset.New(len(events))}
 		for _, group := range binding.Groups {
 			b.Run(group.Limits[0].Name, func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					group.New(1).Decide(events, 0, refused)
+					group.New(1).Decide(events, 0, rejected)
 				}
 				reportPerEvent(b, len(events))
 			})

@@ -16,11 +16,11 @@ type GroupSpec struct {
 // A Group holds the state of its limits, which its methods number from 0.
 // Times never move back from one call to the next.
 type Group interface {
-	// Decide sets bit i of refused[l] when limit l refuses events[i], for each
+	// Decide sets bit i of rejected[l] when limit l rejects events[i], for each
 	// i from first on. It passes over events that do not reach a limiter.
-	Decide(events []Event, first int, refused []bitset.Bits)
+	Decide(events []Event, first int, rejected []bitset.Bits)
 	// Enforce switches a limit off or on. An event that arrives while it is
-	// off is neither refused nor, then or later, counted by it.
+	// off is neither rejected nor, then or later, counted by it.
 	Enforce(limit int, on bool)
 	// Reset loses a limit's counts on one replica. Charges due at that very
 	// instant, or later, land on the fresh counts.

@@ -58,9 +58,9 @@ type groupWithoutExemptions struct {
 	events []limiter.Event
 }
 
-func (g *groupWithoutExemptions) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
+func (g *groupWithoutExemptions) Decide(events []limiter.Event, first int, rejected []bitset.Bits) {
 	own := g.events[:len(events)]
 	copy(own[first:], events[first:])
 	clearExemptions(own[first:])
-	g.Group.Decide(own, first, refused)
+	g.Group.Decide(own, first, rejected)
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Replay passes the traffic once through every group and then every sink, and
-// returns the limits' statistics in the order of Batch.Refused. The sinks do not
+// returns the limits' statistics in the order of Batch.Rejected. The sinks do not
 // see the events that only warm the buckets.
 //
 // The reader, each group and each sink is a stage of one pipeline. Stages work
@@ -68,15 +68,15 @@ func DecideStage(group limiter.Group, clock *FaultClock, firstLimit int) Sink {
 			warm = true
 			group.ClearStats()
 		}
-		refused := b.Rejected[firstLimit:][:len(clock.limits)]
-		for _, bits := range refused {
+		rejected := b.Rejected[firstLimit:][:len(clock.limits)]
+		for _, bits := range rejected {
 			clear(bits)
 		}
 		clock.Cut(b.Events, func(from, to int, changed bool) {
 			if changed {
 				clock.apply(group)
 			}
-			group.Decide(b.Events[:to], from, refused)
+			group.Decide(b.Events[:to], from, rejected)
 		})
 		if late, ok := group.(LateGroup); ok {
 			b.Decisions[firstLimit] = append(b.Decisions[firstLimit][:0], late.Decisions()...)

@@ -8,7 +8,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// The stated limits on traffic. Whatever makes traffic refuses to pass them.
+// The stated limits on traffic. Whatever makes traffic rejects to pass them.
 const (
 	MaxStreams         = 10_000
 	MaxSenders         = 5_000_000
@@ -31,7 +31,7 @@ type Traffic struct {
 
 	HasTokens   bool       // some event reports usage
 	HasVerdicts bool       // events carry a real server's verdicts
-	RejectedBy  [][]string // the limits that the server named, by Event.Refusal; entry 0 names none
+	RejectedBy  [][]string // the limits that the server named, by Event.RejectedBy; entry 0 names none
 	Altered     bool       // events were added or moved since, so a prediction need not agree with those verdicts
 	Estimate    bool       // arrival times were inferred, not recorded
 

@@ -6,14 +6,14 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
-// cache lends a fixed number of slots to dense keys, least recently used first.
+// cache is the plugin's LRU. It has a fixed number of slots, each holding one key's bucket.
 // The LRU orders the slots, not the keys, so an eviction reuses an entry and
 // allocates nothing.
 type cache struct {
 	order  *simplelru.LRU[int32, struct{}]
 	owners []int32 // by slot
 	keys   []cachedKey
-	// sparse, if not nil, places in keys just those that this replica has met.
+	// With very many keys, keys holds only those that this replica has seen, and sparse gives the index of each.
 	sparse map[int32]int32
 }
 
@@ -51,12 +51,12 @@ func (c *cache) empty() {
 
 func (c *cache) entry(key int32) *cachedKey {
 	if c.sparse != nil {
-		key = c.place(key)
+		key = c.sparseIndex(key)
 	}
 	return &c.keys[key]
 }
 
-func (c *cache) place(key int32) int32 {
+func (c *cache) sparseIndex(key int32) int32 {
 	index, met := c.sparse[key]
 	if !met {
 		index, c.keys = int32(len(c.keys)), append(c.keys, cachedKey{})
@@ -75,15 +75,6 @@ func (c *cache) use(key int32) (slot, previous int32) {
 	c.owners[slot] = key
 	c.order.Get(slot)
 	return slot, previous
-}
-
-// refusedUncached returns 1 if the event would certainly be refused were nothing ever evicted, and else 0.
-func (c *cache) refusedUncached(s *shape, key int32, at time.Duration) int64 {
-	entry := c.entry(key)
-	fullAt := max(entry.fullAt, at)
-	dry := (s.dry - (fullAt - at)) >> 63
-	entry.fullAt = fullAt + (s.cost-s.slack)&^dry
-	return int64(dry & 1)
 }
 
 // peek returns the key's slot, if it has one, without refreshing it.

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratelab/ratelab/limiter/eventlimit/bucket"
+
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -19,8 +21,8 @@ type Enforcer struct {
 
 type enforcedLimit struct {
 	Limit
-	shape   *shape
-	buckets *simplelru.LRU[string, []bucket]
+	params  *bucket.Params
+	buckets *simplelru.LRU[string, []bucket.Bucket]
 }
 
 // NewEnforcer returns an Enforcer whose buckets are all full.
@@ -33,16 +35,16 @@ func NewEnforcer(limits ...Limit) (*Enforcer, error) {
 		if err := l.Validate(); err != nil {
 			return nil, err
 		}
-		buckets, err := simplelru.NewLRU[string, []bucket](max(1, int(l.Buckets())), nil)
+		buckets, err := simplelru.NewLRU[string, []bucket.Bucket](max(1, int(l.Buckets())), nil)
 		if err != nil {
 			return nil, err
 		}
-		e.limits = append(e.limits, enforcedLimit{l, newShape(l), buckets})
+		e.limits = append(e.limits, enforcedLimit{l, bucket.NewParams(l.Rate(), l.Burst), buckets})
 	}
 	return e, nil
 }
 
-// Decide returns the limits that refuse an event; none means that it is
+// Decide returns the limits that reject an event; none means that it is
 // admitted. The time counts up from 0, and one that lies before an earlier
 // call's is taken as that one. The attributes are named as in Attributes.
 func (e *Enforcer) Decide(at time.Duration, attributes map[string]string) (refusedBy []Limit) {
@@ -54,10 +56,10 @@ func (e *Enforcer) Decide(at time.Duration, attributes map[string]string) (refus
 		key := l.Type.key(attributes)
 		b, known := l.buckets.Get(key)
 		if !known {
-			b = make([]bucket, 1)
+			b = make([]bucket.Bucket, 1)
 			l.buckets.Add(key, b)
 		}
-		if l.shape.spend(b, []limiter.Event{{At: e.now}}, []turn{0}) != 0 {
+		if l.params.Spend(b, []limiter.Event{{At: e.now}}, []bucket.Ref{bucket.At(0)}) != 0 {
 			refusedBy = append(refusedBy, l.Limit)
 		}
 	}

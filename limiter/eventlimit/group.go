@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"time"
 
+	"github.com/ratelab/ratelab/limiter/eventlimit/bucket"
+
 	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
@@ -13,10 +15,10 @@ import (
 type group struct {
 	name    string
 	keyOf   []int32
-	shape   *shape
-	slots   int      // buckets on each replica
-	buckets []bucket // replica after replica
-	caches  []*cache // by replica; nil when every key fits, since an LRU that cannot fill need not be kept
+	params  *bucket.Params
+	slots   int             // buckets on each replica
+	buckets []bucket.Bucket // replica after replica
+	caches  []*cache        // by replica; nil when every key fits, since an LRU that cannot fill need not be kept
 	off     bool
 
 	evictions             int64
@@ -24,85 +26,86 @@ type group struct {
 }
 
 func newGroup(name string, l Limit, keys *limiter.Keys, replicas int) *group {
-	g := &group{name: name, keyOf: keys.Of, shape: newShape(l), slots: len(keys.Names)}
+	g := &group{name: name, keyOf: keys.Of, params: bucket.NewParams(l.Rate(), l.Burst), slots: len(keys.Names)}
 	if size := int(l.Buckets()); size > 0 && size < g.slots {
 		for range replicas {
 			g.caches = append(g.caches, newCache(g.slots, size, replicas))
 		}
 		g.slots = size
 	}
-	g.buckets = make([]bucket, g.slots*replicas)
+	g.buckets = make([]bucket.Bucket, g.slots*replicas)
 	return g
 }
 
 // Decide works a word of the bitset at a time, in several short loops, so that
 // their random reads overlap instead of waiting on each other.
-func (g *group) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
-	var turns [64]turn
+func (g *group) Decide(events []limiter.Event, first int, rejected []bitset.Bits) {
+	var refs [64]bucket.Ref
 	for !g.off && first < len(events) {
 		chunk := events[first:min(len(events), (first|63)+1)]
 		if g.caches == nil {
-			g.findBuckets(chunk, turns[:len(chunk)])
+			g.findBuckets(chunk, refs[:len(chunk)])
 		} else {
-			g.findCachedBuckets(chunk, turns[:len(chunk)])
+			g.findCachedBuckets(chunk, refs[:len(chunk)])
 		}
-		word := g.shape.spend(g.buckets, chunk, turns[:])
-		refused[0][first/64] |= word << (first % 64)
+		word := g.params.Spend(g.buckets, chunk, refs[:])
+		rejected[0][first/64] |= word << (first % 64)
 		g.admittedAfterEviction -= int64(bits.OnesCount64(word))
 		first += len(chunk)
 	}
 }
 
-func (g *group) findBuckets(events []limiter.Event, turns []turn) {
+func (g *group) findBuckets(events []limiter.Event, refs []bucket.Ref) {
 	keyOf, slots := g.keyOf, int32(g.slots)
-	for i := range turns {
+	for i := range refs {
 		event := &events[i]
 		index := int32(event.Replica)
 		if slots > 1 { // one key needs no look-up, which with many senders would miss the cache
 			index = index*slots + keyOf[event.Sender]
 		}
-		turns[i] = turn(2 * index)
+		refs[i] = bucket.At(index)
 		if !event.Reaches() {
-			turns[i] = noTurn
+			refs[i] = bucket.None
 		}
 	}
 }
 
-func (g *group) findCachedBuckets(events []limiter.Event, turns []turn) {
+func (g *group) findCachedBuckets(events []limiter.Event, refs []bucket.Ref) {
 	var keys [64]int32
-	var evictions, refusedUncached int64
+	var evictions, rejectedUncached int64
 	for i := range events {
 		keys[i] = g.keyOf[events[i].Sender]
 	}
+	// What would be rejected if nothing were ever evicted shows how much the evictions let through.
 	for i := range events {
 		if event := &events[i]; event.Reaches() {
-			refusedUncached += g.caches[event.Replica].refusedUncached(g.shape, keys[i], event.At)
+			rejectedUncached += g.params.SpendRoughly(&g.caches[event.Replica].entry(keys[i]).fullAt, event.At)
 		}
 	}
-	for i := range turns {
+	for i := range refs {
 		event := &events[i]
-		turns[i] = noTurn
+		refs[i] = bucket.None
 		if !event.Reaches() {
 			continue
 		}
 		slot, previous := g.caches[event.Replica].use(keys[i])
-		turns[i] = turn(2 * (int32(event.Replica)*int32(g.slots) + slot))
+		refs[i] = bucket.At(int32(event.Replica)*int32(g.slots) + slot)
 		if previous != keys[i] {
-			turns[i]++
+			refs[i] = refs[i].Refilled()
 			if previous != noOwner {
 				evictions++
 			}
 		}
 	}
 	g.evictions += evictions
-	g.admittedAfterEviction += refusedUncached
+	g.admittedAfterEviction += rejectedUncached
 }
 
 func (g *group) Enforce(_ int, on bool) { g.off = !on }
 
 func (g *group) Reset(_ time.Duration, _, replica int) {
 	for i := range g.slots {
-		g.buckets[replica*g.slots+i].fullAt = 0
+		g.buckets[replica*g.slots+i].Fill()
 	}
 	if g.caches != nil {
 		g.caches[replica].empty()
@@ -115,9 +118,9 @@ func (g *group) Remaining(at time.Duration, _, replica int, key int32) float64 {
 		slot, held = g.caches[replica].peek(key)
 	}
 	if !held {
-		return float64(g.shape.burst)
+		return float64(g.params.Burst())
 	}
-	return g.buckets[replica*g.slots+int(slot)].tokens(g.shape, at)
+	return g.buckets[replica*g.slots+int(slot)].Tokens(g.params, at)
 }
 
 func (g *group) ClearStats() { g.evictions, g.admittedAfterEviction = 0, 0 }

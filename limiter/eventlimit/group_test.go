@@ -23,7 +23,7 @@ func ownKeys(n int) *limiter.Keys {
 }
 
 // plainly decides with no shortcut. bench/upstream holds the same against the real plugin.
-func plainly(l Limit, cacheSize int, events []limiter.Event) (refused []bool, evictions int64) {
+func plainly(l Limit, cacheSize int, events []limiter.Event) (rejected []bool, evictions int64) {
 	buckets, _ := simplelru.NewLRU(cacheSize, func(int32, *rate.Limiter) { evictions++ })
 	for _, event := range events {
 		bucket, ok := buckets.Get(event.Sender)
@@ -31,9 +31,9 @@ func plainly(l Limit, cacheSize int, events []limiter.Event) (refused []bool, ev
 			bucket = rate.NewLimiter(rate.Limit(float32(l.QPS)), int(l.Burst))
 			buckets.Add(event.Sender, bucket)
 		}
-		refused = append(refused, !bucket.AllowN(epoch.Add(event.At), 1))
+		rejected = append(rejected, !bucket.AllowN(time.Unix(0, 0).Add(event.At), 1))
 	}
-	return refused, evictions
+	return rejected, evictions
 }
 
 func TestShortcutsChangeNoVerdict(t *testing.T) {
@@ -72,8 +72,8 @@ func TestShortcutsChangeNoVerdict(t *testing.T) {
 			}
 		}
 		uncached, _ := plainly(l, keys, events)
-		count := func(refused []bool) int64 {
-			return int64(len(slices.DeleteFunc(refused, func(r bool) bool { return !r })))
+		count := func(rejected []bool) int64 {
+			return int64(len(slices.DeleteFunc(rejected, func(r bool) bool { return !r })))
 		}
 		if most := count(uncached) - count(want); g.evictions != evictions || g.admittedAfterEviction > most {
 			t.Fatalf("%+v: got %d evictions that admitted %d, want %d and at most %d",
@@ -84,14 +84,15 @@ func TestShortcutsChangeNoVerdict(t *testing.T) {
 
 func TestDecidingAllocatesNothing(t *testing.T) {
 	g := newGroup("", Limit{Type: User, QPS: 1, Burst: 2, CacheSize: 8}, ownKeys(12), 1)
-	random, events, refused := rand.New(rand.NewPCG(7, 8)), make([]limiter.Event, 4096), []bitset.Bits{bitset.New(4096)}
+	random, events, rejected := rand.New(rand.NewPCG(7, 8)), make([]limiter.Event, 4096),
+		[]bitset.Bits{bitset.New(4096)}
 	var at time.Duration
 	allocations := testing.AllocsPerRun(5, func() {
 		for i := range events {
 			at += 50 * time.Millisecond
 			events[i] = limiter.Event{At: at, Sender: random.Int32N(12)}
 		}
-		g.Decide(events, 0, refused)
+		g.Decide(events, 0, rejected)
 	})
 	if allocations > 0 || g.evictions == 0 {
 		t.Errorf("%v allocations, %+v", allocations, g.Stats())

@@ -25,7 +25,7 @@ func Sweep(title string, s *sweep.Sweep) Output {
 	return Output{
 		Document: Document{Title: title, Answer: answer, Sections: Filled([]Section{
 			{Heading: "Each point (predicted)", Table: pointTable(s)},
-			{Heading: "Where " + lossName(s) + " begin (predicted)", Table: edgeTable(s)},
+			{Heading: "Where " + lossName(s) + " begin (predicted)", Table: thresholdTable(s)},
 			{Heading: "Expectations", Bullets: missed(s)},
 			{Heading: "Findings", Bullets: Messages(s.Findings)},
 			{Heading: "Notes", Bullets: s.Notes},
@@ -74,10 +74,10 @@ func sweepOutcome(s *sweep.Sweep) string {
 		line = fmt.Sprintf("There are %s at every point", loss)
 	case len(s.Thresholds) == 1 && s.Thresholds[0].LastPassing != nil && s.Thresholds[0].FirstFailing != nil:
 		line = fmt.Sprintf("These limits hold %s; %s begin %s",
-			holdsText(s.Thresholds[0]), loss, beginsText(s.Thresholds[0]))
+			lastPassingText(s.Thresholds[0]), loss, firstFailingText(s.Thresholds[0]))
 	case len(s.Thresholds) == 1 && s.Thresholds[0].LastPassing != nil:
 		line = fmt.Sprintf("These limits hold %s, as far as the sweep goes, with no %s",
-			holdsText(s.Thresholds[0]), loss)
+			lastPassingText(s.Thresholds[0]), loss)
 	case holding == len(s.Points):
 		line = "These limits hold at every point, with no " + loss
 	default:
@@ -96,7 +96,7 @@ func sweepOutcome(s *sweep.Sweep) string {
 	return line + "."
 }
 
-func holdsText(e sweep.Threshold) string {
+func lastPassingText(e sweep.Threshold) string {
 	switch {
 	case e.LastPassing == nil:
 		return Dash.Text
@@ -108,7 +108,7 @@ func holdsText(e sweep.Threshold) string {
 	return "down to " + valueText(e.Variable, *e.LastPassing)
 }
 
-func beginsText(e sweep.Threshold) string {
+func firstFailingText(e sweep.Threshold) string {
 	switch {
 	case e.FirstFailing == nil:
 		return "not in this sweep"
@@ -176,8 +176,8 @@ func pointTable(s *sweep.Sweep) *Table {
 	return table
 }
 
-// edgeTable is for several variables; the answer has the edge of a single one.
-func edgeTable(s *sweep.Sweep) *Table {
+// thresholdTable is for several variables; the answer has the edge of a single one.
+func thresholdTable(s *sweep.Sweep) *Table {
 	if len(s.Thresholds) < 2 || !slices.ContainsFunc(s.Thresholds, func(e sweep.Threshold) bool {
 		return e.LastPassing != nil
 	}) {
@@ -187,7 +187,7 @@ func edgeTable(s *sweep.Sweep) *Table {
 	others := slices.DeleteFunc(axisNames(s), func(name string) bool { return name == variable })
 	table := &Table{Columns: append(others, "the limits hold", lossName(s)), Screen: sweepRows, Uncut: true}
 	for _, e := range s.Thresholds {
-		table.Add(append(valueCells(s, e.Where), Text(holdsText(e)), Text(beginsText(e)))...)
+		table.Add(append(valueCells(s, e.Where), Text(lastPassingText(e)), Text(firstFailingText(e)))...)
 	}
 	return table
 }

@@ -104,12 +104,12 @@ func (j *join) sortOut(events []limiter.Event) {
 	}
 }
 
-// union returns the events that any of a member's limits refused, or nil if there are none.
+// union returns the events that any of a member's limits rejected, or nil if there are none.
 func (j *join) union(m *member, b *sim.Batch) (rejected bitset.Bits) {
 	for i, limit := range m.limits {
-		refused, counts := b.Rejected[limit], &j.counts[limit]
+		rejected, counts := b.Rejected[limit], &j.counts[limit]
 		if counts.Rejected < 0 {
-			all, noisy := refused.CountWithin(j.noisy.inBatch)
+			all, noisy := rejected.CountWithin(j.noisy.inBatch)
 			counts.Rejected, counts.Collateral = all, all-noisy
 		}
 		m.Limits[i].Rejected += counts.Rejected
@@ -118,9 +118,9 @@ func (j *join) union(m *member, b *sim.Batch) (rejected bitset.Bits) {
 		case counts.Rejected == 0:
 		case rejected == nil:
 			rejected = j.rejected
-			copy(rejected, refused)
+			copy(rejected, rejected)
 		default:
-			rejected.Or(refused)
+			rejected.Or(rejected)
 		}
 	}
 	return rejected

@@ -21,7 +21,7 @@ const (
 type round struct {
 	Setup
 	groups  []limiter.GroupSpec
-	firstOf map[string]int // by group ID: its first limit in Batch.Refused
+	firstOf map[string]int // by group ID: its first limit in Batch.Rejected
 	limits  int
 	bytes   int
 	members []*member
@@ -30,7 +30,7 @@ type round struct {
 // A member is a point while it is counted.
 type member struct {
 	*Point
-	limits  []int   // in Batch.Refused
+	limits  []int   // in Batch.Rejected
 	checked []int64 // rejections, by check
 	skipped bool
 }

@@ -56,7 +56,7 @@ type Point struct {
 	Missed     []string           `json:"missed,omitempty"`
 }
 
-// Rejections counts the events that one limit refused, whatever the others said.
+// Rejections counts the events that one limit rejected, whatever the others said.
 type Rejections struct {
 	Name       string `json:"name"`
 	Rejected   int64  `json:"rejected"`

@@ -48,7 +48,7 @@ func (s *Sweep) findThresholds() {
 
 func thresholdOf(a Axis, line []*Point) Threshold {
 	slices.SortFunc(line, func(p, q *Point) int { return cmp.Compare(p.Values[a.Name], q.Values[a.Name]) })
-	// The ends tell the direction, since a param may work either way and a larger cache refuses more.
+	// The ends tell the direction, since a param may work either way and a larger cache rejects more.
 	edge := Threshold{Variable: a.Name, Rising: !a.Limit && a.Name != Replicas}
 	if low, high := line[0].loss(), line[len(line)-1].loss(); low != high && a.Name != Scale {
 		edge.Rising = low < high

@@ -37,22 +37,22 @@ func (s fakeServer) observe(t *testing.T, events []limiter.Event, random *rand.R
 	if err != nil {
 		t.Fatal(err)
 	}
-	events, refusals := slices.Clone(events), [][]string{nil}
+	events, rejections := slices.Clone(events), [][]string{nil}
 	_, err = sim.Replay(t.Context(), decided, limiter.Faults{}, candidate.Binding.Groups, func(b *sim.Batch) error {
 		for i, e := range b.Events {
 			event, names := &events[e.Tokens], []string(nil)
 			event.Observed = limiter.Admitted
-			for limit, refused := range b.Rejected {
-				if refused.Has(i) {
+			for limit, rejected := range b.Rejected {
+				if rejected.Has(i) {
 					event.Observed, names = limiter.Rejected, append(names, string(s.limits[limit].Type))
 				}
 			}
 			same := func(other []string) bool { return slices.Equal(other, names) }
-			if !slices.ContainsFunc(refusals, same) {
-				refusals = append(refusals, names)
+			if !slices.ContainsFunc(rejections, same) {
+				rejections = append(rejections, names)
 			}
 			if s.named {
-				event.RejectedBy = uint16(slices.IndexFunc(refusals, same))
+				event.RejectedBy = uint16(slices.IndexFunc(rejections, same))
 			}
 		}
 		return nil
@@ -61,7 +61,7 @@ func (s fakeServer) observe(t *testing.T, events []limiter.Event, random *rand.R
 		t.Fatal(err)
 	}
 	traffic := stored(events, end, namespaces...)
-	traffic.HasVerdicts, traffic.RejectedBy, traffic.Replicas = true, refusals, decided.Replicas
+	traffic.HasVerdicts, traffic.RejectedBy, traffic.Replicas = true, rejections, decided.Replicas
 	return traffic
 }
 

@@ -100,7 +100,7 @@ func (y *tally) findUncharged() {
 	if y.tokens == nil {
 		return
 	}
-	if n := y.tokens.refusedOnRecord; n > 0 {
+	if n := y.tokens.rejectedByServer; n > 0 {
 		y.say("replayed-free", "Observed rejections have no known cost: "+
 			"these limits admit %s that the real server rejected, replayed as free, so token use is understated.",
 			words.Count(n, "request"))

@@ -25,22 +25,22 @@ func AsObserved(t *sim.Traffic, kind *limiter.Kind, views []limiter.Limit) *limi
 		}
 		return i
 	}
-	group := make(recording, max(1, len(t.RejectedBy)))
-	for refusal, names := range t.RejectedBy {
+	group := make(limitsOf, max(1, len(t.RejectedBy)))
+	for rejection, names := range t.RejectedBy {
 		for _, name := range names {
-			group[refusal] = append(group[refusal], indexOf(name))
+			group[rejection] = append(group[rejection], indexOf(name))
 		}
 	}
-	if t.HasVerdicts && hasUnnamedRefusal(t) {
+	if t.HasVerdicts && hasUnnamedRejection(t) {
 		group[0] = []int{indexOf(Unnamed)}
 	}
 	spec := limiter.GroupSpec{Limits: limits, New: func(int) limiter.Group {
-		return &recordedGroup{group, len(limits)}
+		return &observedGroup{group, len(limits)}
 	}}
 	return &limiter.Binding{Limits: limits, Groups: []limiter.GroupSpec{spec}, Kind: kind}
 }
 
-func hasUnnamedRefusal(t *sim.Traffic) bool {
+func hasUnnamedRejection(t *sim.Traffic) bool {
 	for event := range t.Events {
 		if event.Observed == limiter.Rejected && event.RejectedBy == 0 {
 			return true
@@ -49,28 +49,28 @@ func hasUnnamedRefusal(t *sim.Traffic) bool {
 	return false
 }
 
-// recording lists the limits behind each Event.Refusal.
-type recording [][]int
+// limitsOf lists the limits behind each Event.RejectedBy.
+type limitsOf [][]int
 
-type recordedGroup struct {
-	recording recording
+type observedGroup struct {
+	limitsOf limitsOf
 	limits    int
 }
 
-func (g *recordedGroup) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
+func (g *observedGroup) Decide(events []limiter.Event, first int, rejected []bitset.Bits) {
 	for i := first; i < len(events); i++ {
 		if event := &events[i]; event.Observed == limiter.Rejected {
-			for _, limit := range g.recording[event.RejectedBy] {
-				refused[limit].Set(i)
+			for _, limit := range g.limitsOf[event.RejectedBy] {
+				rejected[limit].Set(i)
 			}
 		}
 	}
 }
 
-// What was recorded cannot be changed by faults, and has no state to describe.
+// What was observed cannot be changed by faults, and has no state to describe.
 
-func (*recordedGroup) Enforce(int, bool)                                {}
-func (*recordedGroup) Reset(time.Duration, int, int)                    {}
-func (*recordedGroup) Remaining(time.Duration, int, int, int32) float64 { return 0 }
-func (*recordedGroup) ClearStats()                                      {}
-func (g *recordedGroup) Stats() []limiter.Stats                         { return make([]limiter.Stats, g.limits) }
+func (*observedGroup) Enforce(int, bool)                                {}
+func (*observedGroup) Reset(time.Duration, int, int)                    {}
+func (*observedGroup) Remaining(time.Duration, int, int, int32) float64 { return 0 }
+func (*observedGroup) ClearStats()                                      {}
+func (g *observedGroup) Stats() []limiter.Stats                         { return make([]limiter.Stats, g.limits) }

@@ -71,12 +71,12 @@ func (r *Result) Noun() string {
 	return r.Kind.Noun
 }
 
-// A LimitResult counts every event that the limit refused, whatever the others said.
+// A LimitResult counts every event that the limit rejected, whatever the others said.
 type LimitResult struct {
 	Name       string `json:"name"`
 	Terms      string `json:"terms,omitempty"`
 	Events     int64  `json:"events"`   // those that it applies to
-	Admitted   int64  `json:"admitted"` // of those, the ones that no limit refused
+	Admitted   int64  `json:"admitted"` // of those, the ones that no limit rejected
 	Rejected   int64  `json:"rejected"`
 	Collateral int64  `json:"collateral"`
 	// Admitted but not counted: in an outage, by a failed expression, or with no usage.

@@ -162,7 +162,7 @@ func TestRecordedVerdictsPartOnlyInAOutage(t *testing.T) {
 	record := func(outageFrom, outageTo time.Duration) *tally.Result {
 		events := evenly(limiter.Event{Observed: limiter.Admitted}, 200, 0, 30*s)
 		for i := range events {
-			// The server refuses the neighbour of each event that a replay refuses.
+			// The server rejects the neighbour of each event that a replay rejects.
 			if at := events[i].At; i%2 == 0 && (at < outageFrom || at >= outageTo) {
 				events[i].Observed = limiter.Rejected
 			}
@@ -178,7 +178,7 @@ func TestRecordedVerdictsPartOnlyInAOutage(t *testing.T) {
 	for _, outage := range [][2]time.Duration{{10 * s, 17 * s}, {11800 * time.Millisecond, 12200 * time.Millisecond}} {
 		p := record(outage[0], outage[1]).Comparison.Divergences
 		if len(p) != 1 || !near(p[0].From, outage[0]) || !near(p[0].To, outage[1]) || p[0].Observed != 0 {
-			t.Errorf("a lapse over %v gives %+v", outage, p)
+			t.Errorf("an outage over %v gives %+v", outage, p)
 		}
 	}
 }

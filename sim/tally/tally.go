@@ -14,7 +14,7 @@ type tally struct {
 	result     *Result
 	traffic    *sim.Traffic
 	binding    *limiter.Binding
-	firstLimit int // in Batch.Refused
+	firstLimit int // in Batch.Rejected
 
 	bySender []int64       // events
 	byStream [][2][2]int64 // events, by whether noisy and whether rejected
@@ -74,9 +74,9 @@ func newTally(t *sim.Traffic, faults limiter.Faults, config string, binding *lim
 }
 
 func (y *tally) add(b *sim.Batch) error {
-	events, refused := b.Events, b.Rejected[y.firstLimit:][:len(y.byKey)]
+	events, byLimit := b.Events, b.Rejected[y.firstLimit:][:len(y.byKey)]
 	clear(y.rejected)
-	for _, set := range refused {
+	for _, set := range byLimit {
 		y.rejected.Or(set)
 	}
 	y.countEvents(events)
@@ -85,20 +85,20 @@ func (y *tally) add(b *sim.Batch) error {
 			y.rejectedBySender[events[i].Sender]++
 		}
 	}
-	for limit, set := range refused {
+	for limit, set := range byLimit {
 		y.countRejections(events, limit, set)
 	}
 	if y.compare != nil {
-		y.compare.Add(events, refused, y.rejected)
+		y.compare.Add(events, byLimit, y.rejected)
 	}
 	for from := 0; from < len(events); {
 		m := y.result.Timeline.secondOf(events[from].At)
 		to := sim.FirstAt(events, from, m.end)
-		y.countSecond(m, refused, from, to)
+		y.countSecond(m, byLimit, from, to)
 		from = to
 	}
 	for _, s := range y.wasted {
-		s.add(y, events, refused)
+		s.add(y, events, byLimit)
 	}
 	if y.tokens != nil {
 		y.tokens.add(events, y.rejected)
@@ -139,16 +139,16 @@ func (y *tally) passOver(event *limiter.Event, i int) {
 	}
 }
 
-func (y *tally) countRejections(events []limiter.Event, limit int, refused bitset.Bits) {
+func (y *tally) countRejections(events []limiter.Event, limit int, rejected bitset.Bits) {
 	result, byKey := &y.result.Limits[limit], y.byKey[limit]
-	count, noisy := refused.CountWithin(y.noisy)
+	count, noisy := rejected.CountWithin(y.noisy)
 	if count == 0 {
 		return
 	}
 	result.Rejected += count
 	result.Collateral += count - noisy
 	if result.First == nil {
-		for i := range refused.All {
+		for i := range rejected.All {
 			result.First = new(sim.Seconds(events[i].At))
 			break
 		}
@@ -158,12 +158,12 @@ func (y *tally) countRejections(events []limiter.Event, limit int, refused bitse
 		return
 	}
 	keyOf := result.Limit.Keys.Of
-	for i := range refused.All {
+	for i := range rejected.All {
 		byKey[keyOf[events[i].Sender]]++
 	}
 }
 
-func (y *tally) countSecond(m second, refused []bitset.Bits, from, to int) {
+func (y *tally) countSecond(m second, byLimit []bitset.Bits, from, to int) {
 	line := &y.result.Timeline
 	reached, rejected := int64(to-from)-y.passedOver.Count(from, to), y.rejected.Count(from, to)
 	line.Events.add(m, reached)
@@ -172,7 +172,7 @@ func (y *tally) countSecond(m second, refused []bitset.Bits, from, to int) {
 	if rejected > 0 {
 		line.Rejected.add(m, rejected)
 		line.Collateral.add(m, y.collateral.Count(from, to))
-		for limit, set := range refused {
+		for limit, set := range byLimit {
 			line.Limits[limit].add(m, set.Count(from, to))
 		}
 	}

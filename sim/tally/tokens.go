@@ -24,7 +24,7 @@ type tokenCounter struct {
 	limits   []Tokens
 	streams  []Tokens
 	// The admitted requests that a token limit could not charge.
-	noUsage, refusedOnRecord int64
+	noUsage, rejectedByServer int64
 	hasLatency               bool
 }
 
@@ -105,7 +105,7 @@ func (m *tokenCounter) admit(event *limiter.Event) {
 	stream.Admitted += tokens
 	stream.Unmetered += tokens * bitset.Bit(missed)
 	if free && event.Observed == limiter.Rejected {
-		m.refusedOnRecord++
+		m.rejectedByServer++
 	} else if free {
 		m.noUsage++
 	}

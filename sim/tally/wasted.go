@@ -7,7 +7,7 @@ import (
 )
 
 // wastedTokens is the part of a tally that finds quiet events lost to a limit on
-// the total because others, which were refused anyway, had taken its tokens.
+// the total because others, which were rejected anyway, had taken its tokens.
 type wastedTokens struct {
 	limit     int
 	second    int64
@@ -19,8 +19,8 @@ type wastedTokens struct {
 }
 
 type waste struct {
-	wasted  int64 // events that took the limit's token, and that another limit refused
-	victims int64 // quiet events that only this limit refused
+	wasted  int64 // events that took the limit's token, and that another limit rejected
+	victims int64 // quiet events that only this limit rejected
 }
 
 func newWastedTokens(limit, replicas int) *wastedTokens {
@@ -30,13 +30,13 @@ func newWastedTokens(limit, replicas int) *wastedTokens {
 	}
 }
 
-func (s *wastedTokens) add(y *tally, events []limiter.Event, refused []bitset.Bits) {
+func (s *wastedTokens) add(y *tally, events []limiter.Event, byLimit []bitset.Bits) {
 	if y.rejected.Count(0, len(events)) == 0 {
 		return
 	}
-	for i, own := range refused[s.limit] {
+	for i, own := range byLimit[s.limit] {
 		s.wasted[i], s.victims[i] = y.rejected[i]&^own, own&^y.noisy[i]
-		for other, set := range refused {
+		for other, set := range byLimit {
 			if other != s.limit {
 				s.victims[i] &^= set[i]
 			}

@@ -20,14 +20,14 @@ var (
 )
 
 func TestVerdictsEqualUpstreams(t *testing.T) {
-	var verdicts, refusals, evictions atomic.Int64
+	var verdicts, rejections, evictions atomic.Int64
 	t.Run("seed", func(t *testing.T) {
 		for seed := *firstSeed; seed < *firstSeed+*trials; seed++ {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
 				want, stats := newTrial(seed).check(t)
 				verdicts.Add(int64(len(want)))
-				refusals.Add(int64(len(slices.DeleteFunc(want,
+				rejections.Add(int64(len(slices.DeleteFunc(want,
 					func(types []eventlimit.Type) bool { return types == nil }))))
 				for _, s := range stats {
 					evictions.Add(s.Numbers[0].Value)
@@ -35,9 +35,9 @@ func TestVerdictsEqualUpstreams(t *testing.T) {
 			})
 		}
 	})
-	t.Logf("%d verdicts, of which %d refusals; %d evictions", verdicts.Load(), refusals.Load(), evictions.Load())
+	t.Logf("%d verdicts, of which %d refusals; %d evictions", verdicts.Load(), rejections.Load(), evictions.Load())
 	// Agreement proves little unless both verdicts are common. A few trials may be lopsided.
-	if n := verdicts.Load(); n >= 5_000_000 && min(refusals.Load(), n-refusals.Load(), evictions.Load()) < n/10 {
+	if n := verdicts.Load(); n >= 5_000_000 && min(rejections.Load(), n-rejections.Load(), evictions.Load()) < n/10 {
 		t.Error("the trials are too one-sided to prove anything")
 	}
 }
@@ -74,8 +74,8 @@ func (trial *trial) replay(t *testing.T) (verdicts [][]eventlimit.Type, stats []
 	stats, err = sim.Replay(t.Context(), trial.traffic, limiter.Faults{Restarts: trial.restarts}, binding.Groups,
 		func(b *sim.Batch) error {
 			batch := make([][]eventlimit.Type, len(b.Events))
-			for limit, refused := range b.Rejected {
-				for i := range refused.All {
+			for limit, rejected := range b.Rejected {
+				for i := range rejected.All {
 					batch[i] = appendOnce(batch[i], trial.limits[limit].Type)
 				}
 			}

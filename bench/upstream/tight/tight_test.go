@@ -50,7 +50,7 @@ func generate(t *testing.T, text string) *sim.Traffic {
 	return generated
 }
 
-// With no headroom the plugin admits everything, and refuses something with one token, or one qps, less.
+// With no headroom the plugin admits everything, and rejects something with one token, or one qps, less.
 func TestPlansAreTight(t *testing.T) {
 	for seed := range uint64(120) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -64,10 +64,10 @@ func TestPlansAreTight(t *testing.T) {
 			t.Fatal(err)
 		}
 		var wrong []string
-		want := func(refusal bool, limits ...eventlimit.Limit) {
+		want := func(rejection bool, limits ...eventlimit.Limit) {
 			if slices.ContainsFunc(plugin.Verdicts(t, limits, events),
-				func(by []eventlimit.Type) bool { return len(by) > 0 }) != refusal {
-				wrong = append(wrong, fmt.Sprintf("%+v: wanted a refusal: %v", limits, refusal))
+				func(by []eventlimit.Type) bool { return len(by) > 0 }) != rejection {
+				wrong = append(wrong, fmt.Sprintf("%+v: wanted a refusal: %v", limits, rejection))
 			}
 		}
 		want(false, p.Policy.(eventlimit.Policy)...)

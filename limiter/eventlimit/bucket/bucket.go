@@ -1,4 +1,9 @@
-package eventlimit
+// Package bucket gives the verdicts of x/time/rate's token bucket, faster.
+//
+// Kubernetes uses x/time/rate, so its rounding must decide every close call. But
+// it takes a lock and works in floats for each event, which would be most of a
+// replay's time (see BenchmarkSpend). Here it is called only when a call is close.
+package bucket
 
 import (
 	"time"
@@ -12,120 +17,144 @@ import (
 // time.Time's arithmetic cheapest; its value affects no verdict.
 var epoch = time.Now()
 
-// Shortcuts apply only outside these margins; every closer call goes to
-// x/time/rate, whose rounding is upstream's.
+// The shortcuts apply only outside these margins.
 const (
-	dryMargin          = time.Microsecond
+	emptyMargin        = time.Microsecond
 	fullMarginPerToken = 2 * time.Nanosecond
 )
 
-// shape is what all the buckets of one limit share. A bucket's debt is the time that it needs to fill.
-type shape struct {
+// Params are what all the buckets of one limit share. They measure a bucket by
+// its debt: the time that it needs to become full.
+type Params struct {
 	limit    rate.Limit
 	burst    int
 	perToken float64       // nanoseconds to refill one token
-	slack    time.Duration // rounds a debt up past any doubt
-	cost     time.Duration // the debt of one token, so rounded
-	ample    time.Duration // with no more debt than this, a token is certainly there
-	dry      time.Duration // with more than this, there certainly is none
+	rounding time.Duration // added to a debt, so that it is never too low
+	cost     time.Duration // the debt of one token, with that rounding
+
+	surelyAllowed time.Duration // with no more debt than this, a token is certainly there
+	surelyDenied  time.Duration // with more than this, there certainly is none
 }
 
-func newShape(l Limit) *shape {
-	s := &shape{limit: rate.Limit(l.Rate()), burst: int(l.Burst), perToken: 1e9 / l.Rate()}
-	// The limiter's float64 count of tokens is coarser the larger the burst.
-	s.slack = time.Duration(s.perToken*float64(l.Burst)*0x1p-50) + fullMarginPerToken
-	s.cost = time.Duration(s.perToken) + s.slack
-	lastToken := time.Duration(float64(l.Burst-1) * s.perToken)
-	s.ample = max(0, lastToken-s.slack-dryMargin)
-	s.dry = lastToken + 2*(maxDeferred+2)*s.slack + dryMargin // each deferred event has rounded the debt up
-	return s
+// NewParams returns those of buckets that hold burst tokens, and regain qps each second.
+func NewParams(qps float64, burst int32) *Params {
+	p := &Params{limit: rate.Limit(qps), burst: int(burst), perToken: 1e9 / qps}
+	// x/time/rate counts tokens in a float64, which is coarser the larger the burst.
+	p.rounding = time.Duration(p.perToken*float64(burst)*0x1p-50) + fullMarginPerToken
+	p.cost = time.Duration(p.perToken) + p.rounding
+	lastToken := time.Duration(float64(burst-1) * p.perToken)
+	p.surelyAllowed = max(0, lastToken-p.rounding-emptyMargin)
+	// Each deferred event has rounded the debt up.
+	p.surelyDenied = lastToken + 2*(maxDeferred+2)*p.rounding + emptyMargin
+	return p
 }
 
-// maxDeferred is how many admitted events a bucket may hold back from its
-// limiter. It makes a bucket three cache lines long.
+// Burst returns how many tokens a full bucket holds.
+func (p *Params) Burst() int { return p.burst }
+
+// maxDeferred is how many calls to its rate.Limiter a bucket may put off. It
+// makes a bucket three cache lines long.
 const maxDeferred = 20
 
-// told marks, in bucket.state, that the limiter has heard of some spending since the bucket was last full.
-const told = 1 << 8
+// synced is set in Bucket.state once the rate.Limiter has been called since the bucket was last full.
+const synced = 1 << 8
 
-// A bucket is a rate.Limiter that is asked only when the answer is in doubt.
-// The zero bucket is full.
+// A Bucket is a rate.Limiter that is called only for a close call. The zero Bucket is full.
 //
-// A full bucket has no memory, so whatever was spent before it last filled
-// need never reach the limiter. Spending is therefore deferred while a token is
-// certainly there, and dropped if the bucket fills before anyone needs its state.
-type bucket struct {
+// Calls to the rate.Limiter are put off while a token is certainly available. If
+// the bucket refills first, they cannot change its state, so they are skipped.
+type Bucket struct {
 	fullAt   time.Duration // from this on it is certainly full
-	state    int64         // how many of deferred are in use, plus told
+	state    int64         // how many of deferred are in use, plus synced
 	limiter  *rate.Limiter
 	deferred [maxDeferred + 1]time.Duration // the last is written but never used
 }
 
-// A turn sends an event to a bucket: twice the bucket's index, plus 1 if the
-// bucket has just passed to a new key and so starts full.
-type turn int32
+// Fill makes the bucket full.
+func (b *Bucket) Fill() { b.fullAt = 0 }
 
-// noTurn is for an event that does not reach the limiter.
-const noTurn turn = -1
+// A Ref sends an event to a bucket. It is twice the bucket's index, plus 1 if the bucket is to start full.
+type Ref int32
 
-// spend takes a token for each of up to 64 events, and returns a bit for each that found none.
+// None is the Ref of an event that does not reach the limiter.
+const None Ref = -1
+
+// At refers to the bucket with an index.
+func At(index int32) Ref { return Ref(2 * index) }
+
+// Refilled refers to the same bucket, made full first, as when it passes to a new key.
+func (r Ref) Refilled() Ref { return r + 1 }
+
+// Spend takes a token for each of up to 64 events, and returns a bit for each that found none.
 //
-// Whether a bucket is full, ample or dry is as good as random, so the loop uses
-// masks (all ones for true) where branches would be mispredicted.
-func (s *shape) spend(buckets []bucket, events []limiter.Event, turns []turn) (refused uint64) {
-	turns = turns[:len(events)]
-	for i, t := range turns {
-		if t == noTurn {
+// Whether a bucket is full, has tokens or is empty is as good as random, so the
+// loop uses masks (all ones for true) where branches would be mispredicted.
+func (p *Params) Spend(buckets []Bucket, events []limiter.Event, refs []Ref) (rejected uint64) {
+	refs = refs[:len(events)]
+	for i, ref := range refs {
+		if ref == None {
 			continue
 		}
-		b, at := &buckets[t>>1], events[i].At
-		debt := b.fullAt&(time.Duration(t&1)-1) - at
-		partial := -debt >> 63
-		debt &= partial
-		state := b.state & int64(partial)
-		pending := time.Duration(uint8(state))
-		dry := (s.dry - debt) >> 63
-		if doubt := (s.ample - debt) | (maxDeferred - 1 - pending); doubt&^dry < 0 {
-			if !b.ask(s, at) {
-				refused |= 1 << (i & 63)
+		b, at := &buckets[ref>>1], events[i].At
+		keepsState := time.Duration(ref&1) - 1
+		debt := b.fullAt&keepsState - at
+		notFull := -debt >> 63
+		debt &= notFull
+		state := b.state & int64(notFull)
+		deferred := time.Duration(uint8(state))
+		denied := (p.surelyDenied - debt) >> 63
+		// This is negative if a token may be missing, or if no more calls can be put off.
+		unsure := (p.surelyAllowed - debt) | (maxDeferred - 1 - deferred)
+		if unsure&^denied < 0 {
+			if !b.allow(p, at) {
+				rejected |= 1 << (i & 63)
 			}
 			continue
 		}
-		b.deferred[pending] = at
-		b.state = state + 1 + int64(dry)
-		b.fullAt = at + debt + s.cost&^dry
-		refused |= uint64(dry&1) << (i & 63)
+		b.deferred[deferred] = at
+		b.state = state + 1 + int64(denied)
+		b.fullAt = at + debt + p.cost&^denied
+		rejected |= uint64(denied&1) << (i & 63)
 	}
-	return refused
+	return rejected
 }
 
-// ask puts an event to the limiter, and takes the debt afresh from it.
-func (b *bucket) ask(s *shape, at time.Duration) bool {
+// SpendRoughly follows a bucket of which only the time when it is full is kept.
+// It returns 1 if an event would certainly be rejected, and otherwise 0.
+func (p *Params) SpendRoughly(fullAt *time.Duration, at time.Duration) int64 {
+	from := max(*fullAt, at)
+	denied := (p.surelyDenied - (from - at)) >> 63
+	*fullAt = from + (p.cost-p.rounding)&^denied
+	return int64(denied & 1)
+}
+
+// allow lets the rate.Limiter decide an event, and takes the debt afresh from it.
+func (b *Bucket) allow(p *Params, at time.Duration) bool {
 	now := epoch.Add(at)
-	allowed := b.settled(s).AllowN(now, 1)
-	b.fullAt = at + time.Duration((float64(s.burst)-b.limiter.TokensAt(now))*s.perToken) + s.slack
+	allowed := b.sync(p).AllowN(now, 1)
+	b.fullAt = at + time.Duration((float64(p.burst)-b.limiter.TokensAt(now))*p.perToken) + p.rounding
 	return allowed
 }
 
-// settled returns the limiter, once it has heard of the deferred events.
-func (b *bucket) settled(s *shape) *rate.Limiter {
+// sync makes the calls that were put off, and returns the rate.Limiter.
+func (b *Bucket) sync(p *Params) *rate.Limiter {
 	if b.limiter == nil {
 		b.limiter = new(rate.Limiter)
 	}
-	if b.state&told == 0 {
-		*b.limiter = *rate.NewLimiter(s.limit, s.burst) // in place, so as not to allocate
+	if b.state&synced == 0 {
+		*b.limiter = *rate.NewLimiter(p.limit, p.burst) // in place, so as not to allocate
 	}
 	for _, at := range b.deferred[:uint8(b.state)] {
 		b.limiter.AllowN(epoch.Add(at), 1)
 	}
-	b.state = told
+	b.state = synced
 	return b.limiter
 }
 
-// tokens returns how many tokens the bucket holds.
-func (b *bucket) tokens(s *shape, at time.Duration) float64 {
+// Tokens returns how many tokens the bucket holds.
+func (b *Bucket) Tokens(p *Params, at time.Duration) float64 {
 	if at >= b.fullAt {
-		return float64(s.burst)
+		return float64(p.burst)
 	}
-	return b.settled(s).TokensAt(epoch.Add(at))
+	return b.sync(p).TokensAt(epoch.Add(at))
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
-// admits asks x/time/rate about every row, and minds refusals from start on.
+// admits asks x/time/rate about every row, and minds rejections from start on.
 func admits(events []rows.Row, typ eventlimit.Type, start time.Duration, qps, burst int64) bool {
 	buckets := map[string]*rate.Limiter{}
 	for _, r := range events {
@@ -232,7 +232,7 @@ func TestCurveIsTheLeastBurst(t *testing.T) {
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestRejectedBy(t *testing.T) {
 	some, dump := rows.Traffic(rows.Every(0, 100, rows.Row{})), rows.Traffic(rows.Every(0, 1, rows.Row{}))
 	dump.Estimate = true
 	refused := func(want string, err error) {

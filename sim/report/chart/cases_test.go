@@ -87,7 +87,7 @@ func flood(replicas int, name string) *sim.Traffic {
 		flow{name, 400, time.Minute, 3 * time.Minute, true})
 }
 
-// withVerdicts records that the server refused one event in three during the second minute.
+// withVerdicts records that the server rejected one event in three during the second minute.
 func withVerdicts(t *sim.Traffic) *sim.Traffic {
 	t.HasVerdicts, t.Origin = true, time.Date(2026, 3, 2, 9, 30, 0, 0, time.UTC)
 	return t.Edited(func() func([]limiter.Event) {

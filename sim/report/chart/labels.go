@@ -78,31 +78,31 @@ func setLabels(t typesetter, labels []Label, width, height vg.Length) [][]textLi
 }
 
 // spread stacks boxes in their order between floor and ceiling, each as near as can be to
-// the bottom that it wants. Boxes that would overlap move as a pile, around their mean wish.
+// the bottom that it wants. Boxes that would overlap move together, centred on where they want to be.
 func spread(wanted, heights []vg.Length, floor, ceiling vg.Length) []vg.Length {
-	type pile struct {
+	type cluster struct {
 		boxes          int
-		height, wishes vg.Length // wishes adds up where each box would put the pile's bottom
+		height, wishes vg.Length // wishes adds up where each box would put the cluster's bottom
 	}
-	bottom := func(p pile) vg.Length { return max(floor, min(p.wishes/vg.Length(p.boxes), ceiling-p.height)) }
-	var piles []pile
+	bottom := func(p cluster) vg.Length { return max(floor, min(p.wishes/vg.Length(p.boxes), ceiling-p.height)) }
+	var clusters []cluster
 	for i := range wanted {
-		top := pile{1, heights[i], wanted[i]}
-		for len(piles) > 0 {
-			under := piles[len(piles)-1]
+		top := cluster{1, heights[i], wanted[i]}
+		for len(clusters) > 0 {
+			under := clusters[len(clusters)-1]
 			if bottom(under)+under.height <= bottom(top) {
 				break
 			}
-			top = pile{
+			top = cluster{
 				under.boxes + top.boxes, under.height + top.height,
 				under.wishes + top.wishes - under.height*vg.Length(top.boxes),
 			}
-			piles = piles[:len(piles)-1]
+			clusters = clusters[:len(clusters)-1]
 		}
-		piles = append(piles, top)
+		clusters = append(clusters, top)
 	}
 	var bottoms []vg.Length
-	for _, p := range piles {
+	for _, p := range clusters {
 		at := bottom(p)
 		for range p.boxes {
 			bottoms = append(bottoms, at)

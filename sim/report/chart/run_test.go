@@ -142,7 +142,7 @@ func TestShadingFollowsOutagesAndDivergences(t *testing.T) {
 	want := []chart.Stretch{{30, 40}, {90, 100}, {150, 160}, {210, 220}, {270, 280}}
 	for _, p := range stacksOf("faults")[0].Panels {
 		if !slices.Equal(p.Bands[0].Stretches, want) || !slices.Equal(p.Restarts, []float64{120}) {
-			t.Errorf("%s: lapses %v and restarts %v", p.Heading, p.Bands, p.Restarts)
+			t.Errorf("%s: outages %v and restarts %v", p.Heading, p.Bands, p.Restarts)
 		}
 	}
 	other := limiter.Faults{
@@ -152,9 +152,9 @@ func TestShadingFollowsOutagesAndDivergences(t *testing.T) {
 	panels := must(timeline.Run(results, chart.Options{Panels: []string{"traffic",
 		"bucket"}})).(*chart.Figure).body.(*Grid).Stacks[0].Panels
 	if len(panels[0].Bands) != 1 || len(panels[1].Bands) != 0 {
-		t.Error("a lapse of the Server limit should shade the traffic, and not a namespace's bucket")
+		t.Error("an outage of the Server limit should shade the traffic, and not a namespace's bucket")
 	}
-	// The recording stops refusing at 2m, and the flood goes on until 3m.
+	// The recording stops rejecting at 2m, and the flood goes on until 3m.
 	divergences := stacksOf("recorded", "recorded")[0].Panels[0].Bands[0].Stretches
 	if last := divergences[len(divergences)-1]; last.From > 120.5 || last.To < 179.5 || last.To > 180.5 {
 		t.Errorf("the last parting is %v, want about 120 to 180", last)

@@ -18,7 +18,7 @@ import (
 // More replicas than have colours here are drawn as their extremes.
 var replicaColors = []color.RGBA{chart.Sky, chart.Pink, chart.Ink}
 
-// bucket draws the level of the bucket or counter in focus, a line for each replica.
+// bucket draws the level of the bucket or counter that is shown in detail, a line for each replica.
 func (t view) bucket() *chart.Panel {
 	if t.KeyDetail == nil {
 		return t.blank("Bucket", "No limit was applied")

@@ -36,7 +36,7 @@ func (t view) totalLimit() (tightest *limiter.Limit) {
 	return tightest
 }
 
-// oneKey reports whether the key in focus sends all of the traffic.
+// oneKey reports whether the key that is shown in detail sends all of the traffic.
 func (t view) oneKey() bool { return t.KeyDetail != nil && sum(t.KeyDetail.Events.Sum) == t.Events }
 
 // quiet draws the traffic that is not noisy on a scale of its own, since a flood would hide its losses.
@@ -47,7 +47,7 @@ func (t view) quiet() *chart.Panel {
 	return p
 }
 
-// key draws the traffic of the key in focus, against the limit on that key.
+// key draws the traffic of the key that is shown in detail, against the limit on that key.
 func (t view) key() *chart.Panel {
 	if t.KeyDetail == nil || t.Limits[t.KeyDetail.Limit].Limit.Total {
 		return t.blank("One key's traffic", "No limit by key stands out")
@@ -73,7 +73,7 @@ func (t view) addKeyLimit(p *chart.Panel) {
 // the busiest second and the rejected part as the worst one, so that no rejection is hidden.
 func (t view) stackVerdicts(p *chart.Panel, events, rejected tally.Series, restName string) {
 	all, worst := t.peaks(events), t.peaks(rejected)
-	total, refused := sum(events.Sum), sum(rejected.Sum)
+	total, lost := sum(events.Sum), sum(rejected.Sum)
 	if !t.hasVerdicts() {
 		s := t.steps(all)
 		s.Fill = chart.Blue
@@ -93,15 +93,15 @@ func (t view) stackVerdicts(p *chart.Panel, events, rejected tally.Series, restN
 
 	// Traffic mostly ends calm, so the two are named level with where the most is rejected.
 	at := slices.Index(worst, slices.Max(worst))
-	if refused == 0 {
+	if lost == 0 {
 		at = slices.Index(rest, slices.Max(rest))
 	}
 	p.Labels = append(p.Labels,
 		chart.Label{
-			Name: restName, Note: countAndShare(total-refused, total), Y: float64(rest[at]) / 2, Fill: chart.Blue,
+			Name: restName, Note: countAndShare(total-lost, total), Y: float64(rest[at]) / 2, Fill: chart.Blue,
 		},
 		chart.Label{
-			Name: "rejected", Note: countAndShare(refused, total), Y: float64(rest[at]) + float64(worst[at])/2,
+			Name: "rejected", Note: countAndShare(lost, total), Y: float64(rest[at]) + float64(worst[at])/2,
 			Fill: chart.Orange,
 		})
 }
@@ -145,8 +145,8 @@ func (t view) usage() *chart.Panel {
 	return p
 }
 
-// rejections draws a line for each limit that refused anything. They are not
-// stacked, as an event counts under every limit that refused it.
+// rejections draws a line for each limit that rejected anything. They are not
+// stacked, as an event counts under every limit that rejected it.
 func (t view) rejections() *chart.Panel {
 	const heading = "Rejections by limit"
 	p := t.perSecond(heading, t.noun)

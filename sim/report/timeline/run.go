@@ -20,7 +20,7 @@ type panelKind struct {
 	name   string
 	height vg.Length
 	build  func(view) *chart.Panel
-	// The key in focus may differ from one config to the next, and some have none.
+	// The key that is shown in detail may differ from one config to the next, and some have none.
 	allOrNone bool
 	compares  bool // it shows both observed and predicted counts
 }
@@ -120,7 +120,8 @@ func (k panelKind) row(timelines []view) (row []*chart.Panel, blanks int) {
 	return row, blanks
 }
 
-// limitsToColor picks the limits in focus and then those that rejected the most, as far as the colours go.
+// limitsToColor picks the limits that is shown in detail and then those that rejected the most, as
+// far as the colours go.
 func limitsToColor(results []*tally.Result) (names []string) {
 	var limits []tally.LimitResult
 	for _, r := range results {
