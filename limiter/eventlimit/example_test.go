@@ -7,7 +7,7 @@ import (
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 )
 
-// The third event is rejected by its namespace's limit, yet spends the last of
+// The third event is refused by its namespace's limit, yet spends the last of
 // the Server tokens, so another namespace loses its first event.
 func Example() {
 	enforcer, err := eventlimit.NewEnforcer(
@@ -33,7 +33,7 @@ func Example() {
 	// Output:
 	// 0s ci admitted
 	// 0s ci admitted
-	// 0s ci rejected by Namespace
-	// 0s shop rejected by Server
+	// 0s ci refused by Namespace
+	// 0s shop refused by Server
 	// 1s shop admitted
 }

@@ -107,9 +107,9 @@ func (j *join) sortOut(events []limiter.Event) {
 // union returns the events that any of a member's limits rejected, or nil if there are none.
 func (j *join) union(m *member, b *sim.Batch) (rejected bitset.Bits) {
 	for i, limit := range m.limits {
-		rejected, counts := b.Rejected[limit], &j.counts[limit]
+		own, counts := b.Rejected[limit], &j.counts[limit]
 		if counts.Rejected < 0 {
-			all, noisy := rejected.CountWithin(j.noisy.inBatch)
+			all, noisy := own.CountWithin(j.noisy.inBatch)
 			counts.Rejected, counts.Collateral = all, all-noisy
 		}
 		m.Limits[i].Rejected += counts.Rejected
@@ -118,9 +118,9 @@ func (j *join) union(m *member, b *sim.Batch) (rejected bitset.Bits) {
 		case counts.Rejected == 0:
 		case rejected == nil:
 			rejected = j.rejected
-			copy(rejected, rejected)
+			copy(rejected, own)
 		default:
-			rejected.Or(rejected)
+			rejected.Or(own)
 		}
 	}
 	return rejected

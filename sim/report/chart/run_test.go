@@ -14,7 +14,7 @@ import (
 )
 
 func stacksOf(name string, panels ...string) []chart.Stack {
-	return must(timeline.Run(runs()[name], chart.Options{Panels: panels})).(*chart.Figure).body.(*Grid).Stacks
+	return chart.StacksOf(must(timeline.Run(runs()[name], chart.Options{Panels: panels})))
 }
 
 // limitLines returns the heights of a panel's dashed lines.
@@ -109,7 +109,8 @@ func TestAKeyOnOneReplicaGetsOneLimit(t *testing.T) {
 			}
 		}
 	})
-	p := newTimeline(replay(sticky, noFaults, limits(perNamespace(100, 100)))[0]).key()
+	results := replay(sticky, noFaults, limits(perNamespace(100, 100)))
+	p := chart.StacksOf(must(timeline.Run(results, chart.Options{Panels: []string{"key"}})))[0].Panels[0]
 	if got := limitLines(p); !slices.Equal(got, []float64{100}) {
 		t.Errorf("limits at %v, want 100", got)
 	}
@@ -149,8 +150,8 @@ func TestShadingFollowsOutagesAndDivergences(t *testing.T) {
 		Outages: []limiter.Outage{{Length: time.Second, Stop: limiter.Forever, Limits: []string{"Server"}}},
 	}
 	results := replay(flood(1, "ci"), other, limits(server(1000, 2000), perNamespace(100, 100)))
-	panels := must(timeline.Run(results, chart.Options{Panels: []string{"traffic",
-		"bucket"}})).(*chart.Figure).body.(*Grid).Stacks[0].Panels
+	panels := chart.StacksOf(must(timeline.Run(results, chart.Options{Panels: []string{"traffic",
+		"bucket"}})))[0].Panels
 	if len(panels[0].Bands) != 1 || len(panels[1].Bands) != 0 {
 		t.Error("an outage of the Server limit should shade the traffic, and not a namespace's bucket")
 	}
@@ -187,4 +188,11 @@ func TestMomentsAddUpToTheResult(t *testing.T) {
 			}
 		}
 	}
+}
+
+func sum(counts []int64) (total int64) {
+	for _, n := range counts {
+		total += n
+	}
+	return total
 }
