@@ -14,6 +14,7 @@ import (
 	"github.com/ratelab/ratelab/sim/load"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/timeline"
 )
 
 type loadCommand struct {
@@ -147,7 +148,7 @@ func (l *loadCommand) report(target *load.Load, recording *live.Recording) error
 		err = l.deliver(delivery{
 			output: report.Load(l.job.Title(), target.Server.Address, o.Stats, o.Observed, o.Runs),
 			runs:   o.Runs, configs: o.Configs,
-			figure: func(options chart.Options) (chart.Figure, error) { return chart.Run(o.Runs, options) },
+			figure: func(options chart.Options) (chart.Figure, error) { return timeline.Run(o.Runs, options) },
 		})
 	}
 	if err := errors.Join(unwritten, err); err != nil {

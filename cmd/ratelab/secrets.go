@@ -87,7 +87,8 @@ func (l *loadCommand) guardSentKeys(target *load.Load) {
 	}
 }
 
-// sendsAsCredential reports whether a request has an attribute where a key goes, as in "Authorization: Bearer {{user}}".
+// sendsAsCredential reports whether a request has an attribute where a key goes, as in
+// "Authorization: Bearer {{user}}".
 func sendsAsCredential(o connect.Options, attribute string) bool {
 	const standIn = "some-plain-words" // only its place can make this a credential
 	placeholder := regexp.MustCompile(`(\{\{\s*env\.\w*)?\{\{\s*` + regexp.QuoteMeta(attribute) + `\s*\}\}`)
