@@ -40,24 +40,24 @@ var clientPresets = map[string]sim.Client{
 	"client-go":          {Retry: sim.RetryPolicy{Retries: 10, RetryAfter: true, NeedsRetryAfter: true}},
 }
 
-// ClientPreset returns the settings that a preset's name stands for, and whether there is such a preset.
-func ClientPreset(name string) (sim.Client, bool) {
+// clientPreset returns the settings that a preset's name stands for, and whether there is such a preset.
+func clientPreset(name string) (sim.Client, bool) {
 	c, known := clientPresets[name]
 	c.Preset = name
 	return c, known
 }
 
-func (d *decoder) clientPreset(node *yaml.Node) sim.Client {
-	c, _ := ClientPreset(choice(d, node, slices.Sorted(maps.Keys(clientPresets))...))
-	return c
-}
+func presetNames() []string { return slices.Sorted(maps.Keys(clientPresets)) }
 
 var retryKeys = []string{"retries", "backoff", "maxBackoff", "jitter", "retryAfter"}
 
-// client reads a preset's name, or a mapping of settings that may start from a preset.
+// client reads a preset's name, or a mapping of settings that may start from a preset. For none, it returns nil.
 func (d *decoder) client(node *yaml.Node) *sim.Client {
 	if node.Kind == yaml.ScalarNode {
-		return new(d.clientPreset(node))
+		if c, known := clientPreset(choice(d, node, append(presetNames(), "none")...)); known {
+			return &c
+		}
+		return nil
 	}
 	// The keys are read afterwards, since what one means depends on the others.
 	keys, errors := fields{}, len(d.errors)
@@ -68,7 +68,7 @@ func (d *decoder) client(node *yaml.Node) *sim.Client {
 	c := &sim.Client{}
 	switch {
 	case set["preset"] != nil:
-		*c = d.clientPreset(set["preset"])
+		*c, _ = clientPreset(choice(d, set["preset"], presetNames()...))
 		d.forbid(set, "beside preset", "recorder")
 	case set["recorder"] != nil:
 		d.recorderKind(set["recorder"])

@@ -94,6 +94,7 @@ type Stream struct {
 	Latency    *Spread // in nanoseconds
 
 	Client  *sim.Client // nil if its events go straight to the server
+	Direct  bool        // it says so, with client: none
 	Workers int64       // in place of a rate; 0 if it has none
 }
 

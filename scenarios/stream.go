@@ -28,8 +28,11 @@ func (d *decoder) stream(node *yaml.Node) Stream {
 		"pick":       func(n *yaml.Node) { s.Pick = choice(d, n, Uniform, RoundRobin, Zipf) },
 		"attributes": func(n *yaml.Node) { s.Attributes = d.attributes(n) },
 		"tokens":     func(n *yaml.Node) { s.Tokens = d.spread(n, d.tokens) },
-		"client":     func(n *yaml.Node) { s.Client = d.client(n) },
-		"workers":    func(n *yaml.Node) { s.Workers = d.count(n, 1) },
+		"client": func(n *yaml.Node) {
+			s.Client = d.client(n)
+			s.Direct = s.Client == nil
+		},
+		"workers": func(n *yaml.Node) { s.Workers = d.count(n, 1) },
 		"latency": func(n *yaml.Node) {
 			s.Latency = d.spread(n, func(n *yaml.Node) float64 { return float64(d.duration(n)) })
 		},

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -33,6 +34,10 @@ func Apply(ctx context.Context, emitted *sim.Traffic, clients sim.Clients) (*sim
 	before.Clients = &clients
 	after := before
 	after.Open = func() sim.Reader { return newLoop(&before, &groupStepper{}).read }
+	onlyRecorders := !slices.ContainsFunc(clients.Settings, func(c *sim.Client) bool { return !c.Recorder })
+	if onlyRecorders && !clients.React() {
+		after.Open = func() sim.Reader { return newSource(clients.Emitted(), &clients).readInto }
+	}
 	var err error
 	after.End, err = newLoop(&before, &groupStepper{}).finish(ctx, emitted.End)
 	return &after, err

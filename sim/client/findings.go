@@ -108,9 +108,8 @@ func (e explainer) queueAdvice() string {
 func (e explainer) overflowWithNoThrottle() (overflowed int64) {
 	clients := *e.traffic.Clients
 	clients.Settings = slices.Repeat([]*sim.Client{{}}, len(clients.Settings))
-	source := newSource(clients.Emitted(), &clients)
-	for r := new(request); source.next(r) && r.At < clients.Until; {
-		if int(r.Stream) == e.stream && r.fate == Overflowed && r.At >= e.Start {
+	for event, fate := range Recorded(&clients) {
+		if int(event.Stream) == e.stream && fate == Overflowed && event.At >= e.Start {
 			overflowed++
 		}
 	}

@@ -46,6 +46,7 @@ type stream struct {
 // An attempt is one request's arrival at the server, or an event that was dropped instead.
 type attempt struct {
 	request
+	unedited limiter.Event // what a retry starts from, if the traffic has edits
 	decision limiter.Decision
 	decided  bool
 }
@@ -190,15 +191,15 @@ func (l *loop) freeWorker(stream uint16, at time.Duration) {
 
 // send presents a request to the limiter, unless its client's throttle holds it back first.
 func (l *loop) send(r *request) {
-	if l.clients != nil {
-		if l.holdBack(r) {
-			return
-		}
-		l.edit(&r.Event)
+	if l.clients != nil && l.holdBack(r) {
+		return
 	}
 	id := (l.firstID + int32(l.attempts.size)) & idMask
 	a := l.attempts.push()
 	a.request, a.decided = *r, false
+	if len(l.edits) > 0 {
+		l.edit(a)
+	}
 	if !a.Reaches() {
 		l.settle(a, &limiter.Decision{At: a.At, ID: id, Limit: limiter.NotRejected})
 		return
@@ -223,12 +224,12 @@ func (l *loop) holdBack(r *request) bool {
 	return true
 }
 
-func (l *loop) edit(event *limiter.Event) {
-	l.edited[0] = *event
+func (l *loop) edit(a *attempt) {
+	a.unedited, l.edited[0] = a.Event, a.Event
 	for _, edit := range l.edits {
 		edit(l.edited[:])
 	}
-	*event = l.edited[0]
+	a.Event = l.edited[0]
 }
 
 func (l *loop) collect() {
@@ -264,6 +265,9 @@ func (l *loop) settle(a *attempt, d *limiter.Decision) {
 	switch {
 	case retried:
 		again := a.request
+		if len(l.edits) > 0 {
+			again.Event = a.unedited
+		}
 		again.At, again.throttled = min(ended+delay, never), false
 		l.timers.add(&again)
 	case s.Workers != nil:

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"iter"
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -98,4 +99,29 @@ func (s *source) record(r *request) {
 		s.recorders[client] = &recorder{}
 	}
 	s.recorders[client].record(r, s.clients.Settings[client], s.objects, stream.ObjectOf[sender]+1)
+}
+
+// Recorded yields each emitted event with what its recorder made of it, in time order.
+// Delivered stands for any event that was sent, and its At is when.
+func Recorded(clients *sim.Clients) iter.Seq2[*limiter.Event, Fate] {
+	return func(yield func(*limiter.Event, Fate) bool) {
+		source, r := newSource(clients.Emitted(), clients), new(request)
+		for source.next(r) && r.At < clients.Until {
+			if !yield(&r.Event, r.fate) {
+				return
+			}
+		}
+	}
+}
+
+// readInto is a sim.Reader of what the recorders let out, for traffic that has no other clients.
+func (s *source) readInto(buf []limiter.Event) int {
+	var r request
+	for i := range buf {
+		if !s.next(&r) {
+			return i
+		}
+		buf[i] = r.Event
+	}
+	return len(buf)
 }

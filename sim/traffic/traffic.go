@@ -51,6 +51,7 @@ func New(s *scenarios.Scenario, o Options) (*sim.Traffic, error) {
 			return nil, err
 		}
 	}
+	t.Findings = slices.Concat(t.Findings, findUnfiltered(generators))
 	if slices.ContainsFunc(generators, hasClients) {
 		if t, err = addClients(t, s, generators, o.Throttles); err != nil {
 			return nil, err
