@@ -29,6 +29,14 @@ type emission struct {
 	at, latency time.Duration
 }
 
+// In forgetfulStreams, new objects push the repeated ones out of the spam filter some of the time.
+const forgetfulStreams = `
+- {name: new, rate: 400/s, count: %d, senders: 30000, client: controller-runtime,
+   attributes: {object.name: "a{i}", type: Normal}}
+- {name: repeated, rate: 40/s, count: %d, batch: 250, senders: 10, client: controller-runtime,
+   attributes: {object.name: "b{i}", type: Normal}}
+`
+
 // randomScenario writes streams that share clients and objects, at rates from a trickle to a flood.
 // It returns the clients' throttle too.
 func randomScenario(seed uint64, events int) (text string, qps float32, burst int) {
@@ -39,12 +47,12 @@ func randomScenario(seed uint64, events int) (text string, qps float32, burst in
 	objects := oneOf("3", "40", "300", "2000")
 	clients, streams := oneOf("1", "1", "2", "7"), 1+random.IntN(3)
 	pick, batch := oneOf("uniform", "round-robin", "zipf"), oneOf("1", "1", "30", "1500")
-	if seed%8 == 0 { // a slow flood over about as many objects as the spam filter remembers
-		qps, rate, clients, streams, batch = -1, "300/s", "1", 1, "1"
-		objects, pick = oneOf("9000", "30000"), "zipf"
-	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "apiVersion: ratelab/v1\nkind: Scenario\nseed: %d\nstreams:\n", seed)
+	if seed%8 == 0 {
+		fmt.Fprintf(&out, forgetfulStreams, events*9/10, events/10+1)
+		return out.String(), -1, 0
+	}
 	for stream := range streams {
 		fmt.Fprintf(&out, "- {name: s%d, rate: %s, count: %d, arrival: %s, batch: %s, senders: %s, pick: %s,\n",
 			stream, rate, events/streams+1, oneOf("poisson", "even"), batch, objects, pick)
