@@ -11,6 +11,7 @@ import (
 	"github.com/ratelab/ratelab/sim/trace/dump"
 	"github.com/ratelab/ratelab/sim/trace/record"
 	"github.com/ratelab/ratelab/sim/trace/table"
+	"github.com/ratelab/ratelab/sim/trace/wrapper"
 )
 
 // formats has one of each family.
@@ -31,7 +32,11 @@ func (l *loader) families() []record.Family {
 }
 
 // formatOf chooses how to read a file from its start.
-func (f formats) formatOf(head string) (*record.Format, *record.Error) {
+func (l *loader) formatOf(head string, file *record.File) (*record.Format, *record.Error) {
+	f := l.formats
+	if wrapper.Holds(head) {
+		return l.audits.Wrapped(head, l.inputs[file.Index].Path, l.argumentOf(file)), nil
+	}
 	switch filetype.Of(head) {
 	case filetype.Scenario:
 		return nil, record.Errorf(record.RuleNotTrace, "this is a scenario, and not a trace").

@@ -46,6 +46,7 @@ func newLoader(args []string, inputs []*input.File, o Options) (*loader, error) 
 	}
 	l := &loader{args: args, inputs: inputs, options: o}
 	l.Attributes = record.NewAttributes(o.Reads)
+	l.ServerNumber = l.serverNumber
 	l.formats = newFormats(&l.Trace, o)
 	for i, in := range inputs {
 		l.Files = append(l.Files, &record.File{Name: in.Name, Index: i, Argument: in.Argument})
@@ -141,7 +142,7 @@ func (l *loader) parseFile(ctx context.Context, raw io.Reader, f *record.File) e
 	if strings.Contains(head, "\r") && !strings.Contains(head, "\n") {
 		head, in = strings.ReplaceAll(head, "\r", "\n"), input.CarriageReturns{Reader: in}
 	}
-	format, bad := l.formatOf(head)
+	format, bad := l.formatOf(head, f)
 	if bad != nil {
 		return bad
 	}
@@ -189,6 +190,9 @@ func (l *loader) merge(parser record.Parser, batch *record.Batch, f *record.File
 	l.senderIDs = batch.NumberSenders(&l.Senders, l.senderIDs[:0])
 	streams, rejectedBy := l.streams.NumbersOf(&batch.Streams), l.rejectedBy.NumbersOf(&batch.RejectedBy)
 	replicas := slices.Repeat([]int{-1}, 1+batch.Servers.Len())
+	if f.Format.NumbersServers {
+		replicas[0] = 0
+	}
 	for i := range batch.Events {
 		event := &batch.Events[i]
 		if replicas[event.Replica] < 0 {

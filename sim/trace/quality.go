@@ -67,7 +67,7 @@ func (l *loader) findStepBack(f *record.File) {
 	const sortedRun = 20
 	clock := &f.Clock
 	isUnordered := clock.Late > 2 || clock.Readings < sortedRun || f.NamesServers || f.IsLoad
-	if clock.StepsBack == 0 || f.Format.Kind == record.Table && isUnordered {
+	if clock.StepsBack == 0 || f.IsUnordered || f.Format.Kind == record.Table && isUnordered {
 		return
 	}
 	l.Warn("clock-stepped-back", "The clock steps back by %s at %s:%d (%s in all). Events were sorted by time, "+
@@ -89,7 +89,7 @@ func (l *loader) findOverlap(files []*record.File) {
 		for _, b := range files[i+1:] {
 			shared, concurrent := overlap(a.Covers(), b.Covers())
 			// The shards of a load overlap by design, and so do copies of one log.
-			if concurrent && !a.IsLoad && !l.ShareEvents(a, b) && a.Kept > 0 && b.Kept > 0 {
+			if concurrent && !a.IsLoad && !a.NamesServers && !l.ShareEvents(a, b) && a.Kept > 0 && b.Kept > 0 {
 				l.Warn("files-overlap", "%s and %s overlap by %s, like the logs of separate servers, "+
 					"but were merged as one server's, which rejects more. "+
 					"If they are separate, pass each server's file or folder as an argument, with --per-server.",
@@ -138,7 +138,7 @@ func (l *loader) findGap(files []*record.File, sorted *record.Clock) {
 	var readings int64
 	for _, f := range files {
 		length, readings = length+f.Covers().Length(), readings+max(f.Clock.Readings, f.Kept)
-		if f.Clock.StepsBack == 0 {
+		if f.Clock.StepsBack == 0 && !f.IsUnordered {
 			usualSilence = max(usualSilence, f.Clock.Ahead.Length())
 		}
 	}
@@ -157,7 +157,7 @@ func (l *loader) findGap(files []*record.File, sorted *record.Clock) {
 	// An audit log's other lines tell a quiet cluster from a hole in the log.
 	for _, f := range files {
 		clock := sorted
-		if f.Format.Kind == record.Log && f.Clock.Set && f.Clock.StepsBack == 0 {
+		if f.Format.Kind == record.Log && f.Clock.Set && f.Clock.StepsBack == 0 && !f.IsUnordered {
 			clock = &f.Clock
 		}
 		gap := clock.Ahead

@@ -7,6 +7,7 @@ import (
 	"github.com/ratelab/ratelab/internal/chunked"
 	"github.com/ratelab/ratelab/sim/trace/jsondoc"
 	"github.com/ratelab/ratelab/sim/trace/record"
+	"github.com/ratelab/ratelab/sim/trace/wrapper"
 )
 
 // Logs is the record.Family of audit logs.
@@ -19,6 +20,11 @@ type Logs struct {
 	counts
 	keys       keyCounts
 	unfinished int64 // the writes that no log shows as completed
+	hidden     hiddenTries
+
+	provider *wrapper.Provider // nil unless a log shows one
+	wrapped  []wrappedFile
+	sources  sources
 }
 
 // New returns the family for one trace. The function rejectedBy returns the limits that a 429's message names.
@@ -29,11 +35,11 @@ func New(trace *record.Trace, rejectedBy func(message string) []string) *Logs {
 
 // Format returns the format of a log that starts with some text.
 func (l *Logs) Format(head string) *record.Format {
+	l.noteProvider(head)
 	format := &record.Format{
 		Name: "audit log", Kind: record.Log, Family: l,
-		NewParser: func() record.Parser { return &parser{logs: l, attributes: l.trace.Attributes} },
-		UnreadableFix: "each line must be one audit event, as kube-apiserver writes it; " +
-			"take off what a log collector added, as with jq -r .message",
+		NewParser:     func() record.Parser { return &parser{logs: l, attributes: l.trace.Attributes} },
+		UnreadableFix: "copy the log again, with each audit event whole and on a line of its own",
 	}
 	if jsondoc.Is(head) {
 		format.Cut = new(jsondoc.Cutter).Cut
@@ -45,6 +51,9 @@ func (l *Logs) Format(head string) *record.Format {
 
 // Finish turns the writes into events.
 func (l *Logs) Finish() *record.Error {
+	if bad := l.finishWrapped(); bad != nil {
+		return bad
+	}
 	l.unfinished = l.countUnfinished()
 	l.trace.RejectedByFairness = l.countRejectedByFairness()
 	l.addEvents()
@@ -91,6 +100,7 @@ type counts struct {
 	fairness   []request // the writes that API Priority and Fairness rejected
 	guesses    [guessKinds]int64
 	triedTwice int64
+	namespaces []string // the first few that have writes to core events
 }
 
 func (c *counts) join(next *counts) {
@@ -104,4 +114,7 @@ func (c *counts) join(next *counts) {
 		c.guesses[guess] += n
 	}
 	c.triedTwice += next.triedTwice
+	for _, namespace := range next.namespaces {
+		c.seeCoreWrite(namespace)
+	}
 }

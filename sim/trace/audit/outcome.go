@@ -124,8 +124,18 @@ func (e *entry) isDryRun() bool {
 
 // authorized is false if the authorizer forbade the request, or failed.
 func (e *entry) authorized() bool {
-	return jsonscan.Member(e.annotations, "authorization.k8s.io/decision") != `"forbid"` &&
-		jsonscan.Member(e.annotations, "authorization.k8s.io/reason") != `"internal error"`
+	for w := jsonscan.Members(e.annotations); w.Next(); {
+		switch annotationKey(w.Key) + "=" + w.Value {
+		case `authorization.k8s.io/decision="forbid"`, `authorization.k8s.io/reason="internal error"`:
+			return false
+		}
+	}
+	return true
+}
+
+// annotationKey undoes Elastic's pipeline, which turns dots into underscores, and Fluent Bit's escaping of slashes.
+func annotationKey(key string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(key, "_", "."), `\/`, "/")
 }
 
 // webhookIn returns the name of the webhook that denied a write or could not be called, or "".
@@ -144,7 +154,7 @@ func webhookIn(message string) string {
 // Mutating webhooks run before the limiter, and validating ones after it.
 func (e *entry) calledMutatingWebhook(name string) bool {
 	for w := jsonscan.Members(e.annotations); w.Next(); {
-		isCall := strings.HasPrefix(w.Key, "mutation.webhook.admission.k8s.io/")
+		isCall := strings.HasPrefix(annotationKey(w.Key), "mutation.webhook.admission.k8s.io/")
 		if isCall && jsonscan.Text(jsonscan.Member(jsonscan.Text(w.Value), "webhook")) == name {
 			return true
 		}

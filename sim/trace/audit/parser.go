@@ -22,8 +22,11 @@ type parser struct {
 	times      value.TimeParser
 	last       fieldCaches
 
+	source *source // of the current line, in a wrapper
+
 	// These are about the current chunk.
-	writes []write // one for each event of the batch
+	writes   []write   // one for each event of the batch
+	attempts []attempt // likewise
 	counts
 }
 
@@ -35,17 +38,31 @@ type request struct {
 
 // Parse reads a chunk.
 func (a *parser) Parse(c *record.Chunk, batch *record.Batch) *record.Error {
-	a.last = fieldCaches{} // they point into the text of another chunk
-	a.writes, a.counts = a.writes[:0], counts{}
+	a.begin()
 	for line, text := range c.Records {
 		if bad := a.record(text, line, batch, true); bad != nil {
 			return bad.AtLine(line)
 		}
 	}
+	a.end(batch)
+	return nil
+}
+
+func (a *parser) begin() {
+	a.last = fieldCaches{} // they point into the text of another chunk
+	a.writes, a.attempts, a.counts = a.writes[:0], a.attempts[:0], counts{}
+}
+
+func (a *parser) end(batch *record.Batch) {
 	for why, n := range a.skipped {
 		batch.Skip(skipReasonTexts[why], n)
 	}
-	return nil
+}
+
+// Merge keeps the writes of the chunk that was last parsed.
+func (a *parser) Merge(batch *record.Batch, file *record.File) {
+	a.addHiddenTries(batch, file)
+	a.keepWrites(batch, file)
 }
 
 // record takes an audit event. If it is a whole line, it may also be a list of events, or several run together.
@@ -143,6 +160,7 @@ func (a *parser) write(e *entry, line int, batch *record.Batch) *record.Error {
 	exempt := e.group == limiter.ExemptAPI
 	if !exempt {
 		a.guesses[o.guess]++
+		a.seeCoreWrite(e.namespace)
 	}
 	var bad *record.Error
 	r.at, bad = a.receivedAt(e)
@@ -165,6 +183,7 @@ func (a *parser) write(e *entry, line int, batch *record.Batch) *record.Error {
 	if o.twice && !exempt {
 		a.triedTwice++
 		a.add(e, event, write{id: 2 * r.id}, line, batch) // another ID, so that it is no duplicate of the first try
+		a.attempts[len(a.attempts)-2].isTooLarge, a.attempts[len(a.attempts)-1].isTooLarge = true, true
 	}
 	return nil
 }
@@ -187,6 +206,8 @@ func (a *parser) add(e *entry, event limiter.Event, detail write, line int, batc
 	batch.Packed = a.attributes.Pack(batch.Packed, record.API, e.group)
 	batch.Packed = a.packKey(batch.Packed, e, &detail)
 	a.writes = append(a.writes, detail)
+	a.attempts = append(a.attempts,
+		attempt{user: user, namespace: e.namespace, isCreate: e.verb == "create", source: a.source})
 	batch.Dated = true
 	batch.Add(event, line)
 }

@@ -10,6 +10,13 @@ import (
 // Report warns of whatever may have kept a write out of the replay, or given it the wrong verdict or key.
 func (l *Logs) Report() {
 	t := l.trace
+	l.reportOmissions()
+	l.noteReplicas()
+	if n := int64(len(l.hidden.guessed)); n > 0 {
+		t.Warn("too-large-guess", "A guess: %s came straight after the same sender's create that was too large for "+
+			"etcd. Each is taken to have been too large as well, and so to have spent a token on a first try "+
+			"before its second was rejected. The log shows only the 429.", words.Count(n, "rejected create"))
+	}
 	if l.triedTwice > 0 {
 		t.Note("Counted twice: %s too large for etcd. "+
 			"kube-apiserver tries such a write twice, and each try spends a token.", words.Count(l.triedTwice, "write"))
@@ -65,6 +72,9 @@ func (l *Logs) WhyEmpty() *record.Error {
 	lines := record.Total(l.trace.FilesOf(l)).Records
 	if lines == 0 {
 		return nil
+	}
+	if l.provider != nil {
+		return notLogged(l.provider)
 	}
 	return record.Errorf("no-events", "this audit log has %s but no completed write to events: "+
 		"many audit policies leave events out", words.Count(lines, "line")).

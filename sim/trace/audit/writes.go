@@ -31,8 +31,8 @@ func (w *write) event() limiter.Event {
 
 func (w *write) reaches() bool { return w.verdict != limiter.Exempt }
 
-// Merge keeps the writes of the chunk that was last parsed.
-func (a *parser) Merge(batch *record.Batch, file *record.File) {
+// keepWrites holds the writes of the chunk that was last parsed until every file has been read.
+func (a *parser) keepWrites(batch *record.Batch, file *record.File) {
 	for i, event := range batch.Events {
 		w := a.writes[i]
 		w.at, w.sender, w.file = event.At, event.Sender, int32(file.Index)

@@ -53,6 +53,9 @@ type Format struct {
 	CanSkipRest func(start string) bool
 	RecordStart string
 
+	// NumbersServers is set if the Family gives events their replicas, with Trace.ServerNumber.
+	NumbersServers bool
+
 	// Check, if set, judges the file once all of it has been read.
 	Check func(*File) *Error
 	// UnreadableFix says what to do about a file in which most records cannot be read.

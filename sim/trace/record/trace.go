@@ -23,6 +23,7 @@ type File struct {
 	// The file's Family sets these.
 	Attributes   []string // the names of all that it has, kept or not
 	NamesServers bool     // its records say which server they are from
+	IsUnordered  bool     // it is a log whose lines a store has put in an order of its own
 	IsLoad       bool     // a load wrote it, in the order of the answers, and perhaps as one shard of several
 }
 
@@ -32,6 +33,8 @@ type Trace struct {
 	Attributes *Attributes
 	Senders    intern.Table // packed, by Event.Sender
 	Events     Events
+	// ServerNumber returns the Event.Replica of a server that a file names.
+	ServerNumber func(f *File, name string) int
 
 	Notes              []string
 	Findings           []limiter.Finding
