@@ -54,7 +54,8 @@ func BenchmarkLintFiles(b *testing.B) {
 
 // BenchmarkLintManifest finds one set of limits at the end of a long manifest.
 func BenchmarkLintManifest(b *testing.B) {
-	const other = "kind: Deployment\nmetadata: {name: web}\nspec:\n  containers:\n  - name: web\n    args: [--listen=:8080, --log-format=json]\n---\n"
+	const other = "kind: Deployment\nmetadata: {name: web}\nspec:\n  containers:\n" +
+		"  - name: web\n    args: [--listen=:8080, --log-format=json]\n---\n"
 	for _, documents := range []int{1000, 10000} {
 		b.Run(fmt.Sprint(documents, "-documents"), func(b *testing.B) {
 			benchmarkLint(b, strings.Repeat(other, documents)+emitted(b, "talos", 0))

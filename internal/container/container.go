@@ -14,7 +14,7 @@ type Text struct {
 	Name         string // the path that it is written to, if the container says
 	Data         string
 	Line, Column int  // where it starts
-	Verbatim     bool // each of its lines is a line of the container, so that places in it can be found there
+	Verbatim     bool // each of its lines is a line of the container, so that positions in it can be found there
 	Changed      bool // a command edits it, so Data is not what the file ends up holding
 }
 
@@ -27,7 +27,7 @@ var ErrTooLarge = errors.New("the file is too large or too deeply nested")
 // MaxSize is the limit on a container, since its parser holds all of it as a tree.
 const MaxSize = 1 << 20
 
-// A SyntaxError is a fault in a file whose kind is plain. It quotes nothing, since files hold secrets.
+// A SyntaxError is an error in a file whose kind is plain. It quotes nothing, since files hold secrets.
 type SyntaxError struct {
 	Language     string
 	Line, Column int

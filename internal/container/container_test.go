@@ -92,7 +92,8 @@ func FuzzContainers(f *testing.F) {
 	for source := range scripts {
 		f.Add(source)
 	}
-	f.Add("locals {\n a = \"${local.b}\"\n b = yamlencode({c = [-1, local.a]})\n}\ndynamic \"d\" {\n e = <<-E\n f\n E\n}")
+	f.Add("locals {\n a = \"${local.b}\"\n b = yamlencode({c = [-1, local.a]})\n}\n" +
+		"dynamic \"d\" {\n e = <<-E\n f\n E\n}")
 	f.Add("# A\n\n1. Do:\n\n   ```yaml\n   a: b\n   ```\n")
 	f.Fuzz(func(t *testing.T, source string) {
 		script, _ := Shell(source)

@@ -44,7 +44,8 @@ func Shell(source string) (Script, error) {
 	r.Texts = slices.DeleteFunc(r.Texts, func(t Text) bool { return t.Line == 0 })
 	total := 0
 	for _, t := range r.Texts {
-		if total += len(t.Data); total > 2*maxSubstituted {
+		total += len(t.Data)
+		if total > 2*maxSubstituted {
 			return Script{}, ErrTooLarge
 		}
 	}
@@ -119,7 +120,7 @@ type scriptReader struct {
 	Script
 	constants   map[string]string
 	substituted int                    // bytes that constants have added
-	written     map[string]int         // each path's place in Texts
+	written     map[string]int         // each path's index in Texts
 	writtenIn   map[string]syntax.Node // the branch that wrote each path
 	branch      syntax.Node            // the innermost condition, loop or function around the statement, or nil
 }
@@ -182,7 +183,8 @@ func (r *scriptReader) substitute(parts []syntax.WordPart) []syntax.WordPart {
 			_ = syntax.NewPrinter().Print(&name, p)
 			bare := strings.Trim(name.String(), "${}")
 			value, known := r.constants[bare]
-			if r.substituted += len(value); !known || r.substituted > maxSubstituted {
+			r.substituted += len(value)
+			if !known || r.substituted > maxSubstituted {
 				value = "${...}"
 				if syntax.ValidName(bare) {
 					value = "${" + bare + "}"

@@ -186,7 +186,8 @@ func (r *scriptReader) print(program string, words []*syntax.Word) *Text {
 	for rest := args[1:]; program == "printf"; {
 		piece, used, _ := expand.Format(&expand.Config{}, args[0], rest)
 		out.WriteString(piece)
-		if rest = rest[used:]; used == 0 || len(rest) == 0 || out.Len() > MaxSize {
+		rest = rest[used:]
+		if used == 0 || len(rest) == 0 || out.Len() > MaxSize {
 			break
 		}
 	}
@@ -239,7 +240,8 @@ func (r *scriptReader) copy(from, to string, input *Text, moves bool) {
 	}
 	if at, known := r.written[path.Clean(from)]; known {
 		source := r.Texts[at]
-		if input = &source; moves {
+		input = &source
+		if moves {
 			r.write(from, nil, false)
 		}
 	}

@@ -15,8 +15,10 @@ import (
 
 var (
 	// Terraform's names are in lower case, which tells its variables from Python's constants.
-	hclStart       = lazyregexp.New(`\A(?:\s|(?:#|//).*|/\*(?s:.*?)\*/)*[a-z][\w-]*[ \t]*(?:=|(?:[ \t]*"[^"\n]*")*[ \t]*\{)`)
-	terraformBlock = lazyregexp.New(`(?m)^(?:(?:resource|data|module|provider|variable) +"[^\n]*|locals *|terraform *)\{`)
+	hclStart = lazyregexp.New(
+		`\A(?:\s|(?:#|//).*|/\*(?s:.*?)\*/)*[a-z][\w-]*[ \t]*(?:=|(?:[ \t]*"[^"\n]*")*[ \t]*\{)`)
+	terraformBlock = lazyregexp.New(
+		`(?m)^(?:(?:resource|data|module|provider|variable) +"[^\n]*|locals *|terraform *)\{`)
 )
 
 // Terraform returns an HCL file as a YAML mapping, in which each block is an
@@ -76,7 +78,9 @@ func (c *converter) body(body *hclsyntax.Body) *yaml.Node {
 			entries = append(entries, []*yaml.Node{key, c.body(block.Body)})
 		}
 	}
-	slices.SortFunc(entries, func(a, b []*yaml.Node) int { return cmp.Or(a[0].Line-b[0].Line, a[0].Column-b[0].Column) })
+	slices.SortFunc(entries, func(a, b []*yaml.Node) int {
+		return cmp.Or(a[0].Line-b[0].Line, a[0].Column-b[0].Column)
+	})
 	mapping := nodeAt(body.SrcRange, yaml.MappingNode, "")
 	mapping.Content = slices.Concat(entries...)
 	return mapping

@@ -14,7 +14,7 @@ var (
 	sentence = lazyregexp.New(`^(?:- )?[A-Z][a-z]+:? \w+ \w`)
 )
 
-// LooksLikeYAML tells YAML or JSON, even with a fault in it, from prose and from other languages.
+// LooksLikeYAML tells YAML or JSON, even with an error in it, from prose and from other languages.
 // Its first line must look the part, and so must most of the lines that are indented no further.
 func LooksLikeYAML(source string) bool {
 	const enough = 200
@@ -33,7 +33,8 @@ func LooksLikeYAML(source string) bool {
 		if seen == 0 && !fits {
 			return false
 		}
-		if margin, seen = indent, seen+1; fits {
+		margin, seen = indent, seen+1
+		if fits {
 			fitting++
 		}
 		if seen == enough {

@@ -77,7 +77,8 @@ func terms(limits []limiter.Setting) string {
 		if json.Unmarshal(setting.JSON, &l) != nil || l.QPS == 0 {
 			words = append(words, setting.Name)
 		} else {
-			words = append(words, strings.TrimSuffix(fmt.Sprintf("%s:%d/%d/%d", l.Type, l.QPS, l.Burst, l.CacheSize), "/0"))
+			numbers := fmt.Sprintf("%s:%d/%d/%d", l.Type, l.QPS, l.Burst, l.CacheSize)
+			words = append(words, strings.TrimSuffix(numbers, "/0"))
 		}
 	}
 	return strings.Join(words, " ")

@@ -99,7 +99,9 @@ func onlySet(r source.Result, name string, howToChoose func(n int) string) (*Con
 	if diagnostics.Has(diag.Error) {
 		return nil, diagnostics
 	}
-	return &Config{Name: name, Files: r.Files, Contents: r.Contents, Policy: r.Sets[0].Policy, Warnings: diagnostics}, nil
+	return &Config{
+		Name: name, Files: r.Files, Contents: r.Contents, Policy: r.Sets[0].Policy, Warnings: diagnostics,
+	}, nil
 }
 
 // describe tells a set from others in a few words.

@@ -81,7 +81,8 @@ func TestLoadListsEveryFileAndWarning(t *testing.T) {
 	outer := writeFile(t, dir, "outer.yaml", admissionHeader+"\nplugins: [{name: EventRateLimit, path: inner.yaml}]\n")
 	c, err := Load("outer.yaml", dir, nil)
 	must(t, err)
-	if c.Name != "outer.yaml" || !slices.Equal(c.Files, []string{outer, inner}) || len(c.Warnings) != 1 || c.Warnings[0].File != inner {
+	if c.Name != "outer.yaml" || !slices.Equal(c.Files, []string{outer, inner}) ||
+		len(c.Warnings) != 1 || c.Warnings[0].File != inner {
 		t.Errorf("got %+v", c)
 	}
 }
@@ -128,7 +129,7 @@ func TestInline(t *testing.T) {
 		" {limits: []}": "s.yaml:2:10: error: there are no limits",
 		" {seed: 1}":    "s.yaml:2:9: error: the file holds no",
 		indented(bare("{type: Server, qps: 3, burst: 4}")):      "limits Server:3/4.",
-		indented(asRKEWroteIt):                                  "s.yaml:7:7: error: the Configuration has no apiVersion",
+		indented(asRKEWroteIt):                                  "s.yaml:7:7: error: the Configuration has no api",
 		indented(shopPolicy):                                    "limits all.",
 		"\n-" + indented(shopPolicy):                            "limits all.",
 		" &c {limits: [{type: User, qps: 1, burst: 2}], x: *c}": "over the limit of 16 MiB",
@@ -142,7 +143,8 @@ func TestInline(t *testing.T) {
 }
 
 func TestLimitFlags(t *testing.T) {
-	base, err := Load(Stdin, "", strings.NewReader(bare("{type: User, qps: 1, burst: 1}, {type: Server, qps: 2, burst: 2}, {type: User, qps: 3, burst: 3}")))
+	const three = "{type: User, qps: 1, burst: 1}, {type: Server, qps: 2, burst: 2}, {type: User, qps: 3, burst: 3}"
+	base, err := Load(Stdin, "", strings.NewReader(bare(three)))
 	must(t, err)
 	for flags, want := range map[string]string{
 		"user=5/6/7":            "limits User:5/6/7 Server:2/2.",

@@ -31,13 +31,14 @@ func corpusRows(t *testing.T, table string) (dir string, rows [][]string) {
 	return filepath.Dir(filepath.Join(corpus, table)), rows[1:]
 }
 
-// variable matches where ratelab's rendering of the server's words may part from the server's.
+// variable matches where ratelab's rendering of the server's words may differ from the server's.
 var variable = regexp.MustCompile(`….*|supported values.*|configuration \S+$|unmarshal errors:.*`)
 
 // quotes reports whether an error gives words that the server said.
 func quotes(v Verdict, said string) bool {
 	return slices.ContainsFunc(v.Diagnostics, func(d diag.Diagnostic) bool {
-		return d.Severity == diag.Error && d.Server != "" && strings.Contains(said, strings.TrimSpace(variable.ReplaceAllString(d.Server, "")))
+		return d.Severity == diag.Error && d.Server != "" &&
+			strings.Contains(said, strings.TrimSpace(variable.ReplaceAllString(d.Server, "")))
 	})
 }
 

@@ -56,7 +56,9 @@ func Options() (options []source.Option) {
 // AnyKind stands in for a limiter when traffic is described with no limits given.
 // It groups the traffic in every way that some kind would.
 func AnyKind() *limiter.Kind {
-	all := &limiter.Kind{Noun: "event", CanRead: viewsRead, ViewsRead: viewsRead, Views: allViews, RejectedBy: rejectedBy}
+	all := &limiter.Kind{
+		Noun: "event", CanRead: viewsRead, ViewsRead: viewsRead, Views: allViews, RejectedBy: rejectedBy,
+	}
 	for _, k := range Kinds {
 		all.Attributes = append(all.Attributes, k.Attributes...)
 		all.Keys = append(all.Keys, k.Keys...)

@@ -35,7 +35,8 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 		crlf := bytes.ReplaceAll(c.data, []byte("\n"), []byte("\r\n"))
 		wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(crlf)
 		must(t, err)
-		for name, data := range map[string][]byte{"CRLF": crlf, "BOM": append([]byte("\ufeff"), crlf...), "UTF-16": wide} {
+		saved := map[string][]byte{"CRLF": crlf, "BOM": append([]byte("\ufeff"), crlf...), "UTF-16": wide}
+		for name, data := range saved {
 			must(t, os.WriteFile(c.file, data, 0o600))
 			if got := transcript(mustLint(t, c.arg)); got != string(c.want.Data) {
 				t.Errorf("%s in %s: got\n%swant\n%s", c.name, name, got, c.want.Data)
@@ -46,8 +47,10 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 
 // A password may hold any character, and may be pasted in without quotes.
 func TestSecretsStayOutOfEveryMessage(t *testing.T) {
-	spellings := []string{"*%s", "&%s", "!%s x", "!!int %s", "!!binary %s!", "@%s", "%%s", "'%s", `"%s\q"`, "[%s", "{%s", "{[%s]: 1}",
-		"{{%s}}", "%s: x", "|%s", "x\n%s", "x\n\t%s", "x\n%s: 1\n%s: 2", "{<<: %s}", "!%s!x", "x\n%%s", "\x00%s", "&%s [*%s]"}
+	spellings := []string{"*%s", "&%s", "!%s x", "!!int %s", "!!binary %s!", "@%s", "%%s",
+		"'%s", `"%s\q"`, "[%s", "{%s", "{[%s]: 1}", "{{%s}}", "%s: x",
+		"|%s", "x\n%s", "x\n\t%s", "x\n%s: 1\n%s: 2",
+		"{<<: %s}", "!%s!x", "x\n%%s", "\x00%s", "&%s [*%s]"}
 	for _, c := range allCases(t) {
 		if !bytes.Contains(c.data, []byte(secret)) {
 			continue
@@ -91,7 +94,9 @@ func TestGzipBombIsRefused(t *testing.T) {
 // serverLimits is the server's own steps and nothing else, for an inline
 // configuration. It returns nil where the server would not start.
 func serverLimits(outer *apiserver.AdmissionConfiguration) (limits eventlimit.Policy, inline bool) {
-	i := slices.IndexFunc(outer.Plugins, func(p apiserver.AdmissionPluginConfiguration) bool { return p.Name == admission.PluginName })
+	i := slices.IndexFunc(outer.Plugins, func(p apiserver.AdmissionPluginConfiguration) bool {
+		return p.Name == admission.PluginName
+	})
 	if i < 0 || outer.Plugins[i].Configuration == nil {
 		return nil, i < 0
 	}
@@ -125,7 +130,8 @@ func checkAnyInput(t *testing.T, data []byte) {
 		return
 	}
 	if outer, err := admission.DecodeAdmission(data); err == nil {
-		if want, inline := serverLimits(outer); inline && (limits != terms(want.Settings()) || v.Valid() != (want != nil)) {
+		want, inline := serverLimits(outer)
+		if inline && (limits != terms(want.Settings()) || v.Valid() != (want != nil)) {
 			t.Fatalf("got %q, but the server has %v\n%s\nfor\n%s", limits, want, v.Diagnostics, data)
 		}
 	}
@@ -143,7 +149,8 @@ var slips = flag.Int("slips", 2000, "how many edited files TestSlipsOfTheHand tr
 // TestSlipsOfTheHand edits whole lines and values, which a fuzzer's bytes seldom manage.
 func TestSlipsOfTheHand(t *testing.T) {
 	cases, random := allCases(t), rand.New(rand.NewPCG(1, 2))
-	values := []string{"", " null", " []", " {}", " [~]", " x", " 0", " |", " &a", " *a", " '{{ x }}'", " true", " [{}]", " {<<: [1]}"}
+	values := []string{"", " null", " []", " {}", " [~]", " x", " 0", " |",
+		" &a", " *a", " '{{ x }}'", " true", " [{}]", " {<<: [1]}"}
 	linesOfAny := func() []string { return strings.Split(string(cases[random.IntN(len(cases))].data), "\n") }
 	for range *slips {
 		lines := linesOfAny()
@@ -151,8 +158,10 @@ func TestSlipsOfTheHand(t *testing.T) {
 			i := random.IntN(len(lines))
 			key, _, _ := strings.Cut(lines[i], ":")
 			other := linesOfAny()
-			edits := []string{"", "  " + lines[i], strings.TrimPrefix(lines[i], "  "), lines[i] + "\n" + lines[i], "---\n" + lines[i],
-				strings.Replace(lines[i], "- ", "  ", 1), key + ":" + values[random.IntN(len(values))], other[random.IntN(len(other))]}
+			edits := []string{"", "  " + lines[i], strings.TrimPrefix(lines[i], "  "),
+				lines[i] + "\n" + lines[i], "---\n" + lines[i],
+				strings.Replace(lines[i], "- ", "  ", 1), key + ":" + values[random.IntN(len(values))],
+				other[random.IntN(len(other))]}
 			lines[i] = edits[random.IntN(len(edits))]
 		}
 		checkAnyInput(t, []byte(strings.Join(lines, "\n")))
@@ -179,7 +188,8 @@ func TestWordsThatLookLikeKeysStayOut(t *testing.T) {
 
 func TestWrongVersionIsNamed(t *testing.T) {
 	const want = `no kind "Configuration" is registered for version "eventratelimit.admission.k8s.io/v1"`
-	if said := everything(lintText(t, []byte("apiVersion: eventratelimit.admission.k8s.io/v1\nkind: Configuration\n"))); !strings.Contains(said, want) {
+	said := everything(lintText(t, []byte("apiVersion: eventratelimit.admission.k8s.io/v1\nkind: Configuration\n")))
+	if !strings.Contains(said, want) {
 		t.Errorf("want %s in:\n%s", want, said)
 	}
 }

@@ -17,12 +17,12 @@ var everyCase = flag.Bool("every-case", false, "start a real kube-apiserver on e
 func agreeWithServer(t *testing.T, file string) Verdict {
 	t.Helper()
 	v := mustLint(t, file)
-	_, refusal := livetest.StartAPIServer(t, file)
+	_, startErr := livetest.StartAPIServer(t, file)
 	switch {
-	case v.Valid() != (refusal == nil):
-		t.Fatalf("lint says valid is %t:\n%s\nthe server says: %v", v.Valid(), v.Diagnostics, refusal)
-	case refusal != nil && !quotes(v, refusal.Error()):
-		t.Errorf("the server said: %v\nbut lint says:\n%s", refusal, v.Diagnostics)
+	case v.Valid() != (startErr == nil):
+		t.Fatalf("lint says valid is %t:\n%s\nthe server says: %v", v.Valid(), v.Diagnostics, startErr)
+	case startErr != nil && !quotes(v, startErr.Error()):
+		t.Errorf("the server said: %v\nbut lint says:\n%s", startErr, v.Diagnostics)
 	}
 	return v
 }
@@ -71,7 +71,8 @@ func TestRealServerOnEmittedFiles(t *testing.T) {
 	})
 	t.Run("plugin", func(t *testing.T) {
 		dir := t.TempDir()
-		outer := admissionHeader + "\nplugins: [{name: EventRateLimit, path: " + filepath.Base(emitFile(t, dir, "plugin")) + "}]\n"
+		outer := admissionHeader + "\nplugins: [{name: EventRateLimit, path: " +
+			filepath.Base(emitFile(t, dir, "plugin")) + "}]\n"
 		if v := agreeWithServer(t, writeFile(t, dir, "outer.yaml", outer)); !v.Valid() {
 			t.Error(v.Diagnostics)
 		}
@@ -97,8 +98,9 @@ func TestRealServerOnFlags(t *testing.T) {
 			flags := writeFile(t, dir, "flags.yaml", "command:\n- --admission-control-config-file="+admission+
 				"\n- --enable-admission-plugins=EventRateLimit\n- "+extra)
 			v := mustLint(t, strings.Join([]string{flags, admission, limits, others}, ","))
-			if _, refusal := livetest.StartAPIServer(t, admission, extra); refusal == nil || !quotes(v, refusal.Error()) {
-				t.Errorf("the server said: %v\nbut lint says:\n%s", refusal, v.Diagnostics)
+			_, startErr := livetest.StartAPIServer(t, admission, extra)
+			if startErr == nil || !quotes(v, startErr.Error()) {
+				t.Errorf("the server said: %v\nbut lint says:\n%s", startErr, v.Diagnostics)
 			}
 		})
 	}

@@ -171,7 +171,8 @@ func (s *Search) searchOtherLanguage(t *Text, content string) {
 	f := Problem{
 		Rule:    RuleNotRead,
 		Message: "this kind of file is not read",
-		Fix:     "put the limits in a YAML file; ratelab reads YAML, JSON, Markdown's fenced blocks, shell and Terraform",
+		Fix: "put the limits in a YAML file; ratelab reads YAML, JSON, Markdown's fenced blocks, " +
+			"shell and Terraform",
 	}
 	if t.Outer != nil {
 		f.Message = "this part seems to hold limits, but this kind of text is not read"

@@ -40,7 +40,8 @@ func unpack(value string) []byte {
 	if len(value) < shortestLimit || strings.ContainsAny(value[:shortestLimit], ": ") {
 		return nil
 	}
-	data, err := base64.StdEncoding.DecodeString(strings.ReplaceAll(value, " ", "")) // folded lines are joined by spaces
+	// The lines of a folded string are joined by spaces.
+	data, err := base64.StdEncoding.DecodeString(strings.ReplaceAll(value, " ", ""))
 	if err != nil {
 		return nil
 	}

@@ -45,25 +45,25 @@ type Problem struct {
 }
 
 // At makes the problem a diagnostic.
-func (f Problem) At(file string, n *yaml.Node, severity diag.Severity) diag.Diagnostic {
+func (p Problem) At(file string, n *yaml.Node, severity diag.Severity) diag.Diagnostic {
 	return diag.Diagnostic{
 		File: file, Severity: severity, Line: n.Line, Column: n.Column,
-		Rule: f.Rule, Message: f.Message, Server: f.Server, Fix: f.Fix,
+		Rule: p.Rule, Message: p.Message, Server: p.Server, Fix: p.Fix,
 	}
 }
 
 // Fail records an error.
-func (c Checker) Fail(at *yaml.Node, f Problem) { c.Report(at, f, diag.Error) }
+func (c Checker) Fail(at *yaml.Node, p Problem) { c.Report(at, p, diag.Error) }
 
 // Warn records a warning.
-func (c Checker) Warn(at *yaml.Node, f Problem) { c.Report(at, f, diag.Warning) }
+func (c Checker) Warn(at *yaml.Node, p Problem) { c.Report(at, p, diag.Warning) }
 
 // Report records a problem with the given severity.
-func (c Checker) Report(at *yaml.Node, f Problem, severity diag.Severity) {
+func (c Checker) Report(at *yaml.Node, p Problem, severity diag.Severity) {
 	if c.Unread {
-		f.Server = ""
+		p.Server = ""
 	}
-	c.Set.Diagnostics = append(c.Set.Diagnostics, f.At(c.File, at, severity))
+	c.Set.Diagnostics = append(c.Set.Diagnostics, p.At(c.File, at, severity))
 }
 
 // Note says how the set was found, or what was assumed.
@@ -95,8 +95,8 @@ func distinct(sets []*Set) []*Set {
 			kept = append(kept, s)
 		case s.Policy == nil:
 		case first[s.identity()] != nil:
-			twin := first[s.identity()]
-			twin.Diagnostics = append(twin.Diagnostics, s.Diagnostics...)
+			earlier := first[s.identity()]
+			earlier.Diagnostics = append(earlier.Diagnostics, s.Diagnostics...)
 		default:
 			first[s.identity()] = s
 			kept = append(kept, s)

@@ -39,7 +39,7 @@ type Text struct {
 // An origin is where a text starts in its file.
 type origin struct {
 	line, column int
-	pinned       bool // its lines are not the file's, so all of it is located at the start
+	pinned       bool // its lines are not the file's, as in base64, so all of it is located at the start
 }
 
 func (o origin) position(line, column int) (int, int) {

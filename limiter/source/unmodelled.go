@@ -12,7 +12,7 @@ import (
 	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
-// The functions here notice other products' rate limits, which a result would otherwise leave out without a word.
+// The functions here notice other products' rate limits, which a result would otherwise leave out silently.
 
 var (
 	limitingKind = lazyregexp.New(`(?i)rate.?limit|^PriorityLevelConfiguration$`)
@@ -35,9 +35,10 @@ func (s *Search) noteUnmodelled(at *Location) {
 			}
 		}
 	}
-	fix := s.fixForUnmodelled(yamlnode.Text(kind))
-	if kind != nil && isObject(at.Node, yamlnode.Text(kind)) && (fix != "" || holdsRateLimit(at.Node, yamlnode.Text(kind))) {
-		what = "this " + IfHarmless(kind.Value, kindName)
+	name := yamlnode.Text(kind)
+	fix := s.fixForUnmodelled(name)
+	if kind != nil && isObject(at.Node, name) && (fix != "" || holdsRateLimit(at.Node, name)) {
+		what = "this " + IfHarmless(name, kindName)
 		s.object.unmodelled = true
 	}
 	if what == "" {

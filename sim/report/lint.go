@@ -33,7 +33,9 @@ func Lint(verdicts []config.Verdict, strict bool) Output {
 	var doc Document
 	var files []lintedFile
 	var all diag.List
-	findings := &Table{Columns: []string{"file", "valid", "line", "column", "severity", "rule", "message", "server", "fix"}}
+	findings := &Table{Columns: []string{
+		"file", "valid", "line", "column", "severity", "rule", "message", "server", "fix",
+	}}
 	for _, v := range verdicts {
 		file := lintedFile{File: v.File, Valid: v.Valid(), Limits: v.Limits(), Diagnostics: v.Diagnostics}
 		for _, set := range v.Sets {
@@ -45,10 +47,11 @@ func Lint(verdicts []config.Verdict, strict bool) Output {
 	}
 	var last []string
 	if len(files) > 1 {
-		last = append(last, fmt.Sprintf("%s checked: %s.", words.Count(int64(len(files)), "file"), tallyOf(all)))
+		last = append(last, fmt.Sprintf("%s checked: %s.", words.Count(int64(len(files)), "file"), severityCounts(all)))
 	}
 	if strict && all.Has(diag.Warning) {
-		last = append(last, "Under --strict a warning fails the check; --ignore RULE silences one that you have dealt with.")
+		last = append(last,
+			"Under --strict a warning fails the check; --ignore RULE silences one that you have dealt with.")
 	}
 	if last != nil {
 		doc.Sections = append(doc.Sections, Section{Lines: last})
@@ -60,7 +63,11 @@ func Lint(verdicts []config.Verdict, strict bool) Output {
 }
 
 func setOf(set *source.Set) lintedSet {
-	s := lintedSet{set.File, set.Line, set.Policy != nil, []limiter.Setting{}, []string{}, append([]string{}, set.Notes...)}
+	s := lintedSet{
+		File: set.File, Line: set.Line, Valid: set.Policy != nil,
+		// JSON shows these as empty lists, and never as null.
+		Limits: []limiter.Setting{}, Summary: []string{}, Notes: append([]string{}, set.Notes...),
+	}
 	if s.Valid {
 		s.Limits, s.Summary = append(s.Limits, set.Policy.Settings()...), append(s.Summary, set.Policy.Summary()...)
 	}
@@ -68,14 +75,15 @@ func setOf(set *source.Set) lintedSet {
 }
 
 func (f lintedFile) sections() []Section {
-	sections := []Section{{Heading: f.File + ": " + tallyOf(f.Diagnostics), Code: f.Diagnostics.Error()}}
+	sections := []Section{{Heading: f.File + ": " + severityCounts(f.Diagnostics), Code: f.Diagnostics.Error()}}
 	for i, set := range f.Sets {
 		section := Section{Bullets: append(set.Summary, set.Notes...)}
+		which := fmt.Sprintf("Set %d of %d, at %s:%d", i+1, len(f.Sets), set.File, set.Line)
 		if len(f.Sets) > 1 {
-			section.Lines = []string{fmt.Sprintf("Set %d of %d, at %s:%d, has errors.", i+1, len(f.Sets), set.File, set.Line)}
+			section.Lines = []string{which + ", has errors."}
 		}
 		if len(f.Sets) > 1 && set.Valid {
-			section.Lines[0] = fmt.Sprintf("Set %d of %d, at %s:%d (--config '%s#%d'):", i+1, len(f.Sets), set.File, set.Line, f.File, i+1)
+			section.Lines[0] = fmt.Sprintf("%s (--config '%s#%d'):", which, f.File, i+1)
 		}
 		if len(set.Limits) > 0 {
 			section.Table = limitsInForce(set.Limits)
@@ -102,15 +110,16 @@ func limitsInForce(limits []limiter.Setting) *Table {
 func (f lintedFile) addRows(table *Table) {
 	valid := Text(fmt.Sprint(f.Valid))
 	for _, d := range f.Diagnostics {
-		table.Add(Text(d.File), valid, Int(d.Line), Int(d.Column), Text(string(d.Severity)), Text(d.Rule), Text(d.Message), Text(d.Server), Text(d.Fix))
+		table.Add(Text(d.File), valid, Int(d.Line), Int(d.Column),
+			Text(string(d.Severity)), Text(d.Rule), Text(d.Message), Text(d.Server), Text(d.Fix))
 	}
 	if len(f.Diagnostics) == 0 {
 		table.Add(append([]Cell{Text(f.File), valid}, make([]Cell, len(table.Columns)-2)...)...)
 	}
 }
 
-// tallyOf writes "1 error, 2 warnings", or "ok".
-func tallyOf(diagnostics diag.List) string {
+// severityCounts writes "1 error, 2 warnings", or "ok".
+func severityCounts(diagnostics diag.List) string {
 	counts := map[diag.Severity]int64{}
 	for _, d := range diagnostics {
 		counts[d.Severity]++

@@ -57,8 +57,8 @@ func (c Checker) Plugins(t *source.Text) (plugins []Plugin, readable bool) {
 }
 
 // explainAdmission reports all that is wrong with a refused file, and returns what can be read of it.
-func (c Checker) explainAdmission(t *source.Text, verdict error) (plugins []Plugin, readable bool) {
-	asJSON := c.explainHeader(t, admissionFormat, verdict)
+func (c Checker) explainAdmission(t *source.Text, decodeErr error) (plugins []Plugin, readable bool) {
+	asJSON := c.explainHeader(t, admissionFormat, decodeErr)
 	if asJSON == nil {
 		return nil, false
 	}
@@ -68,11 +68,12 @@ func (c Checker) explainAdmission(t *source.Text, verdict error) (plugins []Plug
 	var config apiserverv1.AdmissionConfiguration
 	strictErrors, err := strictjson.UnmarshalStrict(asJSON, &config)
 	if err != nil {
-		c.Fail(mistyped(t.Root(), err), source.Problem{
+		c.Fail(mistypedValue(t.Root(), err), source.Problem{
 			Rule:    RuleWrongType,
 			Message: "this value has the wrong type" + c.StopsServer(),
 			Server:  safeMessage(err),
-			Fix:     "plugins is a list whose entries each start with a dash, and have a name and a path that are strings",
+			Fix: "plugins is a list whose entries each start with a dash, " +
+				"and have a name and a path that are strings",
 		})
 		return config.Plugins, slices.ContainsFunc(yamlnode.Items(yamlnode.Get(t.Root(), "plugins")), IsPluginEntry)
 	}
@@ -86,8 +87,8 @@ func (c Checker) explainAdmission(t *source.Text, verdict error) (plugins []Plug
 	return config.Plugins, true
 }
 
-// mistyped finds the value that a decoder's error is about.
-func mistyped(root *yaml.Node, err error) *yaml.Node {
+// mistypedValue finds the value that a decoder's error is about.
+func mistypedValue(root *yaml.Node, err error) *yaml.Node {
 	list := yamlnode.Get(root, "plugins")
 	if typeError, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		key := strings.TrimPrefix(typeError.Field, "plugins.")
@@ -117,7 +118,7 @@ func (c Checker) strictField(p yamlnode.Entry, field strictjson.FieldError) {
 		c.Fail(p.Key, c.repeatedKey(key, server))
 		return
 	}
-	fix := respell(key, valid)
+	fix := fixForUnknownKey(key, valid)
 	if yamlnode.OneOf(key, "limits") || entry != "" && yamlnode.OneOf(key, headerKeys...) {
 		fix = "indent it under the plugin's configuration:"
 	}
@@ -129,7 +130,7 @@ func (c Checker) strictField(p yamlnode.Entry, field strictjson.FieldError) {
 	})
 }
 
-func respell(key string, valid []string) string {
+func fixForUnknownKey(key string, valid []string) string {
 	if nearest, likely := diag.Nearest(key, valid); likely {
 		return "write " + nearest + "; keys are case-sensitive"
 	}
@@ -141,11 +142,12 @@ func (c Checker) repeatedKey(key, server string) source.Problem {
 		Rule:    RuleDuplicateKey,
 		Message: "key " + strconv.Quote(key) + " is set twice" + c.StopsServer() + " (since Kubernetes 1.32)",
 		Server:  server,
-		Fix:     "keep one, or add the dash that starts a new entry; in this file, a key that << brings in cannot be overridden either",
+		Fix: "keep one, or add the dash that starts a new entry; in this file, " +
+			"a key that << brings in cannot be overridden either",
 	}
 }
 
-var repeatedKeyWords = lazyregexp.New(`(?s)^line (\d+): key "?(.*?)"? already set in map$`)
+var repeatedKeyError = lazyregexp.New(`(?s)^line (\d+): key "?(.*?)"? already set in map$`)
 
 // repeatedKeys reports what the strict YAML decoder refuses, in any plugin's part.
 func (c Checker) repeatedKeys(t *source.Text) {
@@ -155,27 +157,27 @@ func (c Checker) repeatedKeys(t *source.Text) {
 		return
 	}
 	// The decoder gives the line of the value.
-	type place struct {
+	type position struct {
 		line int
 		key  string
 	}
-	keys := map[place]*yaml.Node{}
+	keys := map[position]*yaml.Node{}
 	yamlnode.Contains(t.Root(), func(n *yaml.Node) bool {
 		for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
-			keys[place{n.Content[i+1].Line, n.Content[i].Value}] = n.Content[i]
+			keys[position{n.Content[i+1].Line, n.Content[i].Value}] = n.Content[i]
 		}
 		return false
 	})
 	for _, message := range repeats.Errors {
-		if match := repeatedKeyWords().FindStringSubmatch(message); match != nil {
+		if match := repeatedKeyError().FindStringSubmatch(message); match != nil {
 			line, _ := strconv.Atoi(match[1])
 			key, at := match[2], t.At(line, 1)
-			at = cmp.Or(keys[place{at.Line, key}], at)
+			at = cmp.Or(keys[position{at.Line, key}], at)
 			if !slices.Contains(familiarKeys, key) {
 				key = source.Elided
 			}
-			c.Fail(at, c.repeatedKey(key,
-				fmt.Sprintf("strict decoding error: yaml: unmarshal errors: line %d: key %q already set in map", line, key)))
+			server := fmt.Sprintf("line %d: key %q already set in map", line, key)
+			c.Fail(at, c.repeatedKey(key, "strict decoding error: yaml: unmarshal errors: "+server))
 		}
 	}
 }

@@ -37,7 +37,8 @@ func (c Checker) Configuration(t *source.Text) {
 		return
 	}
 	decoded, err := DecodeConfiguration(t.Data)
-	if err != nil || slices.ContainsFunc(decoded.Limits, func(l v1alpha1.Limit) bool { return source.HasPlaceholder(string(l.Type)) }) {
+	hasTemplatedType := func(l v1alpha1.Limit) bool { return source.HasPlaceholder(string(l.Type)) }
+	if err != nil || slices.ContainsFunc(decoded.Limits, hasTemplatedType) {
 		if mark := source.Placeholder(cmp.Or(yamlnode.Get(root, "limits"), root)); mark != nil {
 			c.Fail(mark, source.Unrendered)
 			return
@@ -51,7 +52,7 @@ func (c Checker) Configuration(t *source.Text) {
 		}
 		c.failIfUnexplained(t, pluginFormat, err)
 	}
-	// A path: may lead to quite another file, whose keys are none of our business.
+	// A path: may lead to quite another file, whose keys must not be printed.
 	if err == nil || IsConfiguration(root) || yamlnode.Contains(root, hasRate) {
 		c.ignoredSettings(root)
 	}
@@ -73,7 +74,10 @@ func AddMissingHeader(n *yaml.Node) *yaml.Node {
 
 // addHeader makes a Configuration of keys and values.
 func addHeader(at *yaml.Node, content ...*yaml.Node) *yaml.Node {
-	header := []*yaml.Node{yamlnode.NewScalar(at, "apiVersion"), yamlnode.NewScalar(at, pluginFormat.apiVersion), yamlnode.NewScalar(at, "kind"), yamlnode.NewScalar(at, pluginFormat.kind)}
+	header := []*yaml.Node{
+		yamlnode.NewScalar(at, "apiVersion"), yamlnode.NewScalar(at, pluginFormat.apiVersion),
+		yamlnode.NewScalar(at, "kind"), yamlnode.NewScalar(at, pluginFormat.kind),
+	}
 	return yamlnode.New(at, yaml.MappingNode, "", append(header, content...)...)
 }
 
@@ -120,7 +124,8 @@ func (c Checker) explainLimits(root *yaml.Node, asJSON []byte) {
 			if values[key] == nil {
 				continue
 			}
-			if err := unmarshal(fmt.Appendf(nil, `{"limits":[{%q:%s}]}`, key, values[key]), new(v1alpha1.Configuration)); err != nil {
+			alone := fmt.Appendf(nil, `{"limits":[{%q:%s}]}`, key, values[key])
+			if err := unmarshal(alone, new(v1alpha1.Configuration)); err != nil {
 				mistyped[limitField{i, key}] = true
 				at := cmp.Or(yamlnode.Get(nth(nodes, i, list), key), list)
 				c.Fail(at, c.wrongValue(key, at, safeMessage(err)))
@@ -151,7 +156,8 @@ func (c Checker) wrongValue(key string, value *yaml.Node, server string) source.
 	case number != math.Trunc(number):
 		what, fix = "a fraction", "use a whole number; the slowest rate is 1 a second"
 	case err == nil:
-		what, fix = "not a plain integer", fmt.Sprintf("write %.0f; JSON files allow no decimal point or exponent here", number)
+		what = "not a plain integer"
+		fix = fmt.Sprintf("write %.0f; JSON files allow no decimal point or exponent here", number)
 	}
 	return source.Problem{
 		Rule:    RuleWrongType,
@@ -206,19 +212,24 @@ func (c Checker) validate(root *yaml.Node, limits []v1alpha1.Limit, mistyped map
 			if nearest, likely := diag.Nearest(name, eventlimit.TypeNames()); likely {
 				fix = "write " + nearest + "; types are case-sensitive"
 			}
-			refuse(RuleTypeUnknown, "type", strconv.Quote(name), field.NotSupported(path.Child("type"), name, eventlimit.TypeNames()), fix)
+			refuse(RuleTypeUnknown, "type", strconv.Quote(name),
+				field.NotSupported(path.Child("type"), name, eventlimit.TypeNames()), fix)
 		}
 		if l.Burst <= 0 {
-			refuse(RuleBurstPositive, "burst", fmt.Sprint(l.Burst), field.Invalid(path.Child("burst"), l.Burst, "must be positive"),
+			refuse(RuleBurstPositive, "burst", fmt.Sprint(l.Burst),
+				field.Invalid(path.Child("burst"), l.Burst, "must be positive"),
 				"set burst to 1 or more; it is how many events may arrive at once")
 		}
 		if l.QPS <= 0 {
-			refuse(RuleQPSPositive, "qps", fmt.Sprint(l.QPS), field.Invalid(path.Child("qps"), l.QPS, "must be positive"),
+			refuse(RuleQPSPositive, "qps", fmt.Sprint(l.QPS),
+				field.Invalid(path.Child("qps"), l.QPS, "must be positive"),
 				"set qps to 1 or more; it is how many events a second may keep arriving")
 		}
 		if l.CacheSize < 0 && l.Type != eventlimit.Server {
-			refuse(RuleCacheNegative, "cacheSize", fmt.Sprint(l.CacheSize), field.Invalid(path.Child("cacheSize"), l.CacheSize, "must not be negative"),
-				fmt.Sprintf("set it to the number of keys to remember, or remove it to get %d", eventlimit.DefaultCacheSize))
+			refuse(RuleCacheNegative, "cacheSize", fmt.Sprint(l.CacheSize),
+				field.Invalid(path.Child("cacheSize"), l.CacheSize, "must not be negative"),
+				fmt.Sprintf("set it to the number of keys to remember, or remove it to get %d",
+					eventlimit.DefaultCacheSize))
 		}
 	}
 	c.Set.Policy = policy

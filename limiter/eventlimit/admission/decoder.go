@@ -22,17 +22,21 @@ const PluginName = "EventRateLimit"
 // a document is accepted; all other code only explains its answer.
 type format struct {
 	apiVersion, kind string
-	codec            func() (*runtime.Scheme, runtime.Decoder)
+	codec            codec
 }
 
 var (
 	admissionFormat = format{"apiserver.config.k8s.io/v1", "AdmissionConfiguration",
-		newCodec(serializer.EnableStrict, apiserver.AddToScheme, apiserverv1alpha1.AddToScheme, apiserverv1.AddToScheme)}
+		newCodec(serializer.EnableStrict,
+			apiserver.AddToScheme, apiserverv1alpha1.AddToScheme, apiserverv1.AddToScheme)}
 	pluginFormat = format{"eventratelimit.admission.k8s.io/v1alpha1", "Configuration",
 		newCodec(serializer.DisableStrict, v1alpha1.AddToScheme)}
 )
 
-func newCodec(strictness serializer.CodecFactoryOptionsMutator, types ...func(*runtime.Scheme) error) func() (*runtime.Scheme, runtime.Decoder) {
+// A codec is set up on first use.
+type codec func() (*runtime.Scheme, runtime.Decoder)
+
+func newCodec(strictness serializer.CodecFactoryOptionsMutator, types ...func(*runtime.Scheme) error) codec {
 	return sync.OnceValues(func() (*runtime.Scheme, runtime.Decoder) {
 		scheme := runtime.NewScheme()
 		for _, add := range types {

@@ -14,20 +14,21 @@ import (
 // FirstEntry returns the entry that counts, if there is one, and warns of the others.
 func (c Checker) FirstEntry(list *yaml.Node) *yaml.Node {
 	entries := yamlnode.Items(list)
-	counts := slices.IndexFunc(entries, IsPluginEntry)
-	if counts < 0 {
+	used := slices.IndexFunc(entries, IsPluginEntry)
+	if used < 0 {
 		return nil
 	}
 	for i, entry := range entries {
-		if i != counts && ResemblesPluginEntry(entry) {
+		if i != used && ResemblesPluginEntry(entry) {
 			c.Warn(entry, source.Problem{
-				Rule:    RulePluginTwice,
-				Message: fmt.Sprintf("this entry is ignored: only the first one named %s counts, on line %d", PluginName, entries[counts].Line),
-				Fix:     "move its limits into that entry's list, and remove it",
+				Rule: RulePluginTwice,
+				Message: fmt.Sprintf("this entry is ignored: only the first one named %s counts, on line %d",
+					PluginName, entries[used].Line),
+				Fix: "move its limits into that entry's list, and remove it",
 			})
 		}
 	}
-	return entries[counts]
+	return entries[used]
 }
 
 // PluginAbsent reports a list of plugins that has no entry for this one.
@@ -39,7 +40,8 @@ func (c Checker) PluginAbsent(at, list *yaml.Node) {
 		Fix:     "add an entry with name: " + PluginName + " and its configuration; ratelab plan --emit writes one",
 	}
 	if i := slices.IndexFunc(yamlnode.Items(list), ResemblesPluginEntry); i >= 0 {
-		at, f.Fix = yamlnode.FindAnyCase(yamlnode.Items(list)[i], "name").Value, "write name: "+PluginName+", in exactly this case"
+		at = yamlnode.FindAnyCase(yamlnode.Items(list)[i], "name").Value
+		f.Fix = "write name: " + PluginName + ", in exactly this case"
 	}
 	c.Fail(at, f)
 }
@@ -65,7 +67,8 @@ func (c Checker) EntryIn(t *source.Text, plugins []Plugin) (entry Entry, found b
 	}
 	entry.Path = plugins[i].Path
 	if raw := plugins[i].Configuration; raw != nil {
-		entry.Inline = source.DecodedText(t.File, cmp.Or(yamlnode.Get(entry.Node, "configuration"), entry.Node), raw.Raw)
+		at := cmp.Or(yamlnode.Get(entry.Node, "configuration"), entry.Node)
+		entry.Inline = source.DecodedText(t.File, at, raw.Raw)
 	}
 	return entry, true
 }

@@ -23,10 +23,10 @@ func (f format) headerLines() string { return "apiVersion: " + f.apiVersion + "\
 
 // explainHeader starts to explain why a decoder refused a text, with its syntax and
 // its header. It returns the text as JSON if the rest is worth checking.
-func (c Checker) explainHeader(t *source.Text, f format, verdict error) (asJSON []byte) {
+func (c Checker) explainHeader(t *source.Text, f format, decodeErr error) (asJSON []byte) {
 	asJSON, err := source.ToJSON(t.Data)
 	if err != nil {
-		c.FailSyntax(t, err, safeMessage(verdict))
+		c.FailSyntax(t, err, safeMessage(decodeErr))
 		return nil
 	}
 	root := t.Root()
@@ -58,7 +58,8 @@ func (c Checker) explainHeader(t *source.Text, f format, verdict error) (asJSON 
 	if found.Kind == "" {
 		missing, server = append(missing, "kind"), NoKindError
 	}
-	shownKind, shownVersion := source.IfHarmless(found.Kind, harmlessKind), source.IfHarmless(found.GroupVersion().String(), harmlessVersion)
+	shownKind := source.IfHarmless(found.Kind, harmlessKind)
+	shownVersion := source.IfHarmless(found.GroupVersion().String(), harmlessVersion)
 	server = cmp.Or(server, fmt.Sprintf("no kind %q is registered for version %q", shownKind, shownVersion))
 	if f.kind == admissionFormat.kind && yamlnode.Find(root, "imagePolicy", "podNodeSelectorPluginConfig").Key != nil {
 		server = NoLimitsError // it takes the file for an older plugin's, and gives this one nothing
@@ -66,7 +67,7 @@ func (c Checker) explainHeader(t *source.Text, f format, verdict error) (asJSON 
 	if missing != nil {
 		c.Fail(root, source.Problem{
 			Rule:    RuleHeaderMissing,
-			Message: fmt.Sprintf("the %s has no %s"+c.StopsServer(), f.kind, strings.Join(missing, " and no ")),
+			Message: fmt.Sprintf("the %s has no %s", f.kind, strings.Join(missing, " and no ")) + c.StopsServer(),
 			Server:  server,
 			Fix:     "begin it with these two lines, at this indentation:\n" + f.headerLines(),
 		})
@@ -91,12 +92,12 @@ func (c Checker) explainHeader(t *source.Text, f format, verdict error) (asJSON 
 		})
 	}
 	if c.NamedByFlag && !IsAdmissionFile(root) && c.Set.Failed() {
-		return nil // the flag names quite another file, whose keys are none of our business
+		return nil // the flag names quite another file, whose keys must not be printed
 	}
 	if scheme, _ := f.codec(); found.Version != "" && !scheme.Recognizes(found.GroupVersion().WithKind(f.kind)) {
 		c.Fail(cmp.Or(version, root), source.Problem{
 			Rule:    RuleHeaderUnknown,
-			Message: fmt.Sprintf("apiVersion %q has no %s"+c.StopsServer(), shownVersion, f.kind),
+			Message: fmt.Sprintf("apiVersion %q has no %s", shownVersion, f.kind) + c.StopsServer(),
 			Server:  server,
 			Fix:     "set apiVersion: " + f.apiVersion,
 		})
@@ -125,7 +126,7 @@ func (c Checker) notAMapping(root *yaml.Node, f format, server string) {
 	}
 	c.Fail(root, source.Problem{
 		Rule:    RuleWrongType,
-		Message: fmt.Sprintf("the %s is %s"+c.StopsServer(), f.kind, Describe(root)),
+		Message: fmt.Sprintf("the %s is %s", f.kind, Describe(root)) + c.StopsServer(),
 		Server:  server,
 		Fix:     fix,
 	})
@@ -146,13 +147,13 @@ func Describe(n *yaml.Node) string {
 	return "a string"
 }
 
-// failIfUnexplained keeps the verdict when nothing more exact was found to say.
-func (c Checker) failIfUnexplained(t *source.Text, f format, verdict error) {
+// failIfUnexplained reports the decoder's error when nothing more exact was found to say.
+func (c Checker) failIfUnexplained(t *source.Text, f format, decodeErr error) {
 	if !c.Set.Failed() {
 		c.Fail(t.Root(), source.Problem{
 			Rule:    RuleWrongType,
 			Message: "this " + f.kind + " cannot be decoded" + c.StopsServer(),
-			Server:  safeMessage(verdict),
+			Server:  safeMessage(decodeErr),
 			Fix:     "give each key once, with a value of the right type",
 		})
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/ratelab/ratelab/limiter/source"
 )
 
-// ignoredSettings warns of what the plugin's lenient decoder drops or changes without a word.
+// ignoredSettings warns of what the plugin's lenient decoder drops or changes silently.
 func (c Checker) ignoredSettings(root *yaml.Node) {
 	c.IgnoredKeys(root, configurationKeys)
 	for _, limit := range yamlnode.Items(yamlnode.Get(root, "limits")) {
@@ -23,7 +23,9 @@ func (c Checker) ignoredSettings(root *yaml.Node) {
 		for _, key := range NumberKeys {
 			c.octal(key, yamlnode.Get(limit, key))
 		}
-		if size := yamlnode.Find(limit, "cacheSize"); yamlnode.TextAt(limit, "type") == string(eventlimit.Server) && !yamlnode.OneOf(yamlnode.Text(size.Value), "", "0") {
+		size := yamlnode.Find(limit, "cacheSize")
+		isServer := yamlnode.TextAt(limit, "type") == string(eventlimit.Server)
+		if isServer && !yamlnode.OneOf(yamlnode.Text(size.Value), "", "0") {
 			c.Warn(size.Key, source.Problem{
 				Rule:    RuleCacheOnServer,
 				Message: "a Server limit has one bucket and no cache, so this size is ignored",
@@ -41,19 +43,20 @@ func (c Checker) IgnoredKeys(mapping *yaml.Node, valid []string) {
 		if slices.Contains(valid, key) || slices.Contains(valid, "kind") && yamlnode.OneOf(key, headerKeys...) {
 			continue
 		}
-		fix := respell(key, valid)
+		fix := fixForUnknownKey(key, valid)
 		_, misspelt := diag.Nearest(key, valid)
 		switch {
 		case slices.Contains(valid, "limits") && slices.Contains(LimitKeys, key):
 			fix = "indent it into the limit that it belongs to"
 		case slices.Contains(valid, "configuration") && slices.Contains(configurationKeys, key):
 			fix = "indent it under configuration:"
-		case !misspelt && holdsAnchor(p.Value), key == "type" && strings.HasPrefix(yamlnode.Text(p.Value), rancherSchemas):
+		case !misspelt && holdsAnchor(p.Value),
+			key == "type" && strings.HasPrefix(yamlnode.Text(p.Value), rancherSchemas):
 			continue
 		}
 		c.Warn(p.Key, source.Problem{
 			Rule:    RuleUnknownKey,
-			Message: fmt.Sprintf("unknown key %q is ignored without a word", SafeKey(key, p.Value)),
+			Message: fmt.Sprintf("unknown key %q is silently ignored", SafeKey(key, p.Value)),
 			Fix:     fix,
 		})
 	}
@@ -63,6 +66,7 @@ func holdsAnchor(n *yaml.Node) bool {
 	return yamlnode.Contains(n, func(n *yaml.Node) bool { return n.Anchor != "" })
 }
 
+// OverwrittenKeys warns of the keys of a mapping that lose to a later one.
 func (c Checker) OverwrittenKeys(mapping *yaml.Node) {
 	written := map[string]yamlnode.Entry{}
 	for _, p := range yamlnode.Entries(mapping) {
@@ -77,9 +81,10 @@ func (c Checker) OverwrittenKeys(mapping *yaml.Node) {
 			})
 		case repeated && (!yamlnode.Is(p.Value, yaml.ScalarNode) || p.Value.Value != earlier.Value.Value):
 			c.Warn(earlier.Key, source.Problem{
-				Rule:    RuleMergeOrder,
-				Message: fmt.Sprintf("key %s is overwritten by the << on line %d, because the later line wins", key, p.MergeKey.Line),
-				Fix:     "move << above the keys that should override it",
+				Rule: RuleMergeOrder,
+				Message: fmt.Sprintf("key %s is overwritten by the << on line %d, because the later line wins",
+					key, p.MergeKey.Line),
+				Fix: "move << above the keys that should override it",
 			})
 		}
 		if p.MergeKey == nil {
@@ -112,7 +117,7 @@ func (c Checker) extraDocuments(t *source.Text) {
 	f := source.Problem{
 		Rule:    RuleExtraDocument,
 		Message: "the API server reads only a file's first document, so this one is ignored",
-		Fix:     "move what matters into the first document, and remove the rest",
+		Fix:     "move anything that you need into the first document, and remove the rest",
 	}
 	if i := slices.IndexFunc(t.Documents[1:], func(n *yaml.Node) bool { return !yamlnode.IsNull(n) }); i >= 0 {
 		c.Warn(t.Documents[1+i], f)

@@ -18,7 +18,8 @@ import (
 
 var (
 	// Go's names for types and fields. A number is quoted only for a numeric field, and those are all in a limit.
-	typeWords = lazyregexp.New(`^json: cannot unmarshal \w+(?: [-+.\deE]{1,30})? into Go (?:struct field|value) [^\n]*$`)
+	typeErrorPattern = lazyregexp.New(
+		`^json: cannot unmarshal \w+(?: [-+.\deE]{1,30})? into Go (?:struct field|value) [^\n]*$`)
 
 	harmlessKey     = lazyregexp.New(`(?i)^(?:[a-z][a-z_-]{0,31}|(?:type|qps|burst|cache|limit)[\w :=.-]{0,20})$`)
 	harmlessType    = lazyregexp.New(`(?i)^[a-z][a-z _+&/,-]{0,31}$`)
@@ -31,7 +32,7 @@ var (
 func safeMessage(err error) string {
 	const noHeader = "couldn't get version/kind; json parse error: "
 	message, wrapped := strings.CutPrefix(err.Error(), noHeader)
-	if !typeWords().MatchString(message) {
+	if !typeErrorPattern().MatchString(message) {
 		message = yamlnode.Redact(message)
 	}
 	if wrapped {
@@ -43,7 +44,8 @@ func safeMessage(err error) string {
 // SafePath returns a path from the file if it has a harmless shape.
 func SafePath(path string) string { return source.IfHarmless(path, harmlessPath) }
 
-var familiarKeys = slices.Concat(admissionKeys, entryKeys, configurationKeys, LimitKeys, []string{"enabled", "metadata", "spec"})
+var familiarKeys = slices.Concat(admissionKeys, entryKeys, configurationKeys, LimitKeys,
+	[]string{"enabled", "metadata", "spec"})
 
 // SafeKey returns a key that has a harmless shape. One with no value may be
 // the stray end of a password, as in {password: a,b}, so it must also be familiar.

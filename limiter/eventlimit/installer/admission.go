@@ -7,11 +7,11 @@ import (
 	"reflect"
 	"slices"
 
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	strictjson "sigs.k8s.io/json"
-	sigsyaml "sigs.k8s.io/yaml"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
+	"github.com/ratelab/ratelab/limiter/source"
 )
 
 // An admissionFile is an AdmissionConfiguration, as kube-apiserver decodes it.
@@ -28,6 +28,8 @@ type pluginEntry struct {
 	Configuration json.RawMessage `json:"configuration"`
 }
 
+func (p pluginEntry) isEventRateLimit() bool { return p.Name == admission.PluginName }
+
 // isInline reports whether the entry has a configuration, which wins over a path.
 func (p pluginEntry) isInline() bool {
 	return p.Configuration != nil && string(p.Configuration) != "null"
@@ -35,12 +37,9 @@ func (p pluginEntry) isInline() bool {
 
 // readAdmission returns nil for any other kind of file.
 func readAdmission(f File) *admissionFile {
-	asJSON := f.Data
-	if !utilyaml.IsJSONBuffer(f.Data) {
-		var err error
-		if asJSON, err = sigsyaml.YAMLToJSON(f.Data); err != nil {
-			return nil
-		}
+	asJSON, err := source.ToJSON(f.Data)
+	if err != nil {
+		return nil
 	}
 	var decoded struct {
 		Kind    string
@@ -49,7 +48,7 @@ func readAdmission(f File) *admissionFile {
 	if json.Unmarshal(asJSON, &decoded) != nil || decoded.Kind != "AdmissionConfiguration" {
 		return nil
 	}
-	entry := slices.IndexFunc(decoded.Plugins, func(p pluginEntry) bool { return p.Name == pluginName })
+	entry := slices.IndexFunc(decoded.Plugins, pluginEntry.isEventRateLimit)
 	return &admissionFile{File: f, asJSON: asJSON, plugins: decoded.Plugins, entry: entry}
 }
 
@@ -58,7 +57,7 @@ func (a *admissionFile) others() []pluginEntry {
 	if a == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(a.plugins), func(p pluginEntry) bool { return p.Name == pluginName })
+	return slices.DeleteFunc(slices.Clone(a.plugins), pluginEntry.isEventRateLimit)
 }
 
 // limits returns those that are written in the entry, if it has any.
@@ -109,7 +108,8 @@ func SameLimits(a, b eventlimit.Policy) bool {
 	}
 	for _, l := range b {
 		l.CacheSize = l.Buckets()
-		if count[l]--; count[l] < 0 {
+		count[l]--
+		if count[l] < 0 {
 			return false
 		}
 	}

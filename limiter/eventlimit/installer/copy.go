@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/internal/yamlnode"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 )
 
@@ -22,7 +23,7 @@ func (a *admissionFile) copyWith(limits eventlimit.Policy) ([]byte, error) {
 	if a.entry < 0 {
 		edits = append(edits[:0], addEntry, a.reencode)
 	}
-	original := decodeText(a.Data)
+	original := yamlnode.UTF8(a.Data)
 	for _, edit := range edits {
 		e, err := newEditor(unsealed(original))
 		if err != nil {
@@ -48,7 +49,7 @@ func (a *admissionFile) copyWith(limits eventlimit.Policy) ([]byte, error) {
 // addEntry puts the entry after those of the other plugins.
 func addEntry(e *editor, limits eventlimit.Policy) (string, error) {
 	entries := sequenceOf(entryNode(limits))
-	switch i := keyIndex(e.root, "plugins"); {
+	switch i := yamlnode.WrittenIndex(e.root, "plugins"); {
 	case i < 0:
 		return e.extend(e.root, mappingOf(word("plugins"), entries)), nil
 	case len(e.root.Content[i+1].Content) == 0:
@@ -60,7 +61,7 @@ func addEntry(e *editor, limits eventlimit.Policy) (string, error) {
 
 // entryIn returns the entry's node, or nil if the list of plugins is written elsewhere.
 func (a *admissionFile) entryIn(e *editor) *yaml.Node {
-	if plugins := valueOf(e.root, "plugins"); plugins != nil && a.entry < len(plugins.Content) {
+	if plugins := yamlnode.WrittenValue(e.root, "plugins"); plugins != nil && a.entry < len(plugins.Content) {
 		return plugins.Content[a.entry]
 	}
 	return nil
@@ -71,7 +72,7 @@ func (a *admissionFile) entryIn(e *editor) *yaml.Node {
 func (a *admissionFile) editNumbers(e *editor, limits eventlimit.Policy) (string, error) {
 	const changesPerLimit = 3 // qps, burst and cacheSize
 	for range changesPerLimit*len(limits) + 1 {
-		list := valueOf(valueOf(a.entryIn(e), "configuration"), "limits")
+		list := yamlnode.WrittenValue(yamlnode.WrittenValue(a.entryIn(e), "configuration"), "limits")
 		if list == nil || len(list.Content) == 0 {
 			break
 		}
@@ -79,7 +80,8 @@ func (a *admissionFile) editNumbers(e *editor, limits eventlimit.Policy) (string
 		if err != nil || text == e.text {
 			return text, err
 		}
-		if e, err = newEditor(text); err != nil {
+		e, err = newEditor(text)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -122,11 +124,11 @@ func nextChange(e *editor, list *yaml.Node, limits eventlimit.Policy) (string, e
 }
 
 func setNumber(e *editor, limit *yaml.Node, key string, n int32) (string, error) {
-	if value := valueOf(limit, key); value != nil {
+	if value := yamlnode.WrittenValue(limit, key); value != nil {
 		return e.setScalar(value, number(n).Value)
 	}
 	// The server does not let a key override one that << brings in.
-	if limit.Kind != yaml.MappingNode || keyIndex(limit, "<<") >= 0 {
+	if limit.Kind != yaml.MappingNode || yamlnode.WrittenIndex(limit, "<<") >= 0 {
 		return "", errLayout
 	}
 	return e.extend(limit, mappingOf(word(key), number(n))), nil
@@ -135,11 +137,11 @@ func setNumber(e *editor, limit *yaml.Node, key string, n int32) (string, error)
 // replaceConfiguration writes the entry's configuration anew, in place of the old one or of a path.
 func (a *admissionFile) replaceConfiguration(e *editor, limits eventlimit.Policy) (string, error) {
 	entry := a.entryIn(e)
-	if keyIndex(entry, "configuration") >= 0 && keyIndex(entry, "path") >= 0 {
+	if yamlnode.WrittenIndex(entry, "configuration") >= 0 && yamlnode.WrittenIndex(entry, "path") >= 0 {
 		return "", errLayout // replacing one would leave a path that is never read
 	}
 	for _, key := range []string{"configuration", "path"} {
-		if i := keyIndex(entry, key); i >= 0 {
+		if i := yamlnode.WrittenIndex(entry, key); i >= 0 {
 			return e.replacePair(entry, i, mappingOf(word("configuration"), configurationNode(limits))), nil
 		}
 	}
@@ -153,7 +155,7 @@ func (a *admissionFile) reencode(e *editor, limits eventlimit.Policy) (string, e
 	if err := yaml.Unmarshal([]byte(e.text), &document); err != nil {
 		return "", err
 	}
-	plugins := valueOf(document.Content[0], "plugins")
+	plugins := yamlnode.WrittenValue(document.Content[0], "plugins")
 	if plugins == nil || a.entry >= len(plugins.Content) {
 		return "", errLayout
 	}
@@ -162,13 +164,13 @@ func (a *admissionFile) reencode(e *editor, limits eventlimit.Policy) (string, e
 		plugins.Content = append(plugins.Content, entry)
 	} else {
 		removed := map[*yaml.Node]bool{}
-		for n := range descendants(plugins.Content[a.entry]) {
+		for n := range yamlnode.WrittenNodes(plugins.Content[a.entry]) {
 			removed[n], n.Anchor = true, ""
 			entry.HeadComment = joinLines(entry.HeadComment, n.HeadComment, n.LineComment, n.FootComment)
 			n.HeadComment, n.LineComment, n.FootComment = "", "", ""
 		}
 		plugins.Content[a.entry] = entry
-		for n := range descendants(&document) {
+		for n := range yamlnode.WrittenNodes(&document) {
 			if removed[n.Alias] {
 				comment := n.LineComment
 				*n = *n.Alias

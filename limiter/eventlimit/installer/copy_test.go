@@ -110,16 +110,19 @@ plugins:
 ---
 another: document
 `,
-	"no entry, and the list first": "plugins:\n- {name: A, path: a}«¦\n- name: EventRateLimit\n  CONFIGURATION»\nHEADER\n",
-	"no last newline":              "HEADER\nplugins:\n- name: A«¦\n- name: EventRateLimit\n  CONFIGURATION»",
-	"an empty list":                "plugins:« []¦\n- name: EventRateLimit\n  CONFIGURATION»\nHEADER\n",
-	"a null list":                  "HEADER\nplugins:«¦\n- name: EventRateLimit\n  CONFIGURATION»\n",
-	"no list":                      "---\nHEADER«¦\nplugins:\n- name: EventRateLimit\n  CONFIGURATION»\n...\n",
-	"a flow list":                  "HEADER\nplugins: [ {name: A}«¦, {name: EventRateLimit, FLOW}» ]\n",
-	"a path":                       "HEADER\nplugins:\n- name: EventRateLimit\n  «path: e.yaml ¦»# ours«¦\n  CONFIGURATION»\n-\n  name: A\n",
-	"a path first":                 "HEADER\nplugins:\n- «path: e.yaml¦CONFIGURATION»\n  name: EventRateLimit\n",
-	"a path and a null":            "HEADER\nplugins:\n- name: EventRateLimit\n  «path: e.yaml\n  configuration:¦CONFIGURATION»\n",
-	"a path in flow":               "HEADER\nplugins:\n- {«path: e.yaml¦FLOW», name: EventRateLimit}\n",
+	"no entry, and the list first": "plugins:\n- {name: A, path: a}" +
+		"«¦\n- name: EventRateLimit\n  CONFIGURATION»\nHEADER\n",
+	"no last newline": "HEADER\nplugins:\n- name: A«¦\n- name: EventRateLimit\n  CONFIGURATION»",
+	"an empty list":   "plugins:« []¦\n- name: EventRateLimit\n  CONFIGURATION»\nHEADER\n",
+	"a null list":     "HEADER\nplugins:«¦\n- name: EventRateLimit\n  CONFIGURATION»\n",
+	"no list":         "---\nHEADER«¦\nplugins:\n- name: EventRateLimit\n  CONFIGURATION»\n...\n",
+	"a flow list":     "HEADER\nplugins: [ {name: A}«¦, {name: EventRateLimit, FLOW}» ]\n",
+	"a path": "HEADER\nplugins:\n- name: EventRateLimit\n  «path: e.yaml ¦»" +
+		"# ours«¦\n  CONFIGURATION»\n-\n  name: A\n",
+	"a path first": "HEADER\nplugins:\n- «path: e.yaml¦CONFIGURATION»\n  name: EventRateLimit\n",
+	"a path and a null": "HEADER\nplugins:\n- name: EventRateLimit\n  «path: e.yaml\n" +
+		"  configuration:¦CONFIGURATION»\n",
+	"a path in flow": "HEADER\nplugins:\n- {«path: e.yaml¦FLOW», name: EventRateLimit}\n",
 	"another's configuration": `HEADER
 plugins:
 - name: A

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 // An editor changes parts of a YAML or JSON text, and leaves every other byte alone.
@@ -190,7 +192,7 @@ func (e *editor) after(n *yaml.Node) *yaml.Node {
 		n = n.Content[len(n.Content)-1]
 	}
 	var previous *yaml.Node
-	for next := range descendants(e.root) {
+	for next := range yamlnode.WrittenNodes(e.root) {
 		if previous == n {
 			return next
 		}
@@ -215,7 +217,8 @@ func (e *editor) flowEnd(collection *yaml.Node) (end, closer int) {
 		case '[', '{':
 			depth++
 		case ']', '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return end, from
 			}
 		}
@@ -226,7 +229,7 @@ func (e *editor) flowEnd(collection *yaml.Node) (end, closer int) {
 // flowContents writes a collection in flow style, without its brackets. JSON may be spread over lines.
 func (e *editor) flowContents(collection *yaml.Node, spread bool) string {
 	collection.Style = yaml.FlowStyle
-	for n := range descendants(collection) {
+	for n := range yamlnode.WrittenNodes(collection) {
 		if e.isJSON && n.Tag == "!!str" {
 			n.Style = yaml.DoubleQuotedStyle
 		}

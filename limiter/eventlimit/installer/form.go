@@ -34,7 +34,8 @@ var Forms = []string{
 
 // Set implements pflag.Value.
 func (f *Form) Set(name string) error {
-	if name = strings.ToLower(name); !slices.Contains(Forms, name) {
+	name = strings.ToLower(name)
+	if !slices.Contains(Forms, name) {
 		return fmt.Errorf("use one of %s", strings.Join(Forms, ", "))
 	}
 	*f = Form(name)
@@ -51,7 +52,8 @@ func (f Form) isAdmissionFile() bool {
 	return slices.Contains([]Form{"", Admission, Kubeadm, K3s, RKE2}, f)
 }
 
-const admissionLayout = `# This file configures EventRateLimit alone. If the API server already has an admission file, do not
+const admissionLayout = "" +
+	`# This file configures EventRateLimit alone. If the API server already has an admission file, do not
 # replace it with this one: pass it to ratelab plan as --config, and use the copy that --emit writes.
 # Add EventRateLimit to the plugins that the server lists, and keep those, NodeRestriction among them.
 apiVersion: apiserver.config.k8s.io/v1

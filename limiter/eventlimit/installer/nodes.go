@@ -1,19 +1,17 @@
 package installer
 
 import (
-	"iter"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
 )
 
-const pluginName = "EventRateLimit"
-
 func entryNode(limits eventlimit.Policy) *yaml.Node {
-	return mappingOf(word("name"), word(pluginName), word("configuration"), configurationNode(limits))
+	return mappingOf(word("name"), word(admission.PluginName), word("configuration"), configurationNode(limits))
 }
 
 func configurationNode(limits eventlimit.Policy) *yaml.Node {
@@ -67,51 +65,4 @@ func encode(n *yaml.Node) (string, error) {
 func blockYAML(n *yaml.Node) string {
 	text, _ := encode(n) // words, numbers and their collections always encode
 	return text
-}
-
-// keyIndex returns the index in a mapping's Content of a key that is written in it, or -1.
-// It follows no alias or merge key, since what those lead to is also used elsewhere.
-func keyIndex(mapping *yaml.Node, key string) int {
-	if mapping == nil || mapping.Kind != yaml.MappingNode {
-		return -1
-	}
-	for i := 0; i < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value == key {
-			return i
-		}
-	}
-	return -1
-}
-
-// valueOf returns the value of a key that keyIndex finds, or nil.
-func valueOf(mapping *yaml.Node, key string) *yaml.Node {
-	if i := keyIndex(mapping, key); i >= 0 {
-		return mapping.Content[i+1]
-	}
-	return nil
-}
-
-// textOf returns the text of a key's value, or "".
-func textOf(mapping *yaml.Node, key string) string {
-	if value := valueOf(mapping, key); value != nil {
-		return value.Value
-	}
-	return ""
-}
-
-// descendants yields a node and all that is written within it, in the file's order.
-func descendants(n *yaml.Node) iter.Seq[*yaml.Node] {
-	return func(yield func(*yaml.Node) bool) { visit(n, yield) }
-}
-
-func visit(n *yaml.Node, yield func(*yaml.Node) bool) bool {
-	if !yield(n) {
-		return false
-	}
-	for _, child := range n.Content {
-		if !visit(child, yield) {
-			return false
-		}
-	}
-	return true
 }

@@ -8,10 +8,11 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/yamlnode"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer/launch"
 )
 
 const (
-	enableFlag       = "enable-admission-plugins"
+	enableFlag       = launch.EnableFlag
 	kubesprayPlugins = "kube_apiserver_enable_admission_plugins"
 )
 
@@ -22,7 +23,7 @@ var (
 
 // documentsOf returns the roots of a file's documents, as far as it is YAML.
 func documentsOf(f File) (roots []*yaml.Node) {
-	decoder := yaml.NewDecoder(strings.NewReader(decodeText(f.Data)))
+	decoder := yaml.NewDecoder(strings.NewReader(yamlnode.UTF8(f.Data)))
 	for {
 		var document yaml.Node
 		if decoder.Decode(&document) != nil {
@@ -37,22 +38,23 @@ func documentsOf(f File) (roots []*yaml.Node) {
 // holdsOnlyLimits reports whether documents are bare Configurations, or lists of limits.
 func holdsOnlyLimits(roots []*yaml.Node) bool {
 	return len(roots) > 0 && !slices.ContainsFunc(roots, func(root *yaml.Node) bool {
-		isList := root.Kind == yaml.SequenceNode && len(root.Content) > 0 && valueOf(root.Content[0], "qps") != nil
-		return !isList && valueOf(root, "limits") == nil
+		isList := root.Kind == yaml.SequenceNode && len(root.Content) > 0 &&
+			yamlnode.WrittenValue(root.Content[0], "qps") != nil
+		return !isList && yamlnode.WrittenValue(root, "limits") == nil
 	})
 }
 
 // formOf returns the form of the installer that the documents are for, or "" if it has none.
 func formOf(roots []*yaml.Node) Form {
 	for _, root := range roots {
-		switch kind := textOf(root, "kind"); {
-		case kind == "KubeAdmissionControlConfig" || kind == "KubeAPIServerConfig":
+		switch kind := yamlnode.TextAt(root, "kind"); {
+		case kind == "KubeAdmissionControlConfig" || kind == launch.TalosServerKind:
 			return TalosDocuments
-		case valueOf(valueOf(valueOf(root, "cluster"), "apiServer"), "admissionControl") != nil:
+		case yamlnode.Get(root, "cluster.apiServer.admissionControl") != nil:
 			return Talos
-		case valueOf(root, "kube_apiserver_admission_event_rate_limits") != nil:
+		case yamlnode.Get(root, "kube_apiserver_admission_event_rate_limits") != nil:
 			return Kubespray
-		case valueOf(valueOf(root, "services"), "kube-api") != nil:
+		case yamlnode.Get(root, "services.kube-api") != nil:
 			return RKE
 		}
 	}
@@ -62,24 +64,25 @@ func formOf(roots []*yaml.Node) Form {
 // enabledIn returns the plugins that a file switches on, by the server's flag or an installer's key for it.
 func enabledIn(f File, roots []*yaml.Node) (plugins []string) {
 	var lists []string
-	for _, match := range enableArgument.FindAllStringSubmatch(decodeText(f.Data), -1) {
+	for _, match := range enableArgument.FindAllStringSubmatch(yamlnode.UTF8(f.Data), -1) {
 		lists = append(lists, match[1])
 	}
 	for _, root := range roots {
-		for n := range descendants(root) {
-			values := []*yaml.Node{valueOf(n, enableFlag), valueOf(n, kubesprayPlugins)}
-			if textOf(n, "name") == enableFlag {
-				values = append(values, valueOf(n, "value"))
+		for n := range yamlnode.WrittenNodes(root) {
+			values := []*yaml.Node{yamlnode.WrittenValue(n, enableFlag), yamlnode.WrittenValue(n, kubesprayPlugins)}
+			if yamlnode.Text(yamlnode.WrittenValue(n, "name")) == enableFlag {
+				values = append(values, yamlnode.WrittenValue(n, "value"))
 			}
 			for _, value := range slices.DeleteFunc(values, yamlnode.IsNull) {
-				for part := range descendants(yamlnode.Unalias(value)) {
+				for part := range yamlnode.WrittenNodes(yamlnode.Unalias(value)) {
 					lists = append(lists, yamlnode.Unalias(part).Value)
 				}
 			}
 		}
 	}
 	for name := range strings.SplitSeq(strings.Join(lists, ","), ",") {
-		if name = strings.TrimSpace(name); validPlugin.MatchString(name) {
+		name = strings.TrimSpace(name)
+		if validPlugin.MatchString(name) {
 			plugins = append(plugins, name)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/ratelab/ratelab/internal/yamlnode"
 )
 
 const sealOpening = "# Written by ratelab plan, which replaces it only while it is unedited"
@@ -20,7 +22,7 @@ func Seal(body string) string {
 
 // Sealed reports whether a file is as Seal left it, its encoding and line endings aside.
 func Sealed(data []byte) bool {
-	text := strings.ReplaceAll(decodeText(data), "\r\n", "\n")
+	text := strings.ReplaceAll(yamlnode.UTF8(data), "\r\n", "\n")
 	return text == Seal(unsealed(text))
 }
 
@@ -50,9 +52,4 @@ func encodingOf(data []byte) encoding.Encoding {
 		return unicode.UTF8BOM
 	}
 	return encoding.Nop
-}
-
-func decodeText(data []byte) string {
-	text, _ := encodingOf(data).NewDecoder().Bytes(data) // these decoders replace what is invalid, and never fail
-	return string(text)
 }

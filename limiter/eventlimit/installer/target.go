@@ -10,6 +10,7 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
 )
 
 // A File is one of those that the current limits were read from.
@@ -122,11 +123,11 @@ func (t Target) pluginList(separator string) string {
 	}
 	var list []string
 	for _, name := range names {
-		if name != pluginName && !slices.Contains(list, name) {
+		if name != admission.PluginName && !slices.Contains(list, name) {
 			list = append(list, name)
 		}
 	}
-	return strings.Join(append(list, pluginName), separator)
+	return strings.Join(append(list, admission.PluginName), separator)
 }
 
 // otherPlugins names those that the user's admission file configures.

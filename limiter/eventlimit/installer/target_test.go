@@ -71,7 +71,8 @@ func TestOtherPluginsFilesAreNamed(t *testing.T) {
 		RKE2:      "kube-apiserver-extra-mount",
 	} {
 		text := stepsText(target(t, form, withPaths))
-		if !strings.Contains(text, relative) || !strings.Contains(text, "/etc/images.yaml") || strings.Contains(text, "unread") {
+		if !strings.Contains(text, relative) || !strings.Contains(text, "/etc/images.yaml") ||
+			strings.Contains(text, "unread") {
 			t.Errorf("%s:\n%s", form, text)
 		}
 	}
@@ -115,7 +116,8 @@ func TestTheFormFitsTheFiles(t *testing.T) {
 	if _, err := NewTarget(TalosDocuments, []File{{Name: "-", Data: []byte(talosConfig)}}); err == nil {
 		t.Error("Talos's two forms were mixed")
 	}
-	if _, err := NewTarget("", []File{{Name: "-", Data: []byte(withPaths)}, {Name: "b", Data: []byte(withPaths)}}); err == nil {
+	two := []File{{Name: "-", Data: []byte(withPaths)}, {Name: "b", Data: []byte(withPaths)}}
+	if _, err := NewTarget("", two); err == nil {
 		t.Error("one of two admission files was chosen")
 	}
 }

@@ -31,7 +31,8 @@ func (c *Configuration) DeepCopyObject() runtime.Object {
 // AddToScheme registers the two versions that the plugin accepts.
 func AddToScheme(scheme *runtime.Scheme) error {
 	for _, version := range []string{"v1alpha1", runtime.APIVersionInternal} {
-		scheme.AddKnownTypes(schema.GroupVersion{Group: "eventratelimit.admission.k8s.io", Version: version}, &Configuration{})
+		groupVersion := schema.GroupVersion{Group: "eventratelimit.admission.k8s.io", Version: version}
+		scheme.AddKnownTypes(groupVersion, &Configuration{})
 	}
 	return nil
 }

@@ -9,14 +9,14 @@ import (
 
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
-	forms "github.com/ratelab/ratelab/limiter/eventlimit/installer"
+	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
 	"github.com/ratelab/ratelab/limiter/eventlimit/installer/launch"
 	"github.com/ratelab/ratelab/limiter/source"
 )
 
 // The functions here follow each server's file flag to the file that it names, and say what that leaves unread.
 
-// followFlags runs once all is walked, and before anything is checked.
+// followFlags follows each file flag. It runs once all is searched, and before anything is checked.
 func (s *search) followFlags() {
 	launches := launch.MergeDropIns(s.servers)
 	for _, l := range launches {
@@ -72,10 +72,10 @@ func (s *search) followFlag(l *launch.Launch, named *launch.Flag) {
 	if !hasEntry && !t.Claimed {
 		// It did not look like the plugin's AdmissionConfiguration, but the server will read it as one.
 		t.Claimed, s.pluginHasLimits = true, true
-		judge := s.readBy(s.newSet(t.File, t.Root()), t)
+		checker := s.readBy(s.newSet(t.File, t.Root()), t)
 		s.checks = append(s.checks, func() {
-			if s.Parse(judge.Checker, t) {
-				s.checkAdmission(judge, t)
+			if s.Parse(checker.Checker, t) {
+				s.checkAdmission(checker, t)
 			}
 		})
 	}
@@ -85,7 +85,7 @@ func (s *search) followFlag(l *launch.Launch, named *launch.Flag) {
 func (s *search) unnamedAdmission(named *launch.Flag) *source.Text {
 	candidates := slices.DeleteFunc(slices.Clone(s.admissions), func(t *source.Text) bool {
 		// The steps of a plan have its output saved under another name.
-		planned := t.Outer == nil && forms.IsDestination(named.Value) && forms.Sealed(t.Data)
+		planned := t.Outer == nil && installer.IsDestination(named.Value) && installer.Sealed(t.Data)
 		return t.HasFileName() && !planned && !source.HasPlaceholder(path.Base(named.Value))
 	})
 	if len(candidates) != 1 {
@@ -150,7 +150,8 @@ func (s *search) checkFlagsFor(c admission.Checker, t *source.Text, at *yaml.Nod
 	case l.ConfigFile == "" &&
 		!slices.ContainsFunc(l.Flags, func(f launch.Flag) bool { return !f.Patch && f.Name != launch.RuntimeFlag }):
 	case !l.Flags.Enable():
-		warnNotEnabled(c, at, "add "+admission.PluginName+" to the API server's "+launch.EnableFlag+", and keep it out of "+launch.DisableFlag)
+		warnNotEnabled(c, at, "add "+admission.PluginName+" to the API server's "+launch.EnableFlag+
+			", and keep it out of "+launch.DisableFlag)
 	case named == nil && l.InContainer:
 		c.Fail(at, source.Problem{
 			Rule:    launch.RuleNotEnabled,
@@ -173,25 +174,30 @@ func (s *search) flagDiagnostics() diag.List {
 	for _, t := range s.unreached {
 		if !slices.ContainsFunc(s.reached, func(copied *source.Text) bool { return sameText(copied, t) }) {
 			c.In(t.File).Warn(t.Root(), source.Problem{
-				Rule:    launch.RuleNotEnabled,
-				Message: "the flags lead the API server to another file, so this one is never read, and was not checked",
-				Fix:     "move what matters into the file that " + launch.FileFlag + " names, or lint this one by itself",
+				Rule: launch.RuleNotEnabled,
+				Message: "the flags lead the API server to another file, so this one is never read, " +
+					"and was not checked",
+				Fix: "move its limits into the file that " + launch.FileFlag + " names, or lint this one by itself",
 			})
 		}
 	}
 	for _, l := range s.servers {
 		named := l.Flags.Last(launch.FileFlag)
-		if named == nil || l.File != nil || l.Installer == launch.RKE || !s.limitsAwaitFlag && l.Installer != launch.Talos {
+		if named == nil || l.File != nil || l.Installer == launch.RKE {
+			continue
+		}
+		if !s.limitsAwaitFlag && l.Installer != launch.Talos {
 			continue
 		}
 		name := admission.SafePath(named.Value)
 		from, _ := launch.Resolve(l.Mounts, path.Clean(named.Value))
-		if slices.ContainsFunc(s.admissions, func(t *source.Text) bool { return slices.Contains(from.Objects, t.Object) }) &&
-			len(from.Objects) == 1 {
+		inMountedObject := func(t *source.Text) bool { return slices.Contains(from.Objects, t.Object) }
+		if len(from.Objects) == 1 && slices.ContainsFunc(s.admissions, inMountedObject) {
 			c.In(named.File).Fail(named.At, source.Problem{
-				Rule:    RulePathMissing,
-				Message: "the ConfigMap or Secret that is mounted at " + name + " has no key for that file" + c.StopsServer(),
-				Fix:     "make the file name in the flag and the key agree",
+				Rule: RulePathMissing,
+				Message: "the ConfigMap or Secret that is mounted at " + name + " has no key for that " +
+					"file" + c.StopsServer(),
+				Fix: "make the file name in the flag and the key agree",
 			})
 			continue
 		}

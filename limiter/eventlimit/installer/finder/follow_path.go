@@ -50,11 +50,13 @@ func (s *search) claim(from *source.Text, at *yaml.Node, want launch.FileOrigin)
 	return t
 }
 
-// locate returns the text that a place in a file names, if the arguments hold one. The same whole
+// locate returns the text that a node of a file names, if the arguments hold one. The same whole
 // path comes first, and then the nearest by the same name.
-func (s *search) locate(file string, in *launch.Document, at *yaml.Node, want launch.FileOrigin, except *source.Text) *source.Text {
+func (s *search) locate(
+	file string, in *launch.Document, at *yaml.Node, want launch.FileOrigin, except *source.Text,
+) *source.Text {
 	var best *source.Text
-	var bestRank [3]int
+	var bestRank [3]int // lowest wins: another path, another document, lines away
 	for _, t := range s.named[path.Base(want.Path)] {
 		mounted := slices.Contains(want.Objects, t.Object) && t.Name == want.Path
 		if t == except || t.Outer == nil && (t.File == file || s.wrapsFile(t)) ||
@@ -92,7 +94,9 @@ func (s *search) serverPath(from *source.Text, target string) string {
 }
 
 // samePath warns, and returns false, if a file is written to one path and looked for at another.
-func (s *search) samePath(c admission.Checker, at *yaml.Node, setting string, want launch.FileOrigin, t *source.Text) bool {
+func (s *search) samePath(
+	c admission.Checker, at *yaml.Node, setting string, want launch.FileOrigin, t *source.Text,
+) bool {
 	known := path.IsAbs(want.Path) && path.IsAbs(t.Name) && !source.HasPlaceholder(want.Path+t.Name)
 	if !known || want.Path == t.Name || s.mountPoints[path.Dir(want.Path)] || s.mountPoints[want.Path] {
 		return true
@@ -196,11 +200,14 @@ func (s *search) checkEntry(c admission.Checker, from *source.Text, entry admiss
 }
 
 // FileOrigin returns where the server gets a path from, and warns if it cannot see it.
-func (s *search) originOf(c admission.Checker, l *launch.Launch, at *yaml.Node, target string) (from launch.FileOrigin, visible bool) {
+func (s *search) originOf(
+	c admission.Checker, l *launch.Launch, at *yaml.Node, target string,
+) (from launch.FileOrigin, visible bool) {
 	if l == nil || !path.IsAbs(target) || source.HasPlaceholder(target) {
 		return launch.FileOrigin{Path: target}, true
 	}
 	from, mounted := launch.Resolve(slices.Concat(l.Mounts, s.addedMounts), target)
+	writtenInContainer := func(t *source.Text) bool { return s.use(t).writer == l }
 	named := l.Flags.Last(launch.FileFlag)
 	fix := "mount it with an entry in the container's volumeMounts and one in the pod's volumes"
 	switch {
@@ -210,7 +217,7 @@ func (s *search) originOf(c admission.Checker, l *launch.Launch, at *yaml.Node, 
 		fix = "add its folder to apiServer.extraVolumes, as both hostPath and mountPath, with readOnly: true"
 	case named.Fallback && target != path.Clean(named.Value):
 		fix = "write the limits in the entry's configuration:, since RKE2 mounts only the file that its setting names"
-	case !l.InContainer || slices.ContainsFunc(s.named[path.Base(target)], func(t *source.Text) bool { return s.use(t).writer == l }):
+	case !l.InContainer || slices.ContainsFunc(s.named[path.Base(target)], writtenInContainer):
 		return from, true
 	}
 	c.Warn(at, source.Problem{

@@ -15,9 +15,9 @@ import (
 	"github.com/ratelab/ratelab/limiter/source"
 )
 
-// An installer is what the general search cannot know about one tool's files.
-// Paths are those of get, and start at the mapping that has one of the keys.
-type installer struct {
+// installerRules holds what the general search cannot know about one tool's files.
+// Paths are those of yamlnode.Get, and start at the mapping that has one of the keys.
+type installerRules struct {
 	name     string
 	keys     []string               // a mapping with one of these is the installer's...
 	when     func(site) bool        // ...if this, where set, agrees
@@ -57,27 +57,33 @@ const (
 	talosEnable = "add " + launch.EnableFlag + ": " + admission.PluginName + " to the API server's extraArgs"
 )
 
-var installers = []installer{
+var installers = []installerRules{
 	{
 		name: "KubeOne", keys: []string{"eventRateLimit"},
 		when: func(s site) bool {
 			return s.under == "features" || s.get("eventRateLimit.config.configFilePath") != nil
 		},
 		limits: "eventRateLimit.config.configFilePath", read: asPath,
-		on: func(s site) bool { return s.isOn("eventRateLimit.enable") }, enable: "set enable: true",
+		on:     func(s site) bool { return s.isOn("eventRateLimit.enable") },
+		enable: "set enable: true",
 	},
 	{
 		name: "kube-aws", keys: []string{"eventRateLimit"}, when: func(s site) bool { return s.under == "admission" },
 		limits: "eventRateLimit.limits", read: asListInString,
-		defaults: eventlimit.Policy{{Type: eventlimit.Namespace, QPS: 250, Burst: 500}, {Type: eventlimit.User, QPS: 50, Burst: 250}},
-		on:       func(s site) bool { return !yamlnode.IsFalse(s.get("eventRateLimit.enabled")) }, enable: "set enabled: true",
+		defaults: eventlimit.Policy{
+			{Type: eventlimit.Namespace, QPS: 250, Burst: 500},
+			{Type: eventlimit.User, QPS: 50, Burst: 250},
+		},
+		on:     func(s site) bool { return !yamlnode.IsFalse(s.get("eventRateLimit.enabled")) },
+		enable: "set enabled: true",
 	},
 	{
 		name: launch.RKE, keys: strings.Split(rkeBlock+"|"+rkeAdmission, "|"), when: isRKE, prepare: rkePrecedence,
 		limits: rkeBlock + ".configuration", read: asRKECustom,
 		defaults: eventlimit.Policy{{Type: eventlimit.Server, QPS: 5000, Burst: 20000}},
 		on:       rkeOn,
-		enable:   "set enabled: true in services.kube-api.event_rate_limit; if extra_args has " + launch.EnableFlag + ", it must list " + admission.PluginName + " too",
+		enable: "set enabled: true in services.kube-api.event_rate_limit; " +
+			"if extra_args has " + launch.EnableFlag + ", it must list " + admission.PluginName + " too",
 	},
 	{
 		name: "kubespray", keys: []string{kubesprayLimits, kubesprayPlugins}, prepare: kubesprayPassesFile,
@@ -88,7 +94,8 @@ var installers = []installer{
 	{
 		name: launch.Talos, keys: []string{"admissionControl"}, when: hasEntry("admissionControl"),
 		limits: "admissionControl", read: asPluginList("configuration"),
-		on: func(s site) bool { return s.flags.Enable() }, enable: talosEnable,
+		on:     func(s site) bool { return s.flags.Enable() },
+		enable: talosEnable,
 	},
 	{
 		name: launch.Talos, keys: []string{"configuration"},
@@ -96,7 +103,8 @@ var installers = []installer{
 			return yamlnode.Text(s.get("kind")) == talosAdmissionKind && admission.ResemblesPluginEntry(s.node)
 		},
 		limits: "configuration", read: asTalosDocument,
-		on: func(s site) bool { return s.flags.Enable() }, enable: talosEnable,
+		on:     func(s site) bool { return s.flags.Enable() },
+		enable: talosEnable,
 	},
 	{
 		name: "Gardener", keys: []string{"admissionPlugins"}, when: hasEntry("admissionPlugins"),
@@ -111,7 +119,8 @@ var installers = []installer{
 	{
 		name: "Kubermatic", keys: []string{"eventRateLimitConfig", kubermaticSwitch},
 		when: func(s site) bool {
-			return s.isOn(kubermaticSwitch) || yamlnode.FindAnyCase(s.get("eventRateLimitConfig"), eventlimit.TypeNames()...).Key != nil
+			return s.isOn(kubermaticSwitch) ||
+				yamlnode.FindAnyCase(s.get("eventRateLimitConfig"), eventlimit.TypeNames()...).Key != nil
 		},
 		limits: "eventRateLimitConfig", read: asMapByType,
 		on: func(s site) bool {
@@ -128,25 +137,31 @@ func hasEntry(key string) func(site) bool {
 }
 
 // installerOf returns the installer that a mapping belongs to, or nil.
-func installerOf(s site, entries []yamlnode.Entry) *installer {
+func installerOf(s site, entries []yamlnode.Entry) *installerRules {
 	for i, in := range installers {
-		if slices.ContainsFunc(entries, func(p yamlnode.Entry) bool { return slices.Contains(in.keys, p.Key.Value) }) && (in.when == nil || in.when(s)) {
+		hasKey := slices.ContainsFunc(entries, func(e yamlnode.Entry) bool {
+			return slices.Contains(in.keys, e.Key.Value)
+		})
+		if hasKey && (in.when == nil || in.when(s)) {
 			return &installers[i]
 		}
 	}
 	return nil
 }
 
-func (in *installer) check(s site) {
+// check reads the installer's limits or its defaults, and reports if the file never switches them on.
+func (in *installerRules) check(s site) {
 	if in.name == launch.RKE && s.text.Language == source.Terraform {
-		if s.node = asRKEYAML(s, s.node); s.node == nil {
+		s.node = asRKEYAML(s, s.node)
+		if s.node == nil {
 			return
 		}
 	}
 	blockKey, _, _ := strings.Cut(in.limits, ".")
 	block := yamlnode.Find(s.node, strings.Split(blockKey, "|")...)
 	at, on := cmp.Or(block.Key, yamlnode.Find(s.node, in.keys...).Key), in.on(s)
-	s.Set.Line, s.Unread = at.Line, s.Unread || !on
+	s.Set.Line = at.Line
+	s.Unread = s.Unread || !on
 	limits := s.get(in.limits)
 	if yamlnode.Is(limits, yaml.ScalarNode) && limits.Value == "" && in.defaults == nil {
 		limits = nil
@@ -163,10 +178,11 @@ func (in *installer) check(s site) {
 		s.Set.Policy = slices.Clone(in.defaults)
 	case on:
 		s.search.NoteAbsence(s.File, at, source.Problem{
-			Rule:    admission.RuleLimitsEmpty,
-			Message: "the plugin is switched on with no limits, and " + in.name + " has no default, so the API server will not start",
-			Server:  admission.NoLimitsError,
-			Fix:     "set " + in.limits,
+			Rule: admission.RuleLimitsEmpty,
+			Message: "the plugin is switched on with no limits, and " + in.name + " has no default, " +
+				"so the API server will not start",
+			Server: admission.NoLimitsError,
+			Fix:    "set " + in.limits,
 		})
 	case block.Key != nil:
 		s.search.NoteAbsence(s.File, at, source.Problem{
@@ -184,14 +200,16 @@ func (in *installer) check(s site) {
 
 // kubesprayPassesFile checks the second switch, without which the plugin is on and has no limits.
 func kubesprayPassesFile(s site) (done bool) {
-	if !launch.ListsPlugin(launch.CommaList(s.get(kubesprayPlugins))) || s.isOn(kubesprayFile) || yamlnode.IsNull(s.get(kubesprayLimits)) {
+	if !launch.ListsPlugin(launch.CommaList(s.get(kubesprayPlugins))) ||
+		s.isOn(kubesprayFile) || yamlnode.IsNull(s.get(kubesprayLimits)) {
 		return false
 	}
 	f := source.Problem{
-		Rule:    launch.RuleNotEnabled,
-		Message: "the plugin is on, but without " + kubesprayFile + " it gets no limits, and the API server will not start",
-		Server:  admission.NoLimitsError,
-		Fix:     "set " + kubesprayFile + ": true",
+		Rule: launch.RuleNotEnabled,
+		Message: "the plugin is on, but without " + kubesprayFile + " it gets no limits, " +
+			"and the API server will not start",
+		Server: admission.NoLimitsError,
+		Fix:    "set " + kubesprayFile + ": true",
 	}
 	at, severity := s.get(kubesprayFile), diag.Error
 	if at == nil {

@@ -29,14 +29,19 @@ func isRKE(s site) bool {
 	if underKubeAPI(s) || s.under == "" && block != nil && yamlnode.Get(block, "limits") == nil {
 		return true
 	}
-	return s.get("event_rate_limit") != nil && (s.under == "" || yamlnode.Get(block, "enabled") != nil && yamlnode.Get(s.text.Root(), "services|nodes") != nil)
+	if s.get("event_rate_limit") == nil {
+		return false
+	}
+	inClusterFile := yamlnode.Get(s.text.Root(), "services|nodes") != nil
+	return s.under == "" || inClusterFile && yamlnode.Get(block, "enabled") != nil
 }
 
 // rkeReads reports whether the block is where RKE looks for it, as far as a fragment shows.
 func rkeReads(s site) bool { return underKubeAPI(s) || s.under == "" && s.get("services|nodes") == nil }
 
 func rkeArgs(s site) launch.Flags {
-	return append(launch.FlagsOf(s.File, s.get("extra_args|extraArgs")), launch.FlagsOf(s.File, s.get("extra_args_array|extraArgsArray"))...)
+	return append(launch.FlagsOf(s.File, s.get("extra_args|extraArgs")),
+		launch.FlagsOf(s.File, s.get("extra_args_array|extraArgsArray"))...)
 }
 
 func rkeEnabled(s site) bool { return s.isOn(rkeBlock + ".enabled") }
@@ -54,13 +59,14 @@ func rkeOwnFlag(s site) launch.Flags {
 	if args := rkeArgs(s); args.Last(launch.FileFlag) == nil || args.Last(launch.EnableFlag) != nil || !rkeOn(s) {
 		return nil
 	}
-	return launch.Flags{{Name: launch.EnableFlag, Value: admission.PluginName, File: s.text.File, At: s.get(rkeBlock + ".enabled")}}
+	at := s.get(rkeBlock + ".enabled")
+	return launch.Flags{{Name: launch.EnableFlag, Value: admission.PluginName, File: s.text.File, At: at}}
 }
 
-// rkePrecedence deals with the two places that beat event_rate_limit: a file
+// rkePrecedence deals with the two settings that beat event_rate_limit: a file
 // of the user's own, and then an entry in admission_configuration.
 func rkePrecedence(s site) (done bool) {
-	s.OverwrittenKeys(yamlnode.New(s.node, yaml.MappingNode, "", rkePairs(s)...))
+	s.OverwrittenKeys(yamlnode.New(s.node, yaml.MappingNode, "", rkeLimitEntries(s)...))
 	s.IgnoredKeys(s.get(rkeBlock), []string{"enabled", "configuration"})
 	entry, args := s.FirstEntry(s.get(rkeAdmission+".plugins")), rkeArgs(s)
 	warnings := s.Checker
@@ -91,10 +97,11 @@ func rkePrecedence(s site) (done bool) {
 		asEntry(s, entry)
 	case args.Enable() && !rkeEnabled(s):
 		s.Fail(args.Last(launch.EnableFlag).At, source.Problem{
-			Rule:    launch.RuleNotEnabled,
-			Message: "extra_args switches the plugin on, but RKE gives it no limits without enabled: true, so the API server will not start",
-			Server:  admission.NoLimitsError,
-			Fix:     "set enabled: true in event_rate_limit",
+			Rule: launch.RuleNotEnabled,
+			Message: "extra_args switches the plugin on, but RKE gives it no limits without enabled: true, " +
+				"so the API server will not start",
+			Server: admission.NoLimitsError,
+			Fix:    "set enabled: true in event_rate_limit",
 		})
 	default:
 		return false
@@ -102,8 +109,8 @@ func rkePrecedence(s site) (done bool) {
 	return true
 }
 
-// rkePairs returns the keys and values of the service that concern the plugin.
-func rkePairs(s site) (content []*yaml.Node) {
+// rkeLimitEntries returns the keys and values of the service that concern the plugin.
+func rkeLimitEntries(s site) (content []*yaml.Node) {
 	for _, p := range yamlnode.Entries(s.node) {
 		if p.MergeKey == nil && yamlnode.OneOf(p.Key.Value, strings.Split(rkeBlock+"|"+rkeAdmission, "|")...) {
 			content = append(content, p.Key, p.Value)
@@ -115,10 +122,12 @@ func rkePairs(s site) (content []*yaml.Node) {
 func asRKECustom(s site, n *yaml.Node) {
 	asConfiguration(s, n)
 	s.Warn(yamlnode.Find(s.get(rkeBlock), "configuration").Key, source.Problem{
-		Rule:    RuleRKECustom,
-		Message: "RKE before v1.4.4 drops apiVersion, kind and cacheSize from a custom configuration, and the API server then will not start",
-		Server:  admission.NoKindError,
-		Fix:     "use RKE v1.4.4 or later, and then pass --ignore " + RuleRKECustom + " to lint; or remove configuration to get Server 5000/20000",
+		Rule: RuleRKECustom,
+		Message: "RKE before v1.4.4 drops apiVersion, kind and cacheSize from a custom configuration, " +
+			"and the API server then will not start",
+		Server: admission.NoKindError,
+		Fix: "use RKE v1.4.4 or later, and then pass --ignore " + RuleRKECustom + " to lint; " +
+			"or remove configuration to get Server 5000/20000",
 	})
 }
 
@@ -131,9 +140,10 @@ func misspellsRKEBlock(key string) bool {
 // misspeltRKEBlock checks the limits in a block that RKE will pass over.
 func (s *search) misspeltRKEBlock(t *source.Text, block yamlnode.Entry) {
 	f := source.Problem{
-		Rule:    launch.RuleNotEnabled,
-		Message: fmt.Sprintf("RKE does not know the key %q, so this block does nothing", admission.SafeKey(block.Key.Value, block.Value)),
-		Fix:     "write event_rate_limit",
+		Rule: launch.RuleNotEnabled,
+		Message: fmt.Sprintf("RKE does not know the key %q, so this block does nothing",
+			admission.SafeKey(block.Key.Value, block.Value)),
+		Fix: "write event_rate_limit",
 	}
 	custom := yamlnode.Get(block.Value, "configuration")
 	if yamlnode.IsNull(custom) {

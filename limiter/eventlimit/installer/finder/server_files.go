@@ -102,9 +102,10 @@ func (s *search) checkWithoutEntry(t *source.Text) {
 		s.readBy(admission.NewChecker(s.Sets[i], t.File), t).PluginAbsent(t.Root(), nil)
 	case i >= 0:
 		admission.NewChecker(s.Sets[i], t.File).Warn(t.Root(), source.Problem{
-			Rule:    launch.RuleNotEnabled,
-			Message: "this AdmissionConfiguration has no " + admission.PluginName + " entry, so the limits beside it are never read",
-			Fix:     "add an entry with name: " + admission.PluginName + " and the path of the limits",
+			Rule: launch.RuleNotEnabled,
+			Message: "this AdmissionConfiguration has no " + admission.PluginName + " entry, " +
+				"so the limits beside it are never read",
+			Fix: "add an entry with name: " + admission.PluginName + " and the path of the limits",
 		})
 	}
 }

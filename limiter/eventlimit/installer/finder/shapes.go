@@ -78,7 +78,8 @@ func asKubesprayMap(s site, n *yaml.Node) {
 		s.Fail(n, source.Problem{
 			Rule:    admission.RuleWrongType,
 			Message: kubesprayLimits + " is " + admission.Describe(n) + ", but kubespray needs a mapping",
-			Fix:     "give each limit a name in place of its dash:\nlimit_1:\n  type: Namespace\n  qps: 50\n  burst: 100",
+			Fix: "give each limit a name in place of its dash:\nlimit_1:\n  type: Namespace\n  qps: 50\n" +
+				"  burst: 100",
 		})
 		return
 	}
@@ -113,12 +114,14 @@ func asMapByType(s site, n *yaml.Node) {
 			continue
 		}
 		s.IgnoredKeys(typed.Value, admission.NumberKeys)
-		limit := yamlnode.New(typed.Key, yaml.MappingNode, "", yamlnode.NewScalar(typed.Key, "type"), yamlnode.NewScalar(typed.Key, string(eventlimit.Types[i])))
+		limit := yamlnode.New(typed.Key, yaml.MappingNode, "",
+			yamlnode.NewScalar(typed.Key, "type"), yamlnode.NewScalar(typed.Key, string(eventlimit.Types[i])))
 		for j, preset := range []string{"50", "100", "0"} {
 			p := yamlnode.Find(typed.Value, admission.NumberKeys[j])
 			// The default cacheSize is filled in on a stored object's server limit too.
 			if yamlnode.IsNull(p.Value) || admission.NumberKeys[j] == "cacheSize" && p.Value.Value == "4096" {
-				p = yamlnode.Entry{Key: yamlnode.NewScalar(typed.Key, admission.NumberKeys[j]), Value: yamlnode.NewScalar(typed.Key, preset)}
+				p.Key = yamlnode.NewScalar(typed.Key, admission.NumberKeys[j])
+				p.Value = yamlnode.NewScalar(typed.Key, preset)
 			}
 			limit.Content = append(limit.Content, p.Key, p.Value)
 		}

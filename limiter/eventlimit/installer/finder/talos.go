@@ -26,7 +26,8 @@ type talosDocument struct {
 func (f *talosForms) note(here site, p yamlnode.Entry) {
 	switch {
 	case p.Key.Value == "apiServer" && here.under == "cluster" && yamlnode.Is(p.Value, yaml.MappingNode):
-		f.oldServer, f.oldAdmission = true, f.oldAdmission || len(yamlnode.Items(yamlnode.Get(p.Value, "admissionControl"))) > 0
+		f.oldServer = true
+		f.oldAdmission = f.oldAdmission || len(yamlnode.Items(yamlnode.Get(p.Value, "admissionControl"))) > 0
 	case p.Key.Value == "kind" && (p.Value.Value == launch.TalosServerKind || p.Value.Value == talosAdmissionKind):
 		f.documents = append(f.documents, talosDocument{here.text.File, p.Value})
 	}

@@ -46,15 +46,16 @@ type Flag struct {
 // Flags are in the order that the server gets them.
 type Flags []Flag
 
-// MayListPlugin gives a list that is yet to be rendered the benefit of the doubt.
+// MayListPlugin is ListsPlugin, but also true for a list that a template is yet to fill in.
 func MayListPlugin(list string) bool { return ListsPlugin(list) || source.HasPlaceholder(list) }
 
 // ListsPlugin reports whether a list of plugins has this one.
 func ListsPlugin(list string) bool {
-	return slices.Contains(strings.FieldsFunc(list, func(r rune) bool { return !unicode.IsLetter(r) }), admission.PluginName)
+	names := strings.FieldsFunc(list, func(r rune) bool { return !unicode.IsLetter(r) })
+	return slices.Contains(names, admission.PluginName)
 }
 
-// Last returns the flag of that name that the server heeds, or nil.
+// Last returns the flag of that name that the server uses, or nil.
 func (flags Flags) Last(name string) (winner *Flag) {
 	for i, f := range flags {
 		if f.Name == name && (winner == nil || winner.Fallback || !f.Fallback) {
@@ -89,10 +90,11 @@ func CheckFlags(c admission.Checker, flags Flags) {
 		case legacyFlag:
 			if flags.Last(EnableFlag) != nil || flags.Last(DisableFlag) != nil {
 				c.In(f.File).Fail(f.At, source.Problem{
-					Rule:    RuleServerFlag,
-					Message: "the old flag " + legacyFlag + " is used beside the flags that replace it" + c.StopsServer(),
-					Server:  legacyFlag + " and " + EnableFlag + "/" + DisableFlag + " flags are mutually exclusive",
-					Fix:     "move its plugins to " + EnableFlag + ", which kubeadm and k3s always pass",
+					Rule: RuleServerFlag,
+					Message: "the old flag " + legacyFlag + " is used beside the flags that replace " +
+						"it" + c.StopsServer(),
+					Server: legacyFlag + " and " + EnableFlag + "/" + DisableFlag + " flags are mutually exclusive",
+					Fix:    "move its plugins to " + EnableFlag + ", which kubeadm and k3s always pass",
 				})
 			}
 			checkPluginNames(c, f)

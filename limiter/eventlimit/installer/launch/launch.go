@@ -64,7 +64,8 @@ func StartingAt(at *source.Location) *Launch {
 	case at.Key == "apiServer" && parent.Key == "cluster":
 		return &Launch{Installer: Talos, Partial: yamlnode.Get(parent.Node, "controlPlane") == nil}
 	case at.Key == "apiServer" && yamlnode.OneOf(parent.Key, "", "clusterConfiguration"):
-		return &Launch{Installer: Kubeadm, Complete: true, InContainer: true, Mounts: kubeadmMounts(parent.Node, at.Node)}
+		mounts := kubeadmMounts(parent.Node, at.Node)
+		return &Launch{Installer: Kubeadm, Complete: true, InContainer: true, Mounts: mounts}
 	case at.Key == "extraArgs" && yamlnode.TextAt(parent.Node, "kind") == TalosServerKind:
 		return &Launch{Installer: Talos, Partial: true}
 	case yamlnode.OneOf(at.Key, RKEServiceKeys...):
@@ -77,16 +78,17 @@ func StartingAt(at *source.Location) *Launch {
 
 // MergeDropIns joins the config files of k3s or RKE2 as they do: config.yaml, and then the drop-ins by name.
 func MergeDropIns(launches []*Launch) []*Launch {
+	// The keys sort as the files apply: config.yaml, other whole lists, other additions, and drop-ins by name.
 	order := func(l *Launch) string {
 		switch dir, name := path.Split(l.ConfigFile); {
 		case strings.HasSuffix(dir, ".d/") || name != "" && name[0] >= '0' && name[0] <= '9':
-			return "last " + name
+			return "4 " + name
 		case name == "config.yaml":
-			return ""
+			return "1"
 		case l.Replaces:
-			return "early"
+			return "2"
 		}
-		return "kept in place"
+		return "3"
 	}
 	var files, others []*Launch
 	for _, l := range launches {
@@ -129,7 +131,9 @@ func Assemble(launches []*Launch) (servers []*Launch) {
 	}
 	for _, part := range parts {
 		joins := func(server *Launch) bool { return !part.Complete || !server.Complete }
-		i := slices.IndexFunc(servers, func(server *Launch) bool { return server.Document == part.Document && joins(server) })
+		i := slices.IndexFunc(servers, func(server *Launch) bool {
+			return server.Document == part.Document && joins(server)
+		})
 		if i < 0 {
 			i = slices.IndexFunc(servers, joins)
 		}

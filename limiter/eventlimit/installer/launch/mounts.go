@@ -29,7 +29,8 @@ type FileOrigin struct {
 // kubeadmMounts returns the folders of certificates that kubeadm mounts itself, and the user's extraVolumes.
 func kubeadmMounts(cluster, apiServer *yaml.Node) (mounts []Mount) {
 	for _, dir := range []string{
-		cmp.Or(yamlnode.TextAt(cluster, "certificatesDir"), "/etc/kubernetes/pki"), "/etc/ssl/certs", "/etc/ca-certificates",
+		cmp.Or(yamlnode.TextAt(cluster, "certificatesDir"), "/etc/kubernetes/pki"),
+		"/etc/ssl/certs", "/etc/ca-certificates",
 		"/etc/pki/ca-trust", "/etc/pki/tls/certs", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates",
 	} {
 		mounts = append(mounts, Mount{Path: dir, HostPath: dir})

@@ -26,7 +26,8 @@ var serverFlagNames = map[string]string{
 
 var (
 	// The prefixes are those of the command lines of k3s and minikube, and += is k3s's way to add to a default.
-	flagWord  = lazyregexp.New(`(?s)\A(?:--kube-apiserver-arg=|(?:--extra-config=)?apiserver\.)?-{0,2}([a-z_-]+)\+?=(.*)`)
+	flagWord = lazyregexp.New(
+		`(?s)\A(?:--kube-apiserver-arg=|(?:--extra-config=)?apiserver\.)?-{0,2}([a-z_-]+)\+?=(.*)`)
 	moreWords = lazyregexp.New(`\s-|\n\s*\S`)
 	// Many things are named admission-control, but only the flag's value is a list of plugins.
 	pluginList = lazyregexp.New(`^[A-Z]\w+(?:, ?[A-Z]\w+)*$|(?i:eventratelimit)(?:,|$)`)
