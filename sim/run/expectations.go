@@ -34,6 +34,9 @@ func Check(j *job.Job, r *tally.Result) []tally.Expectation {
 			e.Stream != "" {
 			events, rejected = r.Streams[s].Events, r.Streams[s].Rejected
 		}
+		if e.Lost {
+			events, rejected = r.Lost(e.Stream)
+		}
 		outcome := tally.Expectation{Want: e.String()}
 		switch {
 		case events == 0:

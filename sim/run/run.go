@@ -4,6 +4,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -38,6 +39,10 @@ func Run(ctx context.Context, j *job.Job, o Options) ([]*tally.Result, error) {
 	}}
 	var writer *decisions.Writer
 	if o.Decisions != nil {
+		if t.Clients.React() && len(candidates) > 1 {
+			return nil, errors.New("--decisions cannot hold several configs here: " +
+				"retries and workers send different requests under each\n  fix: run one --config at a time")
+		}
 		writer = decisions.NewWriter(o.Decisions, t, verdictColumns(candidates), j.UnsetAttributes()...)
 		sinks = append(sinks, writer.Write)
 	}

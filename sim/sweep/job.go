@@ -112,7 +112,7 @@ func setupOf(j *job.Job) Setup {
 		return s
 	}
 	for _, e := range j.Expect {
-		s.Checks = append(s.Checks, Check{Stream: e.Stream, Want: e.String(), Met: e.Met})
+		s.Checks = append(s.Checks, Check{Stream: e.Stream, Lost: e.Lost, Want: e.String(), Met: e.Met})
 	}
 	return s
 }

@@ -126,15 +126,22 @@ func (j *join) union(m *member, b *sim.Batch) (rejected bitset.Bits) {
 	return rejected
 }
 
-func (j *join) finish(m *member) {
+func (j *join) finish(m *member, r *round) {
 	m.Events, m.Noisy, m.Admitted = j.events, j.noisy.events, j.events-m.Rejected
 	if j.hasTokens {
 		*m.Tokens += j.tokens
+	}
+	if r.flows != nil {
+		m.Client = new(r.losses("", m.Events, m.Rejected))
 	}
 	for check, c := range j.checks {
 		events, rejected := m.Events, m.Rejected
 		if s := j.ofCheck[check]; s != nil {
 			events, rejected = s.events, m.checked[check]
+		}
+		if c.Lost {
+			losses := r.losses(c.Stream, events, rejected)
+			events, rejected = losses.Emitted, losses.Lost
 		}
 		if m.skipped || !c.Met(events, rejected) {
 			m.Missed = append(m.Missed, c.Want)

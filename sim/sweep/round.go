@@ -7,13 +7,15 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/client"
 )
 
 // Rough sizes in bytes, which bound what one round holds.
 const (
-	roundBytes  = 192 << 20
-	bucketBytes = 256
-	limitBytes  = 32 << 10 // its bitsets and its stage of the pipeline
+	roundBytes   = 192 << 20
+	bucketBytes  = 256
+	limitBytes   = 32 << 10 // its bitsets and its stage of the pipeline
+	stepperBytes = 16 << 20 // its requests in flight
 )
 
 // A round is one pass over the traffic. It replays each distinct group of its
@@ -25,6 +27,9 @@ type round struct {
 	limits  int
 	bytes   int
 	members []*member
+
+	flows    []*client.Flow // by stream, if the traffic has clients
+	onePoint bool           // the round's traffic holds only for its first point
 }
 
 // A member is a point while it is counted.
@@ -37,13 +42,24 @@ type member struct {
 
 func newRound(setup Setup) *round { return &round{Setup: setup, firstOf: map[string]int{}} }
 
-func (r *round) full() bool { return r.bytes >= roundBytes }
+func (r *round) full() bool { return r.bytes >= roundBytes || r.onePoint }
 
-func (r *round) add(point *Point, binding *limiter.Binding) {
+func (r *round) add(ctx context.Context, point *Point, binding *limiter.Binding) error {
+	if err := r.followClients(ctx, binding); err != nil {
+		return err
+	}
+	groups, err := client.Groups(r.Traffic, r.Faults, binding)
+	if err != nil {
+		return err
+	}
+	if binding.Stepper != nil {
+		r.bytes += stepperBytes + bucketBytes*r.Traffic.Senders.Count
+	}
 	m := &member{Point: point, checked: make([]int64, len(r.Checks)), skipped: len(binding.Skipped) > 0}
 	m.Limits = make([]Rejections, 0, len(binding.Limits))
-	for _, group := range binding.Groups {
+	for _, group := range groups {
 		first, known := r.firstOf[group.ID]
+		known = known && binding.Stepper == nil // no two points share a Stepper
 		if !known {
 			first, r.firstOf[group.ID] = r.limits, r.limits
 			r.groups, r.limits = append(r.groups, group), r.limits+len(group.Limits)
@@ -59,6 +75,7 @@ func (r *round) add(point *Point, binding *limiter.Binding) {
 		m.Tokens = new(int64)
 	}
 	r.members = append(r.members, m)
+	return nil
 }
 
 func (r *round) replay(ctx context.Context) error {
@@ -74,7 +91,7 @@ func (r *round) replay(ctx context.Context) error {
 	}
 	for _, j := range joins {
 		for _, m := range j.members {
-			j.finish(m)
+			j.finish(m, r)
 		}
 	}
 	return nil

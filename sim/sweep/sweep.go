@@ -23,6 +23,7 @@ type Setup struct {
 // A Check is an expectation of one stream's counts, or of all events.
 type Check struct {
 	Stream string // empty for all
+	Lost   bool   // it counts emitted and lost events, in place of attempts and rejections
 	Want   string
 	Met    func(events, rejected int64) bool
 }
@@ -50,6 +51,7 @@ type Point struct {
 	Rejected   int64              `json:"rejected"`
 	Collateral int64              `json:"collateral"`
 	Noisy      int64              `json:"noisy"`
+	Client     *Losses            `json:"client,omitempty"` // set if the traffic has clients
 	Tokens     *int64             `json:"tokensAdmitted,omitempty"`
 	Limits     []Rejections       `json:"limits"`
 	Met        *bool              `json:"met,omitempty"` // unset when nothing is expected
@@ -110,7 +112,9 @@ func (s *Sweep) replay(ctx context.Context, setup Setup, base int, offsets []int
 			setup.Traffic = setup.Traffic.SeenBy(binding)
 			r = newRound(setup)
 		}
-		r.add(point, binding)
+		if err := r.add(ctx, point, binding); err != nil {
+			return err
+		}
 		if r.full() || i == len(offsets)-1 {
 			if err := r.replay(ctx); err != nil {
 				return err

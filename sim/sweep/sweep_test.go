@@ -62,7 +62,9 @@ func TestEveryPointEqualsItsRun(t *testing.T) {
 		traffic.Start = traffic.End / 10
 		return Setup{
 			Traffic: traffic, Config: "limits", Policy: policy, Checks: []Check{
-				{"flood", "few of the flood", few}, {"", "few", few},
+
+				{Stream: "flood", Want: "few of the flood", Met: few},
+				{Stream: "", Want: "few", Met: few},
 			},
 			Faults: limiter.Faults{
 				Restarts: []limiter.Restart{{At: time.Second, Replica: 1}},

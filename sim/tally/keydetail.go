@@ -31,8 +31,11 @@ const samplesPerStep = 32
 // AddKeyDetail sets the result's Focus by one more pass over the traffic. A result with no limit in use gets none.
 func AddKeyDetail(ctx context.Context, t *sim.Traffic, c Candidate, r *Result) error {
 	limit := worstLimit(r)
-	if limit < 0 || r.Profile() {
+	if limit < 0 || r.Profile() || c.Binding.Stepper != nil {
 		return nil
+	}
+	if r.attempts != nil {
+		t = r.attempts
 	}
 	key, line := r.Limits[limit].Top[0], &r.Timeline
 	if worst := r.Limits[limit].Worst; overshoot(r.Limits[limit]) > 0 {

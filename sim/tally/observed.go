@@ -54,7 +54,7 @@ type limitsOf [][]int
 
 type observedGroup struct {
 	limitsOf limitsOf
-	limits    int
+	limits   int
 }
 
 func (g *observedGroup) Decide(events []limiter.Event, first int, rejected []bitset.Bits) {

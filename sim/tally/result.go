@@ -43,6 +43,8 @@ type Result struct {
 	Requests  bool           `json:"-"` // the events were sent as plain HTTP requests
 	Faults    limiter.Faults `json:"-"`
 	KeyDetail *KeyDetail     `json:"-"` // set only on request, as it costs another pass
+
+	attempts *sim.Traffic // what the traffic's clients sent under this config; nil if it has none
 }
 
 // A Basis says where a result's verdicts come from. It is empty if there are none.
@@ -136,6 +138,8 @@ type StreamResult struct {
 	Exempt     int64   `json:"exempt"`
 	Tokens     *Tokens `json:"tokens,omitempty"`
 	DutyCycle  float64 `json:"dutyCycle,omitempty"`
+
+	Client *ClientResult `json:"client,omitempty"` // with one, the counts above are of attempts
 }
 
 // An Expectation is the outcome of one of a scenario's checks.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/client"
 )
 
 // A Candidate is a config bound to the traffic's senders. One with no name holds observed verdicts.
@@ -35,9 +36,31 @@ func Bind(t *sim.Traffic, name string, policy limiter.Policy) (Candidate, error)
 
 // Run replays the traffic under each candidate. The sinks see all the
 // candidates' limits, one candidate after another, and the warm-up too, since
-// later verdicts depend on it.
+// later verdicts depend on it. If the traffic's clients react to verdicts, each
+// candidate has events of its own, and the sinks see one whole replay after another.
 func Run(
 	ctx context.Context, t *sim.Traffic, faults limiter.Faults, candidates []Candidate, sinks ...sim.Sink,
+) ([]*Result, error) {
+	steady := make([]*Result, len(candidates))
+	if t.HasTokens && len(faults.Outages) > 0 {
+		uncompared := *t
+		uncompared.HasVerdicts = false
+		var err error
+		steady, err = Run(ctx, &uncompared, limiter.Faults{Restarts: faults.Restarts}, candidates)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if t.Clients != nil {
+		return replayClients(ctx, t, faults, candidates, steady, sinks)
+	}
+	return replay(ctx, t, faults, candidates, steady, sinks)
+}
+
+// replay makes one pass for all the candidates. Steady has each one's result with no outages, or nil if none is needed.
+func replay(
+	ctx context.Context, t *sim.Traffic, faults limiter.Faults, candidates []Candidate, steady []*Result,
+	sinks []sim.Sink,
 ) ([]*Result, error) {
 	var groups []limiter.GroupSpec
 	var tallies []*tally
@@ -49,9 +72,16 @@ func Run(
 	}
 	for _, c := range candidates {
 		y := newTally(t, faults, c.Name, c.Binding, limits)
-		stage, own := y.add, c.Binding.Groups
+		own, err := client.Groups(t, faults, c.Binding)
+		if err != nil {
+			return nil, err
+		}
+		stage := y.add
 		if hasExemptions && !skipsExempt(c) {
-			stage, own = sim.SinkWithoutExemptions(stage), sim.GroupsWithoutExemptions(own)
+			stage = sim.SinkWithoutExemptions(stage)
+			if c.Binding.Stepper == nil { // a Stepper's group reads the traffic for itself
+				own = sim.GroupsWithoutExemptions(own)
+			}
 		}
 		tallies, stages, groups = append(tallies, y), append(stages, sim.AfterWarmup(stage)), append(groups, own...)
 		limits += len(c.Binding.Limits)
@@ -60,19 +90,10 @@ func Run(
 	if err != nil {
 		return nil, err
 	}
-	var steady []*Result
-	if t.HasTokens && len(faults.Outages) > 0 {
-		uncompared := *t
-		uncompared.HasVerdicts = false
-		steady, err = Run(ctx, &uncompared, limiter.Faults{Restarts: faults.Restarts}, candidates)
-		if err != nil {
-			return nil, err
-		}
-	}
 	results := make([]*Result, len(tallies))
 	for i, y := range tallies {
 		results[i] = y.finish(stats)
-		if steady != nil {
+		if steady[i] != nil {
 			setExcess(results[i], steady[i])
 		}
 		if y.compare != nil && !y.result.Profile() {

@@ -132,9 +132,10 @@ func (y *tally) countEvents(events []limiter.Event) {
 
 func (y *tally) passOver(event *limiter.Event, i int) {
 	y.passedOver.Set(i)
-	if event.Observed == limiter.Exempt {
+	switch event.Observed {
+	case limiter.Exempt:
 		y.result.Streams[event.Stream].Exempt++
-	} else {
+	case limiter.Failed:
 		y.failed++
 	}
 }

@@ -25,7 +25,7 @@ type tokenCounter struct {
 	streams  []Tokens
 	// The admitted requests that a token limit could not charge.
 	noUsage, rejectedByServer int64
-	hasLatency               bool
+	hasLatency                bool
 }
 
 func newTokenCounter(t *sim.Traffic, faults limiter.Faults, r *Result) *tokenCounter {
