@@ -127,18 +127,18 @@ func (c Checker) extraDocuments(t *source.Text) {
 }
 
 // UniqueEntries returns one entry for each key of a mapping, and warns of those that are lost.
-func (c Checker) UniqueEntries(mapping *yaml.Node) (UniqueEntries []yamlnode.Entry) {
+func (c Checker) UniqueEntries(mapping *yaml.Node) (unique []yamlnode.Entry) {
 	c.OverwrittenKeys(mapping)
 	index := map[string]int{}
 	for _, p := range yamlnode.Entries(mapping) {
 		if i, repeated := index[p.Key.Value]; repeated {
-			UniqueEntries[i] = p
+			unique[i] = p
 		} else {
-			index[p.Key.Value] = len(UniqueEntries)
-			UniqueEntries = append(UniqueEntries, p)
+			index[p.Key.Value] = len(unique)
+			unique = append(unique, p)
 		}
 	}
-	return UniqueEntries
+	return unique
 }
 
 // rancherSchemas starts the type that Rancher's API adds to every mapping.
