@@ -29,7 +29,6 @@ type loader struct {
 	kept                int64
 	streams, rejectedBy record.Labels
 	servers             []server // by Event.Replica, until the replicas are numbered
-	senderIDs           []int32  // scratch space for merge
 }
 
 // A server is a replica as the input names it.
@@ -187,18 +186,16 @@ func (l *loader) merge(parser record.Parser, batch *record.Batch, f *record.File
 	if l.kept > sim.MaxTraceEvents {
 		return record.PastLimit(sim.MaxTraceEvents, "event").WithFix("replay fewer files at a time")
 	}
-	l.senderIDs = batch.NumberSenders(&l.Senders, l.senderIDs[:0])
 	streams, rejectedBy := l.streams.NumbersOf(&batch.Streams), l.rejectedBy.NumbersOf(&batch.RejectedBy)
 	replicas := slices.Repeat([]int{-1}, 1+batch.Servers.Len())
 	if f.Format.NumbersServers {
 		replicas[0] = 0
 	}
-	for i := range batch.Events {
-		event := &batch.Events[i]
+	for event := range batch.NumberSenders(&l.Senders) {
 		if replicas[event.Replica] < 0 {
 			replicas[event.Replica] = l.serverNumber(f, batch.Servers.Name(int(event.Replica)))
 		}
-		event.Sender, event.Replica = l.senderIDs[event.Sender], uint8(replicas[event.Replica])
+		event.Replica = uint8(replicas[event.Replica])
 		event.Stream, event.RejectedBy = streams[event.Stream], rejectedBy[event.RejectedBy]
 	}
 	parser.Merge(batch, f)

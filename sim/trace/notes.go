@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/ratelab/ratelab/internal/words"
-	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
@@ -43,15 +42,6 @@ func (l *loader) replicaNotes(clocks []record.Clock) (notes []string) {
 		notes = append(notes, note+".")
 	}
 	return notes
-}
-
-// replicaClocks follows each replica's sorted events.
-func (l *loader) replicaClocks(events []limiter.Event) []record.Clock {
-	clocks := make([]record.Clock, len(l.servers))
-	for i := range events {
-		clocks[events[i].Replica].Read(record.Instant{At: events[i].At})
-	}
-	return clocks
 }
 
 func (l *loader) filesOf(argument int) []*record.File {

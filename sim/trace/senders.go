@@ -39,43 +39,50 @@ func (l *loader) availableAttributes() map[string]bool {
 	return available
 }
 
-// unpackSenders numbers the senders in the order of their first events, and
-// makes a column of each available attribute that is read.
-func (l *loader) unpackSenders(events []limiter.Event, available map[string]bool) *limiter.Senders {
-	numbers := make([]int32, len(l.Senders.Texts())) // plus one
-	var packed []string
-	for i := range events {
-		number := &numbers[events[i].Sender]
-		if *number == 0 {
-			packed = append(packed, l.Senders.Texts()[events[i].Sender])
-			*number = int32(len(packed))
-		}
-		events[i].Sender = *number - 1
-	}
+// unpackSenders makes a column of each available attribute that is kept. The senders get the given order.
+func (l *loader) unpackSenders(order []int32, available map[string]bool) *limiter.Senders {
+	packed := l.Senders.Texts()
 	l.Senders = intern.Table{}
-
-	senders := &limiter.Senders{Count: len(packed), Columns: map[string]limiter.Column{}, FromTrace: true,
-		InTrace: slices.Sorted(maps.Keys(available))}
-	ids := make([][]int32, len(l.Attributes.Numbers()))
+	columns := make([]*columnBuilder, len(l.Attributes.Numbers())) // by attribute
 	for name, a := range l.Attributes.Numbers() {
 		if available[name] && l.Attributes.KeepsName(name) {
-			ids[a] = slices.Repeat([]int32{limiter.Unset}, len(packed))
+			columns[a] = &columnBuilder{name: name}
 		}
 	}
-	values := make([]intern.Table, len(ids))
-	for sender, text := range packed {
-		for a, value := range record.Unpack(text) {
-			if ids[a] != nil {
-				ids[a][sender] = values[a].ID(value)
+	for sender, old := range order {
+		for a, value := range record.Unpack(packed[old]) {
+			if columns[a] != nil {
+				columns[a].set(sender, len(order), value)
 			}
 		}
 	}
-	for name, a := range l.Attributes.Numbers() {
-		if values[a].Texts() != nil {
-			senders.Columns[name] = limiter.Column{Values: values[a].Texts(), IDs: ids[a]}
-		} else if ids[a] != nil {
-			senders.Columns[name] = limiter.Column{}
+	senders := &limiter.Senders{
+		Count: len(order), Columns: map[string]limiter.Column{},
+		FromTrace: true, InTrace: slices.Sorted(maps.Keys(available)),
+	}
+	for _, c := range columns {
+		if c != nil {
+			senders.Columns[c.name] = limiter.Column{Values: c.values.Texts(), IDs: c.ids}
 		}
 	}
 	return senders
+}
+
+// A columnBuilder makes a limiter.Column.
+type columnBuilder struct {
+	name   string
+	values intern.Table
+	ids    []int32 // nil until some sender has a value
+	lastID int32   // many attributes have the same value in sender after sender
+}
+
+func (c *columnBuilder) set(sender, senders int, value string) {
+	if c.ids == nil {
+		c.ids = slices.Repeat([]int32{limiter.Unset}, senders)
+		c.lastID = c.values.ID(value)
+	}
+	if c.values.Text(c.lastID) != value {
+		c.lastID = c.values.ID(value)
+	}
+	c.ids[sender] = c.lastID
 }

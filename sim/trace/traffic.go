@@ -8,12 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/internal/words"
-	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/trace/input"
 	"github.com/ratelab/ratelab/sim/trace/record"
+	"github.com/ratelab/ratelab/sim/trace/store"
 )
 
 // traffic makes one sequence of all that was read.
@@ -32,26 +31,34 @@ func (l *loader) traffic() (*sim.Traffic, error) {
 			return nil, bad.InFile(l.name())
 		}
 	}
-	events := l.Events.Sort()
+	l.Events.Sort()
+	found := l.summarize()
+	events := new(store.Events) // the traffic must not keep the loader in memory
 	t := &sim.Traffic{
-		Name: l.name(), Open: sim.Stored(events), RejectedBy: [][]string{nil},
+		Name: l.name(), Open: events.Open, RejectedBy: [][]string{nil},
+		HasTokens: found.hasTokens, HasVerdicts: found.hasVerdicts,
 		Estimate: len(l.FilesRead(record.Snapshot)) > 0, RejectedByFairness: l.RejectedByFairness,
 	}
 	for _, cell := range l.rejectedBy.Texts() {
 		t.RejectedBy = append(t.RejectedBy, strings.Split(cell, record.LimitSeparator))
 	}
-	for i := range events {
-		t.HasTokens = t.HasTokens || events[i].Tokens != limiter.NoTokens
-		t.HasVerdicts = t.HasVerdicts || events[i].Observed != limiter.Unknown && events[i].Observed != limiter.Exempt
-	}
-	t.Streams = l.numberStreams(events)
-	t.Replicas = l.numberReplicas(events, t.HasVerdicts)
+	replicas := l.numberReplicas(t.HasVerdicts)
+	t.Replicas = len(l.servers)
 	if t.Replicas > sim.MaxReplicas {
 		return nil, record.PastLimit(sim.MaxReplicas, "replica").InFile(t.Name)
 	}
-	t.Senders, t.HowToRecord = l.unpackSenders(events, l.availableAttributes()), l.howToRecord()
-	l.report(t, l.replicaClocks(events))
-	l.setOrigin(t, events)
+	clocks := make([]record.Clock, t.Replicas)
+	for old, clock := range found.clocks {
+		clocks[replicas[old]] = clock
+	}
+	t.Senders = l.unpackSenders(found.senders.oldNumbers, l.availableAttributes())
+	t.HowToRecord = l.howToRecord()
+	l.report(t, clocks)
+
+	var streams []uint16
+	t.Streams, streams = l.nameStreams(found.streams)
+	l.renumber(found.senders.newNumbers, streams, replicas, l.setTimes(t, found.first, found.last))
+	*events = l.Events
 	return t, nil
 }
 
@@ -105,17 +112,16 @@ func (l *loader) name() string {
 	return strings.Join(names, ", ")
 }
 
-// setOrigin keeps times that count from 0 as they are, since faults count from there too.
-func (l *loader) setOrigin(t *sim.Traffic, events []limiter.Event) {
-	if origin := events[0].At; l.Dated() || origin < 0 {
-		for i := range events {
-			events[i].At -= origin
-		}
-		if l.Dated() {
-			t.Origin = record.WallClock(origin)
-		}
+// setTimes sets the traffic's start and end, and returns the time that becomes its 0.
+// Times that count from 0 stay as they are, since faults count from there too.
+func (l *loader) setTimes(t *sim.Traffic, first, last time.Duration) (origin time.Duration) {
+	if l.Dated() || first < 0 {
+		origin = first
 	}
-	first, last := events[0].At, events[len(events)-1].At
+	if l.Dated() {
+		t.Origin = record.WallClock(origin)
+	}
+	first, last = first-origin, last-origin
 	// A long empty lead-in, as from a clock of uptime, is dropped, but not from our own files.
 	if first > max(time.Hour, last-first) && !t.HasVerdicts {
 		t.Start = first.Truncate(time.Second)
@@ -124,28 +130,11 @@ func (l *loader) setOrigin(t *sim.Traffic, events []limiter.Event) {
 	if t.End == t.Start {
 		t.End += time.Second
 	}
+	return origin
 }
 
-// onlyStream names the events of a trace that does not name them itself.
-const onlyStream = "trace"
-
-// numberStreams numbers the streams in the order of their first events.
-func (l *loader) numberStreams(events []limiter.Event) (names []string) {
-	numbers := slices.Repeat([]int{-1}, 1+len(l.streams.Texts()))
-	ordered := intern.Table{}
-	for i := range events {
-		number := &numbers[events[i].Stream]
-		if *number < 0 {
-			name := cmp.Or(l.streams.Name(int(events[i].Stream)), onlyStream)
-			*number = int(ordered.ID(name))
-		}
-		events[i].Stream = uint16(*number)
-	}
-	return ordered.Texts()
-}
-
-// numberReplicas puts the servers in the order of their arguments and names, and returns how many there are.
-func (l *loader) numberReplicas(events []limiter.Event, hasVerdicts bool) int {
+// numberReplicas puts the servers in the order of their arguments and names, and returns the new number of each.
+func (l *loader) numberReplicas(hasVerdicts bool) []uint8 {
 	ordered := slices.Clone(l.servers)
 	for _, f := range l.Files {
 		if !slices.ContainsFunc(ordered, func(s server) bool { return s.argument == l.argumentOf(f) }) {
@@ -165,15 +154,12 @@ func (l *loader) numberReplicas(events []limiter.Event, hasVerdicts bool) int {
 			ordered[i].name = strconv.Itoa(i)
 		}
 	}
-	var numbers [sim.MaxReplicas]uint8
+	numbers := make([]uint8, len(l.servers))
 	for i, s := range l.servers {
 		numbers[i] = uint8(slices.Index(ordered, s))
 	}
-	for i := range events {
-		events[i].Replica = numbers[events[i].Replica]
-	}
 	l.servers = ordered
-	return len(ordered)
+	return numbers
 }
 
 func (s server) numbered() bool {

@@ -4,7 +4,6 @@ package audit
 import (
 	"slices"
 
-	"github.com/ratelab/ratelab/internal/chunked"
 	"github.com/ratelab/ratelab/sim/trace/jsondoc"
 	"github.com/ratelab/ratelab/sim/trace/record"
 	"github.com/ratelab/ratelab/sim/trace/wrapper"
@@ -16,7 +15,7 @@ type Logs struct {
 	rejectedBy func(message string) []string
 	keepsKey   bool // some attribute of an Event's source or involved object is kept
 
-	writes chunked.Slice[write]
+	writes heldWrites
 	counts
 	keys       keyCounts
 	unfinished int64 // the writes that no log shows as completed

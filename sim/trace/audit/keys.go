@@ -1,10 +1,10 @@
 package audit
 
 import (
-	"iter"
 	"strconv"
 	"strings"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/internal/jsonscan"
 	"github.com/ratelab/ratelab/sim/trace/eventkey"
@@ -70,39 +70,41 @@ func (e *entry) readKey(k *eventkey.Key) keyState {
 }
 
 // recoverKeys keys each patch on the Event that it changes. The replicas share one store.
-func (l *Logs) recoverKeys(writes iter.Seq[*write]) {
+func (l *Logs) recoverKeys() {
 	const unknown = -1
 	stored := map[uint64]int32{} // for each Event that is ever patched, the sender that last wrote it
-	for w := range writes {
-		if w.key > keyWhole {
+	for w := range l.writes.All {
+		if w.key() > keyWhole {
 			stored[w.name] = unknown
 		}
 	}
 	var packed []byte
-	for w := range writes {
+	for w := range l.writes.All {
 		last, patched := stored[w.name]
 		switch {
 		case !patched:
 			continue
-		case w.key == keyPatched && last == unknown:
-			w.key = keyLost
-		case w.key > keyWhole && last != unknown &&
+		case w.key() == keyPatched && last == unknown:
+			w.setKey(keyLost)
+		case w.key() > keyWhole && last != unknown &&
 			changesNothing(l.trace.Senders.Text(w.sender), l.trace.Senders.Text(last)):
-			w.sender, w.key = last, keyWhole
-		case w.key > keyWhole:
+			w.sender = last
+			w.setKey(keyWhole)
+		case w.key() > keyWhole:
 			var k eventkey.Key
 			if last != unknown {
 				k.SetPacked(l.trace.Senders.Text(last))
 			}
 			k.SetPacked(l.trace.Senders.Text(w.sender))
 			packed = k.PackWhole(l.packWriter(packed[:0], w), l.trace.Attributes)
-			w.sender, w.key = l.trace.Senders.Copy(record.View(packed)), keyWhole
+			w.sender = l.trace.Senders.Copy(record.View(packed))
+			w.setKey(keyWhole)
 		}
 		now := w.sender
-		if w.key == keyLost {
+		if w.key() == keyLost {
 			now = unknown
 		}
-		if w.stored && w.name != 0 && now != last {
+		if l.writes.labelsOf(w).stored && w.name != 0 && now != last {
 			stored[w.name] = now
 		}
 	}
@@ -112,11 +114,12 @@ func (l *Logs) recoverKeys(writes iter.Seq[*write]) {
 // as when a client only counts a repeat.
 func changesNothing(patch, stored string) bool {
 	rest, same := strings.CutPrefix(stored, patch)
-	return same && (rest == "" || record.Attribute(rest[0]) >= record.SourceComponent) // a known attribute packs into one byte
+	// A known attribute packs into one byte.
+	return same && (rest == "" || record.Attribute(rest[0]) >= record.SourceComponent)
 }
 
 // packWriter adds the attributes of a write that are no part of its key.
-func (l *Logs) packWriter(sender []byte, w *write) []byte {
+func (l *Logs) packWriter(sender []byte, w *heldWrite) []byte {
 	for a, value := range record.Unpack(l.trace.Senders.Text(w.sender)) {
 		if a < record.SourceComponent {
 			sender = record.Pack(sender, a, value)
@@ -126,11 +129,11 @@ func (l *Logs) packWriter(sender []byte, w *write) []byte {
 }
 
 // inventKeys gives each Event whose key is lost an object.uid, and so a bucket, of its own.
-func (l *Logs) inventKeys(writes iter.Seq[*write]) {
+func (l *Logs) inventKeys() {
 	numbers := map[uint64]int64{}
 	var packed []byte
-	for w := range writes {
-		if w.key != keyLost || !w.reaches() {
+	for w := range l.writes.All {
+		if w.key() != keyLost || !l.writes.reachesLimiter(w) {
 			continue
 		}
 		if numbers[w.name] == 0 || w.name == 0 {
@@ -148,12 +151,11 @@ type keyCounts struct{ writes, lostWrites, lost int64 }
 
 func (k keyCounts) mostlyLost() bool { return 2*k.lostWrites > k.writes }
 
-func (k *keyCounts) count(w *write) {
-	if !w.reaches() {
-		return
-	}
-	k.writes++
-	if w.key == keyLost {
-		k.lostWrites++
+func (l *Logs) countKeys() {
+	for w := range l.writes.All {
+		if l.writes.reachesLimiter(w) {
+			l.keys.writes++
+			l.keys.lostWrites += bitset.Bit(w.key() == keyLost)
+		}
 	}
 }

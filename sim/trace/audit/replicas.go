@@ -118,7 +118,7 @@ func (l *Logs) finishWrapped() *record.Error {
 			if len(runs) > 1 && runs[1].firstWrite == i {
 				runs = runs[1:]
 			}
-			l.writes.At(i).replica = runs[0].source.replica
+			l.writes.setReplica(l.writes.At(i), runs[0].source.replica)
 		}
 		isNewestFirst := 2*f.file.Clock.Late > f.file.Clock.Readings
 		for i, j := f.firstWrite, f.endWrite-1; isNewestFirst && i < j; i, j = i+1, j-1 {

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"iter"
+
 	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/limiter"
 )
@@ -9,7 +11,7 @@ import (
 const LimitSeparator = "+"
 
 // A Batch is the events of one chunk. Their times count from 1970 or from 0, as in the file.
-// Until the batch is merged, their Sender, Stream, Replica and RejectedBy are the batch's own numbers.
+// Until the batch is merged, the events given to Add have the batch's own numbers for Stream, Replica and RejectedBy.
 type Batch struct {
 	Events []limiter.Event
 	Packed []byte // the senders, one after another; see Pack
@@ -19,12 +21,13 @@ type Batch struct {
 	RejectedBy Labels // by Event.RejectedBy
 	Stats
 
-	senders []packedSender // by Event.Sender
+	senders []packedSender // one for each call of Add
 }
 
 type packedSender struct {
-	end  int // in Packed
-	hash uint64
+	event int32 // in Events
+	end   int32 // in Packed
+	hash  uint64
 }
 
 // Reset empties the batch, and keeps its memory.
@@ -41,24 +44,30 @@ func (b *Batch) Pending() int {
 	if len(b.senders) == 0 {
 		return 0
 	}
-	return b.senders[len(b.senders)-1].end
+	return int(b.senders[len(b.senders)-1].end)
 }
 
 // Add takes an event whose sender has just been appended to Packed.
 func (b *Batch) Add(event limiter.Event, line int) {
-	event.Sender = int32(len(b.senders))
-	b.senders = append(b.senders, packedSender{len(b.Packed), intern.Hash(View(b.Packed[b.Pending():]))})
+	hash := intern.Hash(View(b.Packed[b.Pending():]))
+	b.senders = append(b.senders, packedSender{event: int32(len(b.Events)), end: int32(len(b.Packed)), hash: hash})
 	b.Events = append(b.Events, event)
 	b.Kept++
 	b.Extent.Include(Instant{event.At, line})
 }
 
-// NumberSenders appends to ids the number that each of the batch's senders has in a table.
-func (b *Batch) NumberSenders(table *intern.Table, ids []int32) []int32 {
-	start := 0
-	for _, sender := range b.senders {
-		ids = append(ids, table.CopyHashed(View(b.Packed[start:sender.end]), sender.hash))
-		start = sender.end
+// NumberSenders sets the Sender of each event that was given to Add, from the trace's table, and yields the event.
+// A parser may also append to Events itself, if it knows the trace's numbers from an earlier batch.
+func (b *Batch) NumberSenders(table *intern.Table) iter.Seq[*limiter.Event] {
+	return func(yield func(*limiter.Event) bool) {
+		start := int32(0)
+		for _, sender := range b.senders {
+			event := &b.Events[sender.event]
+			event.Sender = table.CopyHashed(View(b.Packed[start:sender.end]), sender.hash)
+			start = sender.end
+			if !yield(event) {
+				return
+			}
+		}
 	}
-	return ids
 }

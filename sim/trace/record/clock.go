@@ -73,6 +73,17 @@ func longer(a, b Step) Step {
 	return a
 }
 
+// ReadUsual is a quick Read for a time that is the latest so far, after a step of no note.
+// For any other time it does nothing, and returns false.
+func (c *Clock) ReadUsual(i Instant) bool {
+	if i.At <= c.Last.At || i.At-c.Latest.At > c.NextAhead || c.Readings == 0 {
+		return false
+	}
+	c.Readings++
+	c.Latest, c.Last = i, i
+	return true
+}
+
 // Read takes the next time.
 func (c *Clock) Read(i Instant) {
 	switch s := (Step{c.Latest, i}); {

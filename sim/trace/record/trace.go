@@ -9,6 +9,7 @@ import (
 	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/trace/store"
 )
 
 // A File is one input, and what reading it found.
@@ -32,7 +33,7 @@ type Trace struct {
 	Files      []*File
 	Attributes *Attributes
 	Senders    intern.Table // packed, by Event.Sender
-	Events     Events
+	Events     store.Events
 	// ServerNumber returns the Event.Replica of a server that a file names.
 	ServerNumber func(f *File, name string) int
 
