@@ -44,6 +44,9 @@ type Options struct {
 	// Readable keeps every attribute that the configs' kind of limiter could read.
 	Readable bool
 
+	// AuditLatencies is as in trace.Options.
+	AuditLatencies bool
+
 	// HashInputs hashes the traces as they are read, for Hashes.
 	HashInputs bool
 
@@ -115,7 +118,7 @@ func (j *Job) Load(ctx context.Context) error {
 	if t := j.Scenario.Trace; t != nil {
 		anyKind := config.AnyKind()
 		options := trace.Options{
-			Keys: anyKind.Keys, RejectedBy: anyKind.RejectedBy,
+			Keys: anyKind.Keys, RejectedBy: anyKind.RejectedBy, AuditLatencies: j.Options.AuditLatencies,
 			PerServer: t.PerServer, Columns: t.Columns, Reads: j.reads, Stdin: j.Options.Stdin,
 			Progress: func(done, total int64) { j.Progress("reading", done, total) },
 		}

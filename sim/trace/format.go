@@ -22,7 +22,9 @@ type formats struct {
 }
 
 func newFormats(t *record.Trace, o Options) formats {
-	return formats{dumps: dump.New(t), audits: audit.New(t, o.RejectedBy), tables: table.New(t, o.Columns)}
+	audits := audit.New(t, o.RejectedBy)
+	audits.KeepLatencies = o.AuditLatencies
+	return formats{dumps: dump.New(t), audits: audits, tables: table.New(t, o.Columns)}
 }
 
 // families returns the families that some file belongs to. The advice of an earlier one is preferred.

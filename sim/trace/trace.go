@@ -25,6 +25,8 @@ type Options struct {
 	Keys [][]string
 	// RejectedBy returns the limits that the message of a 429 names, as limiter.Kind.RejectedBy does.
 	RejectedBy func(message string) []string
+	// AuditLatencies keeps how long each write of an audit log took, which a replay does not need.
+	AuditLatencies bool
 	// Stdin is what "-" reads.
 	Stdin io.Reader
 	// Hashed, if set, is given the SHA-256 of the bytes read from each file, except those that were skipped.

@@ -19,8 +19,8 @@ import (
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
-// configFiles returns the files of the current config.
-func configFiles(j *job.Job) (files []installer.File) {
+// ConfigFiles returns the files of the current config.
+func ConfigFiles(j *job.Job) (files []installer.File) {
 	for _, c := range j.Given {
 		for _, name := range c.Files {
 			files = append(files, installer.File{Name: name, Data: c.Contents[name]})
@@ -37,8 +37,8 @@ func configFiles(j *job.Job) (files []installer.File) {
 	return files
 }
 
-// emit writes the limits to a file that has been checked.
-func emit(target installer.Target, limits eventlimit.Policy, path string, stdout io.Writer) error {
+// Emit writes the limits to a file that has been checked.
+func Emit(target installer.Target, limits eventlimit.Policy, path string, stdout io.Writer) error {
 	data, err := configText(target, limits)
 	if err != nil {
 		return err

@@ -54,7 +54,7 @@ func New(j *job.Job, o sizing.Options) (sizing.Planner, error) {
 			return nil, fmt.Errorf("--as: there is no form %q; %w", o.Form, err)
 		}
 	}
-	target, err := installer.NewTarget(form, configFiles(j))
+	target, err := installer.NewTarget(form, ConfigFiles(j))
 	if err != nil {
 		return nil, err
 	}
@@ -109,5 +109,5 @@ func (r *result) Deliver(stdout io.Writer) (report.Output, error) {
 	if output.WritesStdout(path) {
 		path = output.Stdio
 	}
-	return r.output("", r.target.Rollout(path)), emit(r.target, limits, r.emit, stdout)
+	return r.output("", r.target.Rollout(path)), Emit(r.target, limits, r.emit, stdout)
 }

@@ -11,6 +11,9 @@ import (
 
 // Logs is the record.Family of audit logs.
 type Logs struct {
+	// KeepLatencies gives each event the time until its stageTimestamp, at a cost in memory.
+	KeepLatencies bool
+
 	trace      *record.Trace
 	rejectedBy func(message string) []string
 	keepsKey   bool // some attribute of an Event's source or involved object is kept

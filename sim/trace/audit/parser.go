@@ -92,11 +92,12 @@ func (a *parser) record(text string, line int, batch *record.Batch, isLine bool)
 	}
 	batch.Count(line)
 	// Lines are written in the order of this time, so it shows gaps and steps in the log.
-	if at, bad := a.times.Timestamp(cmp.Or(e.stageTimestamp(text), e.received)); bad == nil && at > record.EpochEra {
-		batch.Clock.Read(record.Instant{At: at, Line: line})
+	ended, bad := a.times.Timestamp(cmp.Or(e.stageTimestamp(text), e.received))
+	if bad == nil && ended > record.EpochEra {
+		batch.Clock.Read(record.Instant{At: ended, Line: line})
 	}
 	if why == keep {
-		return a.write(&e, line, batch)
+		return a.write(&e, ended, line, batch)
 	}
 	if why == notComplete && e.stage == stageReceived && e.id != "" && parseURI(e.uri).isEvents() {
 		a.begun = append(a.begun, request{intern.Hash(e.id), batch.Clock.Latest.At})
@@ -150,7 +151,7 @@ func hasSecondID(line string) bool {
 	}
 }
 
-func (a *parser) write(e *entry, line int, batch *record.Batch) *record.Error {
+func (a *parser) write(e *entry, ended time.Duration, line int, batch *record.Batch) *record.Error {
 	var r request
 	if e.id != "" {
 		r.id = intern.Hash(e.id)
@@ -174,7 +175,7 @@ func (a *parser) write(e *entry, line int, batch *record.Batch) *record.Error {
 	if bad != nil {
 		return bad
 	}
-	event := limiter.Event{At: r.at, Tokens: limiter.NoTokens, Observed: o.verdict}
+	event := limiter.Event{At: r.at, Latency: max(0, ended-r.at), Tokens: limiter.NoTokens, Observed: o.verdict}
 	event.RejectedBy = uint16(batch.RejectedBy.Number(o.rejectedBy))
 	if exempt {
 		event.Observed = limiter.Exempt

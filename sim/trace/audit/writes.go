@@ -35,7 +35,11 @@ type writeLabels struct {
 	replica    uint8
 	verdict    limiter.Verdict
 	stored     bool
+	latency    time.Duration // 0 unless latencies are kept
 }
+
+// latencyStep is what latencies are rounded up to, so that they too take few values.
+const latencyStep = 20 * time.Microsecond
 
 // heldWrites has the writes of all the logs.
 type heldWrites struct {
@@ -81,7 +85,10 @@ func (h *heldWrites) reachesLimiter(w *heldWrite) bool {
 func (a *parser) keepWrites(batch *record.Batch, file *record.File) {
 	for i := range batch.Events {
 		event, w := &batch.Events[i], &a.writes[i]
-		labels := writeLabels{int32(file.Index), event.RejectedBy, event.Replica, event.Observed, w.stored}
+		labels := writeLabels{int32(file.Index), event.RejectedBy, event.Replica, event.Observed, w.stored, 0}
+		if a.logs.KeepLatencies {
+			labels.latency = (event.Latency + latencyStep - 1).Truncate(latencyStep)
+		}
 		a.logs.writes.add(heldWrite{at: event.At, id: w.id, name: w.name, sender: event.Sender}, w.key, labels)
 	}
 	a.logs.counts.join(&a.counts)
@@ -103,7 +110,7 @@ func (l *Logs) addEvents() {
 			w := &writes[i]
 			labels := l.writes.labelsOf(w)
 			events = append(events, limiter.Event{
-				At: w.at, Sender: w.sender, Tokens: limiter.NoTokens,
+				At: w.at, Latency: labels.latency, Sender: w.sender, Tokens: limiter.NoTokens,
 				RejectedBy: labels.rejectedBy, Replica: labels.replica, Observed: labels.verdict,
 			})
 		}
