@@ -26,7 +26,7 @@ const copyBlockSize = 64 << 10
 
 var seed = maphash.MakeSeed()
 
-// Hash returns the hash that CopyHashed takes. It differs from one run of the program to the next.
+// Hash returns the hash that CopyHashed and FindHashed take. It differs from one run of the program to the next.
 func Hash(text string) uint64 { return maphash.String(seed, text) }
 
 // ID returns the number of a string, and adds the string if it is new. The table keeps the string itself.
@@ -48,11 +48,14 @@ func (t *Table) CopyHashed(text string, hash uint64) int32 {
 }
 
 // Find returns the number of a string, without adding it.
-func (t *Table) Find(text string) (id int32, found bool) {
+func (t *Table) Find(text string) (id int32, found bool) { return t.FindHashed(text, Hash(text)) }
+
+// FindHashed is like Find, for a string whose Hash is already known.
+func (t *Table) FindHashed(text string, hash uint64) (id int32, found bool) {
 	if len(t.index) == 0 {
 		return -1, false
 	}
-	id, _ = t.probe(text, Hash(text))
+	id, _ = t.probe(text, hash)
 	return id, id >= 0
 }
 

@@ -56,8 +56,20 @@ func (b *Batch) Add(event limiter.Event, line int) {
 	b.Extent.Include(Instant{event.At, line})
 }
 
+// AddNumbered takes a record that is one event, which has the trace's numbers from an earlier batch.
+// It also counts the record, and reads its time into the clock.
+func (b *Batch) AddNumbered(event *limiter.Event, line int) {
+	b.Events = append(b.Events, *event)
+	b.Kept++
+	b.Count(line)
+	instant := Instant{event.At, line}
+	if !b.Clock.ReadUsual(instant) {
+		b.Clock.Read(instant)
+	}
+	b.Extent.Include(instant)
+}
+
 // NumberSenders sets the Sender of each event that was given to Add, from the trace's table, and yields the event.
-// A parser may also append to Events itself, if it knows the trace's numbers from an earlier batch.
 func (b *Batch) NumberSenders(table *intern.Table) iter.Seq[*limiter.Event] {
 	return func(yield func(*limiter.Event) bool) {
 		start := int32(0)

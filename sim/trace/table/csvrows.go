@@ -30,27 +30,47 @@ type csvParser struct {
 	rowParser
 	header *header
 	cells  []string
+
+	// These are for the cache of rows.
+	runs    []cellRun
+	keys    []byte // of the rows whose key cells are not all together
+	newRows []newRow
 }
 
 func newCSVParser(file *tableFile, h *header) *csvParser {
-	return &csvParser{rowParser: file.newRowParser(), header: h}
+	return &csvParser{rowParser: file.newRowParser(), header: h, runs: cellRuns(file, h)}
 }
 
 func (v *csvParser) Parse(c *record.Chunk, batch *record.Batch) *record.Error {
 	if strings.IndexByte(c.Text, '"') >= 0 {
 		return v.parseQuoted(c, batch)
 	}
-	line, separator := c.Line, string(v.header.separator)
+	if v.runs != nil {
+		return v.parseCached(c, batch)
+	}
+	line := c.Line
 	for text := range strings.Lines(c.Text) {
-		content, ended := strings.CutSuffix(text, "\n")
-		v.cells = v.cells[:0]
-		for cell := range strings.SplitSeq(strings.TrimSuffix(content, "\r"), separator) {
-			v.cells = append(v.cells, cell)
-		}
-		if bad := v.record(v.cells, line, !ended, batch); bad != nil {
-			return bad.AtLine(line)
+		if bad := v.parseLine(text, line, batch); bad != nil {
+			return bad
 		}
 		line++
+	}
+	return nil
+}
+
+// parseLine reads a line that has no quotes, with its line break.
+func (v *csvParser) parseLine(text string, line int, batch *record.Batch) *record.Error {
+	text, ended := strings.CutSuffix(text, "\n")
+	text = strings.TrimSuffix(text, "\r")
+	v.cells = v.cells[:0]
+	for more := true; more; {
+		length := cellsLength(text, v.header.separator, 1)
+		v.cells = append(v.cells, text[:length])
+		more = length < len(text)
+		text = text[min(length+1, len(text)):]
+	}
+	if bad := v.record(v.cells, line, !ended, batch); bad != nil {
+		return bad.AtLine(line)
 	}
 	return nil
 }

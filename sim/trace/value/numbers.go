@@ -12,34 +12,6 @@ import (
 	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
-// PlainSeconds reads digits with at most one point, exactly, as a float could not.
-func PlainSeconds(text string) (d time.Duration, ok bool) {
-	at, whole := 0, time.Duration(0)
-	for ; at < len(text) && text[at]-'0' <= 9 && whole <= lastSecond; at++ {
-		whole = whole*10 + time.Duration(text[at]-'0')
-	}
-	if at == len(text) || whole > lastSecond {
-		return whole * time.Second, text != "" && whole <= lastSecond
-	}
-	if text[at] != '.' || text == "." {
-		return 0, false
-	}
-	d = whole * time.Second
-	for position, b := range []byte(text[at+1:]) {
-		switch {
-		case b-'0' > 9:
-			return 0, false
-		case position < len(decimalPlaces):
-			d += decimalPlaces[position] * time.Duration(b-'0')
-		case position == len(decimalPlaces) && b >= '5':
-			d++
-		}
-	}
-	return d, true
-}
-
-var decimalPlaces = [...]time.Duration{1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
-
 // DecimalMarks holds the first lines on which a file's seconds use each mark, or 0.
 type DecimalMarks struct {
 	point     int
