@@ -38,7 +38,7 @@ type observedLimit struct {
 // Load shows what a real server did. It is Run's report on the observed
 // traffic, with the observed counts and the load's own stats.
 func Load(title, server string, stats live.Stats, observed *tally.Result, runs []*tally.Result) Output {
-	answer := slices.Concat([]string{outcome(observed)}, admittedRate(stats), failures(observed, topCauses(stats)),
+	answer := slices.Concat([]string{outcome(observed)}, failures(observed, topCauses(stats)), admittedRate(stats),
 		predictions(runs), upFront(observed, tally.SkippedRule))
 	sections := []Section{
 		{Heading: "Timing (observed)", Lines: []string{sendingRate(server, stats), latencyNote}, Table: timingTable(stats)},
