@@ -6,6 +6,11 @@ type Kind struct {
 	Noun   string // what it calls the things that it limits, such as "event"
 	Metric string // counts its rejections in production, to alert on
 
+	// Advice completes a sentence on how to find better limits. It may be empty.
+	Advice string
+	// Limits lists the names that its limits have, if they are fixed.
+	Limits []string
+
 	// Attributes lists those that any limit of this kind may read, as far as they have fixed names.
 	Attributes []string
 	// Keys groups those attributes by the key that they make up together.

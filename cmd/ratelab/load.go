@@ -59,7 +59,7 @@ expectations, it also exits 1 when the traffic reached none of the limits.`,
 	for _, flag := range []string{"rate", "shard", "start-at", "max-in-flight"} {
 		completeWith(c, flag)
 	}
-	l.replay = newReplay(c).withPanels()
+	l.replay = newReplay(c).withPanels().withGates()
 	cobra.CheckErr(flags.MarkHidden("replicas"))
 	c.RunE = l.run
 	return c

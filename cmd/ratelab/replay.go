@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ratelab/ratelab/scenarios"
+
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
@@ -56,6 +58,18 @@ func (r *replay) withPanels() *replay {
 	r.command.Flags().StringSliceVar(&r.chart.Panels, "panels", nil,
 		"draw only these `panels`: "+strings.Join(timeline.Panels, ", "))
 	completeWith(r.command, "panels", timeline.Panels...)
+	return r
+}
+
+// withGates adds --max-collateral, for a verb that checks expectations.
+func (r *replay) withGates() *replay {
+	r.command.Flags().Var(parsedFlag{"count|share", func(text string) error {
+		gate, err := scenarios.MaxCollateral(text)
+		r.options.Gates = append(r.options.Gates, gate)
+		return err
+	}}, "max-collateral", "exit 1 if more events than this, such as 0 or 0.1%, "+
+		"are rejected outside the --noisy traffic")
+	completeWith(r.command, "max-collateral", "0", "0.1%")
 	return r
 }
 

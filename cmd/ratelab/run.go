@@ -24,13 +24,14 @@ folders: audit logs, kubectl dumps of events, CSV or JSON Lines, gzipped or not.
 With none, the default scenario runs. With no limits, the traffic is profiled.`,
 		Example: `  ratelab run --plot rejections.png
   ratelab run pod-churn --limit Namespace=200/1000 -o json
+  ratelab run noisy-namespace --limit Server=2000/5000 --max-collateral 0
   ratelab run cronjobs --decisions decisions.csv
   ratelab run decisions.csv --limit Namespace=20/100`,
 	}
 	var decisions string
 	c.Flags().StringVar(&decisions, "decisions", "",
 		"write each event and its verdict to this CSV `file`, which is itself a trace")
-	r := newReplay(c).withPanels()
+	r := newReplay(c).withPanels().withGates()
 	c.RunE = func(c *cobra.Command, args []string) error {
 		r.options.Readable = decisions != ""
 		if err := r.open(args, output.File{Flag: "--decisions", Path: decisions}); err != nil {

@@ -51,8 +51,12 @@ the single run with those values.`,
 		if err != nil {
 			return err
 		}
+		example, err := s.ExampleConfig(r.job.Configs[0])
+		if err != nil {
+			return err
+		}
 		return r.deliver(delivery{
-			output: report.Sweep(r.job.Title(), s), configs: r.job.Configs,
+			output: report.Sweep(r.job.Title(), s), configs: []*config.Config{example},
 			figure: func(o chart.Options) (chart.Figure, error) { return report.SweepFigure(s, o), nil },
 		})
 	}

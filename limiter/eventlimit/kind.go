@@ -12,7 +12,9 @@ var Kind = &limiter.Kind{
 	Name:   "EventRateLimit",
 	Noun:   "event",
 	Metric: `apiserver_admission_controller_admission_duration_seconds_count{name="EventRateLimit",rejected="true"}`,
+	Advice: "`ratelab plan` on the same traffic sizes the limits for you",
 
+	Limits:     typeNames(),
 	Attributes: Attributes,
 	Keys:       [][]string{Namespace.Attributes(), User.Attributes(), SourceAndObject.Attributes()},
 	CanRead:    canRead,
@@ -71,4 +73,11 @@ func RejectedBy(message string) []string {
 		}
 	}
 	return types
+}
+
+func typeNames() (names []string) {
+	for _, typ := range Types {
+		names = append(names, string(typ))
+	}
+	return names
 }

@@ -15,6 +15,7 @@ var Kind = &limiter.Kind{
 	Name:   "Kuadrant",
 	Noun:   "request",
 	Metric: "limited_calls",
+	Advice: "`ratelab plan` on the same traffic sizes the limits for you",
 
 	CanRead:   expr.CanRead,
 	Views:     views,

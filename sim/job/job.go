@@ -34,6 +34,9 @@ type Options struct {
 	Columns   map[string]string
 	From, To  string
 
+	// Gates are expectations from the command line. Unlike a built-in's own, they are never skipped.
+	Gates []scenarios.Expectation
+
 	// ShowSecrets prints credentials as they are, in place of their pseudonyms.
 	ShowSecrets bool
 	// Planning lets --config be an admission file that has no limits yet.

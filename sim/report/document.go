@@ -15,6 +15,7 @@ import (
 // A Document is what a verb has to say. Its text is raw: each renderer escapes it.
 type Document struct {
 	Title    string   // what was asked
+	Alerts   []string // the checks that failed, which come before all else
 	Answer   []string // the result in a sentence or two
 	Leads    int      // so many lines of the answer matter equally; 0 means 1
 	Sections []Section
@@ -47,10 +48,14 @@ type Cell struct {
 	Text    string
 	Value   float64 // what it sorts by, and what CSV holds
 	Numeric bool
+	Ranked  bool // it is text, but sorts by its Value
 }
 
 // Text makes a cell of words.
 func Text(text string) Cell { return Cell{Text: text} }
+
+// Ranked makes a cell of words that sorts by a value, as "15/s, burst 60" does by its rate.
+func Ranked(value float64, text string) Cell { return Cell{Text: text, Value: value, Ranked: true} }
 
 // Int makes a cell of a count.
 func Int[N int | int32 | int64](n N) Cell { return Number(float64(n), humanize.Comma(int64(n))) }

@@ -6,7 +6,9 @@ import (
 	"encoding/base64"
 	"html/template"
 	"io"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ratelab/ratelab/internal/words"
@@ -44,7 +46,7 @@ type pagePlot struct {
 
 // HTML writes one page that needs no network: the answer, the figure, every
 // section, and the evidence. The figure may be nil. Where it was drawn from
-// runs, pass them too, and pointing at it shows their figures for that moment.
+// runs, pass them too, and pointing at it shows their counts for that moment.
 func HTML(w io.Writer, doc Document, figure chart.Figure, runs []*tally.Result, evidence Evidence) error {
 	hash := sha256.Sum256([]byte(pageScript))
 	doc.Leads = max(1, doc.Leads)
@@ -105,6 +107,8 @@ func tableRows(t *Table) template.HTML {
 			open := opens[column]
 			if cell.Numeric {
 				open = `<td data-value="` + cell.plain() + `">`
+			} else if cell.Ranked {
+				open = `<td data-rank="` + strconv.FormatFloat(min(cell.Value, math.MaxFloat64), 'g', -1, 64) + `">`
 			}
 			b.WriteString(open + template.HTMLEscapeString(words.Printable(cell.Text)) + "</td>")
 		}

@@ -25,7 +25,10 @@ func writeMarkdown(w io.Writer, doc Document) error {
 		}
 	}
 	add("## ", "", doc.Title)
-	add("**", "**", doc.Answer...)
+	leads := min(max(1, doc.Leads), len(doc.Answer))
+	add("**", "**", doc.Alerts...)
+	add("**", "**", doc.Answer[:leads]...)
+	add("", "", doc.Answer[leads:]...)
 	for _, s := range doc.Sections {
 		if s.Detail {
 			continue

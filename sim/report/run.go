@@ -15,10 +15,11 @@ import (
 
 // Run shows what one or several configs did to the same traffic.
 func Run(title string, runs []*tally.Result) Output {
-	answer := runAnswer(runs)
+	leads, rest := runAnswer(runs)
 	return Output{
 		Document: Document{
-			Title: title, Answer: append(answer, Overview(runs[0])), Leads: len(answer),
+			Title: title, Alerts: unmet(runs),
+			Answer: slices.Concat(leads, rest, []string{Overview(runs[0])}), Leads: len(leads),
 			Sections: runSections(runs, runs[0]),
 		},
 		CSV: runCSV(runs),
@@ -29,16 +30,44 @@ func Run(title string, runs []*tally.Result) Output {
 	}
 }
 
-func runAnswer(runs []*tally.Result) []string {
+// runAnswer gives what a reader must not miss, and then the totals behind it.
+func runAnswer(runs []*tally.Result) (leads, rest []string) {
 	first := runs[0]
-	lines := upFront(first, tally.FairnessRule)
-	if c := first.Comparison; c != nil && !first.Profile() {
-		lines = append(lines, observedLead(first)+partOf(c.Rejected, c.Compared, first.Noun())+".")
-	}
+	leads = upFront(first, tally.FairnessRule)
+	skipped := upFront(first, tally.SkippedRule)
 	if first.Profile() {
-		lines = append(lines, outcome(first))
+		leads = slices.Concat(leads, []string{outcome(first)}, failures(first, nil))
+		return leads, append(whoLost(first), skipped...)
 	}
-	return slices.Concat(lines, failures(first, nil), predictions(runs), upFront(first, tally.SkippedRule))
+	if c := first.Comparison; c != nil {
+		leads = append(leads, observedLead(first)+partOf(c.Rejected, c.Compared, first.Noun())+".")
+		return slices.Concat(leads, failures(first, nil), predictions(runs)), append(meaning(runs), skipped...)
+	}
+	if said := meaning(runs); len(said) > 0 {
+		return append(leads, said...), append(predictions(runs), skipped...)
+	}
+	return append(leads, predictions(runs)...), skipped
+}
+
+// meaning says who would lose what and why, and then what to do or which config is better.
+func meaning(runs []*tally.Result) (lines []string) {
+	if len(runs) > 1 {
+		lines = append(lines, whichIsBetter(runs))
+	}
+	for _, r := range runs {
+		said := []string{overspend(r), whoLoses(r)}
+		if len(runs) == 1 {
+			said = append(said, whatToDo(r))
+		}
+		for _, sentence := range said {
+			if sentence != "" && len(runs) > 1 {
+				lines = append(lines, r.Config+": "+sentence)
+			} else if sentence != "" {
+				lines = append(lines, sentence)
+			}
+		}
+	}
+	return lines
 }
 
 // upFront returns the findings of a rule that the answer has in place of the list of findings.
@@ -114,8 +143,8 @@ func outcome(r *tally.Result) string {
 	default:
 		line = "Rejected " + part + " in this prediction"
 	}
-	if r.Noisy > 0 && r.Noisy < r.Events && r.Rejected > 0 {
-		line += fmt.Sprintf("; collateral: %s of the %s quiet ones",
+	if r.HasFlood() && r.Rejected > 0 {
+		line += fmt.Sprintf(", among them %s of the %s outside the flood",
 			cmp.Or(strings.TrimPrefix(Int(r.Collateral).Text, "0"), "none"), Int(r.Events-r.Noisy).Text)
 	}
 	if len(r.SkippedLimits) > 0 {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/ratelab/ratelab/sim/compare"
 	"github.com/ratelab/ratelab/sim/tally"
@@ -29,7 +30,8 @@ func comparisonTable(runs []*tally.Result) *Table {
 			if p.Limit != "" {
 				stretch += ", by " + p.Limit
 			}
-			add(Text(stretch), Int(p.Observed), Int(p.Predicted), Dash, Text(string(compare.Differs)))
+			add(Ranked(time.Duration(p.From).Seconds(), stretch), Int(p.Observed), Int(p.Predicted), Dash,
+				Text(string(compare.Differs)))
 		}
 	}).Without("with jitter")
 }

@@ -23,7 +23,10 @@ func keyList(keys []tally.Key, count func(tally.Key) int64) Cell {
 		}
 		parts = append(parts, part)
 	}
-	return When(len(parts) > 0, Text(strings.Join(parts, ", ")))
+	if len(parts) == 0 {
+		return Dash
+	}
+	return Ranked(float64(count(keys[0])), strings.Join(parts, ", "))
 }
 
 func keyName(key string) string { return cmp.Or(key, `""`) }

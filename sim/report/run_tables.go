@@ -63,7 +63,8 @@ func limitTable(runs []*tally.Result) *Table {
 				first = Number(time.Duration(*l.First).Seconds(), l.First.String())
 			}
 			row := []Cell{
-				Text(l.Name), Text(l.Terms), When(l.Limit.Window != "", Int(l.Admitted)), Int(l.Rejected), first,
+				Text(l.Name), Ranked(l.Limit.PerSecond, l.Terms), When(l.Limit.Window != "", Int(l.Admitted)),
+				Int(l.Rejected), first,
 				Int(l.Keys),
 			}
 			for _, heading := range headings {

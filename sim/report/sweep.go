@@ -15,6 +15,9 @@ import (
 // Sweep shows the counts at each point of a grid, and where rejections begin.
 func Sweep(title string, s *sweep.Sweep) Output {
 	answer := []string{sweepOutcome(s)}
+	if smallest := smallestSentence(s); smallest != "" {
+		answer = slices.Insert(answer, 0, smallest)
+	}
 	if met := countPoints(s, func(p *sweep.Point) bool { return p.Met != nil && *p.Met }); s.Points[0].Met != nil {
 		answer = append(answer, fmt.Sprintf("The expectations are met at %s of %s.",
 			Int(met).Text, words.Count(int64(len(s.Points)), "point")))
@@ -24,6 +27,7 @@ func Sweep(title string, s *sweep.Sweep) Output {
 	}
 	return Output{
 		Document: Document{Title: title, Answer: answer, Sections: Filled([]Section{
+			{Heading: "The smallest limits that lose nothing (predicted)", Table: smallestTable(s)},
 			{Heading: "Each point (predicted)", Table: pointTable(s)},
 			{Heading: "Where " + lossName(s) + " begin (predicted)", Table: thresholdTable(s)},
 			{Heading: "Expectations", Bullets: missed(s)},
@@ -52,10 +56,10 @@ func hasNoisy(s *sweep.Sweep) bool {
 	return slices.ContainsFunc(s.Points, func(p sweep.Point) bool { return p.Noisy > 0 })
 }
 
-// lossName leaves "quiet" out when every event is.
+// lossName speaks of other tenants only if there is a flood.
 func lossName(s *sweep.Sweep) string {
 	if hasNoisy(s) {
-		return "quiet rejections"
+		return "losses for other tenants"
 	}
 	return "rejections"
 }
@@ -69,7 +73,7 @@ func sweepOutcome(s *sweep.Sweep) string {
 	var line string
 	switch {
 	case losing+holding == 0:
-		line = "There is no quiet traffic at any point, so nothing shows whether these limits hold"
+		line = "There is no traffic but the flood at any point, so nothing shows whether these limits hold"
 	case losing == len(s.Points):
 		line = fmt.Sprintf("There are %s at every point", loss)
 	case len(s.Thresholds) == 1 && s.Thresholds[0].LastPassing != nil && s.Thresholds[0].FirstFailing != nil:
@@ -144,11 +148,13 @@ func valueCells(s *sweep.Sweep, values map[string]float64) []Cell {
 	return cells
 }
 
+const othersLost = "other tenants lost"
+
 // sweepRows is how many points a terminal gets. A sweep is read by its rows, so it is more than a screen.
 const sweepRows = 400
 
 func pointTable(s *sweep.Sweep) *Table {
-	counts := []string{"events", "rejected", "share", "collateral", "tokens admitted", "lost most to", "expectations"}
+	counts := []string{"events", "rejected", "share", othersLost, "tokens admitted", "lost most to", "expectations"}
 	table := &Table{Screen: sweepRows, Columns: counts}
 	noisy := hasNoisy(s)
 	for _, p := range s.Points {
@@ -168,7 +174,7 @@ func pointTable(s *sweep.Sweep) *Table {
 			When(most.Collateral > 0, Text(most.Name)), met)
 	}
 	// The variables are added last, since a param may share a name with a column that is dropped.
-	table.Without("collateral", "tokens admitted", "lost most to", "expectations")
+	table.Without(othersLost, "tokens admitted", "lost most to", "expectations")
 	table.Columns = append(axisNames(s), table.Columns...)
 	for i, p := range s.Points {
 		table.Rows[i] = append(valueCells(s, p.Values), table.Rows[i]...)
@@ -187,9 +193,17 @@ func thresholdTable(s *sweep.Sweep) *Table {
 	others := slices.DeleteFunc(axisNames(s), func(name string) bool { return name == variable })
 	table := &Table{Columns: append(others, "the limits hold", lossName(s)), Screen: sweepRows, Uncut: true}
 	for _, e := range s.Thresholds {
-		table.Add(append(valueCells(s, e.Where), Text(lastPassingText(e)), Text(firstFailingText(e)))...)
+		table.Add(append(valueCells(s, e.Where), thresholdCell(e.LastPassing, lastPassingText(e)),
+			thresholdCell(e.FirstFailing, firstFailingText(e)))...)
 	}
 	return table
+}
+
+func thresholdCell(value *float64, text string) Cell {
+	if value == nil {
+		return Text(text)
+	}
+	return Ranked(*value, text)
 }
 
 func missed(s *sweep.Sweep) []string {

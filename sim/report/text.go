@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
@@ -20,7 +21,7 @@ const (
 // writeText renders a document for a terminal.
 func writeText(w io.Writer, doc Document) error {
 	var blocks []string
-	if head := paragraphs(append([]string{doc.Title}, doc.Answer...), "", ""); head != "" {
+	if head := paragraphs(slices.Concat([]string{doc.Title}, doc.Alerts, doc.Answer), "", ""); head != "" {
 		blocks = append(blocks, head)
 	}
 	for _, s := range doc.Sections {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ratelab/ratelab/scenarios"
+
 	"github.com/dustin/go-humanize"
 
 	"github.com/ratelab/ratelab/internal/diag"
@@ -27,16 +29,10 @@ func noteSkipped(j *job.Job, r *tally.Result, why string) {
 
 // Check holds the job's expectations against a result's counts.
 func Check(j *job.Job, r *tally.Result) []tally.Expectation {
-	outcomes := make([]tally.Expectation, len(j.Expect))
-	for i, e := range j.Expect {
-		events, rejected := r.Events, r.Rejected
-		if s := slices.IndexFunc(r.Streams, func(s tally.StreamResult) bool { return s.Name == e.Stream }); s >= 0 &&
-			e.Stream != "" {
-			events, rejected = r.Streams[s].Events, r.Streams[s].Rejected
-		}
-		if e.Lost {
-			events, rejected = r.Lost(e.Stream)
-		}
+	all := slices.Concat(j.Expect, j.Options.Gates)
+	outcomes := make([]tally.Expectation, len(all))
+	for i, e := range all {
+		events, rejected := countsFor(e, r)
 		outcome := tally.Expectation{Want: e.String()}
 		switch {
 		case events == 0:
@@ -53,6 +49,22 @@ func Check(j *job.Job, r *tally.Result) []tally.Expectation {
 		outcomes[i] = outcome
 	}
 	return outcomes
+}
+
+// countsFor returns the events that an expectation is about, and how many of them count against it.
+func countsFor(e scenarios.Expectation, r *tally.Result) (events, rejected int64) {
+	switch {
+	case e.Lost:
+		return r.Lost(e.Stream)
+	case e.Quiet:
+		return r.Events - r.Noisy, r.Collateral
+	}
+	for _, s := range r.Streams {
+		if e.Stream != "" && s.Name == e.Stream {
+			return s.Events, s.Rejected
+		}
+	}
+	return r.Events, r.Rejected
 }
 
 // Unmet returns a Failure that lists the expectations that failed, or nil.

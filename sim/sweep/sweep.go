@@ -30,15 +30,16 @@ type Check struct {
 
 // A Sweep is a replay at each point of a grid.
 type Sweep struct {
-	Traffic       string            `json:"traffic"`
-	Config        string            `json:"config"`
-	Axes          []Axis            `json:"variables"`
-	Points        []Point           `json:"points"` // the last axis changes fastest
-	Thresholds    []Threshold       `json:"edges"`
-	Notes         []string          `json:"notes,omitempty"`
-	Findings      []limiter.Finding `json:"findings"`
-	SkippedLimits []string          `json:"leftOut,omitempty"`
-	Estimate      bool              `json:"estimate,omitempty"`
+	Traffic       string               `json:"traffic"`
+	Config        string               `json:"config"`
+	Axes          []Axis               `json:"variables"`
+	Points        []Point              `json:"points"` // the last axis changes fastest
+	Thresholds    []Threshold          `json:"edges"`
+	Smallest      []map[string]float64 `json:"smallest"` // the limits' values that lose nothing, and could be no lower
+	Notes         []string             `json:"notes,omitempty"`
+	Findings      []limiter.Finding    `json:"findings"`
+	SkippedLimits []string             `json:"leftOut,omitempty"`
+	Estimate      bool                 `json:"estimate,omitempty"`
 	// Says which expectations were not checked, and why.
 	SkippedExpectations string `json:"skipped,omitempty"`
 }
@@ -90,6 +91,7 @@ func Vary(ctx context.Context, axes []Axis, setUp func(values map[string]float64
 		}
 	}
 	s.findThresholds()
+	s.findSmallest()
 	return s, nil
 }
 

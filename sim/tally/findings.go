@@ -69,11 +69,12 @@ func (y *tally) findWastedTokens() {
 		if s.explained == 0 || s.explained*10 < s.total.victims {
 			continue
 		}
+		y.result.Limits[s.limit].DrainedByFlood = true
 		lost := words.Count(s.total.victims, "event")
 		if s.explained*20 < s.total.victims*19 { // it is not the whole story
 			lost = "about " + words.Count(s.explained, "event")
 		}
-		y.say("flood-drains-server", "Quiet senders lost %s to the %s limit because a flood drained its bucket: "+
+		y.say("flood-drains-server", "Other tenants lost %s to the %s limit because a flood drained its bucket: "+
 			"%s spent its tokens though another limit rejected them. "+
 			"A narrower limit does not protect it; its qps must cover the flood too.", lost,
 			y.result.Limits[s.limit].Name, words.Count(s.total.wasted, "event"))

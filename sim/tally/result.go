@@ -96,6 +96,9 @@ type LimitResult struct {
 	Numbers      []limiter.Number `json:"-"`
 	NumberValues map[string]int64 `json:",inline"`
 
+	// DrainedByFlood is set if quiet events lost to this limit because rejected events had spent its tokens.
+	DrainedByFlood bool `json:"-"`
+
 	Limit limiter.Limit `json:"-"`
 }
 

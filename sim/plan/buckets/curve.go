@@ -11,7 +11,8 @@ import (
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
-// drawCurves finds the least burst at rates around each limit's planned and current ones.
+// drawCurves finds the least burst at rates around each limit's planned and current ones,
+// and follows its busiest key.
 func (p *planner) drawCurves(ctx context.Context, plan *Plan) error {
 	const backlogsAtOnce = 8 << 20 // bounds the memory of a pass
 	var finders []sizing.Reader
@@ -22,6 +23,8 @@ func (p *planner) drawCurves(ctx context.Context, plan *Plan) error {
 			continue
 		}
 		s := p.sizings[b.Limit.Type]
+		b.peaks = sizing.NewPeaks(p.traffic, limiter.Limit{Keys: s.keys}, peakInterval(p.Horizon))
+		finders = append(finders, b.peaks)
 		keys := len(s.keys.Names)
 		for _, qps := range curveRates(b) {
 			b.Curve = append(b.Curve, Numbers{QPS: qps})

@@ -16,16 +16,9 @@ import (
 // What this package plans, and the values that it takes for sizing.Options.
 var (
 	Kind  = eventlimit.Kind
-	Types = typeNames()
+	Types = eventlimit.Kind.Limits
 	Forms = installer.Forms
 )
-
-func typeNames() (names []string) {
-	for _, typ := range eventlimit.Types {
-		names = append(names, string(typ))
-	}
-	return names
-}
 
 // clusterModel is the built-in that stands in for a user's cluster. Its limits are not the user's.
 const clusterModel = "cluster"

@@ -28,6 +28,7 @@ type Needs struct {
 	MostKeysAt sim.Seconds `json:"mostKeysAt,omitempty"`
 
 	Curve []Numbers `json:"curve,omitempty"` // the least burst at each qps
+	peaks *sizing.Peaks
 }
 
 // A MeanRate is that of the key with the most quiet events.

@@ -93,14 +93,14 @@ func bucketSections(p *Plan) []report.Section {
 	for _, b := range p.Buckets {
 		l, current, setBy := b.Limit, report.Dash, sourceNames[b.QPSFrom]
 		if b.Current != nil {
-			current = report.Text(NumbersOf(*b.Current).String())
+			current = numbersCell(NumbersOf(*b.Current))
 		}
 		if b.BurstFrom != b.QPSFrom {
 			setBy += ", " + sourceNames[b.BurstFrom]
 		}
 		table.Add(report.Text(string(l.Type)), report.Int(l.QPS), report.Int(l.Burst),
 			report.When(l.CacheSize > 0, report.Int(l.CacheSize)),
-			report.Text(setBy), report.When(b.Least.QPS > 0, report.Text(b.Least.String())), current)
+			report.Text(setBy), report.When(b.Least.QPS > 0, numbersCell(b.Least)), current)
 		reasons = append(reasons, bucketReasons(p, b)...)
 	}
 	return []report.Section{
@@ -216,3 +216,5 @@ func bucketCSV(p *Plan) *report.Table {
 	}
 	return table
 }
+
+func numbersCell(n Numbers) report.Cell { return report.Ranked(float64(n.QPS), n.String()) }

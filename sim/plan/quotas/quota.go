@@ -31,7 +31,8 @@ type Quota struct {
 	limit, rate int // in the binding
 	keys        *limiter.Keys
 	length      time.Duration
-	admits      []int64 // the least limit of each quiet counter, sorted
+	peaks       *sizing.Peaks // only for a plot
+	admits      []int64       // the least limit of each quiet counter, sorted
 
 	outlastsTraffic bool // no whole window was seen, so the current limit stays
 }

@@ -72,6 +72,11 @@ func Make(ctx context.Context, t *sim.Traffic, current *kuadrant.Policies, o siz
 	for i := range p.Quotas {
 		p.Quotas[i].weigh(o.Curves)
 	}
+	if o.Curves {
+		if err := p.followPeaks(ctx); err != nil {
+			return nil, err
+		}
+	}
 	p.sayFindings(candidate.Binding)
 	return p.Plan, nil
 }

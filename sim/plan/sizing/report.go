@@ -94,18 +94,15 @@ func modelSentence(m *Model) string {
 func (p *Plan) outcome() string {
 	r := p.Proof
 	quiet := r.Events - r.Noisy
-	lost := fmt.Sprintf("%s of the %s (%s)",
-		report.Int(r.Collateral).Text, words.Count(quiet, "quiet "+r.Noun()), words.Share(r.Collateral, quiet))
-	switch {
-	case r.Noisy == 0 && r.Collateral == 0:
-		return fmt.Sprintf("The plan rejects none of the %s", words.Count(r.Events, r.Noun()))
-	case r.Noisy == 0:
-		return fmt.Sprintf("The plan rejects %s", lost)
-	case r.Collateral == 0:
-		lost = "no quiet one"
+	lost := "none"
+	if r.Collateral > 0 {
+		lost = fmt.Sprintf("%s (%s)", report.Int(r.Collateral).Text, words.Share(r.Collateral, quiet))
 	}
-	return fmt.Sprintf("The plan rejects %s of the noisy %ss and %s",
-		words.Share(r.Rejected-r.Collateral, r.Noisy), r.Noun(), lost)
+	if r.Noisy == 0 {
+		return fmt.Sprintf("The plan rejects %s of the %s", lost, words.Count(r.Events, r.Noun()))
+	}
+	return fmt.Sprintf("The plan rejects %s of other tenants' %s, and %s of the flood",
+		lost, words.Count(quiet, r.Noun()), words.Share(r.Rejected-r.Collateral, r.Noisy))
 }
 
 // FindingsCell puts what holds for a whole flat table in its first row.

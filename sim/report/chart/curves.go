@@ -25,6 +25,7 @@ type CurvePanel struct {
 	X, Y    Axis
 	Lines   []Line
 	Marks   []Mark // the first is the prominent one
+	Beside  *Panel // if set, it is drawn to the left, and the pair takes a row
 }
 
 // An Axis finds its own range.
@@ -59,11 +60,14 @@ const mostDots = 40
 // Figure lays out the panels two abreast.
 func (c Curves) Figure(o Options) Figure {
 	g := &Grid{Abreast: 1, Width: 860, Heights: []vg.Length{340}}
-	if len(c.Panels) > 1 {
-		g.Abreast, g.Width, g.Heights = 2, 520, []vg.Length{250}
-	}
 	for _, p := range c.Panels {
+		if p.Beside != nil {
+			g.Stacks = append(g.Stacks, Stack{Panels: []*Panel{p.Beside}})
+		}
 		g.Stacks = append(g.Stacks, Stack{Panels: []*Panel{p.panel()}})
+	}
+	if len(g.Stacks) > 1 {
+		g.Abreast, g.Width, g.Heights = 2, 540, []vg.Length{230}
 	}
 	if len(g.Stacks) == 0 {
 		g.Stacks = []Stack{{Panels: []*Panel{CurvePanel{}.panel()}}}

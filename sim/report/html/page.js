@@ -9,16 +9,16 @@ function element(parent, tag, text = "") {
 
 const collator = new Intl.Collator("en", { numeric: true });
 
-// In a column of numbers, the cells that have none stay last in either direction.
+// A column sorts by value if any cell has one. The cells that have none stay last in either direction.
 function sortBy(header) {
-  const numeric = header.classList.contains("number");
-  const descending = header.ariaSort ? header.ariaSort === "ascending" : numeric;
+  const descending = header.ariaSort ? header.ariaSort === "ascending" : header.classList.contains("number");
   const sign = descending ? -1 : 1;
   const body = header.closest("table").tBodies[0];
   const rows = Array.from(body.rows, (row) => {
     const cell = row.cells[header.cellIndex];
-    return { row, value: Number(cell.dataset.value), text: cell.textContent };
+    return { row, value: Number(cell.dataset.value ?? cell.dataset.rank), text: cell.textContent };
   });
+  const numeric = rows.some((row) => !isNaN(row.value));
   rows.sort((a, b) => numeric
     ? isNaN(a.value) - isNaN(b.value) || sign * (a.value - b.value) || 0
     : sign * collator.compare(a.text, b.text));
@@ -35,6 +35,17 @@ for (const header of document.querySelectorAll(".sortable th")) {
     event.preventDefault();
     sortBy(header);
   });
+}
+
+// A table that is cut off at the side says so, or a clipped number would be misread.
+function markCutOff(box) {
+  box.parentElement.classList.toggle("cut-off", box.scrollLeft + box.clientWidth < box.scrollWidth - 1);
+}
+
+const resized = new ResizeObserver((entries) => entries.forEach((entry) => markCutOff(entry.target)));
+for (const box of document.querySelectorAll(".rows")) {
+  resized.observe(box);
+  box.addEventListener("scroll", () => markCutOff(box));
 }
 
 const moment = document.getElementById("moment");
@@ -60,7 +71,7 @@ function describe(timeline, column) {
   moment.hidden = false;
 }
 
-// The figures go beside the pointer, on whichever side has room.
+// The counts go beside the pointer, on whichever side has room.
 function placeBeside(x, y) {
   const gap = 16;
   const { clientWidth, clientHeight } = document.documentElement;

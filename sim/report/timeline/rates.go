@@ -41,9 +41,12 @@ func (t view) oneKey() bool { return t.KeyDetail != nil && sum(t.KeyDetail.Event
 
 // quiet draws the traffic that is not noisy on a scale of its own, since a flood would hide its losses.
 func (t view) quiet() *chart.Panel {
-	p := t.perSecond("Quiet traffic alone", t.noun)
+	p := t.perSecond("Other tenants, without the flood", t.noun)
 	p.Redundant = t.Noisy == 0 || t.Collateral == 0
 	t.stackVerdicts(p, t.Timeline.Quiet, t.Timeline.Collateral, "admitted")
+	if main := t.MainLimit(); main != nil && t.Collateral > 0 && main.Collateral == t.Collateral {
+		p.Labels[len(p.Labels)-1].Name = "rejected by " + chart.Brief(main.Name)
+	}
 	return p
 }
 

@@ -120,9 +120,9 @@ func (k panelKind) row(timelines []view) (row []*chart.Panel, blanks int) {
 	return row, blanks
 }
 
-// limitsToColor picks the limits that is shown in detail and then those that rejected the most, as
-// far as the colours go.
-func limitsToColor(results []*tally.Result) (names []string) {
+// limitsToColor names the limit that gets each colour. A limit with a fixed name has the same
+// one in every plot. The rest go to the limits that are shown in detail, and then to those that rejected the most.
+func limitsToColor(results []*tally.Result) []string {
 	var limits []tally.LimitResult
 	for _, r := range results {
 		limits = append(limits, r.Limits...)
@@ -133,9 +133,15 @@ func limitsToColor(results []*tally.Result) (names []string) {
 			limits = slices.Insert(limits, 0, r.Limits[r.KeyDetail.Limit])
 		}
 	}
+	names := make([]string, len(chart.LineColors))
 	for _, l := range limits {
-		if len(names) < len(chart.LineColors) && !slices.Contains(names, l.Name) {
-			names = append(names, l.Name)
+		if i := slices.Index(results[0].Kind.Limits, l.Name); i >= 0 && i < len(names) {
+			names[i] = l.Name
+		}
+	}
+	for _, l := range limits {
+		if free := slices.Index(names, ""); free >= 0 && !slices.Contains(names, l.Name) {
+			names[free] = l.Name
 		}
 	}
 	return names

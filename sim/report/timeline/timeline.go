@@ -86,14 +86,7 @@ func sum(counts []int64) (total int64) {
 
 // steps makes a series that holds each value for the width of its column.
 func (t view) steps(columns []int64) chart.Series {
-	s := chart.Series{Stepped: true}
-	for i, value := range columns {
-		if i == 0 || value != columns[i-1] {
-			s.Points = append(s.Points, plotter.XY{X: t.columnStart(i), Y: float64(value)})
-		}
-	}
-	s.Points = append(s.Points, plotter.XY{X: t.columnStart(len(columns)), Y: s.End()})
-	return s
+	return chart.Steps(t.x.Min, t.columnWidth.Seconds(), columns)
 }
 
 // level makes the dashed line of a limit.

@@ -77,7 +77,7 @@ func setting(results []*tally.Result) string {
 	}
 	switch {
 	case slices.ContainsFunc(results, func(other *tally.Result) bool { return other.Events != r.Events }):
-		return text + ": the same traffic under each config, though some of it is exempt from EventRateLimit"
+		return text + ": the same traffic under each config, though some of it is exempt under one"
 	case len(results) > 1:
 		return fmt.Sprintf("%s: the same %s under each config", text, words.Count(r.Events, r.Noun()))
 	case r.Basis == tally.Observed:
@@ -109,7 +109,7 @@ func contrast(results []*tally.Result) string {
 	best, worst := slices.MinFunc(results, byLoss), slices.MaxFunc(results, byLoss)
 	quiet, things := best.Events-best.Noisy, best.Noun()+"s"
 	if best.Noisy > 0 {
-		things = "quiet " + things
+		things = "other tenants' " + things
 	}
 	if best.Collateral < worst.Collateral {
 		return fmt.Sprintf("%s rejects %s of the %s; %s rejects %s",
@@ -119,7 +119,7 @@ func contrast(results []*tally.Result) string {
 	byRejected := func(a, b *tally.Result) int { return cmp.Compare(a.Rejected, b.Rejected) }
 	title := fmt.Sprintf("each config rejects %s of the %s", shareInWords(best.Collateral, quiet), things)
 	if most := slices.MaxFunc(results, byRejected); most.Rejected > slices.MinFunc(results, byRejected).Rejected {
-		title += fmt.Sprintf("; %s rejects the most noisy ones, %s",
+		title += fmt.Sprintf("; %s rejects the most of the flood, %s",
 			chart.Brief(configName(most, results)), words.Share(most.Rejected-most.Collateral, most.Noisy))
 	}
 	return title
@@ -134,9 +134,6 @@ func shareInWords(part, whole int64) string {
 	}
 	return words.Share(part, whole)
 }
-
-// A window's spend is the finding once it is this many times its limit.
-const grossOvershoot = 1.5
 
 // finding says in a line the most telling thing about a result.
 func finding(r *tally.Result) string {
@@ -177,11 +174,11 @@ func resultInWords(c *compare.Comparison) string {
 func prediction(r *tally.Result) string {
 	noun := r.Noun()
 	rejected := rejectedOfAll(r)
-	switch worst := worstWindow(r); {
+	switch worst := r.WorstWindow(); {
 	case r.Tokens != nil && r.Tokens.Excess > 0:
 		return fmt.Sprintf("outages let %s through, %s of all that is admitted",
 			words.Count(r.Tokens.Excess, "extra token"), words.Share(r.Tokens.Excess, r.Tokens.Admitted))
-	case worst != nil && worst.Worst.Multiple >= grossOvershoot:
+	case worst != nil && worst.Worst.Multiple >= tally.GrossOvershoot:
 		return fmt.Sprintf("one window spends %s times the %s limit; %s rejected",
 			words.Decimal(worst.Worst.Multiple, 1), chart.Brief(worst.Name), rejected)
 	case r.Rejected == 0 && caveatOf(r) != "":
@@ -190,10 +187,14 @@ func prediction(r *tally.Result) string {
 		return fmt.Sprintf("all %s are admitted", words.Count(r.Events, noun))
 	case r.Rejected == 0:
 		return "the only " + noun + " is admitted"
-	case r.Noisy > 0 && r.Noisy < r.Events:
-		return fmt.Sprintf("%s %s of the noisy %ss and %s of the quiet ones",
-			whoRejects(r), shareInWords(r.Rejected-r.Collateral, r.Noisy), noun,
-			shareInWords(r.Collateral, r.Events-r.Noisy))
+	case r.HasFlood() && r.MainLimit().DrainedByFlood:
+		return fmt.Sprintf("other tenants lose %s of their %ss, because %s drains the shared %s limit",
+			shareInWords(r.Collateral, r.Events-r.Noisy), noun, chart.Brief(r.FloodName()),
+			chart.Brief(r.MainLimit().Name))
+	case r.HasFlood():
+		return fmt.Sprintf("%s %s of the flood and %s of other tenants' %ss",
+			whoRejects(r), shareInWords(r.Rejected-r.Collateral, r.Noisy),
+			shareInWords(r.Collateral, r.Events-r.Noisy), noun)
 	}
 	return whoRejects(r) + " " + rejected
 }
@@ -215,15 +216,6 @@ func whoRejects(r *tally.Result) string {
 		return "the " + chart.Brief(fired[0].Name) + " limit rejects"
 	}
 	return "the limits reject"
-}
-
-func worstWindow(r *tally.Result) (worst *tally.LimitResult) {
-	for i, l := range r.Limits {
-		if l.Worst != nil && (worst == nil || l.Worst.Multiple > worst.Worst.Multiple) {
-			worst = &r.Limits[i]
-		}
-	}
-	return worst
 }
 
 // caveatOf returns the first caveat among a result's findings, or "".
