@@ -37,14 +37,14 @@ func runAnswer(runs []*tally.Result) (leads, rest []string) {
 	skipped := upFront(first, tally.SkippedRule)
 	if first.Profile() {
 		leads = slices.Concat(leads, []string{outcome(first)}, failures(first, nil))
-		return leads, append(whoLost(first), skipped...)
+		return leads, append(skipped, whoLost(first)...)
 	}
 	if c := first.Comparison; c != nil {
 		leads = append(leads, observedLead(first)+partOf(c.Rejected, c.Compared, first.Noun())+".")
-		return slices.Concat(leads, failures(first, nil), predictions(runs)), append(meaning(runs), skipped...)
+		return slices.Concat(leads, failures(first, nil), predictions(runs)), append(skipped, meaning(runs)...)
 	}
 	if said := meaning(runs); len(said) > 0 {
-		return append(leads, said...), append(predictions(runs), skipped...)
+		return append(leads, said...), append(skipped, predictions(runs)...)
 	}
 	return append(leads, predictions(runs)...), skipped
 }

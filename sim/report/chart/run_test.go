@@ -31,7 +31,7 @@ func TestFiguresSayWhatTheyFound(t *testing.T) {
 	all := figures(chart.Options{})
 	for name, wants := range map[string][]string{
 		"contained": {
-			"Predicted: the Namespace limit rejects 68.6% of the noisy events and none of the quiet ones\n",
+			"Predicted: the Namespace limit rejects 68.6% of the flood and none of other tenants' events\n",
 			"Traffic of Namespace “ci”", "events per second\n",
 		},
 		"one event":    {"Predicted: the only event is admitted\n", "1,000/s, far above"},
@@ -40,10 +40,10 @@ func TestFiguresSayWhatTheyFound(t *testing.T) {
 		"all rejected": {"Predicted: the Server limit rejects all 100 events\n"},
 		"week":         {"events per second, peak of each 20m", "tokens left, least of each 20m", "\n7d\n"},
 		"fifty":        {"40 other limits"},
-		"two configs":  {"b.yaml rejects none of the quiet events; a.yaml rejects 19.1%\n"},
-		"long names":   {"rejects none of the quiet events;"},
+		"two configs":  {"b.yaml rejects none of the other tenants' events; a.yaml rejects 19.1%\n"},
+		"long names":   {"rejects none of the other tenants' events;"},
 		"odd names":    {"</text><script>", `\x1b[31m\n`},
-		"starved":      {"Quiet traffic alone", " (19.1%)\n"},
+		"starved":      {"Other tenants, without the flood", " (19.1%)\n"},
 		"faults":       {"3 replicas × 60/s", "replica 1 at 2m", "unenforced\n16.7% of the time"},
 		"64 replicas":  {"most used of 64", "unenforced for 25%"},
 		"recorded": {
