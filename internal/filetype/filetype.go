@@ -29,9 +29,9 @@ func Of(start string) Type {
 		return AuditLog
 	case isScenario(start):
 		return Scenario
-	case isJSON(start) && isJSONDump(start):
+	case IsJSON(start) && isJSONDump(start):
 		return JSONDump
-	case isJSON(start):
+	case IsJSON(start):
 		return JSONRows
 	case containsAny(start, "items:", "involvedObject:", "regarding:") && yamlDumpKey.MatchString(start):
 		return YAMLDump
@@ -56,7 +56,7 @@ func isScenario(start string) bool {
 		return false
 	}
 	return scenarioKey.MatchString(start) ||
-		isJSON(start) && strings.HasPrefix(gjson.Get(start, "apiVersion").Str, "ratelab/")
+		IsJSON(start) && strings.HasPrefix(gjson.Get(start, "apiVersion").Str, "ratelab/")
 }
 
 func isAudit(start string) bool {
@@ -70,8 +70,8 @@ func isJSONDump(start string) bool {
 	return (hasEvents || isList) && !gjson.Get(start, "time").Exists()
 }
 
-// isJSON allows for a first line that is cut off, or is a comment.
-func isJSON(start string) bool {
+// IsJSON reports whether a file starts like JSON. It allows for a first line that is cut off, or is a comment.
+func IsJSON(start string) bool {
 	first, second := FirstLines(start)
 	inArray, isArray := strings.CutPrefix(first, "[")
 	inArray = strings.TrimSpace(inArray)

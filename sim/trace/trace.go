@@ -19,6 +19,13 @@ type Options struct {
 	PerServer bool
 	// Columns gives, for a name of ours, the column that holds it in CSV or JSON Lines.
 	Columns map[string]string
+	// AskUnits refuses a column whose unit is in doubt. Without it, as in a scenario, its numbers are seconds.
+	AskUnits bool
+	// Format, if set, is one of FormatNames. Otherwise each file's format is told from its content.
+	Format string
+	// IsCompared is set if the observed verdicts will be held against a prediction, and NoExemptions
+	// if no limiter in that prediction exempts anything.
+	IsCompared, NoExemptions bool
 	// Reads picks the attributes that are kept, and so tell senders apart.
 	Reads func(attribute string) bool
 	// Keys lists the attributes behind each key that a limit may have. A key is used only if every file has it.

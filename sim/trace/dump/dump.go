@@ -9,6 +9,7 @@ import (
 	"github.com/ratelab/ratelab/internal/chunked"
 	"github.com/ratelab/ratelab/internal/filetype"
 	"github.com/ratelab/ratelab/internal/jsonscan"
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/trace/jsondoc"
@@ -22,6 +23,8 @@ type Dumps struct {
 	stored    chunked.Slice[storedEvent]
 	truncated map[*record.File]bool   // YAML that stops before the keys that kubectl prints last
 	paged     map[*record.Format]bool // one page of the API's answer
+
+	guessedExempt int64
 }
 
 // A storedEvent is an Event from a dump. It stands for count writes, from At until last.
@@ -98,6 +101,9 @@ func (d *Dumps) Finish() *record.Error {
 	}
 	for i := range d.stored.Len() {
 		s := d.stored.At(i)
+		if s.Observed == limiter.Exempt && s.count > 0 {
+			d.guessedExempt++
+		}
 		span, steps := s.last-s.At, time.Duration(max(1, s.count-1))
 		for step := range time.Duration(s.count) {
 			event := s.Event
@@ -131,6 +137,11 @@ func (d *Dumps) Report() {
 	d.trace.Warn("estimate", "This result is an estimate. A dump has counts but no arrival times, "+
 		"so each event's repeats were spread evenly between first and last seen. "+
 		"It also counts repeats that clients never sent, and is missing events that expired or were rejected.")
+	if n := d.guessedExempt; n > 0 {
+		d.trace.Warn("exempt-guess", "A guess: %s counted as exempt for having an eventTime and no firstTimestamp, "+
+			"as those written through events.k8s.io do. A client can also write such an Event through the core API, "+
+			"where it is limited. Only an audit log shows which API was used.", words.Count(n, "stored Event"))
+	}
 	if len(d.trace.FilesRead(record.Log)) > 0 {
 		d.trace.Warn("dump-and-log", "A dump and an audit log were merged, so an event that both hold counts twice. "+
 			"Replay the log alone.")

@@ -85,7 +85,7 @@ func (d *parser) add(it *item, line int, batch *record.Batch) *record.Error {
 	attributes := d.dumps.trace.Attributes
 	event := limiter.Event{At: first, Tokens: limiter.NoTokens}
 	batch.Packed = attributes.Pack(batch.Packed, record.Namespace, it.namespace)
-	// Only clients of events.k8s.io set eventTime, and they may not set firstTimestamp.
+	// events.k8s.io requires eventTime and forbids firstTimestamp. The core API allows the same, so this is a guess.
 	if it.eventTime != "" && it.first == "" {
 		event.Observed = limiter.Exempt
 		batch.Packed = attributes.Pack(batch.Packed, record.API, limiter.ExemptAPI)

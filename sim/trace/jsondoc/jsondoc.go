@@ -2,6 +2,7 @@
 package jsondoc
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/ratelab/ratelab/internal/filetype"
@@ -27,6 +28,9 @@ func Is(head string) bool {
 type Cutter struct {
 	// IsTime, if set, recognizes the key that makes an object a row, even one with a member named items.
 	IsTime func(key string) bool
+	// ListKey, if set, takes the place of items. AfterList is then given the members that follow the list.
+	ListKey   string
+	AfterList func(members string)
 
 	position position
 }
@@ -73,6 +77,9 @@ func (d *Cutter) step(text string, at int, c *record.Chunk) int {
 		if end >= 0 {
 			d.position = atTop
 		}
+		if end >= 0 && d.AfterList != nil {
+			d.AfterList(text[at:end])
+		}
 		return end
 	case b == '{':
 		return d.object(text, at, c)
@@ -99,7 +106,7 @@ func (d *Cutter) isRow(object string) bool {
 
 func (d *Cutter) object(text string, at int, c *record.Chunk) int {
 	for w := jsonscan.Members(text[at:]); d.position == atTop && w.NextKey(); {
-		if w.Key == "items" && strings.HasPrefix(text[at+w.Offset():], "[") && !d.isRow(text[at:]) {
+		if w.Key == cmp.Or(d.ListKey, "items") && strings.HasPrefix(text[at+w.Offset():], "[") && !d.isRow(text[at:]) {
 			d.position = inItems
 			return at + w.Offset() + 1
 		}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim/trace/gateway"
 	"github.com/ratelab/ratelab/sim/trace/record"
 	"github.com/ratelab/ratelab/sim/trace/value"
 )
@@ -24,6 +24,7 @@ type use struct {
 	name      string // ours
 	attribute record.Attribute
 	read      bool // an attribute that is kept
+	operand   int  // where a row keeps the value for a source, or 0
 	predicted bool // one config's verdict out of several, which tells only what reached the limiter
 }
 
@@ -32,25 +33,14 @@ type columns struct {
 	attributes *record.Attributes
 	renames    map[string]string // our name, in its usual spelling, to the file's
 
+	preset       *gateway.Format
+	presetFields map[string]int // the operands of the fields that it reads itself
+	sources      []source
+	operands     int
+	operandUses  map[string][]use // by the file's name, in lower case
+
 	mu   sync.Mutex
 	uses map[string][]use // by the file's name
-}
-
-func (t *Tables) newColumns() *columns {
-	return &columns{attributes: t.trace.Attributes, renames: t.renames, uses: map[string][]use{}}
-}
-
-// usualRenames spells our names in --column as they are spelled everywhere else.
-func usualRenames(given map[string]string) map[string]string {
-	renames := map[string]string{}
-	for _, ours := range slices.Sorted(maps.Keys(given)) {
-		r, name := Meaning(value.Tidy(ours))
-		if r != Attribute {
-			name = RoleNames[r]
-		}
-		renames[name] = value.Tidy(given[ours])
-	}
-	return renames
 }
 
 // usesOf returns what a column becomes, and remembers that the file has it.
@@ -64,22 +54,10 @@ func (cs *columns) usesOf(column string) ([]use, *record.Error) {
 		return nil, record.PastLimit(maxColumns, "column").WithFix("keep only the fields that the limits read")
 	}
 	column = strings.Clone(column)
-	var uses []use
-	for _, ours := range slices.Sorted(maps.Keys(cs.renames)) {
-		if !strings.EqualFold(cs.renames[ours], value.Tidy(column)) {
-			continue
-		}
-		u := cs.newUse(ours)
-		if (u.role == Time || u.role == Latency) && namesMilliseconds(column) {
-			return nil, record.Errorf("milliseconds",
-				"the column %s looks like milliseconds, and %s is in seconds", record.Excerpt(column), ours).
-				WithFix("divide it by 1000, and name it %s", ours)
-		}
-		uses = append(uses, u)
-	}
+	uses := slices.Clone(cs.operandUses[strings.ToLower(value.Tidy(column))])
 	own := cs.newUse(value.Tidy(column))
 	// An attribute that stands in for another is still itself.
-	free := uses == nil || own.role == Attribute && uses[0].role == Attribute
+	free := len(uses) == 0 || own.role == Attribute && uses[0].role == Attribute
 	if _, replaced := cs.renames[own.name]; free && !replaced && own.name != "" {
 		uses = append(uses, cs.oneOfSeveral(own)...)
 	}
@@ -113,13 +91,6 @@ func (cs *columns) oneOfSeveral(u use) []use {
 	return []use{u}
 }
 
-func namesMilliseconds(column string) bool {
-	name := strings.ToLower(strings.TrimRight(column, ")] "))
-	rest, found := strings.CutSuffix(name, "ms")
-	endsInUnit := found && (rest == "" || strings.ContainsAny(rest[len(rest)-1:], "_-. (["))
-	return endsInUnit || strings.Contains(name, "millis") || strings.HasSuffix(column, "Ms")
-}
-
 func (cs *columns) names() []string { return slices.Sorted(maps.Keys(cs.uses)) }
 
 // source returns the column that became one of our names, or "".
@@ -130,19 +101,6 @@ func (cs *columns) source(ours string) string {
 		}
 	}
 	return ""
-}
-
-// check refuses a --column that names nothing in the file.
-func (cs *columns) check() *record.Error {
-	for _, ours := range slices.Sorted(maps.Keys(cs.renames)) {
-		if cs.source(ours) == "" {
-			nearest, _ := diag.Nearest(cs.renames[ours], cs.names())
-			return record.Errorf("unknown-column", "--column %s=%s names a column that the file lacks; it has %s",
-				ours, cs.renames[ours], record.ListSome(cs.names())).
-				WithFix("put the file's name for it on the right, as in --column %s=%s", ours, words.Printable(nearest))
-		}
-	}
-	return nil
 }
 
 var timeLike = regexp.MustCompile(`(?i)^ts$|time|date|created`)
@@ -167,9 +125,14 @@ func noTimeColumn(wanted string, names []string) *record.Error {
 func (cs *columns) recorded() (names []string) {
 	for _, uses := range cs.uses {
 		for _, u := range uses {
-			if u.role == Attribute {
+			if u.role == Attribute && u.name != "" {
 				names = append(names, u.name)
 			}
+		}
+	}
+	for _, s := range cs.sources {
+		if len(s.terms) == 0 && s.target.role == Attribute {
+			names = append(names, s.target.name)
 		}
 	}
 	return names
@@ -190,6 +153,7 @@ func (cs *columns) describe() string {
 				text = fmt.Sprintf("%s (from %s)", u.name, record.Excerpt(column))
 			}
 			switch {
+			case u.name == "":
 			case u.predicted:
 				compared = column
 				continue
@@ -206,11 +170,16 @@ func (cs *columns) describe() string {
 			unread = append(unread, column)
 		}
 	}
+	for _, s := range cs.sources {
+		if len(s.terms) == 0 && !s.isPreset {
+			roles = append(roles, s.target.name+" (a constant)")
+		}
+	}
 	text := "Columns: " + record.ListSome(roles)
 	if kept != nil {
 		text += "; as attributes, " + record.ListSome(kept)
 	}
-	if unread != nil {
+	if unread != nil && cs.preset == nil {
 		text += "; not used, " + record.ListSome(unread)
 	}
 	if compared != "" {
@@ -218,13 +187,4 @@ func (cs *columns) describe() string {
 			words.Printable(compared))
 	}
 	return text + "."
-}
-
-func (cs *columns) isTime(column string) bool {
-	return strings.EqualFold(value.Tidy(column), cs.timeName())
-}
-
-// timeName returns what the file must call its times.
-func (cs *columns) timeName() string {
-	return cmp.Or(cs.renames[RoleNames[Time]], RoleNames[Time])
 }

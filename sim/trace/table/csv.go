@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ratelab/ratelab/sim/trace/gateway"
 	"github.com/ratelab/ratelab/sim/trace/record"
 	"github.com/ratelab/ratelab/sim/trace/value"
 )
@@ -25,8 +26,17 @@ type header struct {
 }
 
 // CSV returns the format of a CSV file. The header is the first row that, with some separator, has a time column.
-func (t *Tables) CSV(head string) (*record.Format, *record.Error) {
-	columns := t.newColumns()
+func (t *Tables) CSV(head string) (*record.Format, *record.Error) { return t.csv(head, nil) }
+
+// HasHeader reports whether a file starts like CSV with a time column.
+func (t *Tables) HasHeader(head string) bool {
+	_, bad := t.CSV(head)
+	return bad == nil || bad.Rule != record.RuleNotTrace
+}
+
+// csv finds the gateway's format by the header, unless one is given.
+func (t *Tables) csv(head string, preset *gateway.Format) (*record.Format, *record.Error) {
+	columns := t.newColumns(preset)
 	var widest []string
 	skip, line := 0, 0
 	for text := range strings.Lines(head) {
@@ -36,6 +46,9 @@ func (t *Tables) CSV(head string) (*record.Format, *record.Error) {
 		}
 		h := splitHeader(text)
 		h.time = slices.IndexFunc(h.names, columns.isTime)
+		if found := gateway.WithFields(h.names); h.time < 0 && found != nil && preset == nil && t.findsGateways() {
+			return t.csv(head, found)
+		}
 		if h.time < 0 {
 			if len(h.names) > len(widest) {
 				widest = h.names
@@ -103,18 +116,19 @@ func splitHeader(text string) *header {
 }
 
 func (h *header) resolve(columns *columns) *record.Error {
-	taken := map[string]bool{}
+	taken := map[use]bool{}
 	for _, name := range h.names {
 		uses, bad := columns.usesOf(name)
 		if bad != nil {
 			return bad
 		}
 		for _, u := range uses {
-			if taken[u.name] && (u.read || u.role != Attribute) {
-				return record.Errorf("repeated-column", "two columns are named %s", record.Excerpt(u.name)).
+			target := use{name: u.name, operand: u.operand}
+			if taken[target] && (u.read || u.role != Attribute) {
+				return record.Errorf("repeated-column", "two columns are named %s", record.Excerpt(name)).
 					WithFix("rename or remove one of them")
 			}
-			taken[u.name] = true
+			taken[target] = true
 		}
 		// Cells that change nothing are not worth decoding.
 		h.uses = append(h.uses, slices.DeleteFunc(slices.Clone(uses), func(u use) bool {

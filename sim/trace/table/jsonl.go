@@ -58,6 +58,12 @@ func (j *jsonRowParser) record(object string, line int, c *record.Chunk, batch *
 	switch {
 	case bad != nil:
 		return bad
+	case !whole && c.Spans == nil && j.file.columns.preset != nil:
+		skipGatewayLine(batch, line, strings.Contains(object, `":`) && strings.HasSuffix(object, "}") || object[0] == '{')
+		return nil
+	case whole && j.file.columns.preset != nil && !slices.ContainsFunc(j.keys, j.file.columns.isTime):
+		skipGatewayLine(batch, line, false)
+		return nil
 	case !whole && (c.Spans != nil || jsonscan.IsObject(object)): // not merely cut off
 		return notJSON()
 	case !whole:
@@ -69,6 +75,8 @@ func (j *jsonRowParser) record(object string, line int, c *record.Chunk, batch *
 	}
 	return j.row.add(batch, line)
 }
+
+func isBoolean(text string) bool { return text == "true" || text == "false" }
 
 func notJSON() *record.Error {
 	return record.Errorf("bad-json", "this line is not a valid JSON object").
@@ -84,6 +92,9 @@ func (j *jsonRowParser) object(parent *field, text string, depth int, batch *rec
 		}
 		child := *guess
 		guess = &child.next
+		if w.Key == RoleNames[Stream] && depth == 0 && isBoolean(w.Value) && !j.file.columns.isOperand(w.Key) {
+			child = parent.child(AttributeMark + w.Key) // LLM APIs say with it whether to stream the response
+		}
 		if w.Value[0] == '{' && depth < maxDepth {
 			if whole, bad := j.object(child, w.Value, depth+1, batch); !whole {
 				return false, bad

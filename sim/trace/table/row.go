@@ -2,11 +2,14 @@ package table
 
 import (
 	"cmp"
+	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/trace/mapping"
 	"github.com/ratelab/ratelab/sim/trace/record"
 	"github.com/ratelab/ratelab/sim/trace/value"
 )
@@ -20,12 +23,19 @@ type row struct {
 	values    [Attribute]string
 	predicted string // a verdict that no server gave
 	exempt    bool
+
+	keepsVerdicts bool // of rows that are exempt
+	isCompared    bool
+	fromBackend   int64 // the rejections in the chunk so far that were not the gateway's
+	mapped
 }
 
 // set takes a value that is set.
 func (r *row) set(uses []use, text string, batch *record.Batch) {
 	for i := range uses {
 		switch u := &uses[i]; {
+		case u.operand > 0:
+			r.operands[u.operand] = text
 		case u.predicted:
 			r.predicted = text
 		case u.role != Attribute:
@@ -43,11 +53,15 @@ func (r *row) set(uses []use, text string, batch *record.Batch) {
 func (r *row) begin(batch *record.Batch) {
 	r.values, r.predicted, r.exempt = [Attribute]string{}, "", false
 	batch.Packed = batch.Packed[:batch.Pending()]
+	clear(r.operands)
 }
 
 // add makes the event.
 func (r *row) add(batch *record.Batch, line int) (bad *record.Error) {
 	event := limiter.Event{Tokens: limiter.NoTokens}
+	if r.columns != nil {
+		r.setMapped(batch)
+	}
 	event.At, bad = r.time(batch, line)
 	if bad != nil {
 		return bad
@@ -71,7 +85,7 @@ func (r *row) add(batch *record.Batch, line int) (bad *record.Error) {
 
 func (r *row) time(batch *record.Batch, line int) (time.Duration, *record.Error) {
 	text := r.values[Time]
-	if at, isNumber, bad := r.marks.Seconds("time", text, line); isNumber {
+	if at, isNumber, bad := r.marks.Time(text, r.timeUnit, line); isNumber {
 		return at, bad
 	}
 	batch.Dated = true
@@ -79,41 +93,68 @@ func (r *row) time(batch *record.Batch, line int) (time.Duration, *record.Error)
 }
 
 func (r *row) usage(event *limiter.Event, batch *record.Batch, line int) (bad *record.Error) {
-	if text := r.values[Tokens]; text != "" {
+	if text := r.values[Tokens]; text != "" && text != unsetMark {
 		event.Tokens, bad = value.ParseCount("tokens value", text, r.commaIsDecimal)
 		if bad != nil {
 			return bad
 		}
 	}
-	if text := r.values[Latency]; text != "" {
+	if text := r.values[Latency]; text != "" && text != unsetMark {
 		var isNumber bool
 		event.Latency, isNumber, bad = r.marks.Seconds("latency", text, line)
 		if bad == nil && (!isNumber || event.Latency < 0 || event.Latency > sim.MaxDuration) {
-			bad = record.Errorf("bad-number",
-				"the latency %s is not a number of seconds from 0 to ten years", record.Excerpt(text)).
-				WithFix("give the seconds from the request to the end of its response, or leave it empty")
+			bad = badLatency(text)
 		}
+	}
+	if bad == nil && r.columns != nil {
+		return r.mappedUsage(event, line)
 	}
 	return bad
 }
 
+func badLatency(text string) *record.Error {
+	return record.Errorf("bad-number", "the latency %s is not a length of time from 0 to ten years", record.Excerpt(text)).
+		WithFix("give the seconds from the request to the end of its response, or leave it empty")
+}
+
 func (r *row) verdict(event *limiter.Event) *record.Error {
 	text := cmp.Or(r.values[Verdict], r.predicted)
+	if text != "" && text[0] <= '9' && r.setStatus(event, text) {
+		text = ""
+	}
 	for text != "" && !strings.EqualFold(text, event.Observed.String()) {
 		if event.Observed == limiter.Failed {
 			return record.Errorf("bad-verdict",
 				"the verdict %s is none of admitted, rejected, exempt and failed", record.Excerpt(text)).
-				WithFix("use one of those, or leave it empty")
+				WithFix("use one of those or an HTTP status code, or leave it empty")
 		}
 		event.Observed++
 	}
+	if r.columns != nil {
+		r.applyOrigin(event)
+	}
 	switch {
-	case r.exempt && event.Observed != limiter.Failed:
+	case r.exempt && !r.keepsVerdicts && event.Observed != limiter.Failed:
 		event.Observed = limiter.Exempt
 	case r.values[Verdict] == "" && event.Reaches():
 		event.Observed = limiter.Unknown
 	}
 	return nil
+}
+
+// setStatus reads a verdict from an HTTP status, and reports whether the text was one or was unset.
+// Any status but a rejection's shows that the limiter let the request pass.
+func (r *row) setStatus(event *limiter.Event, text string) bool {
+	code, isStatus := mapping.StatusCode(text)
+	switch {
+	case !isStatus:
+		return text == unsetMark
+	case slices.Contains(r.rejecting, code), r.rejecting == nil && code == http.StatusTooManyRequests:
+		event.Observed = limiter.Rejected
+	default:
+		event.Observed = limiter.Admitted
+	}
+	return true
 }
 
 func (r *row) noisy(event *limiter.Event) *record.Error {

@@ -11,16 +11,31 @@ import (
 	"github.com/ratelab/ratelab/sim/trace/value"
 )
 
-// Tables is the record.Family of CSV and JSON Lines.
+// Options say how to read tables.
+type Options struct {
+	// Columns gives, for a name of ours, where the file has it. See package mapping.
+	Columns map[string]string
+	// AskUnits refuses a mapping that leaves a unit in doubt. Without it, such numbers are seconds.
+	AskUnits bool
+	// Plain reads a file by its own columns, even if it looks like a gateway's log.
+	Plain bool
+	// IsCompared is set if the verdicts will be held against a prediction.
+	IsCompared bool
+	// NoExemptions is set if that prediction exempts no row, so that every row keeps its verdict.
+	NoExemptions bool
+}
+
+// Tables is the record.Family of CSV, JSON Lines and gateways' logs.
 type Tables struct {
 	trace   *record.Trace
+	options Options
 	renames map[string]string
 	files   map[*record.Format]*tableFile
 }
 
-// New returns the family for one trace. For a name of ours, columns gives the column that holds it.
-func New(trace *record.Trace, columns map[string]string) *Tables {
-	return &Tables{trace: trace, renames: usualRenames(columns), files: map[*record.Format]*tableFile{}}
+// New returns the family for one trace.
+func New(trace *record.Trace, o Options) *Tables {
+	return &Tables{trace: trace, options: o, renames: usualRenames(o.Columns), files: map[*record.Format]*tableFile{}}
 }
 
 // A tableFile is what is known of one file besides its record.Stats.
@@ -29,20 +44,22 @@ type tableFile struct {
 	columns        *columns
 	commaIsDecimal bool // a comma in a number can be nothing else
 	marks          value.DecimalMarks
-	rowAboveHeader int // the first line above a CSV header that looks like an event, or 0
+	rowAboveHeader int   // the first line above a CSV header that looks like an event, or 0
+	fromBackend    int64 // the rejections that were not the gateway's
+	total          int64 // the rows that the export's query matched, if it says
 }
 
 // JSON returns the format of a file of JSON objects.
 func (t *Tables) JSON(head string) *record.Format {
-	file := &tableFile{tables: t, columns: t.newColumns()}
-	format := file.format("JSON Lines", record.CutLines, func() record.Parser {
-		return &jsonRowParser{rowParser: file.newRowParser()}
-	})
+	file := &tableFile{tables: t, columns: t.newColumns(nil)}
+	format := file.format("JSON Lines", record.CutLines, file.newJSONParser)
 	if jsondoc.Is(head) {
 		format.Cut = (&jsondoc.Cutter{IsTime: file.columns.isTime}).Cut
 	}
 	return format
 }
+
+func (f *tableFile) newJSONParser() record.Parser { return &jsonRowParser{rowParser: f.newRowParser()} }
 
 type cutFunc = func(text string, last bool, c *record.Chunk) (int, *record.Error)
 
@@ -50,18 +67,29 @@ func (f *tableFile) format(name string, cut cutFunc, newParser func() record.Par
 	format := &record.Format{
 		Name: name, Kind: record.Table, Family: f.tables, Cut: cut, NewParser: newParser, Check: f.check,
 	}
+	if preset := f.columns.preset; preset != nil {
+		format.Name, format.UnreadableFix = preset.Title, otherLayoutFix
+	}
 	f.tables.files[format] = f
 	return format
 }
 
+const otherLayoutFix = "only the default log format is known; " +
+	"for another, log JSON or CSV, and name its fields with --column, as in --column time=FIELD"
+
 func (f *tableFile) check(file *record.File) *record.Error {
-	if _, within, line := file.Damage(); within > 0 {
+	preset := f.columns.preset
+	if _, within, line := file.Damage(); within > 0 && preset == nil {
 		return notJSON().AtLine(line)
+	}
+	if file.Kept == 0 && file.Records > 0 && preset != nil {
+		return record.Errorf(record.RuleNotTrace, "no line of this file is a request in the format %q (%s)",
+			preset.Name, preset.Title).WithFix(otherLayoutFix)
 	}
 	if file.Kept == 0 {
 		return nil
 	}
-	return cmp.Or(f.marks.Check(f.commaIsDecimal), f.columns.check())
+	return cmp.Or(f.marks.Check(f.commaIsDecimal), f.columns.check(), f.checkNotDays(file))
 }
 
 func (f *tableFile) has(role Role) bool { return f.columns.source(RoleNames[role]) != "" }
@@ -73,13 +101,19 @@ type rowParser struct {
 }
 
 func (f *tableFile) newRowParser() rowParser {
-	return rowParser{file: f, row: row{commaIsDecimal: f.commaIsDecimal}}
+	o := f.tables.options
+	r := row{commaIsDecimal: f.commaIsDecimal, keepsVerdicts: o.NoExemptions, isCompared: o.IsCompared}
+	if len(f.columns.sources) > 0 {
+		r.mapped = mapped{columns: f.columns, operands: make([]string, 1+f.columns.operands)}
+	}
+	return rowParser{file: f, row: r}
 }
 
 // Merge adds the batch's events to the trace.
 func (p *rowParser) Merge(batch *record.Batch, _ *record.File) {
 	p.file.marks.Join(p.row.marks)
-	p.row.marks = value.DecimalMarks{}
+	p.file.fromBackend += p.row.fromBackend
+	p.row.marks, p.row.fromBackend = value.DecimalMarks{}, 0
 	p.file.tables.trace.Events.Add(batch.Events...)
 }
 
@@ -93,6 +127,9 @@ func (t *Tables) CheckUsed() error {
 
 // Finish describes the files. Their events are already in the trace.
 func (t *Tables) Finish() *record.Error {
+	if t.renames[endName] != "" && t.renames[RoleNames[Latency]] != "" {
+		return record.Errorf("repeated-column", "--column gives both a latency and an end time").WithFix("keep one")
+	}
 	for _, file := range t.trace.FilesOf(t) {
 		f := t.files[file.Format]
 		file.Attributes, file.NamesServers, file.IsLoad = f.columns.recorded(), f.has(Server), f.has(Planned)
@@ -111,12 +148,16 @@ func (t *Tables) Report() {
 			t.trace.Warn("unreadable-lines", "%s has what looks like an event at line %d, above its header, "+
 				"where nothing is read. Move the header to the top.", file.Name, f.rowAboveHeader)
 		}
+		if unit := f.marks.EpochUnit(); unit != "" {
+			t.trace.Note("The times are too large for seconds, so they were read as %s since 1970.", unit)
+		}
 		late += file.Clock.Late
-		hasLatency = hasLatency || f.has(Latency)
+		hasLatency = hasLatency || f.has(Latency) && !f.columns.statesUnit(Latency)
 	}
 	if late > 0 {
 		t.trace.Note("Sorted by time: %s came after a later one.", words.Count(late, "row"))
 	}
+	t.reportGateways()
 	t.checkTimeUnits()
 	if hasLatency {
 		t.checkLatencyUnits()

@@ -17,10 +17,13 @@ type DecimalMarks struct {
 	point     int
 	comma     int // as in 0,25
 	ambiguous int // as in 1,250, which may be thousands
+
+	epochUnit string // of times that were too large for seconds
 }
 
 // Join adds the marks of the next part of the file.
 func (m *DecimalMarks) Join(next DecimalMarks) {
+	m.epochUnit = cmp.Or(m.epochUnit, next.epochUnit)
 	m.point = cmp.Or(m.point, next.point)
 	m.comma = cmp.Or(m.comma, next.comma)
 	m.ambiguous = cmp.Or(m.ambiguous, next.ambiguous)
@@ -81,17 +84,7 @@ func (m *DecimalMarks) Seconds(name, text string, line int) (d time.Duration, is
 	if d, err := time.ParseDuration(text); err == nil {
 		return d, true, nil
 	}
-	number := text
-	if plain, grouped, ambiguous := ungrouped(text); grouped && !ambiguous {
-		number = plain
-	} else if strings.Contains(text, ",") {
-		number = strings.Replace(text, ",", ".", 1)
-		if ambiguous {
-			m.ambiguous = cmp.Or(m.ambiguous, line)
-		} else {
-			m.comma = cmp.Or(m.comma, line)
-		}
-	}
+	number := m.withPoint(text, line)
 	if d, plain := PlainSeconds(number); plain {
 		return d, true, nil
 	}
@@ -104,12 +97,28 @@ func (m *DecimalMarks) Seconds(name, text string, line int) (d time.Duration, is
 		return 0, true, record.Errorf("milliseconds",
 			"the %s %s is too large for seconds: it looks like milliseconds, or a smaller unit", name,
 			record.Excerpt(text)).
-			WithFix("give it in seconds: divide milliseconds by 1000")
+			WithFix("write all its digits, and give its unit, as in --column %s=COLUMN:ms", name)
 	}
 	if value < 0 {
 		d = -d
 	}
 	return d, true, nil
+}
+
+// withPoint returns a number without thousands separators, and with a point for its decimal mark.
+func (m *DecimalMarks) withPoint(text string, line int) string {
+	plain, grouped, ambiguous := ungrouped(text)
+	switch {
+	case grouped && !ambiguous:
+		return plain
+	case !strings.Contains(text, ","):
+		return text
+	case ambiguous:
+		m.ambiguous = cmp.Or(m.ambiguous, line)
+	default:
+		m.comma = cmp.Or(m.comma, line)
+	}
+	return strings.Replace(text, ",", ".", 1)
 }
 
 func parseFinite(text string) (value float64, finite bool) {
