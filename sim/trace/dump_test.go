@@ -82,7 +82,7 @@ func TestDumpsSpreadTheirRepeats(t *testing.T) {
 			const pod = " namespace=ci api=events.k8s.io object.kind=Pod object.namespace=ci exempt"
 			traffic := mustRead(t, text)
 			wantEvents(t, traffic, "0s"+node, "1.5s"+pod, "2s"+pod, "5s"+node, "10s"+node)
-			wantFindings(t, traffic, "estimate")
+			wantFindings(t, traffic, "estimate", "exempt-guess")
 			if !traffic.Estimate || traffic.HasVerdicts || !traffic.Senders.HasNoColumnFor("user") {
 				t.Errorf("got %+v", traffic)
 			}
@@ -111,7 +111,7 @@ func TestDumpErrors(t *testing.T) {
 		wantError(t, err, want...)
 	}
 	truncated, _, _ := strings.Cut(coreDump, "  series")
-	wantFindings(t, mustRead(t, truncated), "estimate", "dump-truncated")
+	wantFindings(t, mustRead(t, truncated), "estimate", "exempt-guess", "dump-truncated")
 }
 
 // singleEvent is what kubectl prints for one Event.

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/trace/wrapper/wrappertest"
 )
 
 // FuzzRead checks that any input is refused, or gives traffic that the engine can take.
@@ -13,6 +14,8 @@ func FuzzRead(f *testing.F) {
 		logOf(logged{more: `,"requestObject":` + podEvent}, patch), cleanCSV, coreDump, asJSON(f, coreDump),
 		"Time;server;verdict;rejected_by\n14.03.2026 10:00:00,5;\"a\";rejected;A+B\n",
 		`[{"time":-1,"a":{"b":[1]},"stream":"s"}]`,
+		envoyLog, istioJSON, nginxLog, `{"data":[` + liteLLMRows + `],"total":3}`,
+		wrappertest.Named("insights-cli").Wrap(logOf(logged{}, patch)), wrappertest.Named("cri-split").Wrap(logOf(patch)),
 	} {
 		f.Add(seed)
 	}

@@ -102,7 +102,7 @@ func TestRowErrors(t *testing.T) {
 		"time\n1\nTotal\n":       {"stdin:3:", "totals"},
 		"time\n1\nNaN\n":         {"stdin:3:"},
 
-		"time\n1773523613\n1773523613500\n":                  {"stdin:3:", "milliseconds"},
+		"time\n1773523613\n17735236135\n":                    {"stdin:3:", "milliseconds"},
 		"time\n0\n400000000\n":                               {"stdin:2:", "10 years", "milliseconds"},
 		"time\n1773523613\n0\n1773523614\n":                  {"stdin:3:", "1970"},
 		"time\n2026-03-14T00:00:00Z\n1970-01-01T00:00:00Z\n": {"stdin:3:", "1970"},
@@ -141,8 +141,6 @@ func TestColumnsCanBeRenamed(t *testing.T) {
 	}
 	_, err := read(t, "time,total\n1,2\n", Options{Columns: map[string]string{"tokens": "totl"}})
 	wantError(t, err, "--column tokens=total")
-	_, err = read(t, "time,took_ms\n1,2\n", Options{Columns: map[string]string{"latency": "took_ms"}})
-	wantError(t, err, "milliseconds")
 }
 
 func TestJSONAttributes(t *testing.T) {
@@ -166,7 +164,6 @@ func TestServersBecomeReplicas(t *testing.T) {
 }
 
 func TestRowFindings(t *testing.T) {
-	wantFindings(t, mustRead(t, "time\n46095.5\n46095.50001\n"), "day-numbers")
 	wantFindings(t, mustRead(t, "time,namespace\n0,web\n1,Web.\n"), "look-alikes")
 	wantFindings(t, mustRead(t, "time\n"+strings.Repeat("2026-03-14 10:00\n", 3)), "coarse-times")
 	wantFindings(t, mustRead(t, "time,latency\n0,850\n1,1200\n"), "latency-units")

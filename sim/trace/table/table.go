@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim/trace/gateway"
 	"github.com/ratelab/ratelab/sim/trace/jsondoc"
 	"github.com/ratelab/ratelab/sim/trace/record"
 	"github.com/ratelab/ratelab/sim/trace/value"
@@ -44,15 +45,17 @@ type tableFile struct {
 	columns        *columns
 	commaIsDecimal bool // a comma in a number can be nothing else
 	marks          value.DecimalMarks
-	rowAboveHeader int   // the first line above a CSV header that looks like an event, or 0
-	fromBackend    int64 // the rejections that were not the gateway's
-	total          int64 // the rows that the export's query matched, if it says
+	rowAboveHeader int             // the first line above a CSV header that looks like an event, or 0
+	fromBackend    int64           // the rejections that were not the gateway's
+	resembles      *gateway.Format // set if it was read by its own columns all the same
+	total          int64           // the rows that the export's query matched, if it says
 }
 
 // JSON returns the format of a file of JSON objects.
 func (t *Tables) JSON(head string) *record.Format {
 	file := &tableFile{tables: t, columns: t.newColumns(nil)}
 	format := file.format("JSON Lines", record.CutLines, file.newJSONParser)
+	file.resembles = gateway.WithKeysIn(head)
 	if jsondoc.Is(head) {
 		format.Cut = (&jsondoc.Cutter{IsTime: file.columns.isTime}).Cut
 	}
@@ -150,6 +153,10 @@ func (t *Tables) Report() {
 		}
 		if unit := f.marks.EpochUnit(); unit != "" {
 			t.trace.Note("The times are too large for seconds, so they were read as %s since 1970.", unit)
+		}
+		if f.resembles != nil && !t.options.Plain {
+			t.trace.Note("%s was read by its own columns, since it names the time. It also has the fields of "+
+				"a gateway's log: to read it as that, with its verdicts, add --format %s.", file.Name, f.resembles.Name)
 		}
 		late += file.Clock.Late
 		hasLatency = hasLatency || f.has(Latency) && !f.columns.statesUnit(Latency)
