@@ -10,7 +10,9 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the files that the scripts compare against")
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"ratelab": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"ratelab": main, "ratelab-with-toy": mainWithToy})
+}
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{

@@ -16,7 +16,6 @@ import (
 
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 )
 
@@ -214,9 +213,6 @@ func (j *Job) chooseConfigs() error {
 			if len(limits) == 0 {
 				continue
 			}
-			blank := *c
-			blank.Policy = eventlimit.Policy{}
-			c = &blank
 		}
 		c, err = c.Override(limits)
 		if err != nil {

@@ -2,15 +2,14 @@ package report
 
 import (
 	"bytes"
-	"context"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ratelab/ratelab/internal/browsertest"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -117,122 +116,73 @@ func TestPageNeedsNoFigure(t *testing.T) {
 	}
 }
 
-// A tab is the hostile page, open in headless Chromium.
-type tab struct{ ctx context.Context }
-
-func openTab(t *testing.T) tab {
-	t.Helper()
-	browser, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Skip("chromium is not on PATH")
-	}
-	path := filepath.Join(t.TempDir(), "report.html")
-	if err := os.WriteFile(path, hostilePage(t), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browser),
-		chromedp.Flag("disable-component-update", true))
-	ctx, stopWaiting := context.WithTimeout(context.Background(), 2*time.Minute)
-	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(func() { closeTab(); stopBrowser(); stopWaiting() })
-	b := tab{ctx}
-	b.do(t, chromedp.EmulateViewport(1280, 1000), chromedp.Navigate("file://"+filepath.ToSlash(path)))
-	return b
-}
-
-func (b tab) do(t *testing.T, steps ...chromedp.Action[chromedp.Void]) {
-	t.Helper()
-	if err := chromedp.Do(b.ctx, steps...); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func inTab[T any](t *testing.T, b tab, action chromedp.Action[T]) T {
-	t.Helper()
-	value, err := chromedp.Run(b.ctx, action)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return value
-}
-
-// expect compares the value of a JavaScript expression, as text.
-func (b tab) expect(t *testing.T, expression, want string) {
-	t.Helper()
-	const all = "const all = (selector) => [...document.querySelectorAll(selector)];"
-	if got := inTab(t, b, chromedp.Evaluate[string]("{"+all+"String("+expression+")}")); got != want {
-		t.Errorf("%s\n got %q\nwant %q", expression, got, want)
-	}
-}
-
 // pointAt moves the mouse to a second of a config's timeline. It takes its
 // bearings from the plot's own ticks, so that figures for the wrong moment fail.
-func (b tab) pointAt(t *testing.T, config int, second float64) {
+func pointAt(t *testing.T, b browsertest.Tab, config int, second float64) {
 	t.Helper()
 	tick := func(label string) []float64 {
-		return inTab(t, b, chromedp.Evaluate[[]float64](fmt.Sprintf(`{
+		return browsertest.Run(t, b, chromedp.Evaluate[[]float64](fmt.Sprintf(`{
 			const boxes = [...document.querySelectorAll("svg text")].filter((e) => e.checkVisibility() && e.textContent === %q).map((e) => e.getBoundingClientRect());
 			const box = boxes[%d * boxes.length / 2];
 			[box.x + box.width / 2, box.y]}`, label, config)))
 	}
 	first, last := tick("0s"), tick("10s")
-	b.do(t, chromedp.MouseEvent("mouseMoved", first[0]+(last[0]-first[0])*second/10, first[1]-30))
+	b.Do(t, chromedp.MouseEvent("mouseMoved", first[0]+(last[0]-first[0])*second/10, first[1]-30))
 }
 
 func TestPageInChromium(t *testing.T) {
-	b := openTab(t)
+	b := browsertest.Open(t, hostilePage(t))
 	const figures = `all("#moment tr").map((row) => row.cells[1].textContent).join(" ")`
 
 	t.Run("markup stays text", func(t *testing.T) {
-		b.pointAt(t, 0, 1)
-		b.expect(t, `all("img").length + " " + all("script").length`, "0 2")
+		pointAt(t, b, 0, 1)
+		b.Expect(t, `all("img").length + " " + all("script").length`, "0 2")
 		for _, selector := range []string{"h1", ".answer", "svg text", "h2", "section p", "li", "pre", "th:last-child",
 			"td:nth-child(3)", "dd b"} {
-			b.expect(t, fmt.Sprintf("all(%q)[0].textContent", selector), markup)
+			b.Expect(t, fmt.Sprintf("all(%q)[0].textContent", selector), markup)
 		}
-		b.expect(t, `all("#moment p")[2].textContent`, markup+"0")
+		b.Expect(t, `all("#moment p")[2].textContent`, markup+"0")
 	})
 	t.Run("it fetches nothing", func(t *testing.T) {
-		b.expect(t, `performance.getEntriesByType("resource").length + all("[src], [href]").length`, "0")
+		b.Expect(t, `performance.getEntriesByType("resource").length + all("[src], [href]").length`, "0")
 	})
 	t.Run("hovering shows that moment", func(t *testing.T) {
-		b.pointAt(t, 0, 6.1)
-		b.expect(t, `all("#moment p").slice(0, 2).map((p) => p.textContent)`, "6s to 7s,Mon 2026-03-02 09:30:06 UTC")
-		b.expect(t, figures, "700 450 250 250 0")
-		b.pointAt(t, 1, 9.9)
-		b.expect(t, figures, "1,000 1,000 0 4,000")
-		b.do(t, chromedp.MouseEvent("mouseMoved", 1, 1))
-		b.expect(t, `moment.checkVisibility()`, "false")
+		pointAt(t, b, 0, 6.1)
+		b.Expect(t, `all("#moment p").slice(0, 2).map((p) => p.textContent)`, "6s to 7s,Mon 2026-03-02 09:30:06 UTC")
+		b.Expect(t, figures, "700 450 250 250 0")
+		pointAt(t, b, 1, 9.9)
+		b.Expect(t, figures, "1,000 1,000 0 4,000")
+		b.Do(t, chromedp.MouseEvent("mouseMoved", 1, 1))
+		b.Expect(t, `moment.checkVisibility()`, "false")
 	})
 	t.Run("so do the arrow keys", func(t *testing.T) {
-		b.do(t, chromedp.Focus(chromedp.CSS(".timeline")), chromedp.KeyEvent(kb.Home+kb.ArrowRight))
-		b.expect(t, figures, "200 200 0 250")
-		b.expect(t, `moment.checkVisibility()`, "true")
+		b.Do(t, chromedp.Focus(chromedp.CSS(".timeline")), chromedp.KeyEvent(kb.Home+kb.ArrowRight))
+		b.Expect(t, figures, "200 200 0 250")
+		b.Expect(t, `moment.checkVisibility()`, "true")
 	})
 	t.Run("tables sort", func(t *testing.T) {
 		for _, step := range []struct {
 			column int
 			want   string
 		}{{2, "pod-100,pod-1,pod-10,pod-9"}, {2, "pod-10,pod-1,pod-100,pod-9"}, {1, "pod-1,pod-9,pod-10,pod-100"}} {
-			b.do(t, chromedp.Click(chromedp.CSS(fmt.Sprintf("th:nth-child(%d) span", step.column))))
-			b.expect(t, `all(".sortable td:first-child").map((cell) => cell.textContent)`, step.want)
+			b.Do(t, chromedp.Click(chromedp.CSS(fmt.Sprintf("th:nth-child(%d) span", step.column))))
+			b.Expect(t, `all(".sortable td:first-child").map((cell) => cell.textContent)`, step.want)
 		}
 	})
 	t.Run("it fits a phone", func(t *testing.T) {
-		b.do(t, chromedp.EmulateViewport(360, 700))
-		b.expect(t, `document.documentElement.scrollWidth <= 360`, "true")
-		b.expect(t, `all("figure .scrolls").map((plot) => plot.scrollWidth <= plot.clientWidth)`, "true")
-		b.do(t, chromedp.Reload(), chromedp.ScrollIntoView(chromedp.CSS("h1")))
-		b.pointAt(t, 0, 2.5)
-		b.expect(t, figures, "300 300 0 150")
+		b.Do(t, chromedp.EmulateViewport(360, 700))
+		b.Expect(t, `document.documentElement.scrollWidth <= 360`, "true")
+		b.Expect(t, `all("figure .scrolls").map((plot) => plot.scrollWidth <= plot.clientWidth)`, "true")
+		b.Do(t, chromedp.Reload(), chromedp.ScrollIntoView(chromedp.CSS("h1")))
+		pointAt(t, b, 0, 2.5)
+		b.Expect(t, figures, "300 300 0 150")
 	})
 	t.Run("it prints whole", func(t *testing.T) {
 		if _, err := exec.LookPath("pdftotext"); err != nil {
 			t.Skip("pdftotext is not on PATH")
 		}
 		read := exec.CommandContext(t.Context(), "pdftotext", "-", "-")
-		read.Stdin = bytes.NewReader(inTab(t, b, chromedp.PrintToPDF()))
+		read.Stdin = bytes.NewReader(browsertest.Run(t, b, chromedp.PrintToPDF()))
 		text, err := read.Output()
 		if err != nil {
 			t.Fatal(err)

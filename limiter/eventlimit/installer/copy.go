@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ratelab/ratelab/internal/seal"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/words"
@@ -25,7 +27,7 @@ func (a *admissionFile) copyWith(limits eventlimit.Policy) ([]byte, error) {
 	}
 	original := yamlnode.UTF8(a.Data)
 	for _, edit := range edits {
-		e, err := newEditor(unsealed(original))
+		e, err := newEditor(seal.Remove(original))
 		if err != nil {
 			break
 		}
@@ -34,7 +36,7 @@ func (a *admissionFile) copyWith(limits eventlimit.Policy) ([]byte, error) {
 			continue
 		}
 		if !looksLikeJSON(original) { // JSON has no comments
-			text = Seal(text)
+			text = seal.Add(text)
 		}
 		data, err := encodingOf(a.Data).NewEncoder().Bytes([]byte(text))
 		if err == nil && a.isCopy(data, limits) {

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ratelab/ratelab/internal/seal"
+
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
@@ -212,7 +214,7 @@ func TestACopyKeepsEveryOtherByte(t *testing.T) {
 				before, want := beforeAndAfter(marked)
 				before, want = strings.ReplaceAll(before, "\n", newline), strings.ReplaceAll(want, "\n", newline)
 				if !strings.HasPrefix(want, "{") {
-					want = Seal(want)
+					want = seal.Add(want)
 				}
 				got := written(t, target(t, "", before))
 				if got != want {
@@ -234,8 +236,8 @@ func TestACopyKeepsItsEncoding(t *testing.T) {
 		unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder(),
 	} {
 		source, _ := encoder.String(before)
-		want, _ := encoder.String(Seal(after))
-		if got := written(t, target(t, "", source)); got != want || !Sealed([]byte(got)) {
+		want, _ := encoder.String(seal.Add(after))
+		if got := written(t, target(t, "", source)); got != want || !seal.Intact([]byte(got)) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

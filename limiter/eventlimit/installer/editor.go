@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/ratelab/ratelab/internal/seal"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/yamlnode"
@@ -78,7 +80,7 @@ func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(
 
 // splice puts lines in place of a span, with the file's line ending and an indent between them.
 func (e *editor) splice(from, to int, lines, indent string) string {
-	return e.text[:from] + strings.ReplaceAll(lines, "\n", newlineOf(e.text)+indent) + e.text[to:]
+	return e.text[:from] + strings.ReplaceAll(lines, "\n", seal.NewlineOf(e.text)+indent) + e.text[to:]
 }
 
 // setScalar replaces a number or an alias.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ratelab/ratelab/internal/seal"
+
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
@@ -101,7 +103,7 @@ func (t Target) Write(limits eventlimit.Policy) ([]byte, error) {
 	if t.Original() != "" {
 		return t.admission.copyWith(limits)
 	}
-	return []byte(Seal(t.fresh(limits))), nil
+	return []byte(seal.Add(t.fresh(limits))), nil
 }
 
 // Preview returns what a report may show of that file. Of a copy it is only

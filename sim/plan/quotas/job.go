@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
+	"github.com/ratelab/ratelab/internal/seal"
+
 	"github.com/ratelab/ratelab/limiter/kuadrant"
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/plan/sizing"
@@ -61,7 +62,7 @@ func (r *result) Deliver(stdout io.Writer) (report.Output, error) {
 	if err != nil {
 		return report.Output{}, err
 	}
-	text := installer.Seal(string(body))
+	text := seal.Add(string(body))
 	switch {
 	case r.emit != "":
 		return r.output(""), sizing.Emit(r.emit, stdout, func(w io.Writer) error {

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/ratelab/ratelab/internal/seal"
+
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/internal/output"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
 )
 
 // Emit writes a config. It replaces only a file that a plan wrote and nobody has edited.
@@ -29,7 +30,7 @@ func checkReplaceable(path string) error {
 	if _, tooLarge := errors.AsType[diag.List](err); err != nil && !tooLarge {
 		return err
 	}
-	if !installer.Sealed(data) {
+	if !seal.Intact(data) {
 		return fmt.Errorf("%s was not written by ratelab, or has been edited since, so it is left alone; "+
 			"emit to a new file and merge the limits in", words.Printable(path))
 	}

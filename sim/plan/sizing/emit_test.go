@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
+	"github.com/ratelab/ratelab/internal/seal"
 )
 
 func TestOnlyUneditedFilesAreReplaceable(t *testing.T) {
-	file, emitted := filepath.Join(t.TempDir(), "cluster.yml"), installer.Seal("limits:\n- qps: 50\n")
-	seal, body, _ := strings.Cut(emitted, "\n")
+	file, emitted := filepath.Join(t.TempDir(), "cluster.yml"), seal.Add("limits:\n- qps: 50\n")
+	first, body, _ := strings.Cut(emitted, "\n")
 	for content, want := range map[string]bool{
 		emitted: true,
 		"":      true,
@@ -19,8 +19,8 @@ func TestOnlyUneditedFilesAreReplaceable(t *testing.T) {
 		emitted + "nodes: [{address: a}]\n":               false,
 		"nodes: [{address: a}]\n" + emitted:               false,
 		strings.Replace(emitted, "qps: 50", "qps: 51", 1): false,
-		body:        false,
-		seal + "\n": false,
+		body:         false,
+		first + "\n": false,
 	} {
 		if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
 			t.Fatal(err)

@@ -35,7 +35,7 @@ func (p *Plan) Document(r Report) report.Document {
 	}, r.Steps)
 	answer := p.answer(r)
 	return report.Document{
-		Title: r.Title, Answer: append(answer, report.Overview(p.Proof)), Leads: len(answer),
+		Title: r.Title, Answer: append(answer, report.Overview(p.Proof)), Leads: len(answer) - len(r.Answer),
 		Sections: report.Filled(sections),
 	}
 }
@@ -77,7 +77,21 @@ func (p *Plan) answer(r Report) []string {
 	if p.Model != nil {
 		answer = append(answer, modelSentence(p.Model))
 	}
-	return slices.Concat(answer, []string{p.outcome() + "."}, r.Answer)
+	return slices.Concat(answer, []string{p.limitsSentence(), p.outcome() + "."}, r.Answer)
+}
+
+// limitsSentence gives the limits themselves, as far as they fit a sentence.
+func (p *Plan) limitsSentence() string {
+	const most = 4
+	settings := p.Policy.Settings()
+	var limits []string
+	for _, s := range settings[:min(most, len(settings))] {
+		limits = append(limits, fmt.Sprintf("%s (%s)", s.Name, s.Terms))
+	}
+	if more := len(settings) - most; more > 0 {
+		limits = append(limits, fmt.Sprint(more, " more"))
+	}
+	return "The planned limits: " + english.WordSeries(limits, "and") + "."
 }
 
 func modelSentence(m *Model) string {

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/ratelab/ratelab/internal/seal"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ratelab/ratelab/internal/diag"
@@ -85,7 +87,7 @@ func (s *search) followFlag(l *launch.Launch, named *launch.Flag) {
 func (s *search) unnamedAdmission(named *launch.Flag) *source.Text {
 	candidates := slices.DeleteFunc(slices.Clone(s.admissions), func(t *source.Text) bool {
 		// The steps of a plan have its output saved under another name.
-		planned := t.Outer == nil && installer.IsDestination(named.Value) && installer.Sealed(t.Data)
+		planned := t.Outer == nil && installer.IsDestination(named.Value) && seal.Intact(t.Data)
 		return t.HasFileName() && !planned && !source.HasPlaceholder(path.Base(named.Value))
 	})
 	if len(candidates) != 1 {
