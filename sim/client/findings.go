@@ -59,6 +59,10 @@ func (e explainer) finding() limiter.Finding {
 		return limiter.Findingf("lost-to-full-queue", "%s its recorder's queue of %s was full. %s",
 			e.loss(Overflowed), humanize.Comma(QueueLength), e.queueAdvice())
 	}
+	if len(e.RejectedBy) == 0 { // the counts are those of a load
+		return limiter.Findingf("lost-to-server", "%s the server did not admit them, and they were not sent again. "+
+			"Raise the limit that rejected the most.", e.loss(Rejected))
+	}
 	limit := e.binding.Limits[e.worstLimit()]
 	return limiter.Findingf("lost-to-server", "%s the server rejected them, most often at the limit %s. %s",
 		e.loss(Rejected), limit.Name, e.serverAdvice(limit))

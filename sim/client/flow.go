@@ -37,8 +37,8 @@ type Bin struct {
 
 // A timeline starts with narrow bins, and doubles their width whenever it would pass maxBins.
 const (
-	firstBin = 125 * time.Millisecond
-	maxBins  = 256
+	firstBin = time.Second
+	maxBins  = 512
 )
 
 func newFlow(start time.Duration) *Flow {
@@ -53,6 +53,14 @@ func (f *Flow) Lost() int64 { return f.Dropped() + f.Fates[Rejected] }
 
 // Emitted returns how many events the program emitted.
 func (f *Flow) Emitted() int64 { return f.Lost() + f.Fates[Delivered] }
+
+// WithDelivered returns the flow of clients that do not retry, at a server that admitted only
+// some of what they sent. Nothing says which, so it has no timeline.
+func (f *Flow) WithDelivered(delivered int64) *Flow {
+	changed := *f
+	changed.Fates[Delivered], changed.Fates[Rejected], changed.Bins = delivered, f.Attempts-delivered, nil
+	return &changed
+}
 
 // add counts an attempt or a dropped event. Its fate is final unless it is retried, after a delay.
 func (f *Flow) add(a *attempt, fate Fate, retried bool, delay time.Duration) {

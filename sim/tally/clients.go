@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -67,13 +68,13 @@ func replayClients(
 	}
 	for i, r := range results {
 		r.attempts = outcomes[i].Attempts
-		r.Findings = slices.Insert(r.Findings, 0, client.Findings(t, candidates[i].Binding, outcomes[i].Flows)...)
-		r.addClients(t.Clients, outcomes[i].Flows)
+		r.addClients(t, candidates[i].Binding, outcomes[i].Flows)
 	}
 	return results, nil
 }
 
-func (r *Result) addClients(clients *sim.Clients, flows []*client.Flow) {
+func (r *Result) addClients(t *sim.Traffic, binding *limiter.Binding, flows []*client.Flow) {
+	r.Findings = slices.Insert(r.Findings, 0, client.Findings(t, binding, flows)...)
 	for stream, f := range flows {
 		if f == nil {
 			continue
@@ -81,12 +82,12 @@ func (r *Result) addClients(clients *sim.Clients, flows []*client.Flow) {
 		c := &ClientResult{
 			Emitted: f.Emitted(), Overflowed: f.Fates[client.Overflowed], Filtered: f.Fates[client.Filtered],
 			Failed: f.Fates[client.Rejected], Delivered: f.Fates[client.Delivered], Lost: f.Lost(),
-			Attempts: f.Attempts, MostAttempts: f.MostAttempts, Settings: clients.Of(stream), Flow: f,
+			Attempts: f.Attempts, MostAttempts: f.MostAttempts, Settings: t.Clients.Of(stream), Flow: f,
 			Wait: Waits{
 				P50: sim.Seconds(f.Waits.Percentile(50)), P99: sim.Seconds(f.Waits.Percentile(99)), Max: sim.Seconds(f.Waits.Max),
 			},
 		}
-		if workers := clients.Streams[stream].Workers; workers != nil {
+		if workers := t.Clients.Streams[stream].Workers; workers != nil {
 			c.Workers = workers.Count
 		}
 		r.Streams[stream].Client = c
@@ -108,4 +109,77 @@ func (r *Result) Lost(stream string) (emitted, lost int64) {
 }
 
 // HasClients reports whether any stream has a client or workers.
-func (r *Result) HasClients() bool { return r.attempts != nil }
+func (r *Result) HasClients() bool { return len(r.ClientStreams()) > 0 }
+
+// ClientStreams returns the streams that have a client or workers, with those that lost the most first.
+func (r *Result) ClientStreams() (streams []int) {
+	for i, s := range r.Streams {
+		if s.Client != nil {
+			streams = append(streams, i)
+		}
+	}
+	slices.SortStableFunc(streams, func(a, b int) int {
+		return cmp.Compare(r.Streams[b].Client.Lost, r.Streams[a].Client.Lost)
+	})
+	return streams
+}
+
+// ClientTotal adds up the counts of all the streams that have a client or workers.
+func (r *Result) ClientTotal() *ClientResult {
+	total := &ClientResult{}
+	for _, stream := range r.ClientStreams() {
+		c := r.Streams[stream].Client
+		total.Emitted += c.Emitted
+		total.Overflowed += c.Overflowed
+		total.Filtered += c.Filtered
+		total.Failed += c.Failed
+		total.Lost += c.Lost
+		total.Attempts += c.Attempts
+		if c.IsRecorder() {
+			total.Settings = c.Settings // so that the total speaks of events
+		}
+	}
+	return total
+}
+
+// IsRecorder reports whether the client is an event recorder.
+func (c *ClientResult) IsRecorder() bool { return c.Settings != nil && c.Settings.Recorder }
+
+// Noun is what the client sends.
+func (c *ClientResult) Noun() string {
+	if c.IsRecorder() {
+		return "event"
+	}
+	return "request"
+}
+
+// DeliveredWord says what the server did with those that it admitted.
+func (c *ClientResult) DeliveredWord() string {
+	if c.IsRecorder() {
+		return "stored"
+	}
+	return "served"
+}
+
+// AddClientsOfLoad follows the clients of some traffic in the results of a load that sent it. They must not react
+// to verdicts. Whatever they let out and a result does not count as admitted is lost at the server.
+func AddClientsOfLoad(ctx context.Context, sent *sim.Traffic, results ...*Result) error {
+	if sent.Clients == nil {
+		return nil
+	}
+	unlimited := &limiter.Binding{Kind: results[0].Kind}
+	outcome, err := client.Follow(ctx, sent, limiter.Faults{}, unlimited)
+	if err != nil {
+		return err
+	}
+	for _, r := range results {
+		flows := slices.Clone(outcome.Flows)
+		for stream, f := range flows {
+			if s := r.Streams[stream]; f != nil {
+				flows[stream] = f.WithDelivered(s.Events + s.Exempt - s.Rejected)
+			}
+		}
+		r.addClients(sent, unlimited, flows)
+	}
+	return nil
+}

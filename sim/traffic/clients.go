@@ -31,6 +31,15 @@ var (
 
 const typeAttribute = "type"
 
+// ClientReads reports whether a stream's client reads an attribute.
+func ClientReads(s *scenarios.Stream, attribute string) bool {
+	if s.Client == nil {
+		return false
+	}
+	ofObject := slices.Contains(objectAttributes, attribute) || attribute == "namespace" || attribute == typeAttribute
+	return slices.Contains(clientAttributes, attribute) || s.Client.Recorder && ofObject
+}
+
 // A Throttle replaces the qps or the burst of the clients that a stream uses. A zero field changes nothing.
 type Throttle struct {
 	Stream string // empty for every stream that has a client

@@ -1,0 +1,148 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/tally"
+)
+
+// screenClients is how many streams' client tables a screen gets.
+const screenClients = 6
+
+// clientOutcomes says, for each config, what the streams that have clients lost on the whole way.
+func clientOutcomes(runs []*tally.Result) (lines []string) {
+	for _, r := range runs {
+		total := r.ClientTotal()
+		if total.Emitted == 0 {
+			continue
+		}
+		var line string
+		emitted, dropped := words.Count(total.Emitted, total.Noun()), total.Filtered+total.Overflowed
+		switch {
+		case r.Basis == "":
+			line = fmt.Sprintf("Clients dropped %s of the %s that they were given (%s), before any limit.",
+				Int(dropped).Text, emitted, words.Share(dropped, total.Emitted))
+		case total.Lost == 0:
+			line = fmt.Sprintf("Streams with a client or workers lost none of the %s that they emitted.", emitted)
+		default:
+			line = fmt.Sprintf("Streams with a client or workers lost %s of the %s that they emitted (%s): "+
+				"the clients dropped %s, and the server rejected %s for good.", Int(total.Lost).Text, emitted,
+				words.Share(total.Lost, total.Emitted), countOrNone(dropped), countOrNone(total.Failed))
+		}
+		if len(runs) > 1 {
+			line = r.Config + ": " + line
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func countOrNone(n int64) string {
+	if n == 0 {
+		return "none"
+	}
+	return Int(n).Text
+}
+
+// clientSections has a table for each stream that has a client or workers, with the configs side by side.
+func clientSections(runs []*tally.Result) (sections []Section) {
+	streams := runs[0].ClientStreams()
+	for i, stream := range streams {
+		s := runs[0].Streams[stream]
+		sections = append(sections, Section{
+			Heading: heading(fmt.Sprintf("The stream %s, through %s", s.Name, describeClient(s.Client)), runs[0]),
+			Table:   clientTable(runs, stream), Detail: i >= screenClients,
+		})
+	}
+	if more := int64(len(streams) - screenClients); more > 0 {
+		line := fmt.Sprintf("The JSON and HTML reports follow %s, which lost no more than these.", words.Count(more, "more stream"))
+		sections = slices.Insert(sections, screenClients, Section{Lines: []string{line}})
+	}
+	return sections
+}
+
+func describeClient(c *tally.ClientResult) string {
+	var parts []string
+	if c.Workers > 0 {
+		parts = append(parts, words.Count(int64(c.Workers), "worker"))
+	}
+	if c.Settings == nil {
+		return parts[0]
+	}
+	name := "a custom client"
+	switch {
+	case c.Settings.Recorder && c.Settings.Preset != "":
+		name = "the " + c.Settings.Preset + " recorder"
+	case c.Settings.Recorder:
+		name = "a core recorder"
+	case c.Settings.Preset != "":
+		name = "the " + c.Settings.Preset + " client"
+	}
+	if c.Settings.QPS > 0 {
+		name += fmt.Sprintf(" at %g/s, burst %s", c.Settings.QPS, Int(c.Settings.Burst).Text)
+	}
+	return strings.Join(append(parts, name), " and ")
+}
+
+func clientTable(runs []*tally.Result, stream int) *Table {
+	first := runs[0].Streams[stream].Client
+	table := &Table{Columns: []string{"stage", first.Noun() + "s"}, Uncut: true}
+	if len(runs) > 1 {
+		table.Columns = table.Columns[:1]
+		for _, r := range runs {
+			table.Columns = append(table.Columns, r.Config)
+		}
+	}
+	add := func(stage string, cell func(*tally.ClientResult) Cell) {
+		row := []Cell{Text(stage)}
+		for _, r := range runs {
+			row = append(row, cell(r.Streams[stream].Client))
+		}
+		table.Add(row...)
+	}
+	addPart := func(stage string, count func(*tally.ClientResult) int64) {
+		add(stage, func(c *tally.ClientResult) Cell {
+			return Number(float64(count(c)), fmt.Sprintf("%s (%s)", Int(count(c)).Text, words.Share(count(c), c.Emitted)))
+		})
+	}
+	add("emitted by the program", func(c *tally.ClientResult) Cell { return Int(c.Emitted) })
+	if first.IsRecorder() {
+		addPart("dropped by the client's full queue", func(c *tally.ClientResult) int64 { return c.Overflowed })
+		addPart("dropped by the client's spam filter", func(c *tally.ClientResult) int64 { return c.Filtered })
+	}
+	delivered := "sent to the server"
+	if runs[0].Basis != "" {
+		delivered = first.DeliveredWord()
+		addPart("rejected by the server, and given up", func(c *tally.ClientResult) int64 { return c.Failed })
+	}
+	addPart(delivered, func(c *tally.ClientResult) int64 { return c.Delivered })
+	if !first.IsRecorder() {
+		add("attempts in all", func(c *tally.ClientResult) Cell { return Int(c.Attempts) })
+		add("attempts for each request", attemptsCell)
+	}
+	add("median wait", func(c *tally.ClientResult) Cell { return waitCell(c.Wait.P50) })
+	add("99th percentile wait", func(c *tally.ClientResult) Cell { return waitCell(c.Wait.P99) })
+	add("longest wait", func(c *tally.ClientResult) Cell { return waitCell(c.Wait.Max) })
+	return table
+}
+
+func attemptsCell(c *tally.ClientResult) Cell {
+	mean := float64(c.Attempts) / float64(max(1, c.Emitted))
+	return Number(mean, fmt.Sprintf("%s (at most %d)", words.Decimal(mean, 2), c.MostAttempts))
+}
+
+func waitCell(wait sim.Seconds) Cell { return Number(time.Duration(wait).Seconds(), wait.String()) }
+
+// clientNote has a stream's client figures for the note of a CSV row.
+func clientNote(c *tally.ClientResult) string {
+	if c == nil {
+		return ""
+	}
+	return fmt.Sprintf("emitted=%d overflowed=%d filtered=%d failed=%d lost=%d",
+		c.Emitted, c.Overflowed, c.Filtered, c.Failed, c.Lost)
+}

@@ -1,0 +1,128 @@
+package timeline
+
+import (
+	"fmt"
+	"image/color"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"gonum.org/v1/plot/plotter"
+
+	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim/client"
+	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/tally"
+)
+
+const (
+	clientsPanel     = "clients"
+	mostClientPanels = 6
+)
+
+// forEachClient replaces the clients panel with one for each stream that has a client or workers.
+func forEachClient(kinds []panelKind, r *tally.Result) []panelKind {
+	at := slices.IndexFunc(kinds, func(kind panelKind) bool { return kind.name == clientsPanel })
+	streams := r.ClientStreams()
+	if at < 0 || len(streams) == 0 {
+		return kinds
+	}
+	var each []panelKind
+	for _, stream := range streams[:min(len(streams), mostClientPanels)] {
+		kind := kinds[at]
+		kind.build = func(t view) *chart.Panel { return t.client(&t.Streams[stream]) }
+		each = append(each, kind)
+	}
+	return slices.Concat(kinds[:at], each, kinds[at+1:])
+}
+
+func (t view) noClients() *chart.Panel {
+	return t.blank("From emitted to stored", "No stream has a client or workers")
+}
+
+// client stacks a stream's events by their fates, at the times that they were emitted.
+// A line shows when the attempts reached the server.
+func (t view) client(s *tally.StreamResult) *chart.Panel {
+	c, heading := s.Client, "What became of "+chart.Brief(s.Name)
+	if len(c.Flow.Bins) == 0 {
+		return t.blank(heading, "There is nothing to draw over time")
+	}
+	p := &chart.Panel{Heading: heading, Detail: c.Noun() + "s emitted per second", X: t.x}
+	if c.Flow.Bin > time.Second {
+		p.Detail += ", mean of each " + words.Clock(c.Flow.Bin)
+	}
+	layers := []struct {
+		fate client.Fate
+		name string
+		fill color.RGBA
+	}{
+		{client.Delivered, c.DeliveredWord(), chart.Blue},
+		{client.Rejected, "rejected, given up", chart.Orange},
+		{client.Overflowed, "dropped: queue full", chart.Pink},
+		{client.Filtered, "dropped: spam filter", chart.AxisGrey},
+	}
+	if !t.hasVerdicts() {
+		layers[0].name = "sent"
+	}
+	stacked := make([]int64, len(c.Flow.Bins))
+	for _, layer := range layers {
+		if c.Flow.Fates[layer.fate] == 0 {
+			continue
+		}
+		_, below := p.Reach()
+		own := make([]int64, len(stacked))
+		for i, bin := range c.Flow.Bins {
+			stacked[i] += bin.Fates[layer.fate]
+			if bin.Fates[layer.fate] > 0 { // or the colour would show as a fringe on the layer below
+				own[i] = stacked[i]
+			}
+		}
+		area := t.flowSteps(c.Flow, own)
+		area.Fill = layer.fill
+		p.Series = slices.Insert(p.Series, 0, area)
+		_, top := p.Reach()
+		p.Labels = append(p.Labels, chart.Label{
+			Name: layer.name, Note: countAndShare(c.Flow.Fates[layer.fate], c.Emitted), Y: (below + top) / 2, Fill: layer.fill,
+		})
+	}
+	attempts := make([]int64, len(stacked))
+	for i, bin := range c.Flow.Bins {
+		attempts[i] = bin.Attempts
+	}
+	line := t.flowSteps(c.Flow, attempts)
+	line.Stroke = chart.Solid(chart.Ink, 1)
+	p.Add(line, "reaching the server", fmt.Sprintf("%s, waits to %s", humanize.Comma(c.Attempts), c.Wait.Max))
+	return p
+}
+
+// flowSteps makes a series of the mean rates in a flow's bins.
+func (t view) flowSteps(f *client.Flow, counts []int64) chart.Series {
+	s := chart.Series{Stepped: true}
+	end := t.columnStart(t.columns)
+	for i, count := range counts {
+		from := (f.Start + time.Duration(i)*f.Bin).Seconds()
+		width := max(1, min(f.Bin.Seconds(), end-from)) // the traffic's end may cut the last bin short
+		s.Points = append(s.Points, plotter.XY{X: min(from, end), Y: float64(count) / width})
+	}
+	last := f.Start + time.Duration(len(counts))*f.Bin
+	s.Points = append(s.Points, plotter.XY{X: min(last.Seconds(), end), Y: s.End()})
+	return s
+}
+
+// clientFinding is the title of a result whose clients change what is lost. For any other, it is empty.
+func clientFinding(r *tally.Result) string {
+	total := r.ClientTotal()
+	dropped := total.Filtered + total.Overflowed
+	emitted := words.Count(total.Emitted, total.Noun())
+	switch {
+	case dropped > 0 && r.Basis == "":
+		return fmt.Sprintf("Clients drop %s of the %s, before any limit", shareInWords(dropped, total.Emitted), emitted)
+	case dropped > 0:
+		return fmt.Sprintf("Clients drop %s of the %s that they are given, and the server rejects %s",
+			shareInWords(dropped, total.Emitted), emitted, shareInWords(total.Failed, total.Emitted))
+	case total.Attempts > total.Emitted:
+		return fmt.Sprintf("Retries turn %s into %s, and %s still fail",
+			emitted, words.Count(total.Attempts, "attempt"), shareInWords(total.Failed, total.Emitted))
+	}
+	return ""
+}
