@@ -46,7 +46,7 @@ func (j *Job) unreadAttributes() []limiter.Finding {
 	seen := map[string]bool{}
 	for _, stream := range j.Scenario.Streams {
 		for _, a := range stream.Attributes {
-			if seen[a.Name] {
+			if seen[a.Name] || traffic.ClientReads(&stream, a.Name) {
 				continue
 			}
 			seen[a.Name] = true

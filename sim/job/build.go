@@ -24,7 +24,9 @@ func (j *Job) build() error {
 	if err != nil {
 		return err
 	}
-	t, err := traffic.New(s, traffic.Options{Name: j.Name(), Recorded: recorded, Scale: o.Scale, Reads: j.reads})
+	t, err := traffic.New(s, traffic.Options{
+		Name: j.Name(), Recorded: recorded, Scale: o.Scale, Reads: j.reads, Throttles: o.Throttles,
+	})
 	if err != nil {
 		return err
 	}

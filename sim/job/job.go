@@ -64,6 +64,8 @@ type Changes struct {
 	Replicas int
 	Scale    float64
 	Params   map[string]float64
+
+	Throttles []traffic.Throttle
 }
 
 // A Job is traffic, and all that is to be held against it.

@@ -91,6 +91,9 @@ func (s *Schedule) events(yield func(limiter.Event) bool) {
 		if event.Observed == limiter.Failed { // it failed in an earlier load, so a replay leaves it out too
 			continue
 		}
+		if event.Observed == limiter.Dropped { // its client never sent it
+			continue
+		}
 		turn++
 		if turn >= s.shard.Count {
 			turn = 0

@@ -58,6 +58,9 @@ func (l *Load) Plan(ctx context.Context, j *job.Job) (err error) {
 		return errors.New("--replicas: a load cannot choose which server takes a request, so it predicts for one\n" +
 			"  fix: leave it out, and point the load at a single server")
 	}
+	if err := checkOpenLoop(j.Traffic); err != nil {
+		return err
+	}
 	l.Schedule, err = live.NewSchedule(ctx, j.Traffic, l.options.Shard)
 	if err != nil {
 		return err

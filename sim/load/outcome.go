@@ -61,6 +61,11 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, keyDetail b
 			return nil, err
 		}
 	}
+	if !l.options.Shard.Partial() {
+		if err := tally.AddClientsOfLoad(ctx, l.job.Traffic, o.Observed, o.Runs); err != nil {
+			return nil, err
+		}
+	}
 	o.Observed.Requests = l.Server.Cluster == nil
 	for _, r := range o.Runs {
 		r.Requests = o.Observed.Requests

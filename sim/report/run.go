@@ -35,6 +35,7 @@ func runAnswer(runs []*tally.Result) (leads, rest []string) {
 	first := runs[0]
 	leads = upFront(first, tally.FairnessRule)
 	skipped := upFront(first, tally.SkippedRule)
+	leads = append(leads, clientOutcomes(runs)...)
 	if first.Profile() {
 		leads = slices.Concat(leads, []string{outcome(first)}, failures(first, nil))
 		return leads, append(skipped, whoLost(first)...)
@@ -51,6 +52,9 @@ func runAnswer(runs []*tally.Result) (leads, rest []string) {
 
 // meaning says who would lose what and why, and then what to do or which config is better.
 func meaning(runs []*tally.Result) (lines []string) {
+	if slices.ContainsFunc(runs, func(r *tally.Result) bool { return r.ClientTotal().Retried() }) {
+		return nil // a rejected attempt is then no loss, and clientOutcomes says what is
+	}
 	if len(runs) > 1 {
 		lines = append(lines, whichIsBetter(runs))
 	}
@@ -197,11 +201,14 @@ func runSections(runs []*tally.Result, checked *tally.Result) []Section {
 		{Heading: heading(limits, first), Table: limitTable(runs)},
 		{Heading: heading("What got through", first), Table: tokenTable(runs)},
 		{Heading: heading("Streams", first), Table: streamTable(runs)},
+	}
+	sections = append(sections, clientSections(runs)...)
+	sections = append(sections, []Section{
 		keySection(runs),
 		{Heading: "Findings", Bullets: findings(runs)},
 		{Heading: heading("Expectations", checked), Table: expectationTable(runs)},
 		{Heading: "Notes", Bullets: first.Notes},
-	}
+	}...)
 	return Filled(sections)
 }
 

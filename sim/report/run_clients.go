@@ -15,25 +15,36 @@ import (
 const screenClients = 6
 
 // clientOutcomes says, for each config, what the streams that have clients lost on the whole way.
+// It says nothing unless clients dropped or retried something, since the losses are then just the rejections.
 func clientOutcomes(runs []*tally.Result) (lines []string) {
+	if !slices.ContainsFunc(runs, func(r *tally.Result) bool {
+		total := r.ClientTotal()
+		return total.Dropped() > 0 || total.Retried()
+	}) {
+		return nil
+	}
 	for _, r := range runs {
 		total := r.ClientTotal()
-		if total.Emitted == 0 {
-			continue
+		who, whose, lose := "The streams with clients", "their", "would lose"
+		if streams := r.ClientStreams(); len(streams) == 1 {
+			who, whose = "The stream "+Shorten(r.Streams[streams[0]].Name), "its"
 		}
-		var line string
-		emitted, dropped := words.Count(total.Emitted, total.Noun()), total.Filtered+total.Overflowed
+		if r.Basis == tally.Observed {
+			lose = "lost"
+		}
+		line := fmt.Sprintf("%s %s %s of %s %ss (%s of %s)", who, lose, words.Share(total.Lost, total.Emitted), whose,
+			total.Noun(), Int(total.Lost).Text, Int(total.Emitted).Text)
 		switch {
 		case r.Basis == "":
-			line = fmt.Sprintf("Clients dropped %s of the %s that they were given (%s), before any limit.",
-				Int(dropped).Text, emitted, words.Share(dropped, total.Emitted))
-		case total.Lost == 0:
-			line = fmt.Sprintf("Streams with a client or workers lost none of the %s that they emitted.", emitted)
-		default:
-			line = fmt.Sprintf("Streams with a client or workers lost %s of the %s that they emitted (%s): "+
-				"the clients dropped %s, and the server rejected %s for good.", Int(total.Lost).Text, emitted,
-				words.Share(total.Lost, total.Emitted), countOrNone(dropped), countOrNone(total.Failed))
+			line += " in the client, before any limit"
+		case total.Dropped() > 0:
+			line += fmt.Sprintf(": %s dropped by the client, and %s rejected by the server",
+				Int(total.Dropped()).Text, countOrNone(total.Failed))
 		}
+		if total.Retried() {
+			line += ", after retries that bring the attempts to " + Int(total.Attempts).Text
+		}
+		line += "."
 		if len(runs) > 1 {
 			line = r.Config + ": " + line
 		}

@@ -54,8 +54,8 @@ func runCSV(runs []*tally.Result) *Table {
 				Int(l.Collateral), none, Int(l.Keys), Int(l.NumberValues["evictions"]))
 		}
 		for _, s := range r.Streams {
-			add("stream", s.Name, "", s.Tokens, s.DutyCycle, Int(s.Events), Int(s.Events-s.Rejected), Int(s.Rejected),
-				Int(s.Collateral), Int(s.Exempt))
+			add("stream", s.Name, clientNote(s.Client), s.Tokens, s.DutyCycle,
+				Int(s.Events), Int(s.Events-s.Rejected), Int(s.Rejected), Int(s.Collateral), Int(s.Exempt))
 		}
 		for _, k := range keysByLoss(r) {
 			if k.Lost > 0 {

@@ -143,9 +143,9 @@ func streamTable(runs []*tally.Result) *Table {
 	table := &Table{Columns: []string{"stream", first.Noun() + "s", "mean/s", "exempt"}, Screen: screenRows}
 	optional := []string{"exempt"}
 	for _, r := range runs {
-		columns := []string{"rejected", "share", "tokens admitted", "unmetered", "excess", "unenforced"}
+		columns := []string{"attempts", "rejected", "share", "tokens admitted", "unmetered", "excess", "unenforced"}
 		for i := range columns {
-			if len(runs) > 1 && i != 1 {
+			if len(runs) > 1 && columns[i] != "share" {
 				columns[i] = r.Config + ": " + columns[i]
 			}
 		}
@@ -160,6 +160,8 @@ func streamTable(runs []*tally.Result) *Table {
 		row := []Cell{Text(name), Int(s.Events), meanRate(first, s.Events), When(first.Exempt > 0, Int(s.Exempt))}
 		for _, r := range runs {
 			s, decided := r.Streams[i], !r.Profile() || r.Comparison != nil
+			// Retries and workers send a different number of requests under each config.
+			row = append(row, When(s.Client != nil && s.Events != first.Streams[i].Events, Int(s.Events)))
 			row = slices.Concat(row, []Cell{When(decided, Int(s.Rejected)), When(decided, Share(s.Rejected, s.Events))},
 				tokenCells(s.Tokens, r.DutyCycle), []Cell{When(s.Tokens != nil, dutyCell(r, s.DutyCycle))})
 		}

@@ -18,6 +18,9 @@ func Sweep(title string, s *sweep.Sweep) Output {
 	if smallest := smallestSentence(s); smallest != "" {
 		answer = slices.Insert(answer, 0, smallest)
 	}
+	if hasClients(s) {
+		answer = slices.Insert(answer, 0, lossRange(s))
+	}
 	if met := countPoints(s, func(p *sweep.Point) bool { return p.Met != nil && *p.Met }); s.Points[0].Met != nil {
 		answer = append(answer, fmt.Sprintf("The expectations are met at %s of %s.",
 			Int(met).Text, words.Count(int64(len(s.Points)), "point")))
@@ -28,13 +31,13 @@ func Sweep(title string, s *sweep.Sweep) Output {
 	return Output{
 		Document: Document{Title: title, Answer: answer, Sections: Filled([]Section{
 			{Heading: "The smallest limits that lose nothing (predicted)", Table: smallestTable(s)},
-			{Heading: "Each point (predicted)", Table: pointTable(s)},
+			{Heading: "Each point (predicted)", Table: addLosses(pointTable(s), s, true)},
 			{Heading: "Where " + lossName(s) + " begin (predicted)", Table: thresholdTable(s)},
 			{Heading: "Expectations", Bullets: missed(s)},
 			{Heading: "Findings", Bullets: Messages(s.Findings)},
 			{Heading: "Notes", Bullets: s.Notes},
 		})},
-		CSV: sweepCSV(s),
+		CSV: addLosses(sweepCSV(s), s, false),
 		JSON: AsJSON(struct {
 			Version int    `json:"version"`
 			Answer  string `json:"answer"`

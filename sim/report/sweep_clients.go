@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ratelab/ratelab/sim/report/chart"
 	"github.com/ratelab/ratelab/sim/sweep"
 )
 
@@ -40,4 +41,12 @@ func addLosses(table *Table, s *sweep.Sweep, withShare bool) *Table {
 		table.Rows[i] = row[:len(table.Columns)]
 	}
 	return table
+}
+
+func lossLine(s *sweep.Sweep, a sweep.Axis) chart.Line {
+	line := chart.Line{Name: "lost, of all emitted"}
+	for _, p := range s.Points {
+		line.Points = append(line.Points, chart.Point{X: p.Values[a.Name], Y: lostShare(p).Value})
+	}
+	return line
 }

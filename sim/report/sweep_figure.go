@@ -32,6 +32,9 @@ func CheckDrawable(axes []sweep.Axis) error {
 // SweepFigure draws a curve for one variable and a heat map for two. For more it returns nil.
 func SweepFigure(s *sweep.Sweep, o chart.Options) chart.Figure {
 	title, subtitle := strings.TrimSuffix(sweepOutcome(s), "."), s.Traffic
+	if hasClients(s) {
+		title = strings.TrimSuffix(lossRange(s), ".")
+	}
 	if s.Config != s.Traffic {
 		subtitle += " under " + s.Config
 	}
@@ -79,6 +82,9 @@ func sweepCurve(s *sweep.Sweep, a sweep.Axis) chart.CurvePanel {
 		quiet.Name = "quiet"
 		panel.Lines = []chart.Line{quiet, noisy}
 	}
+	if hasClients(s) {
+		panel.Y.Label, panel.Lines = "Share", append(panel.Lines, lossLine(s, a))
+	}
 	return panel
 }
 
@@ -86,6 +92,9 @@ func sweepHeat(s *sweep.Sweep, across, up sweep.Axis) chart.HeatMap {
 	heat := chart.HeatMap{XLabel: axisLabel(across), YLabel: axisLabel(up), Measure: "Share rejected"}
 	if hasNoisy(s) {
 		heat.Measure = "Share of quiet traffic rejected"
+	}
+	if hasClients(s) {
+		heat.Measure = "Share lost, in clients or at the server"
 	}
 	xs, ys := slices.Sorted(slices.Values(across.Values)), slices.Sorted(slices.Values(up.Values))
 	for _, x := range xs {
@@ -98,6 +107,9 @@ func sweepHeat(s *sweep.Sweep, across, up sweep.Axis) chart.HeatMap {
 		column, _ := slices.BinarySearch(xs, p.Values[across.Name])
 		row, _ := slices.BinarySearch(ys, p.Values[up.Name])
 		heat.Cells[row][column] = chart.Cell{Part: p.Collateral, Whole: p.Events - p.Noisy, Met: p.Met != nil && *p.Met}
+		if cell := &heat.Cells[row][column]; p.Client != nil {
+			cell.Part, cell.Whole = p.Client.Lost, p.Client.Emitted
+		}
 	}
 	return heat
 }

@@ -49,6 +49,9 @@ func checkAxis(j *job.Job, a *Axis) error {
 	if _, isParam := j.Scenario.Params[a.Name]; isParam {
 		return nil
 	}
+	if throttle, found := findThrottle(j, a.Name); found {
+		return throttle.check(a)
+	}
 	a.Limit = strings.Contains(a.Name, ".")
 	if a.Limit {
 		return nil
@@ -74,6 +77,13 @@ func checkAxis(j *job.Job, a *Axis) error {
 // variables lists what a sweep can vary.
 func variables(j *job.Job) []string {
 	names := append([]string{Scale, Replicas, Seed}, slices.Sorted(maps.Keys(j.Scenario.Params))...)
+	for _, v := range throttleVariables(j) {
+		names = append(names, v.name)
+	}
+	return append(names, limitVariables(j)...)
+}
+
+func limitVariables(j *job.Job) (names []string) {
 	for _, c := range j.Configs {
 		for _, s := range c.Policy.Settings() {
 			names = append(names, s.Variables...)
@@ -84,6 +94,7 @@ func variables(j *job.Job) []string {
 
 func changesFor(j *job.Job, values map[string]float64) job.Changes {
 	changes := j.Options.Changes
+	changes.Throttles = throttlesAt(j, values)
 	changes.Params = map[string]float64{}
 	maps.Copy(changes.Params, j.Options.Params)
 	for name, value := range values {

@@ -108,9 +108,6 @@ func (r *Result) Lost(stream string) (emitted, lost int64) {
 	return emitted, lost
 }
 
-// HasClients reports whether any stream has a client or workers.
-func (r *Result) HasClients() bool { return len(r.ClientStreams()) > 0 }
-
 // ClientStreams returns the streams that have a client or workers, with those that lost the most first.
 func (r *Result) ClientStreams() (streams []int) {
 	for i, s := range r.Streams {
@@ -142,6 +139,12 @@ func (r *Result) ClientTotal() *ClientResult {
 	return total
 }
 
+// Dropped returns how many events never left the client.
+func (c *ClientResult) Dropped() int64 { return c.Overflowed + c.Filtered }
+
+// Retried reports whether any request was sent more than once.
+func (c *ClientResult) Retried() bool { return c.Attempts > c.Emitted-c.Dropped() }
+
 // IsRecorder reports whether the client is an event recorder.
 func (c *ClientResult) IsRecorder() bool { return c.Settings != nil && c.Settings.Recorder }
 
@@ -163,16 +166,16 @@ func (c *ClientResult) DeliveredWord() string {
 
 // AddClientsOfLoad follows the clients of some traffic in the results of a load that sent it. They must not react
 // to verdicts. Whatever they let out and a result does not count as admitted is lost at the server.
-func AddClientsOfLoad(ctx context.Context, sent *sim.Traffic, results ...*Result) error {
+func AddClientsOfLoad(ctx context.Context, sent *sim.Traffic, observed *Result, runs []*Result) error {
 	if sent.Clients == nil {
 		return nil
 	}
-	unlimited := &limiter.Binding{Kind: results[0].Kind}
+	unlimited := &limiter.Binding{Kind: observed.Kind}
 	outcome, err := client.Follow(ctx, sent, limiter.Faults{}, unlimited)
 	if err != nil {
 		return err
 	}
-	for _, r := range results {
+	for _, r := range slices.Compact(append([]*Result{observed}, runs...)) {
 		flows := slices.Clone(outcome.Flows)
 		for stream, f := range flows {
 			if s := r.Streams[stream]; f != nil {

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"fmt"
 	"image/color"
 	"slices"
@@ -112,17 +113,36 @@ func (t view) flowSteps(f *client.Flow, counts []int64) chart.Series {
 // clientFinding is the title of a result whose clients change what is lost. For any other, it is empty.
 func clientFinding(r *tally.Result) string {
 	total := r.ClientTotal()
-	dropped := total.Filtered + total.Overflowed
+	dropped := total.Dropped()
 	emitted := words.Count(total.Emitted, total.Noun())
 	switch {
 	case dropped > 0 && r.Basis == "":
 		return fmt.Sprintf("Clients drop %s of the %s, before any limit", shareInWords(dropped, total.Emitted), emitted)
 	case dropped > 0:
-		return fmt.Sprintf("Clients drop %s of the %s that they are given, and the server rejects %s",
+		return fmt.Sprintf("Predicted: clients drop %s of the %s emitted, and the server rejects %s",
 			shareInWords(dropped, total.Emitted), emitted, shareInWords(total.Failed, total.Emitted))
-	case total.Attempts > total.Emitted:
-		return fmt.Sprintf("Retries turn %s into %s, and %s still fail",
+	case total.Retried():
+		return fmt.Sprintf("Predicted: retries turn %s into %s, and %s still fail",
 			emitted, words.Count(total.Attempts, "attempt"), shareInWords(total.Failed, total.Emitted))
 	}
 	return ""
+}
+
+// contrastLosses says how several configs differ in all that is lost, by clients too.
+func contrastLosses(results []*tally.Result) string {
+	share := func(r *tally.Result) float64 {
+		emitted, lost := r.Lost("")
+		return float64(lost) / float64(max(1, emitted))
+	}
+	inWords := func(r *tally.Result) string {
+		emitted, lost := r.Lost("")
+		return shareInWords(lost, emitted)
+	}
+	byLoss := func(a, b *tally.Result) int { return cmp.Compare(share(a), share(b)) }
+	best, worst := slices.MinFunc(results, byLoss), slices.MaxFunc(results, byLoss)
+	if byLoss(best, worst) == 0 {
+		return inWords(best) + " of what is emitted is lost under each config"
+	}
+	return fmt.Sprintf("%s of what is emitted is lost under %s, and %s under %s",
+		inWords(best), chart.Brief(configName(best, results)), inWords(worst), chart.Brief(configName(worst, results)))
 }

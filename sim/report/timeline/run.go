@@ -26,6 +26,7 @@ type panelKind struct {
 }
 
 var panelKinds = []panelKind{
+	{name: clientsPanel, height: 150, build: view.noClients},
 	{name: "traffic", height: 170, build: view.traffic},
 	{name: "quiet", height: 105, build: view.quiet},
 	{name: "key", height: 105, build: view.key, allOrNone: true},
@@ -83,7 +84,7 @@ func Run(results []*tally.Result, o chart.Options) (chart.Figure, error) {
 		timelines[i].colored = colored
 	}
 	g := gridFor(results)
-	for _, kind := range kinds {
+	for _, kind := range forEachClient(kinds, results[0]) {
 		row, blanks := kind.row(timelines)
 		if !chosen && (blanks == len(row) || blanks > 0 && kind.allOrNone) {
 			continue

@@ -76,6 +76,8 @@ func setting(results []*tally.Result) string {
 		text += fmt.Sprintf(" on %d replicas", r.Replicas)
 	}
 	switch {
+	case len(results) > 1 && len(r.ClientStreams()) > 0:
+		return text + ": the same programs and clients under each config"
 	case slices.ContainsFunc(results, func(other *tally.Result) bool { return other.Events != r.Events }):
 		return text + ": the same traffic under each config, though some of it is exempt under one"
 	case len(results) > 1:
@@ -98,6 +100,9 @@ func setting(results []*tally.Result) string {
 func runTitle(results []*tally.Result) string {
 	if len(results) == 1 {
 		return finding(results[0])
+	}
+	if slices.ContainsFunc(results, func(r *tally.Result) bool { return clientFinding(r) != "" }) {
+		return "Predicted: " + contrastLosses(results)
 	}
 	return "Predicted: " + contrast(results)
 }
@@ -138,7 +143,10 @@ func shareInWords(part, whole int64) string {
 // finding says in a line the most telling thing about a result.
 func finding(r *tally.Result) string {
 	peak, c := humanize.Comma(r.Timeline.Events.Highest()), r.Comparison
+	ofClients := clientFinding(r)
 	switch {
+	case ofClients != "" && c == nil:
+		return ofClients
 	case r.Events == 0:
 		return "No " + r.Noun() + " reaches a limit"
 	case r.Basis == tally.Observed:

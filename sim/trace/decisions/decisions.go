@@ -73,7 +73,7 @@ func (w *Writer) Write(b *sim.Batch) error {
 }
 
 func (w *Writer) appendVerdict(row []byte, event *limiter.Event, limitsExempt bool) []byte {
-	if event.Observed == limiter.Failed || event.Observed == limiter.Exempt && !limitsExempt {
+	if !event.Reaches() && (event.Observed != limiter.Exempt || !limitsExempt) {
 		return appendNotRejected(row, event.Observed)
 	}
 	if len(w.rejectedBy) == 0 {

@@ -123,9 +123,9 @@ func (r *row) verdict(event *limiter.Event) *record.Error {
 		text = ""
 	}
 	for text != "" && !strings.EqualFold(text, event.Observed.String()) {
-		if event.Observed == limiter.Failed {
+		if event.Observed == limiter.Dropped { // the last of them
 			return record.Errorf("bad-verdict",
-				"the verdict %s is none of admitted, rejected, exempt and failed", record.Excerpt(text)).
+				"the verdict %s is none of admitted, rejected, exempt, failed and dropped", record.Excerpt(text)).
 				WithFix("use one of those or an HTTP status code, or leave it empty")
 		}
 		event.Observed++
@@ -134,7 +134,7 @@ func (r *row) verdict(event *limiter.Event) *record.Error {
 		r.applyOrigin(event)
 	}
 	switch {
-	case r.exempt && !r.keepsVerdicts && event.Observed != limiter.Failed:
+	case r.exempt && !r.keepsVerdicts && event.Reaches():
 		event.Observed = limiter.Exempt
 	case r.values[Verdict] == "" && event.Reaches():
 		event.Observed = limiter.Unknown
