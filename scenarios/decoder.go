@@ -26,14 +26,14 @@ type decoder struct {
 	errors    diag.List
 }
 
-func (d *decoder) place(node *yaml.Node) Place { return Place{d.file, node.Line, node.Column} }
+func (d *decoder) position(node *yaml.Node) Position { return Position{d.file, node.Line, node.Column} }
 
 func (d *decoder) fail(node *yaml.Node, rule, message, fix string) {
-	failure := d.place(node).Error(rule, message, fix)[0]
-	samePlace := func(e diag.Diagnostic) bool {
+	failure := d.position(node).Error(rule, message, fix)[0]
+	samePosition := func(e diag.Diagnostic) bool {
 		return e.Line == failure.Line && e.Column == failure.Column && (e.Message == message || e.Rule != "missing-key")
 	}
-	if len(d.errors) < maxErrors && !slices.ContainsFunc(d.errors, samePlace) {
+	if len(d.errors) < maxErrors && !slices.ContainsFunc(d.errors, samePosition) {
 		d.errors = append(d.errors, failure)
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 // An Expectation bounds the rejections or the losses of one stream, or of all events.
 type Expectation struct {
-	Place
+	Position
 	Stream string // empty for all events
 	// Lost makes it count the emitted events that were never stored or served, whoever dropped them.
 	// Otherwise it counts the rejected ones among those that reach the limiter.
@@ -72,7 +72,7 @@ func (e Expectation) String() string {
 
 // expectations reads one item of expect. Its bounds on rejections and its bound on losses are checked apart.
 func (d *decoder) expectations(node *yaml.Node) []Expectation {
-	rejected, errorsBefore := Expectation{Place: d.place(node)}, len(d.errors)
+	rejected, errorsBefore := Expectation{Position: d.position(node)}, len(d.errors)
 	var maxLost *bound
 	d.object(node, "an expectation", fields{
 		"stream":      func(n *yaml.Node) { rejected.Stream = d.text(n) },
@@ -85,7 +85,7 @@ func (d *decoder) expectations(node *yaml.Node) []Expectation {
 		all = append(all, rejected)
 	}
 	if maxLost != nil {
-		all = append(all, Expectation{Place: rejected.Place, Stream: rejected.Stream, Lost: true, max: maxLost})
+		all = append(all, Expectation{Position: rejected.Position, Stream: rejected.Stream, Lost: true, max: maxLost})
 	}
 	if len(d.errors) == errorsBefore && all == nil {
 		d.fail(node, "missing-key", "the expectation checks nothing", "add maxRejected, minRejected or maxLost")

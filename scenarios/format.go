@@ -21,7 +21,7 @@ const (
 )
 
 func (d *decoder) scenario(root *yaml.Node, set map[string]float64) *Scenario {
-	s := &Scenario{Place: d.place(root), Seed: 1, Balance: Sticky, dir: d.dir}
+	s := &Scenario{Position: d.position(root), Seed: 1, Balance: Sticky, dir: d.dir}
 	if d.readParams(root, set); len(d.errors) > 0 {
 		return nil
 	}
@@ -71,7 +71,7 @@ func (d *decoder) servers(node *yaml.Node, s *Scenario) {
 }
 
 func (d *decoder) trace(node *yaml.Node) *Trace {
-	t := &Trace{Place: d.place(node)}
+	t := &Trace{Position: d.position(node)}
 	set := d.object(node, "trace", fields{
 		"files":     func(n *yaml.Node) { t.Files = d.texts(n) },
 		"perServer": func(n *yaml.Node) { t.PerServer = d.flag(n) },
@@ -108,17 +108,17 @@ func (d *decoder) fault(node *yaml.Node) Fault {
 	case set["restart"] != nil:
 		d.require(node, "a restart", set, "at")
 		d.forbid(set, "in a restart", "unenforced", "every", "start", "stop", "limits", "reset")
-		return Fault{Place: d.place(node), Restart: restart}
+		return Fault{Position: d.position(node), Restart: restart}
 	case set["unenforced"] == nil:
 		d.fail(node, "missing-key", "a fault needs restart or unenforced", "write {restart: 0, at: 2m} or {unenforced: 5s, every: 20s}")
 	case set["at"] != nil:
-		d.fail(set["at"], "conflicting-key", "at belongs to a restart", "use start to say when a lapse begins")
+		d.fail(set["at"], "conflicting-key", "at belongs to a restart", "use start to say when an outage begins")
 	case set["every"] != nil && outage.Length > outage.Every:
-		d.fail(set["every"], "bad-value", "a lapse cannot last longer than the period it repeats in", "make every at least as long as unenforced")
+		d.fail(set["every"], "bad-value", "an outage cannot last longer than the period it repeats in", "make every at least as long as unenforced")
 	case set["limits"] != nil && len(outage.Limits) == 0:
-		d.fail(set["limits"], "bad-value", "the lapse names no limit", "name one, or remove the key to mean all")
+		d.fail(set["limits"], "bad-value", "the outage names no limit", "name one, or remove the key to mean all")
 	case outage.Stop <= outage.Start:
 		d.fail(set["stop"], "bad-value", "stop must come after start", "both count from the scenario's start")
 	}
-	return Fault{Place: d.place(node), Outage: outage}
+	return Fault{Position: d.position(node), Outage: outage}
 }

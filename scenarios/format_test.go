@@ -66,7 +66,7 @@ func TestSpellingsThatMeanTheSame(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", text, err)
 		}
-		s.Streams[0].Place = Place{}
+		s.Streams[0].Position = Position{}
 		return s.Streams
 	}
 	const start = head + "params: {n: 1}\nstreams:\n"

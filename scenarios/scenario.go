@@ -2,6 +2,7 @@
 package scenarios
 
 import (
+	"errors"
 	"fmt"
 	"math/big"
 	"time"
@@ -16,7 +17,7 @@ import (
 
 // A Scenario is traffic, limits, faults and expectations, with its params filled in.
 type Scenario struct {
-	Place
+	Position
 	Description string
 	Duration    time.Duration // 0 when the trace or the streams set the end
 	Seed        int64
@@ -32,18 +33,18 @@ type Scenario struct {
 	config *yaml.Node
 }
 
-// A Place is where something stands in a scenario's file.
-type Place struct {
+// A Position is where something stands in a scenario's file.
+type Position struct {
 	File         string
 	Line, Column int
 }
 
-// Error returns a diagnostic for the place, as an error.
-func (p Place) Error(rule, message, fix string) diag.List {
+// Error returns a diagnostic for the position, as an error.
+func (p Position) Error(rule, message, fix string) diag.List {
 	return diag.List{{File: p.File, Line: p.Line, Column: p.Column, Severity: diag.Error, Rule: rule, Message: message, Fix: fix}}
 }
 
-// Balance says how events are dealt to replicas.
+// Balance says how events are assigned to replicas.
 type Balance string
 
 // Arrival says how a stream's events are spaced.
@@ -68,7 +69,7 @@ const (
 
 // Trace is the recorded traffic that a scenario starts from.
 type Trace struct {
-	Place
+	Position
 	Files     []string // as they can be opened
 	PerServer bool
 	Columns   map[string]string
@@ -77,7 +78,7 @@ type Trace struct {
 
 // A Stream either generates events or, with Match, names recorded ones.
 type Stream struct {
-	Place
+	Position
 	Name        string
 	Noisy       bool
 	Start, Stop time.Duration // Stop is exclusive, and may be limiter.Forever
@@ -106,7 +107,7 @@ type RatePoint struct {
 
 // An Attribute gives each of a stream's senders a value.
 type Attribute struct {
-	Place
+	Position
 	Name  string
 	Value Template
 }
@@ -116,7 +117,7 @@ type Spread struct{ Median, P99 float64 }
 
 // A Fault is a restart or an outage.
 type Fault struct {
-	Place
+	Position
 	Restart *limiter.Restart
 	Outage  *limiter.Outage
 }
@@ -133,7 +134,7 @@ func (s *Scenario) Config() (*config.Config, error) {
 		return config.Inline(s.File, s.config)
 	}
 	loaded, err := config.Load(s.config.Value, s.dir, nil)
-	if err != nil && !isDiagnostic(err) {
+	if _, isDiagnostic := errors.AsType[diag.List](err); err != nil && !isDiagnostic {
 		err = fmt.Errorf("%s:%d: config: %w", s.File, s.config.Line, err)
 	}
 	return loaded, err

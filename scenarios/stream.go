@@ -12,7 +12,7 @@ import (
 )
 
 func (d *decoder) stream(node *yaml.Node) Stream {
-	s := Stream{Place: d.place(node), Stop: limiter.Forever, Arrival: Poisson, Batch: 1, Senders: 1, Pick: Uniform}
+	s := Stream{Position: d.position(node), Stop: limiter.Forever, Arrival: Poisson, Batch: 1, Senders: 1, Pick: Uniform}
 	errors := len(d.errors)
 	set := d.object(node, "a stream", fields{
 		"name":       func(n *yaml.Node) { s.Name = d.text(n) },
@@ -109,7 +109,7 @@ func (d *decoder) attributes(node *yaml.Node) []Attribute {
 		if err != nil {
 			d.fail(e.Value, "bad-value", err.Error(), "braces hold the sender's number: {i}, {i%200} or {i/30}")
 		}
-		attributes = append(attributes, Attribute{Place: d.place(e.Key), Name: e.Key.Value, Value: value})
+		attributes = append(attributes, Attribute{Position: d.position(e.Key), Name: e.Key.Value, Value: value})
 	}
 	return attributes
 }

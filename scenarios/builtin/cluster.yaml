@@ -51,6 +51,7 @@ streams:
     object.kind: Pod
     object.name: pod-{i}
 - name: controllers
+  client: none # each rollout has a new ReplicaSet, so no spam filter cuts in
   rate: ${nodes*podsPerNode*churn*2.7}/h
   senders: ${namespaces}
   attributes: &controller
@@ -63,6 +64,7 @@ streams:
   rate: ${nodes*podsPerNode*churn}/h
   attributes: {api: events.k8s.io, namespace: team-0, user: "system:kube-scheduler"}
 - name: cronjobs-created
+  client: none # as in the first minutes, before the spam filter cuts in
   start: 30s
   rate: ${cronJobs*2}/m
   arrival: even
@@ -76,6 +78,7 @@ streams:
     object.kind: CronJob
     object.name: report-{i}
 - name: cronjobs-started
+  client: none # each run has a new pod, so no spam filter cuts in
   start: 35s
   rate: ${cronJobs*4}/m
   arrival: even
@@ -87,6 +90,7 @@ streams:
     namespace: jobs
     object.name: report-{i}
 - name: cronjobs-completed
+  client: none # as in the first minutes, before the spam filter cuts in
   start: 39s
   rate: ${cronJobs*3}/m
   arrival: even

@@ -16,6 +16,7 @@ config:
   - {type: Namespace, qps: 20, burst: 50}
 streams:
 - name: created
+  client: none # as in the first minutes, before the spam filter cuts in
   start: 30s
   rate: ${jobs*2}/m
   arrival: even
@@ -29,6 +30,7 @@ streams:
     object.kind: CronJob
     object.name: report-{i}
 - name: started
+  client: none # each run has a new pod, so no spam filter cuts in
   start: 35s
   rate: ${jobs*4}/m
   arrival: even
@@ -43,6 +45,7 @@ streams:
     object.kind: Pod
     object.name: report-{i}
 - name: completed
+  client: none # as in the first minutes, before the spam filter cuts in
   start: 39s
   rate: ${jobs*3}/m
   arrival: even

@@ -14,6 +14,7 @@ config:
   - {type: SourceAndObject, qps: 1, burst: 25, cacheSize: "${cache}"}
 streams:
 - name: sync-loop
+  client: none # Argo CD writes its events directly
   noisy: true
   rate: ${objects*2}/s
   senders: ${objects}

@@ -35,14 +35,17 @@ type Bin struct {
 	Attempts int64        // those that reached the server during it
 }
 
-// A timeline starts with narrow bins, and doubles their width whenever it would pass maxBins.
-const (
-	firstBin = time.Second
-	maxBins  = 512
-)
+// A timeline starts with bins of one second, and widens them whenever it would pass maxBins.
+const maxBins = 150
+
+// binWidths are round, and each is a multiple of the one before. Past the last, the width doubles.
+var binWidths = []time.Duration{
+	time.Second, 2 * time.Second, 10 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute,
+	10 * time.Minute, 30 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour,
+}
 
 func newFlow(start time.Duration) *Flow {
-	return &Flow{Start: start, Bin: firstBin, RejectedBy: map[int32]int64{}}
+	return &Flow{Start: start, Bin: binWidths[0], RejectedBy: map[int32]int64{}}
 }
 
 // Dropped returns how many events never left the client.
@@ -103,14 +106,18 @@ func (f *Flow) binAt(at time.Duration) *Bin {
 }
 
 func (f *Flow) widenBins() {
-	wider := make([]Bin, (len(f.Bins)+1)/2)
+	factor := 2
+	if i := slices.Index(binWidths, f.Bin); i >= 0 && i+1 < len(binWidths) {
+		factor = int(binWidths[i+1] / f.Bin)
+	}
+	wider := make([]Bin, (len(f.Bins)+factor-1)/factor)
 	for i, bin := range f.Bins {
-		wider[i/2].Attempts += bin.Attempts
+		wider[i/factor].Attempts += bin.Attempts
 		for fate, n := range bin.Fates {
-			wider[i/2].Fates[fate] += n
+			wider[i/factor].Fates[fate] += n
 		}
 	}
-	f.Bins, f.Bin = wider, 2*f.Bin
+	f.Bins, f.Bin = wider, time.Duration(factor)*f.Bin
 }
 
 // Durations is a histogram whose bins are less than 1% wide.

@@ -137,7 +137,7 @@ func (j *Job) explainUnreadable(err error) error {
 func (j *Job) resolve() (err error) {
 	o := &j.Options
 	s := &scenarios.Scenario{
-		Place: scenarios.Place{File: j.Name()}, Seed: 1, Balance: scenarios.Sticky,
+		Position: scenarios.Position{File: j.Name()}, Seed: 1, Balance: scenarios.Sticky,
 		Trace: &scenarios.Trace{Files: o.Traffic},
 	}
 	if j.source != nil {

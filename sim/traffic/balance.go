@@ -12,8 +12,8 @@ import (
 // StickyAttribute is what keeps a client with one replica.
 const StickyAttribute = "user"
 
-// deal spreads the events of the senders from first on over the traffic's replicas.
-func deal(t *sim.Traffic, balance scenarios.Balance, seed int64, first int32) *sim.Traffic {
+// assignReplicas spreads the events of the senders from first on over the traffic's replicas.
+func assignReplicas(t *sim.Traffic, balance scenarios.Balance, seed int64, first int32) *sim.Traffic {
 	var sticky []uint8
 	if balance == scenarios.Sticky {
 		sticky = stickyReplicas(t.Senders, t.Replicas)
@@ -44,17 +44,17 @@ func deal(t *sim.Traffic, balance scenarios.Balance, seed int64, first int32) *s
 	})
 }
 
-// stickyReplicas deals users in turn. A sender with no user is a client of its own.
+// stickyReplicas assigns users to replicas in turn. A sender with no user is a client of its own.
 func stickyReplicas(senders *limiter.Senders, replicas int) []uint8 {
 	bySender, byUser, users := make([]uint8, senders.Count), map[string]uint8{}, senders.Columns[StickyAttribute]
 	turn := 0
 	for sender := range bySender {
 		user, named := users.Value(int32(sender))
-		replica, dealt := byUser[user]
-		if !named || !dealt {
+		replica, assigned := byUser[user]
+		if !named || !assigned {
 			replica, turn = uint8(turn%replicas), turn+1
 		}
-		if named && !dealt {
+		if named && !assigned {
 			byUser[user] = replica
 		}
 		bySender[sender] = replica

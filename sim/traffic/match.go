@@ -32,8 +32,8 @@ type sharedSelector struct {
 	recorded []bool // by the stream that the trace gives an event: whether it is picked
 }
 
-// claimEvents moves each recorded event to the first stream that matches it.
-func claimEvents(t *sim.Traffic, streams []scenarios.Stream) (*sim.Traffic, error) {
+// matchEvents moves each recorded event to the first stream that matches it.
+func matchEvents(t *sim.Traffic, streams []scenarios.Stream) (*sim.Traffic, error) {
 	matching, names := numberStreams(streams, t.Streams)
 	if len(matching) == 0 {
 		return t, nil

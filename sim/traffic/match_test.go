@@ -89,7 +89,7 @@ func TestEachEventGoesToTheFirstStreamThatMatchesIt(t *testing.T) {
 				streams = append(streams, s)
 			}
 		}
-		matched, err := claimEvents(recorded, streams)
+		matched, err := matchEvents(recorded, streams)
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
@@ -98,7 +98,7 @@ func TestEachEventGoesToTheFirstStreamThatMatchesIt(t *testing.T) {
 		}
 		for attribute, want := range map[string]string{"namespace": "matches no recorded event", "zone": "no attribute"} {
 			last := scenarios.Stream{Name: "last", Match: Selector{attribute: "none"}, Stop: limiter.Forever}
-			_, err := claimEvents(recorded, append(slices.Clip(streams), last))
+			_, err := matchEvents(recorded, append(slices.Clip(streams), last))
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("seed %d: got %v, want %q", seed, err, want)
 			}

@@ -59,9 +59,9 @@ func New(s *scenarios.Scenario, o Options) (*sim.Traffic, error) {
 	}
 	switch {
 	case t.Replicas != recordedReplicas:
-		t = deal(t, s.Balance, s.Seed, 0)
+		t = assignReplicas(t, s.Balance, s.Seed, 0)
 	case t.Replicas > 1 && len(generators) > 0:
-		t = deal(t, s.Balance, s.Seed, int32(recordedSenders))
+		t = assignReplicas(t, s.Balance, s.Seed, int32(recordedSenders))
 	}
 	return t, nil
 }
@@ -71,9 +71,9 @@ func startFrom(s *scenarios.Scenario, recorded *sim.Traffic, scale float64) (*si
 	if recorded == nil {
 		return &sim.Traffic{Senders: &limiter.Senders{}, Replicas: 1, End: s.Duration}, nil
 	}
-	t, err := claimEvents(recorded, s.Streams)
+	t, err := matchEvents(recorded, s.Streams)
 	if err == nil && scale != 1 {
-		t, err = hasten(t, scale)
+		t, err = scaleTime(t, scale)
 	}
 	if err != nil {
 		return nil, err
@@ -95,16 +95,16 @@ func lengthOf(s *scenarios.Scenario, t *sim.Traffic) time.Duration {
 }
 
 func checkLimits(s *scenarios.Scenario, t *sim.Traffic, generators []*generator) error {
-	past := func(place scenarios.Place, what, fix string) error {
-		return place.Error("past-limit", "this passes the limit of "+what, fix)
+	past := func(at scenarios.Position, what, fix string) error {
+		return at.Error("past-limit", "this passes the limit of "+what, fix)
 	}
 	switch {
 	case s.Duration > sim.MaxDuration:
-		return past(s.Place, "10 years", "shorten the duration")
+		return past(s.Position, "10 years", "shorten the duration")
 	case t.Replicas > sim.MaxReplicas:
-		return past(s.Place, fmt.Sprint(sim.MaxReplicas, " replicas"), "use fewer")
+		return past(s.Position, fmt.Sprint(sim.MaxReplicas, " replicas"), "use fewer")
 	case len(t.Streams)+len(generators) > sim.MaxStreams:
-		return past(s.Place, words.Count(sim.MaxStreams, "stream"), "use fewer streams with more senders")
+		return past(s.Position, words.Count(sim.MaxStreams, "stream"), "use fewer streams with more senders")
 	}
 	senders, events := float64(t.Senders.Count), 0.0
 	for _, g := range generators {
@@ -115,10 +115,10 @@ func checkLimits(s *scenarios.Scenario, t *sim.Traffic, generators []*generator)
 			return err
 		}
 		if senders += float64(g.Senders); senders > sim.MaxSenders {
-			return past(g.Place, "5 million senders", "lower senders")
+			return past(g.Position, "5 million senders", "lower senders")
 		}
 		if events += g.expected(); !(events <= sim.MaxGeneratedEvents) { // also catches NaN
-			return past(g.Place, "10^11 (100 billion) generated events", "lower the rate or the duration")
+			return past(g.Position, "10^11 (100 billion) generated events", "lower the rate or the duration")
 		}
 	}
 	return nil

@@ -26,9 +26,10 @@ func findUnfiltered(generators []*generator) []limiter.Finding {
 		passed := client.SpamBurst + int64(g.span()/client.SpamRefill)
 		if sent > passed && len(findings) < most {
 			findings = append(findings, limiter.Findingf("more-than-a-recorder-sends",
-				"The stream %s sends about %s about one object, but client-go's event recorder would send only %d of them: "+
-					"its spam filter drops the rest. If the program uses that recorder, add `client: {recorder: core}` to the stream. "+
-					"If it writes events directly, add `client: none`.", g.Name, words.Count(sent, "event"), passed))
+				"The stream %s sends about %s about one object, but client-go's event recorder "+
+					"would send only %d of them: its spam filter drops the rest. If the program uses that recorder, "+
+					"add `client: {recorder: core}` to the stream. If it writes events directly, add `client: none`.",
+				g.Name, words.Count(sent, "event"), passed))
 		}
 	}
 	return findings

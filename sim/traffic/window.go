@@ -52,8 +52,8 @@ func until(t *sim.Traffic, end time.Duration) *sim.Traffic {
 	return &cut
 }
 
-// hasten divides the traffic's times by scale, rounding down.
-func hasten(t *sim.Traffic, scale float64) (*sim.Traffic, error) {
+// scaleTime divides the traffic's times by scale, rounding down.
+func scaleTime(t *sim.Traffic, scale float64) (*sim.Traffic, error) {
 	if float64(t.End)/scale > float64(sim.MaxDuration) {
 		return nil, fmt.Errorf("at scale %g, %s would pass the limit of 10 years", scale, t.Name)
 	}

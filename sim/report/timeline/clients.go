@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"gonum.org/v1/plot/plotter"
 
 	"github.com/ratelab/ratelab/internal/words"
@@ -42,15 +41,14 @@ func (t view) noClients() *chart.Panel {
 }
 
 // client stacks a stream's events by their fates, at the times that they were emitted.
-// A line shows when the attempts reached the server.
 func (t view) client(s *tally.StreamResult) *chart.Panel {
-	c, heading := s.Client, "What became of "+chart.Brief(s.Name)
+	c, heading := s.Client, "What becomes of "+chart.Brief(s.Name)
 	if len(c.Flow.Bins) == 0 {
 		return t.blank(heading, "There is nothing to draw over time")
 	}
 	p := &chart.Panel{Heading: heading, Detail: c.Noun() + "s emitted per second", X: t.x}
 	if c.Flow.Bin > time.Second {
-		p.Detail += ", mean of each " + words.Clock(c.Flow.Bin)
+		p.Detail = c.Noun() + "s emitted in each " + words.Clock(c.Flow.Bin)
 	}
 	layers := []struct {
 		fate client.Fate
@@ -70,40 +68,51 @@ func (t view) client(s *tally.StreamResult) *chart.Panel {
 		if c.Flow.Fates[layer.fate] == 0 {
 			continue
 		}
-		_, below := p.Reach()
+		height := 0.0 // of its label: the middle of the layer, where the layer is thickest
+		var thickest int64
 		own := make([]int64, len(stacked))
 		for i, bin := range c.Flow.Bins {
 			stacked[i] += bin.Fates[layer.fate]
 			if bin.Fates[layer.fate] > 0 { // or the colour would show as a fringe on the layer below
 				own[i] = stacked[i]
 			}
+			if n := bin.Fates[layer.fate]; n > thickest {
+				thickest, height = n, float64(stacked[i])-float64(n)/2
+			}
 		}
 		area := t.flowSteps(c.Flow, own)
 		area.Fill = layer.fill
 		p.Series = slices.Insert(p.Series, 0, area)
-		_, top := p.Reach()
 		p.Labels = append(p.Labels, chart.Label{
-			Name: layer.name, Note: countAndShare(c.Flow.Fates[layer.fate], c.Emitted), Y: (below + top) / 2, Fill: layer.fill,
+			Name: layer.name, Note: countAndShare(c.Flow.Fates[layer.fate], c.Emitted), Y: height,
+			Fill: layer.fill,
 		})
 	}
-	attempts := make([]int64, len(stacked))
+	if c.Retried() || time.Duration(c.Wait.Max) >= time.Second {
+		t.addAttempts(p, c)
+	}
+	return p
+}
+
+// addAttempts draws a line of what reaches the server, and when.
+func (t view) addAttempts(p *chart.Panel, c *tally.ClientResult) {
+	attempts := make([]int64, len(c.Flow.Bins))
 	for i, bin := range c.Flow.Bins {
 		attempts[i] = bin.Attempts
 	}
 	line := t.flowSteps(c.Flow, attempts)
 	line.Stroke = chart.Solid(chart.Ink, 1)
-	p.Add(line, "reaching the server", fmt.Sprintf("%s, waits to %s", humanize.Comma(c.Attempts), c.Wait.Max))
-	return p
+	p.Add(line, "sent to the server", words.Count(c.Attempts, "attempt"))
+	p.Labels = append(p.Labels, chart.Label{Name: "longest wait", Note: c.Wait.Max.String()})
 }
 
-// flowSteps makes a series of the mean rates in a flow's bins.
+// flowSteps makes a series of the counts in a flow's bins.
 func (t view) flowSteps(f *client.Flow, counts []int64) chart.Series {
 	s := chart.Series{Stepped: true}
 	end := t.columnStart(t.columns)
 	for i, count := range counts {
 		from := (f.Start + time.Duration(i)*f.Bin).Seconds()
-		width := max(1, min(f.Bin.Seconds(), end-from)) // the traffic's end may cut the last bin short
-		s.Points = append(s.Points, plotter.XY{X: min(from, end), Y: float64(count) / width})
+		s.Points = append(s.Points, plotter.XY{X: min(from, end), Y: float64(count)})
 	}
 	last := f.Start + time.Duration(len(counts))*f.Bin
 	s.Points = append(s.Points, plotter.XY{X: min(last.Seconds(), end), Y: s.End()})
