@@ -10,7 +10,6 @@ import (
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
-	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/trace/value"
@@ -47,7 +46,7 @@ func (j *Job) build() error {
 			return fmt.Errorf("--noisy %w", err)
 		}
 	}
-	if len(j.Configs) > 0 && !slices.ContainsFunc(j.Configs, isEventRateLimit) {
+	if len(j.Configs) > 0 && !slices.ContainsFunc(j.Configs, hasExemption) {
 		t = t.WithoutExemptions() // so that a plan sizes for those requests, and a load sends them
 	}
 	t.Streams = j.streamNames(t)
@@ -56,10 +55,7 @@ func (j *Job) build() error {
 	return j.chooseExpectations()
 }
 
-func isEventRateLimit(c *config.Config) bool {
-	_, is := c.Policy.(eventlimit.Policy)
-	return is
-}
+func hasExemption(c *config.Config) bool { return c.Policy.Kind().HasExemption() }
 
 // recordedWindow cuts the recording before it is scaled, so that times mean what the log says.
 func (j *Job) recordedWindow() (*sim.Traffic, error) {

@@ -168,7 +168,7 @@ func unmet(runs []*tally.Result) (lines []string) {
 			if len(runs) > 1 {
 				under = " under " + r.Config
 			}
-			lines = append(lines, fmt.Sprintf("Check failed%s: wanted %s; got %s.", under, e.Want, e.Got))
+			lines = append(lines, fmt.Sprintf("Check failed%s (%s): got %s.", under, e.Want, e.Got))
 		}
 	}
 	return lines

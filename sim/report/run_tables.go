@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -134,54 +133,6 @@ func tokenCells(tokens *tally.Tokens, dutyCycle float64) []Cell {
 
 func dutyCell(r *tally.Result, share float64) Cell {
 	return When(r.DutyCycle > 0, Number(share, words.Decimal(100*share, 2)+"%"))
-}
-
-// streamTable has a row for each stream, with the configs side by side.
-func streamTable(runs []*tally.Result) *Table {
-	// Beside a kind of limiter that has no exemptions, the table counts every event.
-	first := slices.MinFunc(runs, func(a, b *tally.Result) int { return cmp.Compare(a.Exempt, b.Exempt) })
-	table := &Table{Columns: []string{"stream", first.Noun() + "s", "mean/s", "exempt"}, Screen: screenRows}
-	optional := []string{"exempt"}
-	for _, r := range runs {
-		columns := []string{"attempts", "rejected", "share", "tokens admitted", "unmetered", "excess", "unenforced"}
-		for i := range columns {
-			if len(runs) > 1 && columns[i] != "share" {
-				columns[i] = r.Config + ": " + columns[i]
-			}
-		}
-		table.Columns, optional = append(table.Columns, columns...), append(optional, columns...)
-	}
-	for _, i := range streamOrder(first) {
-		s := first.Streams[i]
-		name := s.Name
-		if s.Noisy > 0 && s.Noisy == s.Events {
-			name += " (noisy)"
-		}
-		row := []Cell{Text(name), Int(s.Events), meanRate(first, s.Events), When(first.Exempt > 0, Int(s.Exempt))}
-		for _, r := range runs {
-			s, decided := r.Streams[i], !r.Profile() || r.Comparison != nil
-			// Retries and workers send a different number of requests under each config.
-			row = append(row, When(s.Client != nil && s.Events != first.Streams[i].Events, Int(s.Events)))
-			row = slices.Concat(row, []Cell{When(decided, Int(s.Rejected)), When(decided, Share(s.Rejected, s.Events))},
-				tokenCells(s.Tokens, r.DutyCycle), []Cell{When(s.Tokens != nil, dutyCell(r, s.DutyCycle))})
-		}
-		table.Add(row...)
-	}
-	return table.Without(optional...)
-}
-
-// streamOrder is file order, unless only some would fit a screen: then the hardest hit come first.
-func streamOrder(r *tally.Result) []int {
-	order := make([]int, len(r.Streams))
-	for i := range order {
-		order[i] = i
-	}
-	if len(order) > screenRows+1 {
-		slices.SortStableFunc(order, func(a, b int) int {
-			return cmp.Compare(r.Streams[b].Rejected, r.Streams[a].Rejected)
-		})
-	}
-	return order
 }
 
 func expectationTable(runs []*tally.Result) *Table {
