@@ -32,7 +32,8 @@ func blameBraces(name string, data []byte, err error) error {
 	for i := max(0, failure[0].Line-2); i < min(len(lines), failure[0].Line+lookAhead); i++ {
 		unquoted := quotedText.ReplaceAllString(lines[i], "")
 		if placeholderStart.MatchString(unquoted) && !failsWithoutPlaceholders(name, lines, i, failure) {
-			return Position{File: name, Line: i + 1}.Error("quote-braces", "a value with braces has no quotes", quoteBraces)
+			return Position{File: name, Line: i + 1}.Error("quote-braces", "a value with braces has no quotes",
+				quoteBraces)
 		}
 	}
 	return err

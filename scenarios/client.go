@@ -118,7 +118,8 @@ func parseQPS(text string) (float64, error) {
 	case err != nil || qps < 0:
 		return 0, err
 	case qps == 0:
-		return 0, fmt.Errorf("a qps of 0 is ambiguous: client-go reads it as %d, and the kubelet as no throttle", defaultQPS)
+		return 0, fmt.Errorf("a qps of 0 is ambiguous: client-go reads it as %d, and the kubelet as no throttle",
+			defaultQPS)
 	case qps < MinQPS || qps > MaxQPS:
 		return 0, fmt.Errorf("a qps of %s is not between one millionth and one billion", clip(text))
 	}

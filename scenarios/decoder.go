@@ -40,16 +40,19 @@ func (d *decoder) fail(node *yaml.Node, rule, message, fix string) {
 
 // entries returns a mapping's entries, with what << merges in after its own.
 func (d *decoder) entries(node *yaml.Node, what string) []yamlnode.Entry {
-	if node = yamlnode.Unalias(node); node.Kind != yaml.MappingNode {
+	node = yamlnode.Unalias(node)
+	if node.Kind != yaml.MappingNode {
 		d.fail(node, "wrong-type", what+" must be a mapping", "write it as key: value lines")
 		return nil
 	}
 	m := yamlnode.MappingOf(node)
 	for _, e := range m.Repeated {
-		d.fail(e.Key, "duplicate-key", fmt.Sprintf("%q is set twice in %s", e.Key.Value, what), "remove one; if a new item was meant, start it with a dash")
+		d.fail(e.Key, "duplicate-key",
+			fmt.Sprintf("%q is set twice in %s", e.Key.Value, what),
+			"remove one; if a new item was meant, start it with a dash")
 	}
 	for _, source := range m.Merged {
-		d.entries(source, "what << merges") // for its faults
+		d.entries(source, "what << merges") // to report what is wrong with it
 	}
 	return m.Entries
 }
@@ -68,7 +71,9 @@ func (d *decoder) object(node *yaml.Node, what string, readers fields, required 
 		switch {
 		case i < 0:
 			nearest, _ := diag.Nearest(clip(e.Key.Value), valid)
-			d.fail(e.Key, "unknown-key", fmt.Sprintf("%s has no key %q; the nearest is %q", what, clip(e.Key.Value), nearest),
+			d.fail(e.Key, "unknown-key",
+				fmt.Sprintf("%s has no key %q; the nearest is %q", what, clip(e.Key.Value),
+					nearest),
 				"use one of "+strings.Join(valid, ", "))
 		case set[valid[i]] != nil:
 			d.fail(e.Key, "duplicate-key", fmt.Sprintf("%q is set twice in %s", valid[i], what), "remove one")
@@ -87,7 +92,9 @@ func (d *decoder) object(node *yaml.Node, what string, readers fields, required 
 func (d *decoder) require(node *yaml.Node, what string, set given, keys ...string) {
 	for _, key := range keys {
 		if set[key] == nil {
-			d.fail(node, "missing-key", fmt.Sprintf("%s has no %s", what, key), "add it; `ratelab scenarios NAME` prints examples")
+			d.fail(node, "missing-key",
+				fmt.Sprintf("%s has no %s", what, key),
+				"add it; `ratelab scenarios NAME` prints examples")
 		}
 	}
 }
@@ -132,8 +139,10 @@ func (d *decoder) textMap(node *yaml.Node, what string) map[string]string {
 // text reads a scalar, with its params filled in.
 func (d *decoder) text(node *yaml.Node) string {
 	switch {
-	case node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && len(node.Content) == 2 && yamlnode.IsNull(node.Content[1]):
-		d.fail(node, "quote-braces", "YAML reads this value as a mapping, because it starts with a brace and has no quotes", quoteBraces)
+	case node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && len(node.Content) == 2 &&
+		yamlnode.IsNull(node.Content[1]):
+		d.fail(node, "quote-braces",
+			"YAML reads this value as a mapping, because it starts with a brace and has no quotes", quoteBraces)
 	case node.Kind != yaml.ScalarNode:
 		d.fail(node, "wrong-type", "this must be a single value, not a list or a mapping", "check the indentation")
 	case !yamlnode.IsNull(node):
@@ -193,7 +202,8 @@ func choice[T ~string](d *decoder, node *yaml.Node, choices ...T) T {
 	text := d.text(node)
 	names := make([]string, len(choices))
 	for i, c := range choices {
-		if names[i] = string(c); strings.EqualFold(names[i], text) {
+		names[i] = string(c)
+		if strings.EqualFold(names[i], text) {
 			return c
 		}
 	}

@@ -22,7 +22,8 @@ const (
 
 func (d *decoder) scenario(root *yaml.Node, set map[string]float64) *Scenario {
 	s := &Scenario{Position: d.position(root), Seed: 1, Balance: Sticky, dir: d.dir}
-	if d.readParams(root, set); len(d.errors) > 0 {
+	d.readParams(root, set)
+	if len(d.errors) > 0 {
 		return nil
 	}
 	s.Params = d.params
@@ -54,10 +55,13 @@ func (d *decoder) checkStreams(s *Scenario, node *yaml.Node) {
 	lines := map[string]int{}
 	for i, stream := range s.Streams {
 		if line, taken := lines[stream.Name]; taken {
-			d.fail(node.Content[i], "duplicate-stream", fmt.Sprintf("the stream on line %d is also named %q", line, clip(stream.Name)), "give each stream its own name")
+			d.fail(node.Content[i], "duplicate-stream",
+				fmt.Sprintf("the stream on line %d is also named %q", line, clip(stream.Name)),
+				"give each stream its own name")
 		}
 		if stream.Match != nil && s.Trace == nil {
-			d.fail(node.Content[i], "conflicting-key", "match names recorded events, but the scenario has no trace", "add trace: {files: [...]}, or give the stream a rate")
+			d.fail(node.Content[i], "conflicting-key", "match names recorded events, but the scenario has no trace",
+				"add trace: {files: [...]}, or give the stream a rate")
 		}
 		lines[stream.Name] = stream.Line
 	}
@@ -110,11 +114,13 @@ func (d *decoder) fault(node *yaml.Node) Fault {
 		d.forbid(set, "in a restart", "unenforced", "every", "start", "stop", "limits", "reset")
 		return Fault{Position: d.position(node), Restart: restart}
 	case set["unenforced"] == nil:
-		d.fail(node, "missing-key", "a fault needs restart or unenforced", "write {restart: 0, at: 2m} or {unenforced: 5s, every: 20s}")
+		d.fail(node, "missing-key", "a fault needs restart or unenforced",
+			"write {restart: 0, at: 2m} or {unenforced: 5s, every: 20s}")
 	case set["at"] != nil:
 		d.fail(set["at"], "conflicting-key", "at belongs to a restart", "use start to say when an outage begins")
 	case set["every"] != nil && outage.Length > outage.Every:
-		d.fail(set["every"], "bad-value", "an outage cannot last longer than the period it repeats in", "make every at least as long as unenforced")
+		d.fail(set["every"], "bad-value", "an outage cannot last longer than the period it repeats in",
+			"make every at least as long as unenforced")
 	case set["limits"] != nil && len(outage.Limits) == 0:
 		d.fail(set["limits"], "bad-value", "the outage names no limit", "name one, or remove the key to mean all")
 	case outage.Stop <= outage.Start:

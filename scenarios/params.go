@@ -27,7 +27,8 @@ func (d *decoder) readParams(root *yaml.Node, set map[string]float64) {
 		for _, param := range d.entries(e.Value, "params") {
 			value, replaced := set[param.Key.Value]
 			if !replaced {
-				value = parsed(d, param.Value, parseNumber, "a param is a number; put units where it is used, as in ${rate}/s")
+				value = parsed(d, param.Value, parseNumber,
+					"a param is a number; put units where it is used, as in ${rate}/s")
 			}
 			d.params[param.Key.Value] = value
 		}
@@ -81,8 +82,11 @@ func (d *decoder) product(node *yaml.Node, expression string) float64 {
 		value, known := d.params[name]
 		if !known {
 			var err error
-			if value, err = parseNumber(name); err != nil {
-				d.fail(node, "unknown-param", fmt.Sprintf("%q is neither a param nor a number; ${...} holds a product of them", clip(name)), d.knownParams(name))
+			value, err = parseNumber(name)
+			if err != nil {
+				d.fail(node, "unknown-param",
+					fmt.Sprintf("%q is neither a param nor a number; ${...} holds a product of them", clip(name)),
+					d.knownParams(name))
 				return 1
 			}
 		}

@@ -41,7 +41,9 @@ type Position struct {
 
 // Error returns a diagnostic for the position, as an error.
 func (p Position) Error(rule, message, fix string) diag.List {
-	return diag.List{{File: p.File, Line: p.Line, Column: p.Column, Severity: diag.Error, Rule: rule, Message: message, Fix: fix}}
+	return diag.List{
+		{File: p.File, Line: p.Line, Column: p.Column, Severity: diag.Error, Rule: rule, Message: message, Fix: fix},
+	}
 }
 
 // Balance says how events are assigned to replicas.

@@ -28,7 +28,8 @@ func TestSchemaHasTheReadersKeys(t *testing.T) {
 		stream + ".latency.anyOf.1.properties":    "streams: [{latency: {zzz: 1}}]",
 	} {
 		keys := slices.Sorted(maps.Keys(gjson.GetBytes(Schema, path).Map()))
-		if _, err := resolve(head+body, nil); err == nil || !strings.HasSuffix(err.Error(), "use one of "+strings.Join(keys, ", ")) {
+		if _, err := resolve(head+body, nil); err == nil ||
+			!strings.HasSuffix(err.Error(), "use one of "+strings.Join(keys, ", ")) {
 			t.Errorf("the schema has %v at %s, but the reader says: %v", keys, path, err)
 		}
 	}
@@ -47,8 +48,10 @@ func TestSchemaAndReaderAgree(t *testing.T) {
 		cases[string(text)] = true
 	}
 	for body, valid := range map[string]bool{
-		"trace: {files: [a/], perServer: true, from: 1h, columns: {tokens: total}}\nstreams: [{name: a, match: {user: x}}]": true,
-		"streams: [{name: a, rate: 1/12s, pick: zipf, latency: {median: 1s, p99: 1m}}]\nservers: {balance: random}":         true,
+		"trace: {files: [a/], perServer: true, from: 1h, columns: {tokens: total}}\n" +
+			"streams: [{name: a, match: {user: x}}]": true,
+		"streams: [{name: a, rate: 1/12s, pick: zipf, latency: {median: 1s, p99: 1m}}]\n" +
+			"servers: {balance: random}": true,
 		"streams: [{name: a, rate: 5}]": false,
 		"streams: [{name: a, workers: 3, latency: 1s, client: client-go}]\nexpect: [{maxLost: 1%}]": true,
 		"streams: [{name: a, rate: 1/s, client: {recorder: core, qps: 0.5, burst: 10}}]":            true,

@@ -12,7 +12,9 @@ import (
 )
 
 func (d *decoder) stream(node *yaml.Node) Stream {
-	s := Stream{Position: d.position(node), Stop: limiter.Forever, Arrival: Poisson, Batch: 1, Senders: 1, Pick: Uniform}
+	s := Stream{
+		Position: d.position(node), Stop: limiter.Forever, Arrival: Poisson, Batch: 1, Senders: 1, Pick: Uniform,
+	}
 	errors := len(d.errors)
 	set := d.object(node, "a stream", fields{
 		"name":       func(n *yaml.Node) { s.Name = d.text(n) },
@@ -45,7 +47,8 @@ func (d *decoder) stream(node *yaml.Node) Stream {
 		d.fail(set["stop"], "bad-value", "stop must come after start", "both count from the scenario's start")
 	case s.Match != nil:
 		d.forbid(set, "beside match, which names recorded events",
-			"rate", "arrival", "batch", "count", "senders", "pick", "attributes", "tokens", "latency", "client", "workers")
+			"rate", "arrival", "batch", "count", "senders", "pick", "attributes", "tokens", "latency",
+			"client", "workers")
 	case s.Workers > 0:
 		d.checkWorkers(&s, set)
 	default:
@@ -58,7 +61,8 @@ func (d *decoder) checkWorkers(s *Stream, set given) {
 	d.forbid(set, "beside workers, which send as fast as they are answered", "rate", "arrival", "batch")
 	switch {
 	case s.Client != nil && s.Client.Recorder:
-		d.fail(set["workers"], "conflicting-key", "workers wait for each answer, but a recorder never makes its caller wait",
+		d.fail(set["workers"], "conflicting-key",
+			"workers wait for each answer, but a recorder never makes its caller wait",
 			"give the stream a rate, or use client: client-go")
 	case s.Latency == nil || s.Latency.Median == 0:
 		d.fail(set["workers"], "missing-key", "workers need a latency above 0, since it sets their pace",
@@ -78,13 +82,15 @@ func (d *decoder) ramp(node *yaml.Node) []RatePoint {
 			"rate": func(n *yaml.Node) { point.PerSecond = parsed(d, n, ParseRate, fix) },
 		}, "at", "rate")
 		if set["at"] != nil && point.At < previous.At {
-			d.fail(set["at"], "bad-value", "this point comes before the one above it", "list a ramp's points in time order")
+			d.fail(set["at"], "bad-value", "this point comes before the one above it",
+				"list a ramp's points in time order")
 		}
 		previous = point
 		return point
 	})
 	if len(points) == 0 {
-		d.fail(node, "bad-value", "the ramp has no points", "write it like [{at: 0s, rate: 10/s}, {at: 2m, rate: 500/s}]")
+		d.fail(node, "bad-value", "the ramp has no points",
+			"write it like [{at: 0s, rate: 10/s}, {at: 2m, rate: 500/s}]")
 	}
 	return points
 }
@@ -96,7 +102,8 @@ func (d *decoder) attributes(node *yaml.Node) []Attribute {
 			continue
 		}
 		if e.Value.Kind != yaml.ScalarNode {
-			if d.text(e.Value); e.Value.Style != yaml.FlowStyle && len(d.errors) > 0 {
+			d.text(e.Value) // to report it
+			if e.Value.Style != yaml.FlowStyle && len(d.errors) > 0 {
 				d.errors[len(d.errors)-1].Fix = "write an attribute's name with dots, as in source.component: kubelet"
 			}
 			continue
@@ -145,7 +152,8 @@ func (d *decoder) spread(node *yaml.Node, value func(*yaml.Node) float64) *Sprea
 		"p99":    func(n *yaml.Node) { s.P99 = value(n) },
 	}, "median", "p99")
 	if len(d.errors) == errors && (s.P99 < s.Median || s.Median == 0 && s.P99 > 0) {
-		d.fail(node, "bad-value", "a distribution needs a median above 0 and a p99 that is no lower", "write it like {median: 400, p99: 4000}")
+		d.fail(node, "bad-value", "a distribution needs a median above 0 and a p99 that is no lower",
+			"write it like {median: 400, p99: 4000}")
 	}
 	return s
 }

@@ -53,7 +53,8 @@ func parseTemplate(text string) (Template, error) {
 // Append adds a sender's value to buf.
 func (t Template) Append(buf []byte, sender int64) []byte {
 	for _, part := range t {
-		if buf = append(buf, part.text...); !part.numbered {
+		buf = append(buf, part.text...)
+		if !part.numbered {
 			continue
 		}
 		n := sender

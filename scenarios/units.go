@@ -46,7 +46,8 @@ func ParseDuration(text string) (time.Duration, error) {
 // ParseRate reads events per unit of time, such as 200/s, 30/m or 1/12s, as an exact number per second.
 func ParseRate(text string) (*big.Rat, error) {
 	count, unit, _ := strings.Cut(text, "/")
-	if unit = strings.TrimSpace(unit); unit != "" && !strings.ContainsAny(unit[:1], "0123456789.") {
+	unit = strings.TrimSpace(unit)
+	if unit != "" && !strings.ContainsAny(unit[:1], "0123456789.") {
 		unit = "1" + unit
 	}
 	events, countErr := parseNumber(count)

@@ -28,7 +28,7 @@ var (
 
 // Apply returns what reaches a server that admits everything at once, when the traffic is emitted through
 // clients. Events that they drop stay in it, marked limiter.Dropped. It ends when the last client has sent its last.
-func Apply(ctx context.Context, emitted *sim.Traffic, clients sim.Clients) (*sim.Traffic, error) {
+func Apply(emitted *sim.Traffic, clients sim.Clients) (*sim.Traffic, error) {
 	clients.Emitted, clients.Until = emitted.Open, limiter.Forever
 	before := *emitted
 	before.Clients = &clients
@@ -39,7 +39,7 @@ func Apply(ctx context.Context, emitted *sim.Traffic, clients sim.Clients) (*sim
 		after.Open = func() sim.Reader { return newSource(clients.Emitted(), &clients).readInto }
 	}
 	var err error
-	after.End, err = newLoop(&before, &groupStepper{}).finish(ctx, emitted.End)
+	after.End, err = newLoop(&before, &groupStepper{}).finish(context.Background(), emitted.End)
 	return &after, err
 }
 

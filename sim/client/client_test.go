@@ -120,7 +120,8 @@ func TestStreamsShareAClientAndItsSpamFilter(t *testing.T) {
 		"{user: a, source.host: n}": 50,
 		"{user: a, namespace: x}":   50,
 	} {
-		made, _ := mustBuild(t, "duration: 10s\nstreams:\n- {name: a, rate: 9/s, client: kubelet, attributes: {user: a}}\n"+
+		made, _ := mustBuild(t, "duration: 10s\nstreams:\n"+
+			"- {name: a, rate: 9/s, client: kubelet, attributes: {user: a}}\n"+
 			"- {name: b, rate: 9/s, client: kubelet, attributes: "+second+"}")
 		if got := len(sendTimes(made)); got != want {
 			t.Errorf("with %s, %d were sent; want %d", second, got, want)
@@ -166,7 +167,8 @@ func TestReplayingTheAttemptsGivesTheSameVerdicts(t *testing.T) {
 		Restarts: []limiter.Restart{{At: 7 * time.Second, Replica: 1}},
 		Outages:  []limiter.Outage{{Length: time.Second, Every: 6 * time.Second, Stop: limiter.Forever, Reset: true}},
 	}
-	const buckets = "config: {limits: [{type: Server, qps: 90, burst: 20}, {type: User, qps: 9, burst: 5, cacheSize: 3}]}\n"
+	const buckets = "config: {limits: [{type: Server, qps: 90, burst: 20}, {type: User, qps: 9, burst: 5, " +
+		"cacheSize: 3}]}\n"
 	for seed := range 18 {
 		made, policy := mustBuild(t, []string{twentyInFiveSeconds, buckets, ""}[seed%3]+fmt.Sprintf(`
 duration: 30s
@@ -198,7 +200,8 @@ streams:
 		})
 		for i, f := range outcome.Flows[:3] {
 			if saw := f.Retried + f.Fates[client.Rejected]; err != nil || saw != rejected[i] || saw == 0 {
-				t.Errorf("seed %d, stream %d: its client saw %d rejections, and the replay %d (%v)", seed, i, saw, rejected[i], err)
+				t.Errorf("seed %d, stream %d: its client saw %d rejections, and the replay %d (%v)",
+					seed, i, saw, rejected[i], err)
 			}
 		}
 	}

@@ -27,7 +27,8 @@ func Findings(t *sim.Traffic, binding *limiter.Binding, flows []*Flow) []limiter
 	for stream, f := range flows {
 		if f != nil && (f.Lost() > 0 || f.Waits.Percentile(99) >= notableWait) {
 			notable = append(notable, explainer{
-				Flow: f, traffic: t, binding: binding, stream: stream, client: cmp.Or(t.Clients.Of(stream), &sim.Client{}),
+				Flow: f, traffic: t, binding: binding, stream: stream,
+				client: cmp.Or(t.Clients.Of(stream), &sim.Client{}),
 			})
 		}
 	}
@@ -87,7 +88,8 @@ func (e explainer) spamFilterAdvice() string {
 	rule := fmt.Sprintf("The filter passes %d events of each type about one object, and then one every %s. "+
 		"No limit on the server changes that, and neither does the client's qps. ", SpamBurst, words.Clock(SpamRefill))
 	if e.client.QPSSetting != "" {
-		return rule + "The " + e.client.Preset + " has no setting for the filter, so only fewer events about each object help."
+		return rule + "The " + e.client.Preset +
+			" has no setting for the filter, so only fewer events about each object help."
 	}
 	return rule + "Emit fewer events about each object, or raise BurstSize and QPS in the recorder's CorrelatorOptions."
 }
@@ -141,6 +143,9 @@ func (e explainer) serverAdvice(limit limiter.Limit) string {
 	raise := fmt.Sprintf("Raise that limit (now %s)", limit.Terms)
 	attempts := fmt.Sprintf("Retries turned its requests into %s. ", words.Count(e.Attempts, "attempt"))
 	switch {
+	case e.client.Recorder && e.RetryAfters > 0:
+		return "A real recorder would obey their Retry-After and try again while its queue fills, " +
+			"which this prediction leaves out. " + raise + "."
 	case e.client.Recorder:
 		return "A recorder does not send a rejected event again. " + raise + "."
 	case retry.Retries == 0:
@@ -176,7 +181,8 @@ func (e explainer) waits() string {
 		return fmt.Sprintf("%s, mostly between retries. Raise the limit %s (now %s), which rejected it most often.",
 			start, limit.Name, limit.Terms)
 	case e.client.QPS == 0 || e.client.Recorder && e.client.QPS*e.SendingSeconds >= float64(e.Attempts):
-		return start + ", in its recorder's queue. A recorder sends one event at a time, so spread the events over more time."
+		return start + ", in its recorder's queue. A recorder sends one event at a time, " +
+			"so spread the events over more time."
 	}
 	return start + ", mostly for its own throttle. " + e.raiseQPS()
 }

@@ -32,7 +32,8 @@ func (q *fifo[T]) pop() { q.first, q.size = (q.first+1)&(len(q.items)-1), q.size
 // A schedule holds requests until their event's time. At one instant, they
 // leave by stream, and then in the order that they were added.
 //
-// It is a binary heap of its own because container/heap allocates for each item; BenchmarkSchedule compares them.
+// It is a binary heap of its own because container/heap allocates for each item. BenchmarkSchedule
+// compares the two.
 type schedule struct {
 	heap     []timer
 	requests []request

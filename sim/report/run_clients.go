@@ -71,7 +71,8 @@ func clientSections(runs []*tally.Result) (sections []Section) {
 		})
 	}
 	if more := int64(len(streams) - screenClients); more > 0 {
-		line := fmt.Sprintf("The JSON and HTML reports follow %s, which lost no more than these.", words.Count(more, "more stream"))
+		line := fmt.Sprintf("The JSON and HTML reports follow %s, which lost no more than these.",
+			words.Count(more, "more stream"))
 		sections = slices.Insert(sections, screenClients, Section{Lines: []string{line}})
 	}
 	return sections
@@ -118,7 +119,8 @@ func clientTable(runs []*tally.Result, stream int) *Table {
 	}
 	addPart := func(stage string, count func(*tally.ClientResult) int64) {
 		add(stage, func(c *tally.ClientResult) Cell {
-			return Number(float64(count(c)), fmt.Sprintf("%s (%s)", Int(count(c)).Text, words.Share(count(c), c.Emitted)))
+			return Number(float64(count(c)), fmt.Sprintf("%s (%s)",
+				Int(count(c)).Text, words.Share(count(c), c.Emitted)))
 		})
 	}
 	add("emitted by the program", func(c *tally.ClientResult) Cell { return Int(c.Emitted) })

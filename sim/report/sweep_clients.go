@@ -22,7 +22,8 @@ func lossRange(s *sweep.Sweep) string {
 		return fmt.Sprintf("Of all that is emitted, %s is lost at every point, in clients or at the server.",
 			lostShare(best).Text)
 	}
-	return fmt.Sprintf("Of all that is emitted, between %s (at %s) and %s (at %s) is lost, in clients or at the server.",
+	return fmt.Sprintf("Of all that is emitted, between %s (at %s) and %s (at %s) is lost, "+
+		"in clients or at the server.",
 		lostShare(best).Text, sweep.Describe(s.Axes, best.Values),
 		lostShare(worst).Text, sweep.Describe(s.Axes, worst.Values))
 }

@@ -59,7 +59,8 @@ func TestASweepOfALateLimiterAgreesWithRuns(t *testing.T) {
 		}
 		for i, r := range results {
 			p := s.Points[i]
-			got, want := fmt.Sprint(p.Events, p.Rejected, checked[i]), fmt.Sprint(r.Events, r.Rejected, fmt.Sprint(r.Lost("a")))
+			got, want := fmt.Sprint(p.Events, p.Rejected, checked[i]),
+				fmt.Sprint(r.Events, r.Rejected, fmt.Sprint(r.Lost("a")))
 			if got != want || r.Rejected == 0 || i > 0 && r.Rejected == results[i-1].Rejected {
 				t.Errorf("%s, with room for %v: the sweep has %s, and the run %s", stream, rooms[i], got, want)
 			}

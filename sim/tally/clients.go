@@ -84,7 +84,8 @@ func (r *Result) addClients(t *sim.Traffic, binding *limiter.Binding, flows []*c
 			Failed: f.Fates[client.Rejected], Delivered: f.Fates[client.Delivered], Lost: f.Lost(),
 			Attempts: f.Attempts, MostAttempts: f.MostAttempts, Settings: t.Clients.Of(stream), Flow: f,
 			Wait: Waits{
-				P50: sim.Seconds(f.Waits.Percentile(50)), P99: sim.Seconds(f.Waits.Percentile(99)), Max: sim.Seconds(f.Waits.Max),
+				P50: sim.Seconds(f.Waits.Percentile(50)), P99: sim.Seconds(f.Waits.Percentile(99)),
+				Max: sim.Seconds(f.Waits.Max),
 			},
 		}
 		if workers := t.Clients.Streams[stream].Workers; workers != nil {

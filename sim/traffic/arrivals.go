@@ -32,7 +32,8 @@ func slopes(ramp []scenarios.RatePoint, factor *big.Rat, start, stop time.Durati
 		s := slope{start: max(from, start), stop: min(to, stop), gain: gain}
 		s.rate = rate + gain*float64(s.start-from)
 		length := float64(s.stop - s.start)
-		if s.arrivals = (s.rate + gain*length/2) * length; length > 0 && s.arrivals != 0 {
+		s.arrivals = (s.rate + gain*length/2) * length
+		if length > 0 && s.arrivals != 0 {
 			all = append(all, s)
 		}
 	}
@@ -47,7 +48,7 @@ func slopes(ramp []scenarios.RatePoint, factor *big.Rat, start, stop time.Durati
 	return all
 }
 
-// alongSlopes places each arrival where the rate's integral reaches the sum of
+// alongSlopes puts each arrival where the rate's integral reaches the sum of
 // the gaps so far. The gaps are exponential, or all 1 if random is nil.
 func alongSlopes(rest []slope, random *rand.Rand) arrivals {
 	// Rounding must not move an even arrival from an exact instant to the nanosecond before it.
@@ -66,7 +67,9 @@ func alongSlopes(rest []slope, random *rand.Rand) arrivals {
 				part := max(0, next-base)
 				offset := part * gap
 				if s.gain != 0 {
-					offset = 2 * nudge * part / (s.rate + math.Sqrt(max(0, s.rate*s.rate+2*s.gain*part)) + math.SmallestNonzeroFloat64)
+					// The rate changes linearly, so the time taken is the arrivals over the mean of the two rates.
+					rateThen := math.Sqrt(max(0, s.rate*s.rate+2*s.gain*part))
+					offset = 2 * nudge * part / (s.rate + rateThen + math.SmallestNonzeroFloat64)
 				}
 				buf[n].At = s.start + min(time.Duration(offset), length-1)
 				if random != nil {
@@ -75,7 +78,8 @@ func alongSlopes(rest []slope, random *rand.Rand) arrivals {
 					next++
 				}
 			}
-			if due = next; n == len(buf) {
+			due = next
+			if n == len(buf) {
 				break
 			}
 			passed, rest = passed+s.arrivals, rest[1:]
@@ -93,13 +97,16 @@ func evenly(perSecond *big.Rat, start, stop time.Duration) arrivals {
 	whole, remainder := new(big.Int).QuoRem(gap.Num(), gap.Denom(), new(big.Int))
 	// Only a rate of some twenty digits loses anything here.
 	excess := uint(max(0, gap.Denom().BitLen()-62))
-	step, stepPart, unit := time.Duration(whole.Int64()), remainder.Rsh(remainder, excess).Int64(), new(big.Int).Rsh(gap.Denom(), excess).Int64()
+	// The gap is step nanoseconds, and stepPart/unit of another.
+	step := time.Duration(whole.Int64())
+	stepPart, unit := remainder.Rsh(remainder, excess).Int64(), new(big.Int).Rsh(gap.Denom(), excess).Int64()
 	at, part := start, int64(0)
 	return func(buf []limiter.Event) int {
 		n := 0
 		for ; n < len(buf) && at < stop; n++ {
 			buf[n].At = at
-			if at, part = at+step, part+stepPart; part >= unit {
+			at, part = at+step, part+stepPart
+			if part >= unit {
 				at, part = at+1, part-unit
 			}
 		}

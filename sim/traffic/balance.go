@@ -29,7 +29,8 @@ func assignReplicas(t *sim.Traffic, balance scenarios.Balance, seed int64, first
 					event.Replica = sticky[event.Sender]
 				case balance == scenarios.BalanceRoundRobin:
 					event.Replica = turn
-					if turn++; int(turn) == t.Replicas {
+					turn++
+					if int(turn) == t.Replicas {
 						turn = 0
 					}
 				default:

@@ -1,7 +1,6 @@
 package traffic
 
 import (
-	"context"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -50,7 +49,9 @@ type Throttle struct {
 func hasClients(g *generator) bool { return g.Client != nil || g.Workers > 0 }
 
 // addClients puts the streams' clients and workers between the emitted traffic and the server.
-func addClients(t *sim.Traffic, s *scenarios.Scenario, generators []*generator, throttles []Throttle) (*sim.Traffic, error) {
+func addClients(
+	t *sim.Traffic, s *scenarios.Scenario, generators []*generator, throttles []Throttle,
+) (*sim.Traffic, error) {
 	table := clientTable{clients: sim.Clients{Streams: make([]sim.ClientStream, len(t.Streams))}}
 	for _, g := range generators {
 		stream := &table.clients.Streams[g.base.Stream]
@@ -74,7 +75,7 @@ func addClients(t *sim.Traffic, s *scenarios.Scenario, generators []*generator, 
 		return nil, s.Error("conflicting-key", "burst has no meaning for a client with no throttle", "give it a qps")
 	}
 	table.clients.Objects = table.objects.Len()
-	return client.Apply(context.Background(), t, table.clients)
+	return client.Apply(t, table.clients)
 }
 
 // A clientTable numbers the distinct clients, and the objects that their recorders tell apart.

@@ -32,7 +32,8 @@ func pickInTurn(senders int32) picker {
 	return func(events []limiter.Event) {
 		for i := range events {
 			events[i].Sender += next
-			if next++; next == senders {
+			next++
+			if next == senders {
 				next = 0
 			}
 		}

@@ -96,7 +96,8 @@ func TestEachEventGoesToTheFirstStreamThatMatchesIt(t *testing.T) {
 		if !slices.Equal(readAll(matched, 100), want) {
 			t.Errorf("seed %d: some event is in the wrong stream", seed)
 		}
-		for attribute, want := range map[string]string{"namespace": "matches no recorded event", "zone": "no attribute"} {
+		for attribute, want := range map[string]string{"namespace": "matches no recorded event",
+			"zone": "no attribute"} {
 			last := scenarios.Stream{Name: "last", Match: Selector{attribute: "none"}, Stop: limiter.Forever}
 			_, err := matchEvents(recorded, append(slices.Clip(streams), last))
 			if err == nil || !strings.Contains(err.Error(), want) {

@@ -26,7 +26,8 @@ func ParseSelector(text string) (Selector, error) {
 	selector, start := Selector{}, 0
 	for _, next := range append(nextTerm.FindAllStringIndex(text, -1), []int{len(text)}) {
 		name, value, ok := strings.Cut(text[start:next[0]], "=")
-		if name = strings.TrimSpace(name); !ok || name == "" {
+		name = strings.TrimSpace(name)
+		if !ok || name == "" {
 			return nil, fmt.Errorf("%q is not attribute=value, such as namespace=ci", secret.Text.Hide(text))
 		}
 		if _, twice := selector[name]; twice {
@@ -49,7 +50,9 @@ func (s Selector) String() string {
 
 // Reads reports whether the selector looks at an attribute.
 func (s Selector) Reads(attribute string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(s)), func(name string) bool { return strings.EqualFold(name, attribute) })
+	return slices.ContainsFunc(slices.Collect(maps.Keys(s)), func(name string) bool {
+		return strings.EqualFold(name, attribute)
+	})
 }
 
 // A selection is a Selector worked out for one traffic.
@@ -81,8 +84,10 @@ func (s Selector) bind(t *sim.Traffic) (*selection, error) {
 		}
 		i := slices.IndexFunc(attributes, func(a string) bool { return strings.EqualFold(a, name) })
 		if i < 0 {
-			known := slices.Compact(slices.Sorted(slices.Values(slices.Concat(attributes, t.Senders.InTrace, []string{streamKey}))))
-			return nil, fmt.Errorf("%s matches no event: the traffic has no attribute %q; it has %s", s, name, strings.Join(known, ", "))
+			known := slices.Concat(attributes, t.Senders.InTrace, []string{streamKey})
+			slices.Sort(known)
+			return nil, fmt.Errorf("%s matches no event: the traffic has no attribute %q; it has %s",
+				s, name, strings.Join(slices.Compact(known), ", "))
 		}
 		column := t.Senders.Columns[attributes[i]]
 		matched := []bool{pattern.MatchString("")} // by id, after the one for unset

@@ -62,7 +62,8 @@ func (x *senderIndex) candidates(s Selector) (senders []int32, narrowed bool) {
 			for piece := range strings.SplitSeq(valueEdge+pattern+valueEdge, "*") {
 				// A trace may hold a credential's pseudonym where the selector has the credential.
 				senders, few := values.holding(most, piece,
-					valueEdge+secret.FieldOf(name).Hide(pattern)+valueEdge, valueEdge+secret.Pseudonym(pattern)+valueEdge)
+					valueEdge+secret.FieldOf(name).Hide(pattern)+valueEdge,
+					valueEdge+secret.Pseudonym(pattern)+valueEdge)
 				if few && piece != "" {
 					return senders, true
 				}
@@ -92,7 +93,8 @@ func subset(all *limiter.Senders, senders []int32) *limiter.Senders {
 		kept := limiter.Column{Field: column.Field, IDs: slices.Repeat([]int32{limiter.Unset}, len(senders))}
 		for i, sender := range senders {
 			if column.IDs != nil && column.IDs[sender] != limiter.Unset {
-				kept.IDs[i], kept.Values = int32(len(kept.Values)), append(kept.Values, column.Values[column.IDs[sender]])
+				kept.IDs[i] = int32(len(kept.Values))
+				kept.Values = append(kept.Values, column.Values[column.IDs[sender]])
 			}
 		}
 		some.Columns[name] = kept

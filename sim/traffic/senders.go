@@ -29,7 +29,8 @@ func newSenders(generators []*generator, reads func(string) bool) *limiter.Sende
 			id, ids := from, column.IDs[first:][:g.Senders]
 			for i := range ids {
 				ids[i] = id
-				if id++; int(id) == len(column.Values) {
+				id++
+				if int(id) == len(column.Values) {
 					id = from
 				}
 			}

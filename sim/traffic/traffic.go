@@ -47,13 +47,15 @@ func New(s *scenarios.Scenario, o Options) (*sim.Traffic, error) {
 		if err := checkAttributes(generators, reads); err != nil {
 			return nil, err
 		}
-		if t, err = addStreams(t, s, generators, reads); err != nil {
+		t, err = addStreams(t, s, generators, reads)
+		if err != nil {
 			return nil, err
 		}
 	}
 	t.Findings = slices.Concat(t.Findings, findUnfiltered(generators))
 	if slices.ContainsFunc(generators, hasClients) {
-		if t, err = addClients(t, s, generators, o.Throttles); err != nil {
+		t, err = addClients(t, s, generators, o.Throttles)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -109,15 +111,18 @@ func checkLimits(s *scenarios.Scenario, t *sim.Traffic, generators []*generator)
 	senders, events := float64(t.Senders.Count), 0.0
 	for _, g := range generators {
 		if s.Duration == 0 && t.Open == nil && g.Count == 0 && g.Stop == limiter.Forever {
-			return g.Error("missing-key", "the scenario has no duration, and this stream has no stop or count", "add a duration, such as duration: 5m")
+			return g.Error("missing-key", "the scenario has no duration, and this stream has no stop or count",
+				"add a duration, such as duration: 5m")
 		}
 		if err := g.checkClient(); err != nil {
 			return err
 		}
-		if senders += float64(g.Senders); senders > sim.MaxSenders {
+		senders += float64(g.Senders)
+		if senders > sim.MaxSenders {
 			return past(g.Position, "5 million senders", "lower senders")
 		}
-		if events += g.expected(); !(events <= sim.MaxGeneratedEvents) { // also catches NaN
+		events += g.expected()
+		if !(events <= sim.MaxGeneratedEvents) { // also catches NaN
 			return past(g.Position, "10^11 (100 billion) generated events", "lower the rate or the duration")
 		}
 	}
@@ -158,17 +163,22 @@ func checkAttributes(generators []*generator, reads func(string) bool) error {
 	return nil
 }
 
-func addStreams(t *sim.Traffic, s *scenarios.Scenario, generators []*generator, reads func(string) bool) (*sim.Traffic, error) {
+func addStreams(
+	t *sim.Traffic, s *scenarios.Scenario, generators []*generator, reads func(string) bool,
+) (*sim.Traffic, error) {
 	all := *t
 	all.Streams, all.Altered = slices.Clone(t.Streams), t.HasVerdicts
 	opens := []func() sim.Reader{}
-	if all.Senders = newSenders(generators, reads); t.Open != nil {
+	all.Senders = newSenders(generators, reads)
+	if t.Open != nil {
 		all.Senders, opens = t.Senders.Concat(all.Senders), append(opens, t.Open)
 	}
 	sender := int32(t.Senders.Count)
 	for _, g := range generators {
 		if slices.Contains(t.Streams, g.Name) {
-			return nil, g.Error("duplicate-stream", fmt.Sprintf("the trace already has a stream named %q", g.Name), "give this one another name")
+			return nil, g.Error("duplicate-stream",
+				fmt.Sprintf("the trace already has a stream named %q", g.Name),
+				"give this one another name")
 		}
 		g.offset, g.base.Sender, g.base.Stream = t.Start, sender, uint16(len(all.Streams))
 		if g.Pick == scenarios.Zipf {

@@ -93,7 +93,8 @@ func TestRandomDrawsFollowTheirDistributions(t *testing.T) {
 	_, events := generate(t, `duration: 200s
 servers: {replicas: 4, balance: random}
 streams:
-- {name: a, senders: 50, pick: zipf, tokens: {median: 400, p99: 4000}, latency: 2s, rate: [{at: 50s, rate: 0/s}, {at: 150s, rate: 2000/s}]}`, Options{})
+- {name: a, senders: 50, pick: zipf, tokens: {median: 400, p99: 4000}, latency: 2s,
+   rate: [{at: 50s, rate: 0/s}, {at: 150s, rate: 2000/s}]}`, Options{})
 	expectCount(t, "before the ramp", events, 0, func(e limiter.Event) bool { return e.At < 50*time.Second })
 	expectCount(t, "its first half", events, 25000, func(e limiter.Event) bool { return e.At < 100*time.Second })
 	expectCount(t, "all", events, 200000, func(e limiter.Event) bool { return e.Latency == 2*time.Second })
@@ -102,7 +103,8 @@ streams:
 		harmonic += 1 / float64(i+1)
 	}
 	for i := range int32(50) {
-		expectCount(t, fmt.Sprint("sender ", i), events, n/harmonic/float64(i+1), func(e limiter.Event) bool { return e.Sender == i })
+		expectCount(t, fmt.Sprint("sender ", i), events, n/harmonic/float64(i+1),
+			func(e limiter.Event) bool { return e.Sender == i })
 	}
 	expectCount(t, "over the median", events, n/2, func(e limiter.Event) bool { return e.Tokens > 400 })
 	expectCount(t, "over the p99", events, n/100, func(e limiter.Event) bool { return e.Tokens > 4000 })
@@ -117,13 +119,16 @@ func TestStreamsAreIndependentAndMergeInOrder(t *testing.T) {
 		body += fmt.Sprintf("- {name: s%d, rate: %d/s, arrival: even}\n", i, 10+i%2*190)
 	}
 	traffic, all := generate(t, body, Options{})
-	if !slices.IsSortedFunc(all, func(a, b limiter.Event) int { return int(a.At-b.At)*8 + int(a.Stream) - int(b.Stream) }) {
+	if !slices.IsSortedFunc(all, func(a, b limiter.Event) int {
+		return int(a.At-b.At)*8 + int(a.Stream) - int(b.Stream)
+	}) {
 		t.Error("the events are not in order of time and then stream")
 	}
 	if !slices.Equal(all, readAll(traffic, 7)) {
 		t.Error("the size of the reader's buffer changes the events")
 	}
-	if got := slices.DeleteFunc(all, func(e limiter.Event) bool { return e.Stream != 0 }); len(alone) == 0 || !slices.Equal(got, alone) {
+	if got := slices.DeleteFunc(all, func(e limiter.Event) bool { return e.Stream != 0 }); len(alone) == 0 ||
+		!slices.Equal(got, alone) {
 		t.Error("adding streams changed the first")
 	}
 }
@@ -131,7 +136,8 @@ func TestStreamsAreIndependentAndMergeInOrder(t *testing.T) {
 func TestBalance(t *testing.T) {
 	for balance, want := range map[string]string{"sticky": "0 0 1 1 2 2 0 0", "round-robin": "0 1 2 0 1 2 0 1"} {
 		_, events := generate(t, "servers: {replicas: 3, balance: "+balance+"}\n"+
-			`streams: [{name: a, rate: 1/s, count: 8, senders: 8, pick: round-robin, attributes: {user: "u{i/2}"}}]`, Options{})
+			`streams: [{name: a, rate: 1/s, count: 8, senders: 8, pick: round-robin, attributes: {user: "u{i/2}"}}]`,
+			Options{})
 		if got := field(events, func(e limiter.Event) uint8 { return e.Replica }); got != want {
 			t.Errorf("%s: got %s, want %s", balance, got, want)
 		}
@@ -153,7 +159,8 @@ streams: [{name: a, rate: 1/s, senders: 100, attributes: {x: "{i%4}-{i/3%2}", y:
 
 func TestAScenarioOnTopOfARecording(t *testing.T) {
 	recorded, _ := generate(t, `duration: 8s
-streams: [{name: log, rate: 1/s, arrival: even, senders: 2, pick: round-robin, attributes: {namespace: "ns{i}"}}]`, Options{})
+streams: [{name: log, rate: 1/s, arrival: even, senders: 2, pick: round-robin,
+  attributes: {namespace: "ns{i}"}}]`, Options{})
 	recorded, err := Window(recorded, 2*time.Second, 7*time.Second)
 	if err != nil {
 		t.Fatal(err)
@@ -163,7 +170,8 @@ streams:
 - {name: odd, match: {namespace: ns1}, start: 2s}
 - {name: storm, rate: 1/h, arrival: even, start: 1s}`, Options{Recorded: recorded, Scale: 2})
 	got := field(events, func(e limiter.Event) string { return fmt.Sprint(traffic.Streams[e.Stream], "@", e.At) })
-	if want := "log@0s log@500ms log@1s log@1.5s log@2s storm@2s odd@2.5s log@3s"; got != want || traffic.Start != time.Second {
+	if want := "log@0s log@500ms log@1s log@1.5s log@2s storm@2s odd@2.5s log@3s"; got != want ||
+		traffic.Start != time.Second {
 		t.Errorf("got %s from %s, want %s", got, traffic.Start, want)
 	}
 }
@@ -200,8 +208,11 @@ func FuzzSelector(f *testing.F) {
 
 // FuzzScenario checks that whatever is accepted gives events in order and in range.
 func FuzzScenario(f *testing.F) {
-	f.Add("duration: 1m\nparams: {n: 3}\nstreams: [{name: a, rate: '${n*2}/s', senders: 4, batch: 2, pick: zipf, attributes: {user: 'u{i%2}'}}]")
-	f.Add("duration: 1d\nservers: {replicas: 2}\nstreams: [{name: a, arrival: even, rate: [{at: 1s, rate: 5/h}, {at: 2m, rate: 0/s}]}]\nfaults: [{unenforced: 1s}]\nexpect: [{maxRejected: 1%}]")
+	f.Add("duration: 1m\nparams: {n: 3}\n" +
+		"streams: [{name: a, rate: '${n*2}/s', senders: 4, batch: 2, pick: zipf, attributes: {user: 'u{i%2}'}}]")
+	f.Add("duration: 1d\nservers: {replicas: 2}\n" +
+		"streams: [{name: a, arrival: even, rate: [{at: 1s, rate: 5/h}, {at: 2m, rate: 0/s}]}]\n" +
+		"faults: [{unenforced: 1s}]\nexpect: [{maxRejected: 1%}]")
 	f.Fuzz(func(t *testing.T, body string) {
 		if !strings.Contains(body, "duration") || strings.Contains(body, "trace") {
 			t.Skip("finding the end would read every event")

@@ -19,7 +19,8 @@ func Window(t *sim.Traffic, from, to time.Duration) (*sim.Traffic, error) {
 	windowed := until(t, to)
 	windowed.Start = max(from, t.Start)
 	if windowed.Start > windowed.End || !hasEvent(windowed, func(*limiter.Event) bool { return true }) {
-		return nil, fmt.Errorf("the window holds no event: %s runs for %s%s", t.Name, words.Clock(t.End-t.Start), since(t))
+		return nil, fmt.Errorf("the window holds no event: %s runs for %s%s",
+			t.Name, words.Clock(t.End-t.Start), since(t))
 	}
 	return windowed, nil
 }

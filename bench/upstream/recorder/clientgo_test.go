@@ -65,11 +65,14 @@ func (p *program) aggregateKey(event *corev1.Event) (string, string) {
 }
 
 func (p *program) open(t *testing.T, s *sender) {
-	client, err := corev1client.NewForConfig(&rest.Config{Host: "http://127.0.0.1", Transport: p, QPS: s.qps, Burst: s.burst})
+	client, err := corev1client.NewForConfig(&rest.Config{
+		Host: "http://127.0.0.1", Transport: p, QPS: s.qps, Burst: s.burst,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{KeyFunc: p.aggregateKey}))
+	broadcaster := record.NewBroadcaster(
+		record.WithCorrelatorOptions(record.CorrelatorOptions{KeyFunc: p.aggregateKey}))
 	t.Cleanup(broadcaster.Shutdown)
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.Events("")})
 	p.EventRecorder = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: s.component, Host: s.host})

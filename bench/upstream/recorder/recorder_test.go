@@ -33,7 +33,8 @@ func TestFatesEqualClientGos(t *testing.T) {
 				for i := range want {
 					difference := (got[i].sentAt - want[i].sentAt).Abs()
 					if got[i].kind != want[i].kind || difference > time.Microsecond {
-						t.Fatalf("event %d at %v: got %v, want %v\n%s", i, trial.emitted[i].at, got[i], want[i], trial.text)
+						t.Fatalf("event %d at %v: got %v, want %v\n%s",
+							i, trial.emitted[i].at, got[i], want[i], trial.text)
 					}
 					counts[want[i].kind]++
 					worst = max(worst, difference)
