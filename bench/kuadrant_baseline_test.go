@@ -232,7 +232,8 @@ func (b *baseline) decide(event *limiter.Event) (refusedBy []string) {
 	applicable := func(rules []*plainRule) (hits []plainReport, failed bool) {
 		for _, rule := range rules {
 			key, ok := rule.evaluate(s)
-			if failed = failed || !ok; key != "" && !b.unenforced[rule.id] {
+			failed = failed || !ok
+			if key != "" && !b.unenforced[rule.id] {
 				hits = append(hits, plainReport{event.At, rule, key, replica, 1})
 			}
 		}

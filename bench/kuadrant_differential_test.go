@@ -122,7 +122,8 @@ func randomPolicies(random *rand.Rand) []plainPolicy {
 			created: random.IntN(3), block: pick(random, "", "defaults", "overrides"),
 			when: some(random, pick(random, 0, 0, 1), trialPredicates),
 		}
-		if p.merge = p.block != "" && pick(random, true, true, false); p.route != "" {
+		p.merge = p.block != "" && pick(random, true, true, false)
+		if p.route != "" {
 			p.section = pick(random, "", "", "first", "second")
 		}
 		for _, name := range random.Perm(4)[:1+random.IntN(3)] {
@@ -159,7 +160,8 @@ func randomSenders(random *rand.Rand, reads func(string) bool) (all, read *limit
 			}
 			column.IDs = append(column.IDs, id)
 		}
-		if all.Columns[attribute.name] = column; reads(attribute.name) {
+		all.Columns[attribute.name] = column
+		if reads(attribute.name) {
 			read.Columns[attribute.name] = column
 		}
 	}
@@ -170,7 +172,7 @@ func randomSenders(random *rand.Rand, reads func(string) bool) (all, read *limit
 // policies, faults and replicas. Times fall on a coarse grid, so that windows, charges and requests often tie.
 func TestKuadrantAgreesWithBaseline(t *testing.T) {
 	const trials, requests = 600, 600
-	var refusals, admissions int
+	var rejections, admissions int
 	for seed := range uint64(trials) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		policies := randomPolicies(random)
@@ -193,7 +195,8 @@ func TestKuadrantAgreesWithBaseline(t *testing.T) {
 		var at time.Duration
 		for i := range requests {
 			step := pick(random, 0, 0, 0, 1, 999, 50*time.Millisecond, 250*time.Millisecond-at%(250*time.Millisecond))
-			if at += step; step > 0 && group != nil && random.IntN(30) == 0 {
+			at += step
+			if step > 0 && group != nil && random.IntN(30) == 0 {
 				limit, replica, on := random.IntN(len(ids)), random.IntN(replicas), random.IntN(3) > 0
 				if pick(random, true, false) {
 					group.Reset(at, limit, replica)
@@ -222,15 +225,15 @@ func TestKuadrantAgreesWithBaseline(t *testing.T) {
 				t.Fatalf("seed %d, request %d (%+v): refused by %q, but the baseline says %q", seed, i, event, got,
 					want)
 			}
-			refusals, admissions = refusals+min(1, len(want)), admissions+1-min(1, len(want))
+			rejections, admissions = rejections+min(1, len(want)), admissions+1-min(1, len(want))
 		}
 		if group != nil {
 			plain.settle(limiter.Forever)
 			compareWorst(t, seed, group.Stats(), ids, plain)
 		}
 	}
-	if min(refusals, admissions) < trials*requests/10 {
-		t.Errorf("%d refusals against %d admissions is too lopsided to prove much", refusals, admissions)
+	if min(rejections, admissions) < trials*requests/10 {
+		t.Errorf("%d rejections against %d admissions is too lopsided to prove much", rejections, admissions)
 	}
 }
 

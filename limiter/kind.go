@@ -31,6 +31,8 @@ type Kind struct {
 	// RejectedBy returns the limits that the message of a real server's 429 names,
 	// or none if the message is not this kind's. It may be nil.
 	RejectedBy func(message string) []string
+	// Changes says, with a clause for each difference, how two policies of this kind differ. It may be nil.
+	Changes func(before, after Policy) []string
 }
 
 // HasExemption reports whether the kind passes over events that are marked Exempt.

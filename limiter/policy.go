@@ -54,6 +54,11 @@ type Binding struct {
 	Findings []Finding
 	// Diagnose gives the findings that depend on how many events each sender sent. It may be nil.
 	Diagnose func(eventsBySender []int64) []Finding
+	// WhyUncovered says in whole sentences why no limit applies to some of the senders. It may be nil.
+	WhyUncovered func(eventsBySender []int64) string
+
+	Usage  *Usage  // nil unless a limit counts tokens
+	Detail *Detail // nil if a decisions file needs no more than the verdicts
 }
 
 // A Limit is one bound limit, in the terms that a tally or a plot needs.

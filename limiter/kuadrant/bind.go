@@ -18,7 +18,7 @@ func (p *Policies) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 	}
 	binding := &limiter.Binding{
 		Kind: Kind, Skipped: slices.Clone(r.skipped), Findings: slices.Clone(r.findings),
-		Diagnose: func(events []int64) []limiter.Finding { return failureFindings(r.failures, events) },
+		Diagnose: r.reasons.diagnose, WhyUncovered: r.reasons.whyUncovered,
 	}
 	var counters []counter.Limit
 	for i, l := range r.limits {
@@ -37,6 +37,13 @@ func (p *Policies) Bind(senders *limiter.Senders) (*limiter.Binding, error) {
 			ID:     fmt.Sprint(r.id, p.rates),
 			Limits: limits,
 			New:    func(replicas int) limiter.Group { return counter.NewGroup(counters, r.refs, replicas) },
+		}}
+	}
+	if slices.ContainsFunc(r.limits, (*policy.Limit).CountsTokens) {
+		binding.Usage = &limiter.Usage{Pointers: r.usagePointers, Diagnose: diagnoseUsage}
+		binding.Detail = &limiter.Detail{Columns: detailColumns, New: func(replicas int) limiter.DetailGroup {
+			ledger := counter.Ledger{Group: counter.NewGroup(counters, r.refs, replicas)}
+			return &detailGroup{Ledger: ledger, limits: binding.Limits}
 		}}
 	}
 	return binding, nil

@@ -1,6 +1,7 @@
 package kuadrant
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -57,7 +58,7 @@ func TestLimitsTimesSendersIsBounded(t *testing.T) {
 func TestFirstFailureEndsTheBinding(t *testing.T) {
 	p := mustRead(t, withPredicate("request.size > 5"))
 	r := newResolver(p.Set, sendersOf(p, "request.size=big", "request.size=7"))
-	if _, err := r.assignKeys(); err == nil || r.keyTables[0].of[1] >= 0 {
+	if err := cmp.Or(r.findPaths(), r.assignKeys()); err == nil || r.keyTables[0].of[1] >= 0 {
 		t.Errorf("got %v, and the key %d for the second sender", err, r.keyTables[0].of[1])
 	}
 }

@@ -1,12 +1,9 @@
 package kuadrant
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
-	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant/manifest"
 	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
@@ -18,7 +15,7 @@ func (f *findingList) say(rule, format string, args ...any) {
 	*f = append(*f, limiter.Finding{Rule: rule, Message: fmt.Sprintf(format, args...)})
 }
 
-// findingList says what the policies come to on this traffic, gravest first.
+// findings says what the policies come to on this traffic, gravest first.
 func (r *resolver) findings() []limiter.Finding {
 	var f findingList
 	if l := r.BrokenBy(); l != nil {
@@ -34,6 +31,7 @@ func (r *resolver) findings() []limiter.Finding {
 	}
 	r.findSecrets(&f)
 	r.findAbsent(&f)
+	r.findVersions(&f)
 	r.findPolicies(&f)
 	return f
 }
@@ -48,10 +46,14 @@ func (r *resolver) findAbsent(f *findingList) {
 		f.say("attribute-absent", "%s %s, which a limit reads, so every request is replayed without it. If real "+
 			"requests have it, they fare differently.", subject, name)
 	}
-	replayed := slices.ContainsFunc(r.Limits,
-		func(l *policy.Limit) bool { return !l.CountsTokens() && r.keyTables[l.Index] != nil })
-	if replayed && slices.ContainsFunc(slices.Collect(maps.Keys(r.missingColumns)),
-		func(l *policy.Limit) bool { return !l.CountsTokens() }) {
+	var replayed, skipped bool // of the request limits
+	for _, l := range r.Limits {
+		if !l.CountsTokens() {
+			replayed = replayed || r.keyTables[l.Index] != nil
+			skipped = skipped || r.missingColumns[l] != nil
+		}
+	}
+	if replayed && skipped {
 		f.say("attribute-absent", "If real requests lack what a left-out request limit reads, its expression may "+
 			"fail, and they then pass all other request limits too.")
 	}
@@ -61,12 +63,16 @@ func (r *resolver) findPolicies(f *findingList) {
 	var displacements, unused, inEffect []string
 	displaced := map[*policy.Policy]bool{}
 	for _, d := range r.outcomes.Displacements {
-		displaced[d.Loser], displacements = true, append(displacements, d.String()+".")
+		displaced[d.Loser] = true
+		displacements = append(displacements, d.String()+".")
 	}
+	isReached := func(l *policy.Limit) bool { return r.keyTables[l.Index] != nil || r.missingColumns[l] != nil }
 	for _, p := range r.Policies {
 		if r.outcomes.Applied[p] {
-			inEffect = append(inEffect, takesEffect(p,
-				func(l *policy.Limit) bool { return r.keyTables[l.Index] != nil || r.missingColumns[l] != nil }))
+			inEffect = append(inEffect, takesEffect(p, isReached))
+			if p.Plans != nil {
+				f.say("plan-shared", "%s", sharesCounters(p))
+			}
 		} else if !displaced[p] {
 			unused = append(unused, fmt.Sprintf("%s (on %s)", p, p.Target))
 		}
@@ -92,28 +98,6 @@ func (f *findingList) sayFirst(rule string, sentences []string) {
 	}
 }
 
-// failureFindings counts the requests for which an expression failed, by cause. The commonest come first.
-func failureFindings(failures limiter.Column, eventsBySender []int64) (findings []limiter.Finding) {
-	const mostCauses = 10
-	counts, all := map[string]int64{}, int64(0)
-	for sender, n := range eventsBySender {
-		all += n
-		if cause, failed := failures.Value(int32(sender)); failed && n > 0 {
-			counts[cause] += n
-		}
-	}
-	causes := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
-	})
-	for _, cause := range causes[:min(len(causes), mostCauses)] {
-		findings = append(findings, limiter.Findingf("expression-failed",
-			"An expression failed for %s (%s): %s. Its limits let them through uncounted, while the policy's status "+
-				"stays Enforced.",
-			words.Count(counts[cause], "request"), words.Share(counts[cause], all), cause))
-	}
-	return findings
-}
-
 func (r *resolver) findSecrets(f *findingList) {
 	var sentences []string
 	for _, v := range r.evaluators {
@@ -125,5 +109,28 @@ func (r *resolver) findSecrets(f *findingList) {
 	}
 	if len(sentences) > 0 {
 		f.say("needs-secrets", "%s", slices.Min(sentences)) // one is reason enough
+	}
+}
+
+// findVersions says where a released gateway would have treated this traffic otherwise.
+func (r *resolver) findVersions(f *findingList) {
+	var nullOrBool, bodyCalls []string
+	for _, v := range r.evaluators {
+		if v.GaveNullOrBool {
+			nullOrBool = append(nullOrBool, "`"+v.Brief()+"`")
+		}
+		for _, ref := range v.References {
+			if ref.BodyPointer != "" {
+				bodyCalls = append(bodyCalls, "requestBodyJSON('"+ref.BodyPointer+"')")
+			}
+		}
+	}
+	if len(nullOrBool) > 0 {
+		f.say(manifest.RuleGatewayDiffers, "The counter %s fails where it is null or a boolean, but %s.",
+			slices.Min(nullOrBool), manifest.NullCounterDiffers)
+	}
+	if len(bodyCalls) > 0 {
+		f.say(manifest.RuleGatewayDiffers, "%s is replayed as it is documented, but %s.",
+			slices.Min(bodyCalls), manifest.BodyDiffers)
 	}
 }

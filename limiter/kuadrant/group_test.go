@@ -11,15 +11,15 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// replay returns a + for each event that is admitted and a - for each that is refused.
+// replay returns a + for each event that is admitted and a - for each that is rejected.
 func replay(group limiter.Group, limits int, events ...limiter.Event) string {
-	refused := make([]bitset.Bits, limits)
-	for i := range refused {
-		refused[i] = bitset.New(len(events))
+	rejected := make([]bitset.Bits, limits)
+	for i := range rejected {
+		rejected[i] = bitset.New(len(events))
 	}
-	group.Decide(events, 0, refused)
+	group.Decide(events, 0, rejected)
 	verdicts := slices.Repeat([]byte("+"), len(events))
-	for _, bits := range refused {
+	for _, bits := range rejected {
 		for i := range bits.All {
 			verdicts[i] = '-'
 		}
@@ -58,7 +58,7 @@ func TestVerdicts(t *testing.T) {
 			"++--+"},
 		"a window counts microseconds": {withRate("{limit: 1, window: 1s}"),
 			[]limiter.Event{{At: 900}, {At: 1e9 - 1}, {At: 1e9}}, "+-+"},
-		"a refusal spends nothing": {withRate("{limit: 1, window: 1s}, {limit: 2, window: 1m}"),
+		"a rejection spends nothing": {withRate("{limit: 1, window: 1s}, {limit: 2, window: 1m}"),
 			requestsAt(0, 0, 0, 1, 2), "+--+-"},
 		"a window of 0s never fills": {withRate("{limit: 1, window: 500ms}"), requestsAt(0, 0, 0), "+++"},
 		"a limit of 0 refuses all":   {withRate("{limit: 0, window: 500ms}"), requestsAt(0, 9), "--"},
@@ -72,9 +72,9 @@ func TestVerdicts(t *testing.T) {
 		"no usage is free, and 0 costs 1": {hundredTokens,
 			[]limiter.Event{request(0, 99, 0), request(1, limiter.NoTokens, 0), request(2, 0, 0), request(2, 0, 0)},
 			"+++-"},
-		"a refusal for tokens still counts as a request": {hundredTokens + withRate("{limit: 2, window: 1m}"),
+		"a rejection for tokens still counts as a request": {hundredTokens + withRate("{limit: 2, window: 1m}"),
 			[]limiter.Event{request(0, 100, 0), request(1, 1, 0), request(20, 1, 0)}, "+--"},
-		"a refusal for requests costs no tokens": {hundredTokens + withRate("{limit: 1, window: 1s}"),
+		"a rejection for requests costs no tokens": {hundredTokens + withRate("{limit: 1, window: 1s}"),
 			[]limiter.Event{request(0, 1, 0), request(0, 500, 0), request(1, 1, 0)}, "+-+"},
 	} {
 		group, limits := groupOf(t, c.policy)
@@ -91,7 +91,7 @@ func TestMeteringIsSettledOnArrival(t *testing.T) {
 	replay(group, 1, request(1, 500, 5))
 	group.Enforce(0, true)
 	if got := group.Remaining(seconds(7), 0, 0, 0); got != 70 {
-		t.Errorf("%v tokens remain, want 70: only the request that came before the lapse counts", got)
+		t.Errorf("%v tokens remain, want 70: only the request that came before the outage counts", got)
 	}
 }
 
@@ -119,14 +119,14 @@ func TestTheWorstWindowIsTheHighestMultiple(t *testing.T) {
 
 func TestDecidingAllocatesNothing(t *testing.T) {
 	group, _ := groupOf(t, tokenPolicy("limits: {a: {rates: [{limit: 5000, window: 1s}]}}"))
-	events, refused := make([]limiter.Event, 1000), []bitset.Bits{bitset.New(1000)}
+	events, rejected := make([]limiter.Event, 1000), []bitset.Bits{bitset.New(1000)}
 	var at time.Duration
 	allocations := testing.AllocsPerRun(20, func() {
 		for i := range events {
 			at += time.Millisecond
 			events[i] = limiter.Event{At: at, Tokens: 1, Latency: 300 * time.Millisecond}
 		}
-		group.Decide(events, 0, refused)
+		group.Decide(events, 0, rejected)
 	})
 	if allocations > 0 {
 		t.Errorf("%v allocations for each batch", allocations)
@@ -146,6 +146,6 @@ func TestManySendersEachGetTheirOwnCounter(t *testing.T) {
 	}
 	got := replay(mustBind(t, p, sendersOf(p, attributes...)).Groups[0].New(1), 1, slices.Concat(events, events)...)
 	if got != strings.Repeat("+", len(events))+strings.Repeat("-", len(events)-50)+strings.Repeat("+", 50) {
-		t.Errorf("%d of the second round of %d were refused, want all but 50", strings.Count(got, "-"), len(events))
+		t.Errorf("%d of the second round of %d were rejected, want all but 50", strings.Count(got, "-"), len(events))
 	}
 }

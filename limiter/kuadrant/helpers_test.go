@@ -16,7 +16,10 @@ import (
 	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
 )
 
-var apiVersions = map[string]string{policy.RequestKind: "kuadrant.io/v1", policy.TokenKind: "kuadrant.io/v1alpha1"}
+var apiVersions = map[string]string{
+	policy.RequestKind: "kuadrant.io/v1", policy.TokenKind: "kuadrant.io/v1alpha1",
+	policy.PlanKind: "extensions.kuadrant.io/v1alpha1",
+}
 
 // document writes a policy. Its target is "Kind/name" or "Kind/name/section", and its rules start on line 6.
 func document(kind, metadata, target, rules string) string {
@@ -35,6 +38,15 @@ func requestPolicy(rules string) string {
 func tokenPolicy(rules string) string { return document(policy.TokenKind, "p", "HTTPRoute/api", rules) }
 
 const oneRate = "rates: [{limit: 1, window: 1m}]"
+
+// limitWhen writes an entry of limits that has some predicates.
+func limitWhen(name string, predicates ...string) string {
+	var when []string
+	for _, predicate := range predicates {
+		when = append(when, fmt.Sprintf("{predicate: %q}", predicate))
+	}
+	return fmt.Sprintf("%s: {%s, when: [%s]}", name, oneRate, strings.Join(when, ", "))
+}
 
 func parse(text string) ([]Document, error) {
 	var docs []Document

@@ -20,6 +20,7 @@ var Kind = &limiter.Kind{
 	CanRead:   expr.CanRead,
 	Views:     views,
 	ViewsRead: isIdentity,
+	Changes:   changes,
 }
 
 func isIdentity(attribute string) bool { return strings.HasPrefix(attribute, identityPrefix) }

@@ -65,15 +65,11 @@ func (p *Policies) Settings() []limiter.Setting {
 }
 
 func (p *Policies) setting(l *policy.Limit) limiter.Setting {
-	unit := "request"
-	if l.CountsTokens() {
-		unit = "token"
-	}
 	var terms []string
 	for _, r := range p.rates[l.Index] {
 		amount := humanize.Comma(r.Limit)
 		if len(terms) == 0 {
-			amount = words.Count(r.Limit, unit)
+			amount = words.Count(r.Limit, unitOf(l))
 		}
 		terms = append(terms, amount+"/"+r.Window)
 	}
@@ -82,7 +78,7 @@ func (p *Policies) setting(l *policy.Limit) limiter.Setting {
 		Name   string         `json:"name,omitempty"`
 		Policy string         `json:"policy"`
 		Rates  []counter.Rate `json:"rates,omitempty"`
-	}{l.Policy.Kind, l.Key, l.Policy.ID(), p.rates[l.Index]}
+	}{l.Policy.WrittenKind(), l.Key, l.Policy.ID(), p.rates[l.Index]}
 	return limiter.Setting{
 		Name: l.Name, Terms: strings.Join(terms, ", "), Source: l.Policy.ID(),
 		Variables: l.Variables(), JSON: limiter.MustJSON(entry),
@@ -95,6 +91,13 @@ func (p *Policies) Summary() []string {
 	for _, each := range p.Policies {
 		if p.Outcomes.Applied[each] {
 			sentences = append(sentences, takesEffect(each, func(l *policy.Limit) bool { return l.InForce }))
+			if each.Plans != nil {
+				sentences = append(sentences, sharesCounters(each))
+			}
+			if each.UsagePointers != nil {
+				sentences = append(sentences,
+					each.String()+" has dataExtraction, a field that operators up to 1.5.2 lack.")
+			}
 		}
 	}
 	for _, d := range p.Outcomes.Displacements {
@@ -145,4 +148,15 @@ func (p *Policies) With(path string, value int64) (limiter.Policy, error) {
 	changed.rates[l.Index] = slices.Clone(p.rates[l.Index])
 	changed.rates[l.Index][which].Limit = value
 	return changed, nil
+}
+
+func sharesCounters(plans *policy.Policy) string {
+	return fmt.Sprintf("%s counts all the users of a tier together: a plan has no counter for each user.", plans)
+}
+
+func unitOf(l *policy.Limit) string {
+	if l.CountsTokens() {
+		return "token"
+	}
+	return "request"
 }

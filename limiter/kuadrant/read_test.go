@@ -23,6 +23,10 @@ func withCounter(text string) string {
 	return tokenPolicy(fmt.Sprintf("limits: {a: {%s, counters: [{expression: %q}]}}", oneRate, text))
 }
 
+func withExtraction(response string) string {
+	return tokenPolicy("dataExtraction: {response: " + response + "}\nlimits: {a: {" + oneRate + "}}")
+}
+
 func withStatus(reason, message string) string {
 	return strings.TrimSuffix(tokenPolicy("limits: {a: {"+oneRate+"}}"), "---\n") +
 		fmt.Sprintf("status: {conditions: [{type: Accepted, status: 'False', reason: %s, message: %q}]}\n", reason,
@@ -92,7 +96,58 @@ var (
 		{withPredicate("has(request.id)"), "not-modelled", "request.id"},
 		{withCounter("request['id']"), "not-modelled", "request.id"},
 		{withPredicate("size(request) > 0"), "not-modelled", "request as a whole"},
-		{withPredicate("requestBodyJSON('/model') == 'a'"), "not-modelled", "requestBodyJSON"},
+		{withPredicate("requestBodyJSON('/model') == 'a'"), "gateway-differs", "wasm-shim v0.12"},
+		{withPredicate("requestBodyJSON('/a.b') == 'a'"), "not-modelled", "a literal pointer of plain keys"},
+		{withPredicate("requestBodyJSON(request.path) == 'a'"), "not-modelled", "a literal pointer of plain keys"},
+		{withPredicate("responseBodyJSON('/model') == 'a'"), "not-modelled", "responseBodyJSON"},
+		{withPredicate("request.body.model == 'a'"), "not-modelled", "request.body"},
+
+		{tokenPolicy("limits: {a: {" + oneRate + "}, b: {" + oneRate + "}}"), "gateway-differs", `"a" and "b" apply`},
+		{tokenPolicy("limits: {" + limitWhen("a", "request.size > 1") + ", b: {" + oneRate + "}}"), "gateway-differs",
+			"v0.14.1"},
+		{tokenPolicy("limits: {" + limitWhen("a", "request.size > 1") + ", " + limitWhen("b", "request.size < 1") +
+			"}"), "", ""},
+
+		{withExtraction("{totalTokens: [usage.total_tokens]}"), "policy-field", "write /usage/total_tokens"},
+		{withExtraction("{totalTokens: [/a~2]}"), "policy-field", "no JSON pointer"},
+		{withExtraction("{totalTokens: []}"), "policy-field", "has 0 pointers"},
+		{withExtraction("{totalTokens: [" + strings.Repeat("/a, ", 9) + "]}"), "policy-field", "has 9 pointers"},
+		{withExtraction("{totalTokens: /a}"), "policy-field", "must be a list"},
+		{withExtraction("{total_tokens: [/a]}"), "policy-unknown-field", "write totalTokens"},
+		{withExtraction("{cost: [/a]}"), "", ""},
+		{tokenPolicy("dataExtraction: {}\ndefaults: {limits: {a: {" + oneRate + "}}}"), "policy-limits",
+			"into spec.defaults"},
+		{tokenPolicy("dataExtraction: {}\noverrides: {limits: {a: {" + oneRate + "}}}"), "policy-limits",
+			"into spec.overrides"},
+
+		{planPolicy(freePlan), "", ""},
+		{planPolicy("{tier: free, predicate: 'true'}"), "", ""},
+		{planPolicy(), "policy-limits", "spec.plans is empty"},
+		{planPolicy(freePlan, freePlan), "not-modelled", `two plans with the tier "free"`},
+		{planPolicy(`{tier: 'a"b', predicate: 'true'}`), "not-modelled", "double quote"},
+		{planPolicy("{tier: a, predicate: 'tier == 1'}"), "invalid-cel", "Authorino cannot compile"},
+		{
+			planPolicy("{tier: a, predicate: 'source.port == 1'}"),
+			"not-modelled", "source.port in the predicate of a plan",
+		},
+		{planPolicy("{tier: a, predicate: 'true', limits: {hourly: 1}}"), "policy-unknown-field", "hourly"},
+		{
+			planPolicy("{tier: a, predicate: 'true', limits: {daily: 1, custom: [{limit: 2, window: 24h}]}}"),
+			"window-repeated", "keeps the first",
+		},
+		{planPolicy(freePlan) + plain, "policy-repeated", "the operator overwrites"},
+		{
+			planPolicy(freePlan) + strings.Replace(plain, "name: p", "name: p, ownerReferences: [{kind: PlanPolicy}]", 1),
+			"", "",
+		},
+		{
+			planPolicy(freePlan) + strings.Replace(planPolicy(freePlan), "name: p", "name: q", 1),
+			"not-modelled", "two PlanPolicies",
+		},
+		{
+			strings.Replace(planPolicy(freePlan), "name: api", "name: api, sectionName: a", 1),
+			"not-modelled", "sectionName",
+		},
 		{withCounter("string(responseBodyJSON('/model'))"), "not-modelled", "responseBodyJSON"},
 		{withCounter("metadata.filter_metadata.user"), "not-modelled", "metadata"},
 		{withCounter(`request.path.split('\\')[0]`), "not-modelled", "backslash"},

@@ -7,9 +7,6 @@ import (
 	"github.com/ratelab/ratelab/limiter/source"
 )
 
-// planKind is the kind of object from which Kuadrant generates a RateLimitPolicy.
-const planKind = "PlanPolicy"
-
 // Reader reads Kuadrant's policies for limiter/config. All that one argument holds are one set, as in one cluster.
 var Reader = &source.Reader{
 	Contents:   "Kuadrant policies",
@@ -18,17 +15,13 @@ var Reader = &source.Reader{
 	Recognizes: IsPolicy,
 	Read:       readSet,
 
-	Keywords: []string{strings.ToLower(policy.RequestKind), strings.ToLower(planKind)},
+	Keywords: []string{strings.ToLower(policy.RequestKind), strings.ToLower(policy.PlanKind)},
 	MentionedIn: func(text string) bool {
-		return strings.Contains(text, policy.RequestKind) || strings.Contains(text, planKind)
+		return strings.Contains(text, policy.RequestKind) || strings.Contains(text, policy.PlanKind)
 	},
 	WrittenIn: func(text string) bool {
 		has := func(word string) bool { return strings.Contains(text, word) }
-		return has("targetRef") && (has(policy.RequestKind) && has("rates") || has(planKind))
-	},
-	Unmodelled: map[string]string{
-		planKind: "give ratelab the RateLimitPolicy that Kuadrant generates from it: " +
-			"kubectl get ratelimitpolicy -A -o yaml",
+		return has("targetRef") && (has(policy.RequestKind) && has("rates") || has(policy.PlanKind))
 	},
 }
 

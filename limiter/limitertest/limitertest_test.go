@@ -163,7 +163,8 @@ func TestEachCheckCatchesItsFlaws(t *testing.T) {
 		"Reset keeps the charges still to come":    flawed(dropsChargesOnReset, keepsPastChargesOnReset),
 		"Enforce hides events from a group":        flawed(countsWhileOff, staysOff),
 		"Enforce switches off one limit":           flawed(countsWhileOff, switchesEveryLimit),
-		"equal IDs give equal verdicts":            {{quotaSpec("a", 500, sound), quotaSpec("a", 501, sound)}, {shared}},
+		"equal IDs give equal verdicts": {{quotaSpec("a", 500, sound), quotaSpec("a", 501, sound)},
+			{shared}},
 	}
 	// This flaw shows only in a limit that is used up before it is switched off.
 	const enforce = "Enforce hides events from a group"

@@ -21,6 +21,7 @@ import (
 	"github.com/ratelab/ratelab/limiter/kuadrant"
 	"github.com/ratelab/ratelab/limiter/kuadrant/expr"
 	"github.com/ratelab/ratelab/limiter/kuadrant/policy"
+	"github.com/ratelab/ratelab/limiter/kuadrant/rustcel"
 )
 
 // An expression is a predicate or a counter, and the requests to try it on.
@@ -75,7 +76,8 @@ func (e expression) variables(attributes map[string]string) object {
 	}
 	for _, match := range plainAttribute.FindAllStringSubmatch(e.text, -1) {
 		path := strings.Split(match[1], ".")
-		if path = path[:len(path)-len(match[2])]; !slices.Contains(path, "headers") {
+		path = path[:len(path)-len(match[2])]
+		if !slices.Contains(path, "headers") {
 			put(path, nil)
 		}
 	}
@@ -246,5 +248,24 @@ func expressionsIn(t *testing.T, policies string, requests []map[string]string) 
 		}
 		must(t, err)
 		walk(&document)
+	}
+}
+
+func TestFieldsOfABodyHaveRustsTypes(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	var texts []string
+	var questions []object
+	for range 3000 {
+		text := ""
+		for range 1 + r.IntN(3) {
+			text += pick(r, "+", "-", "0", "7", ".", "e", "E", "999", "9223372036854775808", "0x", "p", "_", " ",
+				"inf", "Infinity", "NaN", "gpt")
+		}
+		texts, questions = append(texts, text), append(questions, object{"text": text})
+	}
+	for i, want := range ask[string](t, "Body", questions) {
+		if got := rustcel.BodyValue(texts[i]).Type().TypeName(); got != want {
+			t.Errorf("%q is a %s, and a %s in Rust", texts[i], got, want)
+		}
 	}
 }

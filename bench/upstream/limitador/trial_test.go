@@ -124,7 +124,7 @@ func (tr *trial) limitsFile() []object {
 				entries = append(entries, object{
 					"namespace": route, "max_value": rate.Limit, "seconds": rate.Length / time.Second,
 					"conditions": []string{fmt.Sprintf(`descriptors[0]["limit.%s"] == "1"`, l.name)},
-					"variables":  variables,
+					"variables":  variables, "name": l.name,
 				})
 			}
 		}

@@ -3,6 +3,7 @@ package limitador
 import (
 	"math/bits"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -14,8 +15,8 @@ import (
 
 const requestsPerTrial = 1000
 
-// predict returns ratelab's verdicts in the harness's form: for each request, a bit for each call that is rejected.
-func (tr *trial) predict(t *testing.T) []uint32 {
+// bind returns the trial's limits, with room for their verdicts.
+func (tr *trial) bind(t *testing.T) (*limiter.Binding, []bitset.Bits) {
 	policies, diagnostics := kuadrant.Read(tr.policies(t))
 	if diagnostics.Has(diag.Error) {
 		t.Fatal(diagnostics)
@@ -26,6 +27,12 @@ func (tr *trial) predict(t *testing.T) []uint32 {
 	for range binding.Limits {
 		rejected = append(rejected, bitset.New(len(tr.events)))
 	}
+	return binding, rejected
+}
+
+// predict returns ratelab's verdicts in the harness's form: for each request, a bit for each call that is rejected.
+func (tr *trial) predict(t *testing.T) []uint32 {
+	binding, rejected := tr.bind(t)
 	for _, group := range binding.Groups {
 		group.New(1).Decide(tr.events, 0, rejected)
 	}
@@ -71,9 +78,9 @@ func TestVerdictsAreLimitadors(t *testing.T) {
 	}
 }
 
-// Each change gives ratelab's side the effect of a small fault in the model.
-func TestSmallFaultsAreNoticed(t *testing.T) {
-	faults := map[string]func(*limiter.Event){
+// Each change gives ratelab's side the effect of a small mistake in the model.
+func TestSmallMistakesAreNoticed(t *testing.T) {
+	mistakes := map[string]func(*limiter.Event){
 		"a charge lands a nanosecond late": func(e *limiter.Event) { e.Latency++ },
 		"the clock counts milliseconds":    func(e *limiter.Event) { e.At = e.At.Truncate(time.Millisecond) },
 		"no usage costs a token":           func(e *limiter.Event) { e.Tokens = max(e.Tokens, 0) },
@@ -84,18 +91,55 @@ func TestSmallFaultsAreNoticed(t *testing.T) {
 		},
 	}
 	all, observed := trials(t, 20)
-	for name, fault := range faults {
+	for name, mistake := range mistakes {
 		noticed := false
 		for seed, tr := range all {
-			faulty := *tr
-			faulty.events = slices.Clone(tr.events)
-			for i := range faulty.events {
-				fault(&faulty.events[i])
+			mistaken := *tr
+			mistaken.events = slices.Clone(tr.events)
+			for i := range mistaken.events {
+				mistake(&mistaken.events[i])
 			}
-			noticed = noticed || !slices.Equal(faulty.predict(t), observed[seed])
+			noticed = noticed || !slices.Equal(mistaken.predict(t), observed[seed])
 		}
 		if !noticed {
 			t.Errorf("no verdict differs when %s", name)
 		}
+	}
+}
+
+func TestTheWindowsInADecisionsFileAreLimitadors(t *testing.T) {
+	type window struct {
+		Limit                     string
+		Start, Allowed, Remaining int64
+	}
+	compared := 0
+	for seed := range uint64(40) {
+		tr := newTrial(seed, 300)
+		binding, rejected := tr.bind(t)
+		if binding.Detail == nil {
+			continue
+		}
+		group := binding.Detail.New(1)
+		group.Decide(tr.events, 0, rejected)
+		for i, open := range ask[[][]window](t, "Windows", []object{tr.question()})[0] {
+			cells := group.Cells(i)
+			if cells == nil || cells[2] == "" {
+				continue
+			}
+			start, err := time.ParseDuration(cells[2] + "s")
+			must(t, err)
+			spent, err := strconv.ParseInt(cells[3], 10, 64)
+			must(t, err)
+			compared++
+			if !slices.ContainsFunc(open, func(w window) bool {
+				return w.Limit == cells[0] && w.Start == start.Microseconds() && w.Remaining == max(0, w.Allowed-spent)
+			}) {
+				t.Fatalf("seed %d, request %d: ratelab has %q, and Limitador %v", seed, i, cells, open)
+			}
+		}
+	}
+	t.Logf("%d windows agree", compared)
+	if compared < 1000 {
+		t.Error("too few windows were compared")
 	}
 }

@@ -3,6 +3,8 @@ package expr
 import (
 	"slices"
 	"strings"
+
+	"github.com/ratelab/ratelab/limiter/kuadrant/rustcel"
 )
 
 // PathAttributes say which way a request takes through a gateway.
@@ -60,11 +62,15 @@ func before(separator string) func(string) (string, bool) {
 	}
 }
 
-// Normalize puts in lower case the attributes whose case means nothing: headers, and PathAttributes.
+// Normalize gives an attribute its one spelling. It puts headers and PathAttributes in lower case,
+// and writes requestBodyJSON('/model') as request.body.model.
 func Normalize(attribute string) string {
-	if lower := strings.ToLower(attribute); strings.HasPrefix(attribute, HeaderPrefix) ||
-		slices.Contains(PathAttributes, lower) {
+	lower := strings.ToLower(attribute)
+	if strings.HasPrefix(attribute, HeaderPrefix) || slices.Contains(PathAttributes, lower) {
 		return lower
+	}
+	if call := bodyCall.FindStringSubmatch(attribute); call != nil {
+		return strings.Join(bodyPath(call[1]), ".")
 	}
 	return attribute
 }
@@ -81,7 +87,7 @@ func (r Reference) failsIfAbsent() bool {
 // IsUnknown reports whether the gateway has no such attribute.
 func (r Reference) IsUnknown() bool {
 	known := wellKnown[r.Path[0]]
-	return known != nil && !slices.Contains(known, r.Path[1])
+	return r.BodyPointer == "" && known != nil && !slices.Contains(known, r.Path[1])
 }
 
 // IsMiscased reports whether it names a header in a way that the gateway never does.
@@ -107,6 +113,9 @@ func (r Reference) scope() []string {
 
 // locate returns where an attribute goes in what the expression sees, if the reference reads it.
 func (r Reference) locate(attribute string) ([]string, bool) {
+	if r.BodyPointer != "" {
+		return []string{rustcel.BodyVariable(r.BodyPointer)}, attribute == r.Name()
+	}
 	for length := len(r.Path); length > 0; length-- {
 		path := r.Path[:length]
 		name := strings.Join(path, ".")
@@ -156,7 +165,7 @@ func CanRead(attribute string) bool {
 	if slices.Contains(PathAttributes, Normalize(attribute)) {
 		return true
 	}
-	root, _, dotted := strings.Cut(attribute, ".")
+	root, _, dotted := strings.Cut(Normalize(attribute), ".")
 	return dotted && slices.Contains(roots, root) && !slices.Contains(unmodelledAttributes, attribute)
 }
 

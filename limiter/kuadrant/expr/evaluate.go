@@ -46,6 +46,10 @@ type Evaluator struct {
 	table    *Table
 	Err      error // why no answer can be trusted
 	secrets  secretUse
+
+	bodyFields []string // the attributes that it reads with requestBodyJSON
+	// GaveNullOrBool is set once a counter has failed by giving one of those.
+	GaveNullOrBool bool
 }
 
 // An input is one attribute of the traffic, and where the expression finds it.
@@ -60,6 +64,11 @@ type input struct {
 func NewEvaluator(e *Expression, t *Table) *Evaluator {
 	v := &Evaluator{Expression: e, table: t}
 	v.secrets.saved = t.Senders.Saved
+	for _, r := range e.References {
+		if r.BodyPointer != "" {
+			v.bodyFields = append(v.bodyFields, r.Name())
+		}
+	}
 	var names []string
 	for _, name := range t.names {
 		in := input{name: name}
@@ -105,8 +114,11 @@ func (in *input) untyped() bool { return in.path[0] == "auth" }
 
 // holdsJSON reports whether a text stands for a list or a map.
 func (in *input) holdsJSON(text string) bool {
-	return (strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")) &&
-		(in.untyped() || in.name+"." == HeaderPrefix) && json.Valid([]byte(text))
+	return (in.untyped() || in.name+"." == HeaderPrefix) && isContainer(text)
+}
+
+func isContainer(text string) bool {
+	return (strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")) && json.Valid([]byte(text))
 }
 
 // Outcome returns what the expression gives for a sender.
@@ -134,6 +146,9 @@ func (v *Evaluator) evaluate(sender int32) Outcome {
 		}
 	}
 	variables := v.variables(sender, nil)
+	if v.LacksBodyField(sender) {
+		return failure(v.table.Causes.ID(v.explain(variables, false)))
+	}
 	value, err := v.run(variables)
 	v.checkSecrets(sender, value)
 	if truth, ok := value.(types.Bool); ok && v.role != Counter {
@@ -144,6 +159,9 @@ func (v *Evaluator) evaluate(sender int32) Outcome {
 	}
 	if text, ok := counterText(value); ok && v.role == Counter {
 		return Outcome(v.numberValue(text) + 1)
+	}
+	if v.role == Counter && err == nil && (value == types.NullValue || value.Type() == types.BoolType) {
+		v.GaveNullOrBool = true
 	}
 	return failure(v.table.Causes.ID(v.explain(variables, err == nil)))
 }
@@ -162,6 +180,9 @@ func (v *Evaluator) explain(variables map[string]any, wrongType bool) string {
 			path = path[:len(path)-1]
 		}
 		value := lookUp(variables, path)
+		if r.BodyPointer != "" {
+			value = variables[rustcel.BodyVariable(r.BodyPointer)]
+		}
 		_, text := value.(string)
 		switch name := strings.Join(path, "."); {
 		case slices.Contains(missing, name):

@@ -29,6 +29,8 @@ var (
 
 func newEnv(options ...cel.EnvOption) *cel.Env {
 	options = append(options, ext.Strings(ext.StringsVersion(4))) // as in the operator's check
+	options = append(options, cel.Function(rustcel.BodyFunction,
+		cel.Overload("request_body_json", []*cel.Type{cel.StringType}, cel.DynType)))
 	for _, root := range roots {
 		options = append(options, cel.Variable(root, cel.DynType))
 	}
@@ -42,6 +44,7 @@ type Role uint8
 const (
 	Counter Role = iota
 	Predicate
+	PlanPredicate // chooses a plan of a PlanPolicy
 )
 
 // An Expression is a compiled predicate or counter.
@@ -68,6 +71,8 @@ type Reference struct {
 	Path   []string
 	dotted int // how much of the path is written with dots
 	use    use
+
+	BodyPointer string // set if it is a call of requestBodyJSON
 }
 
 // Name returns the attribute as traffic spells it.
@@ -88,8 +93,11 @@ const (
 func Compile(text string, role Role) *Expression {
 	e := &Expression{text: text, role: role, Yields: types.DynKind}
 	env, result := counterEnv(), asText
-	if role == Predicate {
+	switch role {
+	case Predicate:
 		env, result = predicateEnv(), asBool
+	case PlanPredicate:
+		env, result = authorinoEnv(), asBool
 	}
 	tree, issues := env.Parse(text)
 	if issues.Err() != nil {
@@ -105,7 +113,13 @@ func Compile(text string, role Role) *Expression {
 	if s.loopDepth > 1 || s.canGrow || len(text) > longExpression {
 		options = rustcel.Limits(s.loopDepth)
 	}
-	program, err := rustcel.Compile(text, options...)
+	var program rustcel.Program
+	var err error
+	if role == PlanPredicate {
+		program.Program, err = env.Program(tree, options...)
+	} else {
+		program, err = rustcel.Compile(text, options...)
+	}
 	if err != nil {
 		e.Invalid = err.Error()
 		return e
@@ -118,7 +132,7 @@ func Compile(text string, role Role) *Expression {
 	if issues.Err() == nil {
 		e.Yields = checked.OutputType().Kind()
 	} else if issue := firstIssue(issues); role != Counter || strings.HasPrefix(issue, "undeclared") {
-		e.Invalid = e.hide(issue)
+		e.Invalid = cmp.Or(e.Invalid, e.hide(issue))
 	}
 	return e
 }

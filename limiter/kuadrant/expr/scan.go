@@ -28,7 +28,7 @@ func (s *scanner) reference(node ast.Expr) (Reference, bool) {
 	switch call := node.AsCall(); {
 	case node.Kind() == ast.IdentKind:
 		name := node.AsIdent()
-		known := slices.Contains(roots, name) || s.role == Counter && slices.Contains(envoyRoots, name)
+		known := slices.Contains(roots, name) || s.role != Predicate && slices.Contains(envoyRoots, name)
 		return Reference{Path: []string{name}, dotted: 1}, known && !slices.Contains(s.locals, name)
 	case node.Kind() == ast.SelectKind && !node.AsSelect().IsTestOnly():
 		operand, key, dotted = node.AsSelect().Operand(), node.AsSelect().FieldName(), true
@@ -63,6 +63,8 @@ func (s *scanner) add(ref Reference, use use) {
 		s.Unmodelled = name + ", which differs for each request"
 	case slices.Contains(envoyRoots, ref.Path[0]):
 		s.Unmodelled = "Envoy's " + ref.Path[0] + " attributes"
+	case s.role == PlanPredicate && ref.Path[0] != "auth" && !slices.Contains(sharedWithAuthorino, name):
+		s.Unmodelled = name + " in the predicate of a plan"
 	case ref.dotted < 2 && ref.Path[0] != "auth":
 		s.Unmodelled = "a use of " + ref.Path[0] + " as a whole, or by index"
 	default:
@@ -121,8 +123,11 @@ func (s *scanner) scanCall(call ast.CallExpr, result use) {
 		return
 	}
 	switch name := call.FunctionName(); name {
-	case "requestBodyJSON", "responseBodyJSON":
-		s.Unmodelled = name + ", since traffic holds no bodies"
+	case rustcel.BodyFunction:
+		s.scanBodyCall(call)
+		return
+	case "responseBodyJSON":
+		s.Unmodelled = name + ", since traffic holds no responses"
 	case operators.OptSelect, operators.OptIndex:
 		if isText(args[1]) {
 			s.scanMember(args[0], textOf(args[1]), name == operators.OptSelect)

@@ -91,3 +91,12 @@ func (t *Table) Column(name string) limiter.Column {
 
 // Has reports whether the traffic has a column for an attribute.
 func (t *Table) Has(name string) bool { return t.spellings[name] != nil }
+
+// Supply adds an attribute that is worked out from others. It must come before any evaluator that reads it.
+// No value may be repeated in the column.
+func (t *Table) Supply(name string, column limiter.Column) {
+	t.columns[name] = column
+	if i, known := slices.BinarySearch(t.names, name); !known {
+		t.names = slices.Insert(t.names, i, name)
+	}
+}

@@ -23,9 +23,11 @@ func (v *Evaluator) variables(sender int32, change func(*input, string) string) 
 		}
 	}
 	for _, r := range v.References {
-		if r.failsIfAbsent() {
+		switch {
+		case r.BodyPointer != "":
+		case r.failsIfAbsent() || v.role == PlanPredicate:
 			put(root, r.alwaysPresent(), map[string]any{})
-		} else {
+		default:
 			put(root, r.Path[:r.dotted], types.NullValue)
 		}
 	}
@@ -58,6 +60,8 @@ func lookUp(node any, path []string) any {
 
 func (v *Evaluator) typed(in *input, text string) any {
 	switch {
+	case strings.HasPrefix(in.name, bodyPrefix):
+		return v.bodyValue(in, text)
 	case in.holdsJSON(text):
 		return fromJSON(gjson.Parse(text))
 	case in.use == asText:

@@ -88,14 +88,9 @@ func (r *reader) counter(node *yaml.Node, l *policy.Limit) {
 	}
 }
 
-// expression compiles a text once however often it appears, and reports what predicates and counters can both get
-// wrong.
+// expression reports what predicates and counters can both get wrong.
 func (r *reader) expression(node *yaml.Node, role expr.Role) *expr.Expression {
-	key := source{node.Value, role}
-	if r.expressions[key] == nil {
-		r.expressions[key] = expr.Compile(node.Value, role)
-	}
-	e := r.expressions[key]
+	e := r.compile(node.Value, role)
 	if e.Unmodelled != "" {
 		r.refuse(node, ruleNotModelled, "ratelab does not model "+e.Unmodelled,
 			"remove it to replay the rest, or read an attribute in its place, such as a header that the traffic sets")
@@ -108,6 +103,10 @@ func (r *reader) expression(node *yaml.Node, role expr.Role) *expr.Expression {
 }
 
 func (r *reader) checkReference(node *yaml.Node, ref expr.Reference) {
+	if ref.BodyPointer != "" {
+		r.warn(node, RuleGatewayDiffers, "ratelab replays requestBodyJSON as it is documented, but "+BodyDiffers,
+			"check with `ratelab load` that your gateway enforces this limit, or read the value from a header")
+	}
 	if ref.IsMiscased() {
 		header := strings.TrimPrefix(ref.Name(), expr.HeaderPrefix)
 		r.warn(node, ruleHeaderCase, fmt.Sprintf("the gateway gives header names in lower case, so %q is never found",
@@ -123,4 +122,13 @@ func (r *reader) checkReference(node *yaml.Node, ref expr.Reference) {
 			fmt.Sprintf("the gateway has no attribute %s, so it is null: it equals no text, and any other use fails "+
 				"and lets the request through", name), fix)
 	}
+}
+
+// compile compiles a text once, however often it appears.
+func (r *reader) compile(text string, role expr.Role) *expr.Expression {
+	key := source{text, role}
+	if r.expressions[key] == nil {
+		r.expressions[key] = expr.Compile(text, role)
+	}
+	return r.expressions[key]
 }

@@ -19,7 +19,7 @@ import (
 )
 
 func (r *reader) limit(f yamlnode.Entry, p *policy.Policy) *policy.Limit {
-	l := &policy.Limit{Policy: p, Key: f.Key.Value}
+	l := &policy.Limit{Position: r.at(f.Key), Policy: p, Key: f.Key.Value}
 	keys := []string{"rates", "when", "counters"}
 	if p.Kind == policy.TokenKind {
 		keys = append(keys, "reservation")
@@ -53,7 +53,11 @@ func (r *reader) rate(node *yaml.Node, entry int, l *policy.Limit) {
 	if !ok {
 		return
 	}
-	allowance, allowanceOK := r.allowance(o)
+	var allowance int64
+	number, allowanceOK := r.required(o, "the rate", "limit", "100")
+	if allowanceOK {
+		allowance, allowanceOK = r.allowance(number)
+	}
 	length, lengthOK := r.window(o)
 	if !allowanceOK || !lengthOK {
 		return
@@ -73,18 +77,15 @@ func (r *reader) rate(node *yaml.Node, entry int, l *policy.Limit) {
 	l.Rates = append(l.Rates, policy.ListedRate{Rate: rate, Entry: entry})
 }
 
-func (r *reader) allowance(o yamlnode.Mapping) (int64, bool) {
-	f, ok := r.required(o, "the rate", "limit", "100")
-	if !ok {
-		return 0, false
-	}
+func (r *reader) allowance(f yamlnode.Entry) (int64, bool) {
 	// 1e6 reaches the API server as an integer, whereas 1.5 does not.
 	var exact int64
 	var rough float64
 	if f.Value.Decode(&rough) != nil || rough != math.Trunc(rough) || f.Value.Decode(&exact) != nil ||
 		(rough < 0) != (exact < 0) {
-		r.refuse(f.Value, ruleField, "limit must be a whole number that fits 64 bits, so the cluster will refuse "+
-			"this policy", "write plain digits, with no quotes, commas or unit: 50000")
+		r.refuse(f.Value, ruleField,
+			f.Key.Value+" must be a whole number that fits 64 bits, so the cluster will refuse "+
+				"this policy", "write plain digits, with no quotes, commas or unit: 50000")
 		return 0, false
 	}
 	if exact < 0 {

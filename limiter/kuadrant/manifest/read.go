@@ -21,9 +21,15 @@ import (
 const gatewayGroup = "gateway.networking.k8s.io"
 
 var (
-	apiVersions = map[string]string{policy.RequestKind: "kuadrant.io/v1", policy.TokenKind: "kuadrant.io/v1alpha1"}
-	targetKinds = map[string][]string{policy.RequestKind: {policy.GatewayKind, "HTTPRoute", "GRPCRoute"},
-		policy.TokenKind: {policy.GatewayKind, "HTTPRoute"}}
+	apiVersions = map[string]string{
+		policy.RequestKind: "kuadrant.io/v1", policy.TokenKind: "kuadrant.io/v1alpha1",
+		policy.PlanKind: "extensions.kuadrant.io/v1alpha1",
+	}
+	targetKinds = map[string][]string{
+		policy.RequestKind: {policy.GatewayKind, "HTTPRoute", "GRPCRoute"},
+		policy.TokenKind:   {policy.GatewayKind, "HTTPRoute"},
+	}
+	writtenKinds = []string{policy.RequestKind, policy.TokenKind, policy.PlanKind}
 )
 
 // A Document is one policy and the file that holds it. Its aliases must not be endless.
@@ -32,7 +38,7 @@ type Document struct {
 	Node *yaml.Node
 }
 
-// IsPolicy reports whether a node is meant to be one RateLimitPolicy or TokenRateLimitPolicy.
+// IsPolicy reports whether a node is meant to be one RateLimitPolicy, TokenRateLimitPolicy or PlanPolicy.
 // One whose kind is missing or misspelled counts, so that it is not passed over in silence.
 func IsPolicy(node *yaml.Node) bool {
 	o := yamlnode.MappingOf(node)
@@ -42,11 +48,12 @@ func IsPolicy(node *yaml.Node) bool {
 	}
 	kind := o.Text("kind")
 	group, _, _ := strings.Cut(o.Text("apiVersion"), "/")
-	_, nearGroup := diag.Nearest(group, []string{"kuadrant.io"})
+	_, nearGroup := diag.Nearest(group, []string{"kuadrant.io", "extensions.kuadrant.io"})
 	if apiVersions[kind] != "" {
 		return nearGroup || !strings.Contains(group, ".") // other gateways have kinds of these names too
 	}
 	_, nearKind := diag.Nearest(kind, policy.Kinds)
+	nearKind = nearKind || strings.EqualFold(kind, policy.PlanKind) // TLSPolicy is near it, and is a kind of its own
 	return nearGroup && o.Get("spec").IsSet() && (nearKind || kind == "")
 }
 
@@ -74,15 +81,17 @@ func Read(docs []Document) (*policy.Set, diag.List) {
 		}
 		position[p.String()], policies = len(policies), append(policies, p)
 	}
-	all := policy.NewSet(policies)
+	r.checkPlans(policies)
+	all := policy.NewSet(r.withoutGenerated(policies))
 	if !r.diagnostics.Has(diag.Error) {
 		r.checkMerging(all.Outcomes)
+		r.checkVersions(all)
 	}
 	slices.SortStableFunc(r.diagnostics, func(a, b diag.Diagnostic) int {
 		return cmp.Or(cmp.Compare(fileOrder[a.File], fileOrder[b.File]), cmp.Compare(a.Line, b.Line),
 			cmp.Compare(a.Column, b.Column))
 	})
-	return all, slices.Compact(r.diagnostics) // an alias repeats its anchor's problems
+	return all, slices.Compact(r.diagnostics) // an alias repeats its anchor's mistakes
 }
 
 // policy returns nil for a document with no name or target to file it under.
@@ -93,17 +102,21 @@ func (r *reader) policy(node *yaml.Node) *policy.Policy {
 	if want == "" {
 		r.refuse(cmp.Or(o.Get("kind").Value, node), ruleField,
 			"the kind is missing or misspelled, so the cluster will refuse this policy",
-			"write kind: "+english.WordSeries(policy.Kinds, "or"))
+			"write kind: "+english.WordSeries(writtenKinds, "or"))
 		return nil
 	}
 	if version, ok := r.text(o, "the policy", "apiVersion", want); ok && version.Value != want {
 		r.refuse(version, ruleAPIVersion, fmt.Sprintf("Kuadrant 1.x serves %s as %s, not as %s", p.Kind, want,
 			version.Value), "write apiVersion: "+want)
 	}
+	readSpec := r.spec
+	if p.Kind == policy.PlanKind {
+		p.Kind, p.Plans, readSpec = policy.RequestKind, []policy.Plan{}, r.planSpec
+	}
 	r.metadata(o, p)
 	r.status(o.Child("status"), p)
 	if f, ok := r.required(o, "the policy", "spec", "{targetRef: ..., limits: ...}"); ok {
-		r.spec(f.Value, p)
+		readSpec(f.Value, p)
 	}
 	if p.Name == "" || p.Target.Name == "" {
 		return nil
@@ -153,10 +166,7 @@ func (r *reader) spec(node *yaml.Node, p *policy.Policy) {
 	if !ok {
 		return
 	}
-	if f, ok := r.required(spec, "spec", "targetRef",
-		"{group: "+gatewayGroup+", kind: HTTPRoute, name: my-route}"); ok {
-		r.target(f.Value, p)
-	}
+	r.targetRef(spec, p)
 	blocks := slices.DeleteFunc(slices.Clone(spec.Entries), func(f yamlnode.Entry) bool {
 		return !f.IsSet() || !slices.Contains([]string{"limits", "defaults", "overrides"}, f.Key.Value)
 	})
@@ -173,14 +183,19 @@ func (r *reader) spec(node *yaml.Node, p *policy.Policy) {
 		if block.Key.Value == "limits" {
 			r.rules(spec, "spec", p)
 		} else {
-			r.block(block, spec.Get("when"), p)
+			r.block(block, spec, p)
 		}
 	}
 }
 
-func (r *reader) block(block, outerWhen yamlnode.Entry, p *policy.Policy) {
+func (r *reader) block(block yamlnode.Entry, spec yamlnode.Mapping, p *policy.Policy) {
 	what := "spec." + block.Key.Value
-	if len(r.list(outerWhen)) > 0 {
+	if f := spec.Get("dataExtraction"); f.IsSet() && p.Kind == policy.TokenKind {
+		r.refuse(f.Key, ruleLimits,
+			fmt.Sprintf("spec has both dataExtraction and %s, so the cluster will refuse this policy", block.Key.Value),
+			"move dataExtraction into "+what)
+	}
+	if outerWhen := spec.Get("when"); len(r.list(outerWhen)) > 0 {
 		r.warn(outerWhen.Key, ruleIgnoredWhen, fmt.Sprintf("spec.when is ignored beside %s, so the limits also apply "+
 			"to the requests that it leaves out", what),
 			"move when into "+what)
@@ -199,6 +214,7 @@ func (r *reader) block(block, outerWhen yamlnode.Entry, p *policy.Policy) {
 
 func (r *reader) rules(o yamlnode.Mapping, what string, p *policy.Policy) {
 	p.When, p.WhenAt = r.predicates(o.Get("when"), p.Kind), r.at(o.Get("when").Key)
+	r.dataExtraction(o.Get("dataExtraction"), p)
 	var limits yamlnode.Mapping
 	if f := o.Get("limits"); f.IsSet() {
 		var ok bool
@@ -221,8 +237,12 @@ func (r *reader) rules(o yamlnode.Mapping, what string, p *policy.Policy) {
 	}
 }
 
-func (r *reader) target(node *yaml.Node, p *policy.Policy) {
-	o, ok := r.mapping(node, "targetRef", "group", "kind", "name", "sectionName")
+func (r *reader) targetRef(spec yamlnode.Mapping, p *policy.Policy) {
+	f, ok := r.required(spec, "spec", "targetRef", "{group: "+gatewayGroup+", kind: HTTPRoute, name: my-route}")
+	if !ok {
+		return
+	}
+	o, ok := r.mapping(f.Value, "targetRef", "group", "kind", "name", "sectionName")
 	if !ok {
 		return
 	}
@@ -245,38 +265,4 @@ func (r *reader) target(node *yaml.Node, p *policy.Policy) {
 			p.Target.Section = section.Value
 		}
 	}
-}
-
-// status explains a saved status that says the policy was not at work.
-func (r *reader) status(status yamlnode.Mapping, p *policy.Policy) {
-	for _, node := range yamlnode.Items(status.Get("conditions").Value) {
-		condition := yamlnode.MappingOf(node)
-		kind, reason := condition.Text("type"), condition.Text("reason")
-		if !strings.EqualFold(condition.Text("status"), "false") || kind != "Accepted" && kind != "Enforced" {
-			continue
-		}
-		at := cmp.Or(condition.Get("reason").Value, node)
-		if reason == "MissingDependency" && strings.Contains(condition.Text("message"), "validation has not finished") {
-			r.warn(at, ruleFlapping,
-				"the status says MissingDependency because validation has not finished, but nothing is missing: "+
-					"operator 1.3.0 forgets a TokenRateLimitPolicy's "+
-					"validation between passes, so the policy flaps without end, and while it is down requests pass "+
-					"uncounted and counters may be lost",
-				"upgrade the Kuadrant operator to 1.3.1, or to 1.4.0 or later; a restart does not help. `ratelab run "+
-					"llm-flapping` shows how much gets through")
-			continue
-		}
-		r.warn(at, ruleNotEnforced, fmt.Sprintf("the saved status of %s says %s=False (%s); a replay assumes that "+
-			"the policy is accepted", p, kind, reason),
-			cmp.Or(statusFixes[reason], "see the condition's message"))
-	}
-}
-
-var statusFixes = map[string]string{
-	"MissingDependency": "install what was absent when the operator started (Gateway API, a gateway provider or " +
-		"the Limitador operator), then restart the operator",
-	"InvalidCelExpression": "correct the predicate that the message names; one that reads auth needs an AuthPolicy " +
-		"on the route",
-	"Overridden":     "give ratelab the policies that override it too",
-	"TargetNotFound": "create the target in the policy's namespace, or correct targetRef",
 }

@@ -28,6 +28,7 @@ const (
 	ruleMergedWhen       = "when-merged"
 	RuleDisplaced        = "policy-displaced"
 	ruleRepeatedPolicy   = "policy-repeated"
+	RuleGatewayDiffers   = "gateway-differs"
 	ruleFlapping         = "status-flapping"
 	ruleNotEnforced      = "status-not-enforced"
 )
@@ -37,5 +38,6 @@ var Rules = []string{
 	ruleAPIVersion, ruleField, ruleUnknown, ruleTarget, ruleLimits, ruleWindow, ruleInvalidCEL, ruleNotModelled,
 	ruleShortWindow, ruleTruncatedWindow, ruleSameWindow, ruleNegativeLimit, ruleNoRates,
 	RuleCounterSpace, RuleCounterQuote, ruleAlwaysFails, ruleUnknownAttribute, ruleHeaderCase,
-	ruleIgnoredWhen, ruleMergedWhen, RuleDisplaced, ruleRepeatedPolicy, ruleFlapping, ruleNotEnforced,
+	ruleIgnoredWhen, ruleMergedWhen, RuleDisplaced, ruleRepeatedPolicy, RuleGatewayDiffers, ruleFlapping,
+	ruleNotEnforced,
 }

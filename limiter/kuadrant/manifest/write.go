@@ -42,23 +42,46 @@ func rewrite(set *policy.Set, source *policy.Policy, rates [][]counter.Rate) *ya
 		return slices.Contains(kept, key) && (metadata.Text(key) != "" || len(metadata.Child(key).Entries) > 0)
 	})
 
-	block := document.Child("spec")
-	for _, name := range []string{"defaults", "overrides"} {
-		if block.Get(name).IsSet() {
-			block = block.Child(name)
-		}
-	}
-	limits := slices.DeleteFunc(block.Child("limits").Entries, func(f yamlnode.Entry) bool { return !f.IsSet() })
-	for i, f := range limits {
-		l, entries := source.Limits[i], yamlnode.Items(yamlnode.MappingOf(f.Value).Get("rates").Value)
+	for i, written := range limitMappings(document.Child("spec"), source) {
+		l := source.Limits[i]
 		for which, r := range l.Rates {
 			if now := rates[l.Index][which].Limit; now != r.Limit {
-				number := yamlnode.MappingOf(entries[r.Entry]).Get("limit").Value
-				*number = yaml.Node{Kind: yaml.ScalarNode, Value: strconv.FormatInt(now, 10)}
+				*numberOf(written, r) = yaml.Node{Kind: yaml.ScalarNode, Value: strconv.FormatInt(now, 10)}
 			}
 		}
 	}
 	return document.Node
+}
+
+// limitMappings returns the mapping that holds the rates of each of a policy's limits.
+func limitMappings(spec yamlnode.Mapping, source *policy.Policy) []yamlnode.Mapping {
+	var all []yamlnode.Mapping
+	if source.Plans != nil {
+		for _, plan := range yamlnode.Items(spec.Get("plans").Value) {
+			all = append(all, yamlnode.MappingOf(plan).Child("limits"))
+		}
+		return all
+	}
+	block := spec
+	for _, name := range []string{"defaults", "overrides"} {
+		if spec.Get(name).IsSet() {
+			block = spec.Child(name)
+		}
+	}
+	for _, f := range block.Child("limits").Entries {
+		if f.IsSet() {
+			all = append(all, yamlnode.MappingOf(f.Value))
+		}
+	}
+	return all
+}
+
+// numberOf returns the node that holds a rate's limit.
+func numberOf(limit yamlnode.Mapping, r policy.ListedRate) *yaml.Node {
+	if r.Field != "" {
+		return limit.Get(r.Field).Value
+	}
+	return yamlnode.Get(yamlnode.Items(yamlnode.Get(limit.Node, "rates|custom"))[r.Entry], "limit")
 }
 
 // expand copies a node with its aliases written out, so that one number can change alone.

@@ -3,13 +3,17 @@ package policy
 import (
 	"fmt"
 	"slices"
+
+	"github.com/ratelab/ratelab/limiter/kuadrant/expr"
 )
 
 // Effective is what one kind's policies on a path come to.
 type Effective struct {
 	Limits []*Limit
 	Guard  *Policy // whose top-level when guards all the limits, if any does
-	losses []loss
+	// UsagePointers are those of the dataExtraction that survives, if any does.
+	UsagePointers []string
+	losses        []loss
 }
 
 // A loss is a limit that another policy displaced.
@@ -26,13 +30,16 @@ func merge(policies []*Policy) Effective {
 		case len(e.Limits) == 0:
 		case !p.Merges && p.Overrides:
 			e.lose(p, e.Limits...)
-			e.Limits, e.Guard = nil, nil
+			e.Limits, e.Guard, e.UsagePointers = nil, nil, nil
 		case !p.Merges:
 			e.lose(e.Limits[0].Policy, p.Limits...)
 			continue
 		}
 		if len(p.When) > 0 && (e.Guard == nil || p.Overrides) {
 			e.Guard = p
+		}
+		if p.UsagePointers != nil && (e.UsagePointers == nil || p.Overrides) {
+			e.UsagePointers = p.UsagePointers
 		}
 		rivals := e.Limits
 		for _, l := range p.Limits {
@@ -66,6 +73,8 @@ type Outcomes struct {
 	Displacements []*Displacement
 	byRivals      map[[2]*Policy]*Displacement
 	Guarded       [][2]*Policy // the first's top-level when guards the second's limits
+	// Overlaps holds, for a token limit, another that applies to every request that it does on some path.
+	Overlaps map[*Limit]*Limit
 }
 
 // A Displacement is one policy giving way to another, on at least one path.
@@ -77,11 +86,15 @@ type Displacement struct {
 
 // NewOutcomes returns the outcomes of no path.
 func NewOutcomes() *Outcomes {
-	return &Outcomes{Applied: map[*Policy]bool{}, byRivals: map[[2]*Policy]*Displacement{}}
+	return &Outcomes{
+		Applied: map[*Policy]bool{}, byRivals: map[[2]*Policy]*Displacement{},
+		Overlaps: map[*Limit]*Limit{},
+	}
 }
 
 // Add takes in what became of the policies on one path.
 func (o *Outcomes) Add(e Effective) {
+	o.addOverlaps(e.Limits)
 	for _, l := range e.Limits {
 		o.Applied[l.Policy] = true
 		pair := [2]*Policy{e.Guard, l.Policy}
@@ -143,4 +156,34 @@ func (d *Displacement) Earlier() *Policy {
 		return d.Loser
 	}
 	return d.Winner
+}
+
+// addOverlaps goes only by predicates that are spelled alike, so it finds no overlap that is not there.
+func (o *Outcomes) addOverlaps(limits []*Limit) {
+	if len(limits) == 0 || !limits[0].CountsTokens() {
+		return
+	}
+	// A limit that covers another has no predicate, or starts with one of the other's.
+	byFirstPredicate := map[*expr.Expression][]*Limit{}
+	for _, l := range limits {
+		var first *expr.Expression
+		if len(l.When) > 0 {
+			first = l.When[0]
+		}
+		if len(l.Rates) > 0 {
+			byFirstPredicate[first] = append(byFirstPredicate[first], l)
+		}
+	}
+	for _, l := range limits {
+		covers := func(other *Limit) bool {
+			lacks := func(e *expr.Expression) bool { return !slices.Contains(l.When, e) }
+			return other != l && o.Overlaps[other] != l && !slices.ContainsFunc(other.When, lacks)
+		}
+		for _, first := range append([]*expr.Expression{nil}, l.When...) {
+			i := slices.IndexFunc(byFirstPredicate[first], covers)
+			if i >= 0 && len(l.Rates) > 0 && o.Overlaps[l] == nil {
+				o.Overlaps[l] = byFirstPredicate[first][i]
+			}
+		}
+	}
 }

@@ -15,6 +15,7 @@ import (
 const (
 	RequestKind = "RateLimitPolicy"
 	TokenKind   = "TokenRateLimitPolicy"
+	PlanKind    = "PlanPolicy" // the operator turns it into a RateLimitPolicy of the same name
 )
 
 // Kinds lists those that the operator merges, each apart from the other.
@@ -40,15 +41,28 @@ type Policy struct {
 	When      []*expr.Expression
 	WhenAt    Position
 	Limits    []*Limit
+
+	Plans []Plan // set for a PlanPolicy, whose Kind is RequestKind
+	// UsagePointers is set if the policy has dataExtraction, and is empty if that leaves totalTokens to the defaults.
+	UsagePointers []string
 }
 
 // ID returns namespace/name.
 func (p *Policy) ID() string { return p.Namespace + "/" + p.Name }
 
-func (p *Policy) String() string { return p.Kind + " " + p.ID() }
+func (p *Policy) String() string { return p.WrittenKind() + " " + p.ID() }
+
+// WrittenKind returns the kind of the document.
+func (p *Policy) WrittenKind() string {
+	if p.Plans != nil {
+		return PlanKind
+	}
+	return p.Kind
+}
 
 // A Limit is one entry under a policy's limits.
 type Limit struct {
+	Position
 	Policy   *Policy
 	Key      string       // its name in the policy
 	Name     string       // unique among all policies
@@ -68,13 +82,18 @@ type Limit struct {
 // CountsTokens reports whether it counts response tokens, and not requests.
 func (l *Limit) CountsTokens() bool { return l.Policy.Kind == TokenKind }
 
-// A ListedRate knows its entry in the limit's list, so that a new number can be written back.
+// A ListedRate is a rate as a document lists it.
 type ListedRate struct {
 	counter.Rate
-	Entry int
+	Field string // for a plan: daily, weekly, monthly or yearly; empty for an entry of a list
+	Entry int    // its position in that list
 }
 
-// Expressions lists the limit's own predicates and counters, after its policy's top-level predicates.
-func (l *Limit) Expressions() []*expr.Expression {
-	return slices.Concat(l.Policy.When, l.When, l.Counters)
+// Expressions lists all that are written in the policy. Some may be repeated.
+func (p *Policy) Expressions() []*expr.Expression {
+	all := slices.Concat(p.When, p.PlanPredicates())
+	for _, l := range p.Limits {
+		all = append(append(all, l.When...), l.Counters...)
+	}
+	return all
 }

@@ -28,11 +28,11 @@ func NewSet(policies []*Policy) *Set {
 		for _, l := range p.Limits {
 			l.Index = len(s.Limits)
 			s.Limits = append(s.Limits, l)
-			for _, e := range l.Expressions() {
-				if !seen[e] {
-					seen[e] = true
-					s.References = append(s.References, e.References...)
-				}
+		}
+		for _, e := range p.Expressions() {
+			if !seen[e] {
+				seen[e] = true
+				s.References = append(s.References, e.References...)
 			}
 		}
 	}
@@ -175,8 +175,8 @@ func (s *Set) BrokenBy() *Limit {
 
 // HoldsCredentials reports whether a credential is written in one of the policies' expressions.
 func (s *Set) HoldsCredentials() bool {
-	for _, l := range s.Limits {
-		if slices.ContainsFunc(l.Expressions(), (*expr.Expression).HoldsCredentials) {
+	for _, p := range s.Policies {
+		if slices.ContainsFunc(p.Expressions(), (*expr.Expression).HoldsCredentials) {
 			return true
 		}
 	}

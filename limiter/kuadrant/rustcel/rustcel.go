@@ -131,7 +131,9 @@ func Compile(source string, options ...cel.ProgramOption) (Program, error) {
 				redirect(key, checkKey, moved)
 			}
 		case ast.CallKind:
-			if name, args := signature(node.AsCall()); p.differsOnGateway(name, args) {
+			if pointer, readsBody := BodyPointer(node.AsCall()); readsBody {
+				node.SetKindCase(factory.NewIdent(node.ID(), BodyVariable(pointer)))
+			} else if name, args := signature(node.AsCall()); p.differsOnGateway(name, args) {
 				redirect(node, name, args...)
 			}
 		}
@@ -158,7 +160,7 @@ func (p *Program) differsOnGateway(name string, args []ast.Expr) bool {
 	_, isOperator := operators.FindReverse(name)
 	switch {
 	case name == operators.Add:
-		return !strings.HasPrefix(args[0].AsIdent(), "@") // cel-go appends to a loop's result in place
+		return args[0].AsIdent() != parser.HiddenAccumulatorName // cel-go appends to a loop's result in place
 	case gatewayFunctions[name] != nil || name == operators.NotStrictlyFalse:
 		return true
 	case isOperator || name == operators.Conditional || slices.Contains(timeFunctions, name):

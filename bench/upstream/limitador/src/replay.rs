@@ -3,7 +3,7 @@
 use crate::clock;
 use limitador::RateLimiter;
 use limitador::limit::{Context, Limit, Namespace};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::error::Error;
@@ -41,9 +41,46 @@ impl Call {
     }
 }
 
+/// A window that is open in one of Limitador's counters.
+#[derive(Serialize)]
+pub struct Window {
+    limit: String,
+    /// In microseconds.
+    start: i64,
+    allowed: u64,
+    remaining: u64,
+}
+
 impl Trial {
     /// Returns a number for each request, with bit i set if its sender's call i was over the limit.
-    pub fn run(self) -> Result<Vec<u32>, Box<dyn Error>> {
+    pub fn verdicts(self) -> Result<Vec<u32>, Box<dyn Error>> {
+        self.run(|_, _, _| Ok(()))
+    }
+
+    /// Returns the windows that are open on each request's route when it arrives.
+    pub fn windows(self) -> Result<Vec<Vec<Window>>, Box<dyn Error>> {
+        let mut all = Vec::new();
+        self.run(|limiter, domain, at| {
+            let counters = limiter.get_counters(domain)?;
+            let open = counters.iter().filter_map(|counter| {
+                let age = counter.window() - counter.expires_in()?;
+                Some(Window {
+                    limit: counter.limit().name()?.into(),
+                    start: at / 1000 - age.as_micros() as i64,
+                    allowed: counter.max_value(),
+                    remaining: counter.remaining()?,
+                })
+            });
+            all.push(open.collect());
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    fn run(
+        self,
+        mut on_arrival: impl FnMut(&RateLimiter, &Namespace, i64) -> Result<(), Box<dyn Error>>,
+    ) -> Result<Vec<u32>, Box<dyn Error>> {
         clock::set(0);
         let limiter = RateLimiter::new(CACHE_SIZE);
         limiter.configure_with(self.limits)?;
@@ -64,6 +101,7 @@ impl Trial {
 
             // The calls run in parallel, so none is spared by another's verdict.
             clock::set(at);
+            on_arrival(&limiter, &domains[sender], at)?;
             let calls = &self.senders[sender].calls;
             let mut verdict = 0;
             for (i, call) in calls.iter().enumerate() {
