@@ -44,6 +44,9 @@ work, or if the plan rejects none of a flood that is larger than routine work.`,
 		if err := r.check(args, output.File{Flag: "--emit", Path: o.Emit}); err != nil {
 			return err
 		}
+		if o.Serve != 0 && !c.Flags().Changed("headroom") {
+			o.Headroom = 1
+		}
 		planner, err := plan.New(r.job, *o)
 		if err != nil {
 			return err
@@ -88,11 +91,13 @@ func bindPlan(c *cobra.Command) *sizing.Options {
 		}
 		return nil
 	}}, "ceiling", "the most that the control plane can store, such as 1500/s; it sets the Server limit")
+	flags.Var(serveFlag(&o.Serve), "serve",
+		"size a Kuadrant policy to reject nothing from this share of users, such as 90%, with no headroom unless given")
 	flags.StringVar(&o.Emit, "emit", "", "write the config to this `file`, unless it is one that ratelab did not write")
 	flags.StringVar(&o.Form, "as", "", "the `form` of the config and its steps: "+strings.Join(plan.Forms, ", "))
 	completeWith(c, "types", plan.Types...)
 	completeWith(c, "as", plan.Forms...)
-	for _, flag := range []string{"headroom", "horizon", "ceiling"} {
+	for _, flag := range []string{"headroom", "horizon", "ceiling", "serve"} {
 		completeWith(c, flag)
 	}
 	return o

@@ -2,6 +2,7 @@ package buckets
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -37,6 +38,11 @@ type jobPlanner struct {
 
 // New returns the planner for a job that has been opened.
 func New(j *job.Job, o sizing.Options) (sizing.Planner, error) {
+	if o.Serve != 0 {
+		return nil, errors.New("--serve sizes quotas for each user, and token buckets are sized to lose no quiet " +
+			"event\n" +
+			"  fix: leave it out and mark a flood with --noisy, or give a gateway's policy as --config")
+	}
 	types, err := parseTypes(o.Types)
 	if err != nil {
 		return nil, err

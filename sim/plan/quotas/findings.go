@@ -53,7 +53,11 @@ func (p *planner) sayFindings(binding *limiter.Binding) {
 				"It shares a counter with them.",
 				q.Title(), words.Count(q.Limit, q.Unit()), humanize.Comma(q.QuietOnly))
 		}
-		p.sayOutlier(&q)
+		if p.Serve == 0 {
+			p.sayOutlier(&q)
+		} else if q.Counters == 1 {
+			p.Say("one-counter", "%s has only one counter, so it is sized to reject no quiet request.", q.Title())
+		}
 	}
 	if len(kept) > 0 {
 		p.Say("not-sized", "No quiet request was counted in a window of %s, so the plan leaves that as it is.",

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/limiter/kuadrant/counter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
@@ -33,6 +33,7 @@ type Quota struct {
 	length      time.Duration
 	peaks       *sizing.Peaks // only for a plot
 	admits      []int64       // the least limit of each quiet counter, sorted
+	needs       []int64       // the same by key, with room for any flood; 0 for a counter with no quiet request
 
 	outlastsTraffic bool // no whole window was seen, so the current limit stays
 }
@@ -44,7 +45,7 @@ type Spend struct {
 	Spent int64       `json:"spent"`
 }
 
-// A Candidate is a value for a rate, with the quiet counters that it would refuse at least once.
+// A Candidate is a value for a rate, with the quiet counters that it would reject at least once.
 type Candidate struct {
 	Name     string `json:"name,omitempty"`
 	Limit    int64  `json:"limit"`
@@ -53,7 +54,7 @@ type Candidate struct {
 
 // newQuota sizes one rate for the quiet requests of traffic that lasts for span.
 func newQuota(
-	l limiter.Limit, r kuadrant.Rate, limit, rate int, quiet []kuadrant.Need, headroom float64, span time.Duration,
+	l limiter.Limit, r counter.Rate, limit, rate int, quiet []counter.Need, headroom float64, span time.Duration,
 ) Quota {
 	q := Quota{
 		Name: l.Name, Window: r.Window, Tokens: l.Tokens, Limit: r.Limit, Current: r.Limit,
@@ -61,6 +62,7 @@ func newQuota(
 		outlastsTraffic: r.Length > span,
 	}
 	for _, need := range quiet {
+		q.needs = append(q.needs, need.Admits)
 		if need.Admits > 0 {
 			q.admits = append(q.admits, need.Admits)
 		}
@@ -72,13 +74,16 @@ func newQuota(
 }
 
 // raise makes the quota cover every counter's spend, and reports whether that changed it.
-func (q *Quota) raise(needs []kuadrant.Need, headroom float64) bool {
+func (q *Quota) raise(needs []counter.Need, headroom float64) bool {
 	if q.outlastsTraffic {
 		return false
 	}
 	before, limitBefore := q.Least, q.Limit
 	for key, need := range needs {
-		// A request is refused once the spend has reached the limit, so one that comes last may need 1 more.
+		if q.needs[key] > 0 {
+			q.needs[key] = max(q.needs[key], need.Admits)
+		}
+		// A request is rejected once the spend has reached the limit, so one that comes last may need 1 more.
 		if least := max(need.Spent, need.Admits); need.Spent > 0 && need.Admits > 0 && q.length > 0 && least > q.Least {
 			q.Least, q.SetBy = least, Spend{q.keys.Names[key], sim.Seconds(need.Start), need.Spent}
 		}
@@ -100,11 +105,11 @@ func (q *Quota) candidate(name string, limit int64) Candidate {
 	return Candidate{name, limit, len(q.admits) - admitted}
 }
 
-// serving returns the least limit that refuses none of some percent of the counters.
+// serving returns the least limit that rejects none of some percent of the counters.
 func (q *Quota) serving(percent int) int64 { return q.admits[max(0, (len(q.admits)*percent+99)/100-1)] }
 
-// weigh lists what other limits would do to the quiet counters, each rate taken alone.
-func (q *Quota) weigh(curve bool) {
+// listCandidates lists what other limits would do to the quiet counters, each rate taken alone.
+func (q *Quota) listCandidates(curve bool) {
 	if q.Least == 0 {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
+	"github.com/ratelab/ratelab/limiter/kuadrant/counter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 	"github.com/ratelab/ratelab/sim/tally"
@@ -21,10 +22,21 @@ const mostRounds = 12
 type Plan struct {
 	sizing.Plan
 	Quotas []Quota `json:"quotas"`
+
+	Serve  float64  `json:"serve,omitempty"` // the share of users that was asked for
+	Served []Served `json:"served,omitempty"`
 }
 
 // Failure implements sizing.Result.
-func (p *Plan) Failure() error { return p.Shortfall() }
+func (p *Plan) Failure() error {
+	if p.Serve == 0 {
+		return p.Shortfall()
+	}
+	// Some users were meant to lose requests, so only too many of them is a failure.
+	lossesAllowed := p.Plan
+	lossesAllowed.Lost = 0
+	return lossesAllowed.Shortfall(p.underserved()...)
+}
 
 // planner sizes each rate of a Kuadrant policy.
 type planner struct {
@@ -48,7 +60,7 @@ func Make(ctx context.Context, t *sim.Traffic, current *kuadrant.Policies, o siz
 	}
 	t = withDeniedNoisy(t, candidate.Binding.Limits)
 	p := &planner{
-		Plan:    &Plan{Plan: sizing.Plan{Policy: current, Headroom: o.Headroom}},
+		Plan:    &Plan{Plan: sizing.Plan{Policy: current, Headroom: o.Headroom}, Serve: o.Serve},
 		current: current, traffic: t, counts: sizing.NewCounts(t), limits: candidate.Binding.Limits,
 	}
 	if err := p.sizeForQuiet(ctx); err != nil {
@@ -63,14 +75,16 @@ func Make(ctx context.Context, t *sim.Traffic, current *kuadrant.Policies, o siz
 			return nil, err
 		}
 	}
-	if err := p.setPolicy(func(int) bool { return false }); err != nil {
-		return nil, err
+	if o.Serve > 0 {
+		err = p.lowerToServe(ctx)
+	} else {
+		err = p.prove(ctx)
 	}
-	if err := p.Prove(ctx, t); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	for i := range p.Quotas {
-		p.Quotas[i].weigh(o.Curves)
+		p.Quotas[i].listCandidates(o.Curves)
 	}
 	if o.Curves {
 		if err := p.followPeaks(ctx); err != nil {
@@ -81,10 +95,18 @@ func Make(ctx context.Context, t *sim.Traffic, current *kuadrant.Policies, o siz
 	return p.Plan, nil
 }
 
+// prove replays the traffic under the quotas as they stand.
+func (p *planner) prove(ctx context.Context, sinks ...sim.Sink) error {
+	if err := p.setPolicy(func(int) bool { return false }); err != nil {
+		return err
+	}
+	return p.Prove(ctx, p.traffic, sinks...)
+}
+
 // denies reports whether a limit has a rate of 0, which is a decision and not a size.
 func denies(l limiter.Limit) bool { return l.Capacity == 0 }
 
-// withDeniedNoisy marks the requests that a limit denies as meant to be refused.
+// withDeniedNoisy marks the requests that a limit denies as meant to be rejected.
 func withDeniedNoisy(t *sim.Traffic, limits []limiter.Limit) *sim.Traffic {
 	for _, l := range limits {
 		if !denies(l) {
@@ -184,12 +206,13 @@ func (p *planner) spends(b *sim.Batch, event, limit int) bool {
 
 // A spendCounter finds the most that each of a limit's counters spends in a window.
 type spendCounter struct {
-	*kuadrant.Gauge
+	*counter.Demand
 	keyOf []int32
 }
 
 func (p *planner) newSpendCounter(l limiter.Limit) *spendCounter {
-	return &spendCounter{kuadrant.NewGauge(l, p.current.Rates(l.Name), p.traffic.Start), l.Keys.Of}
+	limit := counter.Limit{Rates: p.current.Rates(l.Name), Keys: len(l.Keys.Names), Tokens: l.Tokens}
+	return &spendCounter{counter.NewDemand(limit, p.traffic.Start), l.Keys.Of}
 }
 
 // admit counts the quiet requests, and those of the noisy ones that are chosen by their index.

@@ -126,7 +126,8 @@ func TestNothingToSizeNamesTheCause(t *testing.T) {
 		"under a second":     "rates: [{limit: 5, window: 500ms}]",
 		"denies on purpose":  "rates: [{limit: 0, window: 1m}]",
 		"auth.identity.tier": "rates: [{limit: 5, window: 1m}], counters: [{expression: auth.identity.tier}]",
-		"predicates":         `rates: [{limit: 5, window: 1m}], when: [{predicate: "auth.identity.userid == 'nobody'"}]`,
+		"predicates": `rates: [{limit: 5, window: 1m}], ` +
+			`when: [{predicate: "auth.identity.userid == 'nobody'"}]`,
 	} {
 		_, err := Make(t.Context(), requestsOf(rows.Tenant("", "ann", "")),
 			policyOf(t, requestPolicy, "a: {"+limit+"}"), sizing.Options{Headroom: 1})
@@ -156,4 +157,40 @@ func found(p *Plan, rule string) string {
 		}
 	}
 	return ""
+}
+
+func TestServeRejectsNoMoreThanTheRestOfTheUsers(t *testing.T) {
+	// Users 0 to 9 send short bursts, and users 10 to 19 send for longer, so the two rates reject different users.
+	var parts [][]rows.Row
+	for user := range 20 {
+		var own []rows.Row
+		for i := range 2 + user {
+			gap := ms
+			if user >= 10 {
+				gap = 1100 * ms
+			}
+			own = append(own, rows.Row{At: time.Duration(i) * gap, User: fmt.Sprint("u", user)})
+		}
+		parts = append(parts, own)
+	}
+	parts = append(parts, []rows.Row{{At: time.Minute, User: "u0"}})
+	for _, c := range []struct {
+		rates, want string
+		serve       float64
+		served      int64
+	}{
+		{"{limit: 1, window: 30s}", "19 requests/30s", 0.9, 18},
+		{"{limit: 1, window: 30s}", "21 requests/30s", 1, 20},
+		{"{limit: 1, window: 30s}, {limit: 1, window: 1s}", "20 requests/30s, 10/1s", 0.9, 18},
+	} {
+		policies := policyOf(t, requestPolicy, "a: {rates: ["+c.rates+"], "+perUser+"}")
+		p, err := Make(t.Context(), requestsOf(parts...), policies, sizing.Options{Headroom: 1, Serve: c.serve})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := p.Policy.Settings()[0].Terms
+		if got != c.want || p.Served[0] != (Served{"a", 20, c.served}) || p.Failure() != nil {
+			t.Errorf("%+v: got %s, which serves %v and fails with %v", c, got, p.Served, p.Failure())
+		}
+	}
 }

@@ -11,7 +11,10 @@ import (
 
 // output is the report. The config is shown in it, unless it is empty.
 func (p *Plan) output(config string) report.Output {
-	r := sizing.Report{Title: p.Title(), Numbers: quotaSections(p), Bounds: p.Policy.Summary(), Config: config}
+	r := sizing.Report{
+		Title: p.Title(), Answer: p.servedSentences(), Numbers: quotaSections(p), Bounds: p.Policy.Summary(),
+		Config: config,
+	}
 	return report.Output{
 		Document: p.Document(r),
 		CSV:      quotaCSV(p),
@@ -36,12 +39,7 @@ func quotaSections(p *Plan) []report.Section {
 		if q.Least == 0 {
 			continue
 		}
-		who := "all requests together"
-		if q.SetBy.Key != "" {
-			who = report.Shorten(q.SetBy.Key)
-		}
-		reasons = append(reasons, fmt.Sprintf("%s: %s spent %s in the window that opened at %s.",
-			q.Title(), who, words.Count(q.SetBy.Spent, q.Unit()), q.SetBy.Start))
+		reasons = append(reasons, p.reason(&q))
 		row := []report.Cell{report.Text(q.Title()), report.Int(q.Counters)}
 		for _, c := range q.Candidates {
 			if len(candidates.Rows) == 0 {
@@ -71,4 +69,18 @@ func quotaCSV(p *Plan) *report.Table {
 			report.Int(q.Least), report.Int(q.Current), report.Int(q.Counters), p.FindingsCell(i))
 	}
 	return table
+}
+
+// reason says what set a quota.
+func (p *Plan) reason(q *Quota) string {
+	if p.Serve > 0 {
+		return fmt.Sprintf("%s: %s is enough for %s of its %s, taken alone.", q.Title(), words.Count(q.Least, q.Unit()),
+			report.Int(q.Counters-q.candidate("", q.Least).Rejected).Text, words.Count(int64(q.Counters), "user"))
+	}
+	who := "all requests together"
+	if q.SetBy.Key != "" {
+		who = report.Shorten(q.SetBy.Key)
+	}
+	return fmt.Sprintf("%s: %s spent %s in the window that opened at %s.",
+		q.Title(), who, words.Count(q.SetBy.Spent, q.Unit()), q.SetBy.Start)
 }

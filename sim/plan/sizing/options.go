@@ -22,6 +22,7 @@ type Options struct {
 	Horizon time.Duration // a burst is at most this much refill; 0 means DefaultHorizon
 	Ceiling float64       // events a second that the control plane can store; 0 means that it is not known
 	Form    string        // the installer that the config is written for
+	Serve   float64       // the share of users that must lose nothing; 0 means that the user did not say
 }
 
 // Validate refuses options that no traffic could make sense of.
