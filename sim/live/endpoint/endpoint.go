@@ -26,6 +26,7 @@ type Endpoint struct {
 	hasBody      bool
 	rejectStatus []int
 	headers      []header // those that vary
+	usage        usageReader
 }
 
 // New fills in all of the request that it can before the load starts. The timeout is that of the load.
@@ -104,7 +105,7 @@ func (e *Endpoint) Close() { e.transport.Close() }
 
 // Send implements live.Target.
 func (e *Endpoint) Send(ctx context.Context, event *limiter.Event, _ int) (*http.Response, error) {
-	request := e.common.WithContext(ctx)
+	request := e.common.WithContext(e.usage.withPointers(ctx, event.Sender))
 	if e.url.Varies() {
 		address, _ := e.url.Fill(event)
 		var err error
@@ -132,7 +133,7 @@ func (e *Endpoint) Send(ctx context.Context, event *limiter.Event, _ int) (*http
 // Judge implements live.Target.
 func (e *Endpoint) Judge(response *http.Response, buffer []byte) (live.Answer, error) {
 	if response.StatusCode/100 == 2 {
-		tokens, err := readUsage(response.Body, buffer)
+		tokens, err := e.usage.read(response, buffer)
 		return live.Answer{Verdict: limiter.Admitted, Tokens: tokens}, err
 	}
 	// The status has settled it. Reading on only lets the connection be used again.

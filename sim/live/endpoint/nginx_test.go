@@ -57,7 +57,7 @@ func TestOutageInNginxIsFoundToWithinASecond(t *testing.T) {
 	t.Logf("off from %s to %s; found %+v", off, on, divergences)
 	if len(divergences) != 1 || (time.Duration(divergences[0].From)-off).Abs() > time.Second ||
 		(time.Duration(divergences[0].To)-on).Abs() > time.Second {
-		t.Error("the lapse was not found to within a second")
+		t.Error("the outage was not found to within a second")
 	}
 }
 

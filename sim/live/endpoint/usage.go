@@ -10,36 +10,63 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// readUsage reads a body to its end, and returns the last usage.total_tokens in it.
-func readUsage(body io.Reader, buffer []byte) (int32, error) {
-	scanner := usageScanner{tokens: limiter.NoTokens}
+// A usage is what one response reported, and how.
+type usage struct {
+	tokens  int32
+	pointer string // where they were
+	// In a stream: whether the body held server-sent events or several documents,
+	// and how many events came after the one with the tokens.
+	streamed    bool
+	eventsAfter int
+}
+
+// readUsage reads a body to its end, and returns the usage in the last document that has one.
+func readUsage(body io.Reader, buffer []byte, pointers *pointerTree) (usage, error) {
+	s := usageScanner{found: usage{tokens: limiter.NoTokens}, root: pointers}
+	const longestNumber = 40
+	s.text = make([]byte, max(longestNumber, pointers.longestKey+1))
 	for {
 		n, err := body.Read(buffer)
-		scanner.scan(buffer[:n])
+		s.scan(buffer[:n])
 		if errors.Is(err, io.EOF) {
-			return scanner.tokens, nil
+			s.found.streamed = s.events > 0 || s.hasData || s.documents > 1
+			s.found.eventsAfter = s.events - s.foundInEvent - 1
+			return s.found, nil
 		}
 		if err != nil {
-			return limiter.NoTokens, err
+			return usage{tokens: limiter.NoTokens}, err
 		}
 	}
 }
 
-// A usageScanner finds usage.total_tokens in a JSON document, in JSON lines or in
+// A usageScanner finds the number at one of some JSON pointers in a JSON document, in JSON lines or in
 // server-sent events, whatever the content type claims. It is written by hand
 // because JSON libraries hold a whole string or document in memory, and a server
 // may send one that never ends. It does not check that the JSON is valid.
 type usageScanner struct {
-	tokens int32
+	root  *pointerTree
+	found usage
 
 	state   scanState
-	depth   int       // of open objects and arrays
-	inUsage bool      // the object that is open at depth 2 is the document's usage
-	next    valueKind // what the next value is, going by its key
-	inEvent bool      // the document began on or spans a "data:" line, so an empty line ends it
+	depth   int          // of open objects and arrays
+	open    []container  // the outermost of those, as far as they lie on a pointer
+	next    *pointerTree // the pointers that lead through the next value, if any does
+	inEvent bool         // the document began on or spans a "data:" line, so an empty line ends it
 
-	text   [40]byte // the start of the latest string, number or field name
-	length int      // of that text, or len(text) if it is too long
+	documents, foundInDocument int // counted from 1
+	foundRank                  int
+	events, foundInEvent       int  // an event counts once the empty line after it has come
+	hasData                    bool // the current event has a "data:" line
+
+	text   []byte // the start of the latest string, number or field name
+	length int    // of that text, or len(text) if it is too long
+}
+
+// A container is an open object or array.
+type container struct {
+	pointers *pointerTree
+	isArray  bool
+	index    int // of an array's current element
 }
 
 type scanState uint8
@@ -52,14 +79,6 @@ const (
 	inString
 	afterBackslash
 	inTotal // the number that is wanted
-)
-
-type valueKind uint8
-
-const (
-	otherValue valueKind = iota
-	usageValue
-	totalValue
 )
 
 // scan takes the next piece of a body, which may be cut anywhere.
@@ -82,7 +101,7 @@ func (s *usageScanner) scan(data []byte) {
 			data = s.scanString(data)
 		case afterBackslash:
 			s.state, data = inString, data[1:]
-			s.length = len(s.text) // neither key that matters has an escape
+			s.length = len(s.text) // a key with an escape is taken to be on no pointer
 		case inTotal:
 			data = s.scanTotal(data)
 		}
@@ -94,6 +113,10 @@ func (s *usageScanner) scanLineStart(data []byte) []byte {
 	case '\n':
 		if s.inEvent {
 			s.endDocument()
+		}
+		if s.hasData {
+			s.events++
+			s.hasData = false
 		}
 		return data[1:]
 	case '\r', 0xef, 0xbb, 0xbf: // the last three are a byte order mark
@@ -120,7 +143,7 @@ func (s *usageScanner) scanFieldName(data []byte) []byte {
 	}
 	s.length++
 	if s.length == len(field) {
-		s.state, s.inEvent = betweenValues, true
+		s.state, s.inEvent, s.hasData = betweenValues, true, true
 	}
 	return data[1:]
 }
@@ -135,39 +158,54 @@ func (s *usageScanner) scanStructure(data []byte) []byte {
 			s.state = atLineStart
 			return data[i+1:]
 		case c == '{' || c == '[':
-			s.depth++
-			if s.depth == 2 {
-				s.inUsage = c == '{' && s.next == usageValue
-			}
+			s.enter(c == '[')
+			continue
 		case s.depth == 0: // this line is not JSON
 			s.state = inSkippedLine
 			return data[i:]
 		case c == '}' || c == ']':
 			s.depth--
+			s.open = s.open[:min(len(s.open), s.depth)]
+		case s.depth > len(s.open) && c != '"': // nothing in here is on a pointer
+		case c == ',':
+			s.nextElement()
+			continue
 		case c == ':':
-			s.next = s.kindOfKey()
+			s.next = s.open[s.depth-1].pointers.children[string(s.text[:s.length])]
 			continue
 		case c == '"':
-			s.state, s.length, s.next = inString, 0, otherValue
+			s.state, s.length, s.next = inString, 0, nil
 			return data[i+1:]
-		case s.next == totalValue:
-			s.state, s.length, s.next = inTotal, 0, otherValue
+		case s.next != nil && s.next.pointer != "":
+			s.state, s.length = inTotal, 0
 			return data[i:]
 		}
-		s.next = otherValue
+		s.next = nil
 	}
 	return nil
 }
 
-func (s *usageScanner) kindOfKey() valueKind {
-	key := s.text[:s.length]
-	switch {
-	case s.depth == 1 && string(key) == "usage":
-		return usageValue
-	case s.depth == 2 && s.inUsage && string(key) == "total_tokens":
-		return totalValue
+// enter opens an object or an array.
+func (s *usageScanner) enter(isArray bool) {
+	if s.depth == 0 {
+		s.documents++
+		s.next = s.root
 	}
-	return otherValue
+	s.depth++
+	if s.next == nil {
+		return
+	}
+	s.open = append(s.open, container{pointers: s.next, isArray: isArray, index: -1})
+	s.nextElement()
+}
+
+// nextElement moves on in the innermost container, which lies on a pointer.
+func (s *usageScanner) nextElement() {
+	s.next = nil
+	if c := &s.open[s.depth-1]; c.isArray {
+		c.index++
+		s.next = c.pointers.children[strconv.Itoa(c.index)]
+	}
 }
 
 var endsStringRun = [256]bool{'"': true, '\\': true, '\n': true}
@@ -199,10 +237,13 @@ func (s *usageScanner) scanTotal(data []byte) []byte {
 	if len(rest) == 0 {
 		return nil
 	}
-	s.state = betweenValues
+	at := s.next
+	s.state, s.next = betweenValues, nil
 	total, err := strconv.ParseFloat(string(s.text[:s.length]), 64)
-	if err == nil && total >= 0 && s.length < len(s.text) {
-		s.tokens = int32(min(total, math.MaxInt32))
+	isBetter := s.foundInDocument < s.documents || at.rank <= s.foundRank
+	if err == nil && total >= 0 && s.length < len(s.text) && isBetter {
+		s.found = usage{tokens: int32(min(total, math.MaxInt32)), pointer: at.pointer}
+		s.foundInDocument, s.foundRank, s.foundInEvent = s.documents, at.rank, s.events
 	}
 	return rest
 }
@@ -210,4 +251,6 @@ func (s *usageScanner) scanTotal(data []byte) []byte {
 func (s *usageScanner) keep(text []byte) { s.length += copy(s.text[s.length:], text) }
 
 // endDocument keeps one that is malformed from hiding the usage in the next.
-func (s *usageScanner) endDocument() { s.depth, s.next, s.inEvent = 0, otherValue, false }
+func (s *usageScanner) endDocument() {
+	s.depth, s.open, s.next, s.inEvent = 0, s.open[:0], nil, false
+}

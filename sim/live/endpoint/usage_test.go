@@ -11,7 +11,7 @@ import (
 )
 
 func usageOf(body string, bufferSize int) int32 {
-	return fixture.Must(readUsage(strings.NewReader(body), make([]byte, bufferSize)))
+	return fixture.Must(readUsage(strings.NewReader(body), make([]byte, bufferSize), openAIUsage)).tokens
 }
 
 func TestUsage(t *testing.T) {
@@ -57,6 +57,63 @@ func TestUsage(t *testing.T) {
 	}
 }
 
+func TestPointers(t *testing.T) {
+	long := strings.Repeat("k", 100)
+	pointers := newPointerTree("/first", "/a/b/c", "/list/1/n", "/2", "/x~1y/~0", "/"+long, "/a")
+	for body, want := range map[string]int32{
+		`{"a": {"b": {"c": 7}}}`:                                7,
+		`{"a": 7}`:                                              7,
+		`{"first": 1, "a": {"b": {"c": 7}}}`:                    1,
+		`{"a": {"b": {"c": 7}}, "first": 1}`:                    1,
+		`{"first": "1", "a": 7}`:                                7,
+		`{"first": 1}` + "\n" + `{"a": 7}`:                      7,
+		`{"list": [{"n": 1, "m": [1, 2]}, {"n": 7}, {"n": 2}]}`: 7,
+		`{"list": ["a,b", {"n": 7}]}`:                           7,
+		`[1, [2, 3, 4], 7, 8]`:                                  7,
+		`{"x/y": {"~": 7}}`:                                     7,
+		`{"` + long + `": 7}`:                                   7,
+		`{"` + long + `k": 7}`:                                  limiter.NoTokens,
+		`{"b": {"a": 7, "first": 1}}`:                           limiter.NoTokens,
+	} {
+		for _, size := range []int{1, 4096} {
+			if got := fixture.Must(readUsage(strings.NewReader(body), make([]byte, size),
+				pointers)); got.tokens != want {
+				t.Errorf("%s: got %d, want %d", body, got.tokens, want)
+			}
+		}
+	}
+}
+
+func TestWhereInAStreamTheUsageWas(t *testing.T) {
+	const (
+		document = `{"usage": {"total_tokens": 42}}`
+		event    = "data: " + document + "\n\n"
+		chunk    = "data: {}\n\n"
+		done     = "data: [DONE]\n\n"
+		stream   = "text/event-stream; charset=utf-8"
+	)
+	for _, c := range []struct {
+		contentType, body   string
+		misplaced, mistyped int64
+	}{
+		{"application/json", document + "\n\n", 0, 0},
+		{stream, chunk + event + done, 0, 0},
+		{stream, strings.ReplaceAll(event+": ping\n\n"+done+"\n", "\n", "\r\n"), 0, 0},
+		{stream, chunk + event, 1, 0},
+		{stream, event + chunk + done, 1, 0},
+		{stream, event + "data: [DONE]", 1, 0},
+		{stream, document, 1, 0},
+		{"application/json", event + done, 0, 1},
+		{"application/x-ndjson", "{}\n" + document + "\n", 0, 1},
+	} {
+		var r usageReader
+		r.count(fixture.Must(readUsage(strings.NewReader(c.body), make([]byte, 9), openAIUsage)), c.contentType)
+		if r.seen.NotSecondToLast != c.misplaced || r.seen.StreamOfOtherType != c.mistyped {
+			t.Errorf("%s %q: got %+v", c.contentType, c.body, r.seen)
+		}
+	}
+}
+
 func FuzzUsage(f *testing.F) {
 	f.Add("data: {\"usage\":{\"total_tokens\":7}}\n\n")
 	f.Add(`{"usage":{"total_tokens":NaN}}`)
@@ -97,7 +154,7 @@ func BenchmarkUsage(b *testing.B) {
 			b.SetBytes(int64(len(body)))
 			buffer := make([]byte, 16<<10)
 			for b.Loop() {
-				fixture.Must(readUsage(strings.NewReader(body), buffer))
+				fixture.Must(readUsage(strings.NewReader(body), buffer, openAIUsage))
 			}
 		})
 	}
