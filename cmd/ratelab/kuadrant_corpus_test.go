@@ -60,7 +60,8 @@ func (v *kuadrantVector) trace(t *testing.T) []byte {
 		for name, value := range request.Attributes {
 			row[name] = value
 		}
-		for name, number := range map[string]json.Number{"time": request.Time, "tokens": request.Tokens, "latency": request.Latency} {
+		for name, number := range map[string]json.Number{"time": request.Time, "tokens": request.Tokens,
+			"latency": request.Latency} {
 			if number != "" {
 				row[name] = number
 			}
@@ -84,7 +85,8 @@ func TestKuadrantVectors(t *testing.T) {
 	for _, vector := range vectors {
 		t.Run(vector.Name, func(t *testing.T) {
 			dir := t.TempDir()
-			for name, content := range map[string][]byte{"policy.yaml": []byte(vector.Policy), "trace.jsonl": vector.trace(t)} {
+			for name, content := range map[string][]byte{"policy.yaml": []byte(vector.Policy),
+				"trace.jsonl": vector.trace(t)} {
 				if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
 					t.Fatal(err)
 				}
@@ -95,7 +97,8 @@ func TestKuadrantVectors(t *testing.T) {
 			}
 			// The decisions are a trace too, and must replay to themselves.
 			for _, files := range [][2]string{{"trace.jsonl", "first.csv"}, {"first.csv", "second.csv"}} {
-				run := exec.CommandContext(t.Context(), "ratelab", "run", files[0], "--config", "policy.yaml", "--decisions", files[1])
+				run := exec.CommandContext(t.Context(), "ratelab", "run", files[0], "--config", "policy.yaml",
+					"--decisions", files[1])
 				run.Dir = dir
 				if out, err := run.CombinedOutput(); err != nil {
 					t.Fatalf("%s: %v\n%s", files[0], err, out)
@@ -115,7 +118,8 @@ func TestKuadrantVectors(t *testing.T) {
 func TestKuadrantPublicPolicies(t *testing.T) {
 	for _, source := range readRows(t, corpusFile(t, "kuadrant/policies/SOURCES.tsv"), '\t') {
 		t.Run(source["file"], func(t *testing.T) {
-			lint := exec.CommandContext(t.Context(), "ratelab", "lint", "-o", "json", corpusFile(t, "kuadrant/policies/"+source["file"]))
+			lint := exec.CommandContext(t.Context(), "ratelab", "lint", "-o", "json",
+				corpusFile(t, "kuadrant/policies/"+source["file"]))
 			out, exit := lint.Output()
 			var report struct {
 				Files []struct {
@@ -127,11 +131,13 @@ func TestKuadrantPublicPolicies(t *testing.T) {
 				t.Fatalf("%v, %v\n%s", exit, err, out)
 			}
 			file, valid := report.Files[0], source["valid"] == "valid"
-			if status := lint.ProcessState.ExitCode(); file.Valid != valid || status != map[bool]int{true: 0, false: 1}[valid] {
+			if status := lint.ProcessState.ExitCode(); file.Valid != valid ||
+				status != map[bool]int{true: 0, false: 1}[valid] {
 				t.Errorf("want %s, got exit status %d and\n%s", source["valid"], status, out)
 			}
 			for _, d := range file.Diagnostics {
-				if d.Severity == "error" && strings.Contains(source["valid"], "window 1d") && !strings.Contains(d.Fix, "24h") {
+				if d.Severity == "error" && strings.Contains(source["valid"], "window 1d") &&
+					!strings.Contains(d.Fix, "24h") {
 					t.Errorf("the fix %q does not suggest 24h", d.Fix)
 				}
 			}

@@ -46,9 +46,20 @@ func Run(ctx context.Context, j *job.Job, o Options) ([]*tally.Result, error) {
 		writer = decisions.NewWriter(o.Decisions, t, verdictColumns(candidates), j.UnsetAttributes()...)
 		sinks = append(sinks, writer.Write)
 	}
+	changes := newChangeCounters(j, candidates)
+	sameEvents := !t.Clients.React()
+	for _, c := range changes {
+		if sameEvents {
+			sinks = append(sinks, c.sink())
+		}
+	}
 	results, err := tally.Run(ctx, t, j.Faults, candidates, sinks...)
 	if err == nil && writer != nil {
 		err = writer.Close()
+	}
+	for i := 0; i < len(changes) && err == nil; i++ {
+		r := results[changes[i].config]
+		r.Findings = slices.Insert(r.Findings, 0, changes[i].finding(j, sameEvents))
 	}
 	for i := 0; i < len(results) && err == nil; i++ {
 		noteSkipped(j, results[i], cmp.Or(o.WhySkipped, j.BuiltinChanged("flags have changed it")))

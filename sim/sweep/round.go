@@ -86,9 +86,11 @@ func (r *round) replay(ctx context.Context) error {
 		j := newJoin(r, members)
 		joins, sinks = append(joins, j), append(sinks, j.add)
 	}
-	if _, err := sim.Replay(ctx, r.Traffic, r.Faults, r.groups, sinks...); err != nil {
+	stats, err := sim.Replay(ctx, r.Traffic, r.Faults, r.groups, sinks...)
+	if err != nil {
 		return err
 	}
+	r.noteWorstWindows(stats)
 	for _, j := range joins {
 		for _, m := range j.members {
 			j.finish(m, r)

@@ -64,6 +64,8 @@ type Rejections struct {
 	Name       string `json:"name"`
 	Rejected   int64  `json:"rejected"`
 	Collateral int64  `json:"collateral"`
+
+	Worst *tally.Worst `json:"worstWindow,omitempty"` // for a limit with fixed windows
 }
 
 func ofLimit(a Axis) bool   { return a.Limit }

@@ -111,7 +111,8 @@ func (y *tally) findUncharged() {
 			"Requests in flight together would overshoot the limits by more.")
 	}
 	if n := y.tokens.noUsage; n > 0 {
-		y.say("no-usage", "Token limits charged nothing for %s with no usage.", words.Count(n, "response"))
+		y.say("no-usage", "Token limits charged nothing for %s with no usage. %s",
+			words.Count(n, "response"), y.neverCharged())
 	}
 }
 
@@ -125,8 +126,8 @@ func (y *tally) findUncovered() {
 		}
 	}
 	if uncovered > 0 && len(y.binding.Skipped) == 0 {
-		y.say("uncovered", "No limit applies to %s (%s), so nothing bounds them.",
-			words.Count(uncovered, "request"), words.Share(uncovered, y.result.Events))
+		y.say("uncovered", "No limit applies to %s (%s), so nothing bounds them. %s",
+			words.Count(uncovered, "request"), words.Share(uncovered, y.result.Events), y.whyUncovered())
 	}
 }
 

@@ -73,11 +73,18 @@ func (y *tally) finishLimit(limit int, stats limiter.Stats) {
 	for _, n := range stats.Numbers {
 		r.NumberValues[n.Key] = n.Value
 	}
-	if w := stats.Worst; w != nil {
-		r.Worst = &Worst{
-			Key: keys.Names[w.Key], Start: sim.Seconds(w.Start), Window: w.Length, Spent: w.Spent, Limit: w.Allowed,
-			Multiple: w.Multiple(), id: w.Key,
-		}
+	r.Worst = WorstOf(stats, keys)
+}
+
+// WorstOf returns a limit's worst window, or nil if none opened.
+func WorstOf(stats limiter.Stats, keys *limiter.Keys) *Worst {
+	w := stats.Worst
+	if w == nil {
+		return nil
+	}
+	return &Worst{
+		Key: keys.Names[w.Key], Start: sim.Seconds(w.Start), Window: w.Length, Spent: w.Spent, Limit: w.Allowed,
+		Multiple: w.Multiple(), id: w.Key,
 	}
 }
 

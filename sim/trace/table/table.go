@@ -136,6 +136,7 @@ func (t *Tables) Finish() *record.Error {
 	for _, file := range t.trace.FilesOf(t) {
 		f := t.files[file.Format]
 		file.Attributes, file.NamesServers, file.IsLoad = f.columns.recorded(), f.has(Server), f.has(Planned)
+		file.HasTokens = f.has(Tokens)
 	}
 	return nil
 }
