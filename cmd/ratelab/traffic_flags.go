@@ -50,14 +50,7 @@ func bindTraffic(c *cobra.Command, o *job.Options) {
 		return err
 	}}, "noisy", "mark traffic that is meant to be refused, such as namespace=ci; repeats add up")
 	flags.BoolVar(&o.PerServer, "per-server", false, "each trace argument is a replica of its own")
-	flags.Var(parsedFlag{"name=column", func(text string) error {
-		name, column, _ := strings.Cut(text, "=")
-		o.Columns[name] = column
-		if name == "" || column == "" {
-			return errors.New("write ratelab's name and then the file's, such as tokens=total_tokens")
-		}
-		return nil
-	}}, "column", "read a trace's column under another name, such as tokens=total_tokens")
+	bindTraceFormat(c, o)
 	flags.StringVar(&o.From, "from", "", "count from this `time`, a timestamp or an offset; "+
 		"what came before warms the buckets")
 	flags.StringVar(&o.To, "to", "", "stop before this `time`")

@@ -154,12 +154,9 @@ func (j *Job) resolve() (err error) {
 	s.Duration, s.Replicas = cmp.Or(o.Duration, s.Duration), cmp.Or(o.Replicas, s.Replicas)
 	if t := s.Trace; t != nil {
 		t.PerServer = t.PerServer || o.PerServer
-		if t.Columns == nil {
-			t.Columns = map[string]string{}
-		}
-		maps.Copy(t.Columns, o.Columns)
-	} else if o.PerServer || len(o.Columns) > 0 {
-		return fmt.Errorf("--per-server and --column are for traces, and %s has none", j.Name())
+		t.Columns = overrideColumns(t.Columns, o.Columns)
+	} else if o.PerServer || len(o.Columns) > 0 || o.Format != "" {
+		return fmt.Errorf("--per-server, --column and --format are for traces, and %s has none", j.Name())
 	}
 	j.Scenario = s
 	return nil

@@ -31,7 +31,8 @@ type Options struct {
 	Changes
 	Noisy     []traffic.Selector
 	PerServer bool
-	Columns   map[string]string
+	Columns   map[string]string // by table.UsualName
+	Format    string
 	From, To  string
 
 	// Gates are expectations from the command line. Unlike a built-in's own, they are never skipped.
@@ -121,12 +122,7 @@ func Open(o Options) (*Job, error) {
 // Load reads the traces, and makes the traffic.
 func (j *Job) Load(ctx context.Context) error {
 	if t := j.Scenario.Trace; t != nil {
-		anyKind := config.AnyKind()
-		options := trace.Options{
-			Keys: anyKind.Keys, RejectedBy: anyKind.RejectedBy, AuditLatencies: j.Options.AuditLatencies,
-			PerServer: t.PerServer, Columns: t.Columns, Reads: j.reads, Stdin: j.Options.Stdin,
-			Progress: func(done, total int64) { j.Progress("reading", done, total) },
-		}
+		options := j.traceOptions()
 		if j.Options.HashInputs {
 			options.Hashed = func(path string, sum []byte) { j.hashes = append(j.hashes, hashedInput(path, sum)) }
 		}

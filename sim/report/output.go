@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/trace/value"
 )
 
@@ -50,14 +51,14 @@ func (o Output) Write(w io.Writer, format Format) error {
 func writeCSV(w io.Writer, table *Table) error {
 	records := make([][]string, 1, len(table.Rows)+1)
 	for _, name := range table.Columns {
-		records[0] = append(records[0], value.EscapeCell(name))
+		records[0] = append(records[0], value.EscapeCell(words.Printable(name)))
 	}
 	for _, row := range table.Rows {
 		record := make([]string, len(row))
 		for i, cell := range row {
 			record[i] = cell.plain()
 			if !cell.Numeric && cell.Text != "" {
-				record[i] = value.EscapeCell(cell.Text)
+				record[i] = value.EscapeCell(words.Printable(cell.Text)) // it may go to a terminal
 			}
 		}
 		records = append(records, record)

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -33,7 +34,7 @@ func Run(title string, runs []*tally.Result) Output {
 // runAnswer gives what a reader must not miss, and then the totals behind it.
 func runAnswer(runs []*tally.Result) (leads, rest []string) {
 	first := runs[0]
-	leads = upFront(first, tally.FairnessRule)
+	leads = append(sim.Omissions(first.Findings), upFront(first, tally.FairnessRule)...)
 	skipped := upFront(first, tally.SkippedRule)
 	leads = append(leads, clientOutcomes(runs)...)
 	if first.Profile() {
@@ -217,7 +218,7 @@ func findings(runs []*tally.Result) []string {
 	var lines []string
 	for i, r := range runs {
 		for _, f := range r.Findings {
-			if f.Rule == tally.FairnessRule || f.Rule == tally.SkippedRule {
+			if f.Rule == tally.FairnessRule || f.Rule == tally.SkippedRule || sim.IsOmission(f) {
 				continue // the answer has them
 			}
 			if slices.ContainsFunc(runs, func(other *tally.Result) bool {

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/sweep"
 )
 
@@ -28,13 +29,14 @@ func Sweep(title string, s *sweep.Sweep) Output {
 	if s.SkippedExpectations != "" {
 		answer = append(answer, s.SkippedExpectations)
 	}
+	answer = append(sim.Omissions(s.Findings), answer...)
 	return Output{
 		Document: Document{Title: title, Answer: answer, Sections: Filled([]Section{
 			{Heading: "The smallest limits that lose nothing (predicted)", Table: smallestTable(s)},
 			{Heading: "Each point (predicted)", Table: addLosses(pointTable(s), s, true)},
 			{Heading: "Where " + lossName(s) + " begin (predicted)", Table: thresholdTable(s)},
 			{Heading: "Expectations", Bullets: missed(s)},
-			{Heading: "Findings", Bullets: Messages(s.Findings)},
+			{Heading: "Findings", Bullets: Messages(slices.DeleteFunc(slices.Clone(s.Findings), sim.IsOmission))},
 			{Heading: "Notes", Bullets: s.Notes},
 		})},
 		CSV: addLosses(sweepCSV(s), s, false),

@@ -38,7 +38,9 @@ func SweepFigure(s *sweep.Sweep, o chart.Options) chart.Figure {
 	if s.Config != s.Traffic {
 		subtitle += " under " + s.Config
 	}
-	caveats := timeline.Caveats(&tally.Result{SkippedLimits: s.SkippedLimits, Estimate: s.Estimate})
+	caveats := timeline.Caveats(&tally.Result{
+		SkippedLimits: s.SkippedLimits, Estimate: s.Estimate, Findings: s.Findings,
+	})
 	switch axes := drawnAxes(s.Axes); len(axes) {
 	case 1:
 		return chart.Curves{Title: title, Subtitle: subtitle, Caveats: caveats,

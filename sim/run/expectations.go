@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ratelab/ratelab/scenarios"
+	"github.com/ratelab/ratelab/sim"
 
 	"github.com/dustin/go-humanize"
 
@@ -39,6 +40,8 @@ func Check(j *job.Job, r *tally.Result) []tally.Expectation {
 			outcome.Got = "no events"
 		case len(r.SkippedLimits) > 0:
 			outcome.Got = "unknown, with " + strings.Join(r.SkippedLimits, " and ") + " left out"
+		case sim.NotLogged(r.Findings) != "":
+			outcome.Got = "unknown, since the provider does not log every event"
 		case r.Profile() && r.Comparison == nil:
 			outcome.Got = "unknown, with no limits given"
 		default:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
 )
@@ -28,7 +29,7 @@ type Report struct {
 // Document lays out a plan's report.
 func (p *Plan) Document(r Report) report.Document {
 	sections := slices.Concat(r.Numbers, report.ProofSections("Replay under the plan", p.Proof), []report.Section{
-		{Heading: "Findings", Bullets: report.Messages(p.Findings)},
+		{Heading: "Findings", Bullets: report.Messages(slices.DeleteFunc(slices.Clone(p.Findings), sim.IsOmission))},
 		{Heading: "What gets through", Bullets: r.Bounds},
 		{Heading: "Notes", Bullets: p.Proof.Notes},
 		{Heading: "Config", Code: r.Config},
@@ -73,7 +74,7 @@ func (p *Plan) Curves(subtitle string) chart.Curves {
 
 // answer gives the sentences that a reader must not miss.
 func (p *Plan) answer(r Report) []string {
-	var answer []string
+	answer := sim.Omissions(p.Findings)
 	if p.Model != nil {
 		answer = append(answer, modelSentence(p.Model))
 	}

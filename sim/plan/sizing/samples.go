@@ -19,13 +19,17 @@ var (
 		`(?i)(^|[^a-z])(value|count|total|sum|avg|mean|rate|qps|rps|events|requests)($|[^a-z])`)
 )
 
-// CheckEvidence refuses traffic that has lost the arrival times of its events.
+// CheckEvidence refuses traffic that has lost the arrival times of its events, or was never logged in full.
 func CheckEvidence(t *sim.Traffic, kind *limiter.Kind) error {
 	if t.Estimate {
 		return fmt.Errorf("%s comes from a dump of stored events, "+
 			"which has lost their arrival times and so their bursts: "+
 			"limits sized on it would be too low\n"+
 			"  fix: plan on an audit log, or on a model: ratelab plan cluster --set nodes=100", t.Name)
+	}
+	if omission := sim.NotLogged(t.Findings); omission != "" {
+		return fmt.Errorf("limits sized on %s would be too low. %s\n"+
+			"  fix: plan on a model: ratelab plan cluster --set nodes=100", t.Name, omission)
 	}
 	return checkNotSamples(t, kind.CanRead)
 }

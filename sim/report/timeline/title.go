@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/compare"
 	"github.com/ratelab/ratelab/sim/report/chart"
 	"github.com/ratelab/ratelab/sim/tally"
@@ -30,6 +31,9 @@ func Caveats(results ...*tally.Result) (caveats []string) {
 	}
 	if slices.ContainsFunc(results, func(r *tally.Result) bool { return r.Estimate }) {
 		caveats = append(caveats, "An estimate: arrival times were inferred, so real bursts may be sharper.")
+	}
+	if len(results) > 0 && sim.Omissions(results[0].Findings) != nil {
+		caveats = append(caveats, "The log is incomplete, so the real traffic was more than this.")
 	}
 	if len(results) > 0 && results[0].RejectedByFairness > 0 {
 		caveats = append(caveats, fmt.Sprintf("Not drawn: API Priority and Fairness also rejected %s, "+

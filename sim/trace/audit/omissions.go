@@ -45,11 +45,11 @@ func (l *Logs) reportOmissions() {
 		l.trace.Note("This log looks like %s's. %s, as published, but this log has others, so it was taken as complete.",
 			p.Name, policyOf(p))
 	case p.Namespaces == nil:
-		l.trace.Warn(sim.NotLoggedRule, "These counts are too low: %s, which are the ones that can be limited. "+
-			"This log has only writes through events.k8s.io.", policyOf(p))
+		l.trace.Warn(sim.NotLoggedRule, "This log is incomplete: %s, which are the ones that can be limited. "+
+			"It has only writes through events.k8s.io.", policyOf(p))
 	default:
-		l.trace.Warn(sim.NotLoggedRule, "These counts are too low: %s, "+
-			"so the events of every other namespace are missing.", policyOf(p))
+		l.trace.Warn(sim.NotLoggedRule, "This log is incomplete: %s, "+
+			"so every other namespace is missing, and counts from it are too low.", policyOf(p))
 	}
 	exports := make([]wrapper.Export, len(l.wrapped))
 	for i, f := range l.wrapped {
