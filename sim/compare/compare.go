@@ -1,7 +1,8 @@
-// Package compare holds a real server's verdicts against predicted ones.
+// Package compare checks predicted verdicts against those that a real server gave.
 package compare
 
 import (
+	"math/bits"
 	"strings"
 
 	"github.com/ratelab/ratelab/internal/bitset"
@@ -19,14 +20,18 @@ type Counter struct {
 	all          *count
 	named        []*count   // the config's limits, and then those that only the server names
 	ofLimit      []*count   // by the binding's limit
-	ofRejectedBy [][]*count // by Event.Refusal
+	ofRejectedBy [][]*count // by Event.RejectedBy
 
 	compared, agreed int64
 	unnamed          int64   // observed rejections that name no limit
 	replayed         int64   // events, in all the jittered replays so far
 	latencies        [2]span // of admitted and of rejected requests, in nanoseconds
 
-	observed, scratch, once, twice bitset.Bits // in the current batch
+	// These are about the current batch.
+	hasVerdict, observed, scratch, once, twice bitset.Bits
+	byRejectedBy                               []bitset.Bits // the observed rejections, by Event.RejectedBy; nil if there are none
+	rejectedBys                                []uint16      // those that the batch has
+	spare                                      []bitset.Bits // clear, for byRejectedBy to reuse
 }
 
 // A count follows the rejections of one limit, or of all of them.
@@ -48,29 +53,33 @@ func NewCounter(t *sim.Traffic, binding *limiter.Binding) *Counter {
 	none := span{int64(sim.MaxDuration), 0}
 	c := &Counter{
 		traffic: t, binding: binding, all: &count{}, latencies: [2]span{none, none},
-		observed: bitset.New(sim.BatchSize), scratch: bitset.New(sim.BatchSize),
+		hasVerdict: bitset.New(sim.BatchSize),
+		observed:   bitset.New(sim.BatchSize), scratch: bitset.New(sim.BatchSize),
 		once: bitset.New(sim.BatchSize), twice: bitset.New(sim.BatchSize),
 	}
 	byName := map[string]*count{}
 	countOf := func(limit string) *count {
 		name, _, _ := strings.Cut(limit, "#")
 		if byName[name] == nil {
-			byName[name] = &count{name: name}
+			byName[name] = &count{name: name, inBatch: bitset.New(sim.BatchSize)}
 			c.named = append(c.named, byName[name])
 		}
 		return byName[name]
 	}
 	for i, l := range binding.Limits {
 		n := countOf(l.Name)
-		n.limits, c.all.limits, c.ofLimit = append(n.limits, i), append(c.all.limits, i), append(c.ofLimit, n)
+		n.limits = append(n.limits, i)
+		c.all.limits = append(c.all.limits, i)
+		c.ofLimit = append(c.ofLimit, n)
 	}
-	for _, out := range binding.Skipped {
-		countOf(out.Name).skipped, c.all.skipped = true, true
+	for _, skipped := range binding.Skipped {
+		countOf(skipped.Name).skipped, c.all.skipped = true, true
 	}
 	c.ofRejectedBy = make([][]*count, max(1, len(t.RejectedBy)))
-	for refusal, names := range t.RejectedBy {
+	c.byRejectedBy = make([]bitset.Bits, len(c.ofRejectedBy))
+	for label, names := range t.RejectedBy {
 		for _, name := range names {
-			c.ofRejectedBy[refusal] = append(c.ofRejectedBy[refusal], countOf(name))
+			c.ofRejectedBy[label] = append(c.ofRejectedBy[label], countOf(name))
 		}
 	}
 	return c
@@ -82,60 +91,100 @@ func (c *Counter) counts() []*count { return append([]*count{c.all}, c.named...)
 func (c *Counter) ObservedInBatch() bitset.Bits { return c.observed }
 
 // Add takes a batch, with its predicted rejections by limit and in all.
-func (c *Counter) Add(events []limiter.Event, refused []bitset.Bits, rejected bitset.Bits) {
-	c.observe(events, rejected)
+func (c *Counter) Add(events []limiter.Event, byLimit []bitset.Bits, byAny bitset.Bits) {
+	c.observe(events, byAny)
 	c.all.observed.add(events, c.observed)
-	c.all.predicted.add(events, rejected)
+	copy(c.scratch, byAny)
+	c.scratch.And(c.hasVerdict)
+	c.all.predicted.add(events, c.scratch)
 	clear(c.once)
 	clear(c.twice)
 	for _, n := range c.named {
 		n.observed.add(events, n.inBatch)
 		clear(n.inBatch)
-		own := c.union(refused, n.limits)
-		n.predicted.add(events, own)
+		own := union(c.scratch, byLimit, n.limits)
 		for i, word := range own {
 			c.twice[i] |= c.once[i] & word
 			c.once[i] |= word
 		}
+		own.And(c.hasVerdict)
+		n.predicted.add(events, own)
 	}
 	for _, n := range c.named {
-		own, shared := c.union(refused, n.limits).CountWithin(c.twice)
+		own, shared := union(c.scratch, byLimit, n.limits).CountWithin(c.twice)
 		n.alone += own - shared
 	}
 }
 
 func (c *Counter) observe(events []limiter.Event, predicted bitset.Bits) {
-	clear(c.observed)
+	markVerdicts(events, c.hasVerdict, c.observed)
+	for i, has := range c.hasVerdict {
+		c.compared += int64(bits.OnesCount64(has))
+		c.agreed += int64(bits.OnesCount64(has &^ (c.observed[i] ^ predicted[i])))
+	}
 	for i := range events {
-		event := &events[i]
-		if !event.HasVerdict() {
-			continue
+		// Making tokens takes any time at all, so such a request's latency shows no wait.
+		if event := &events[i]; event.Latency > 0 && event.Tokens <= 0 && event.HasVerdict() {
+			latencies := &c.latencies[bitset.Bit(event.Observed == limiter.Rejected)]
+			*latencies = latencies.with(int64(event.Latency))
 		}
-		rejected := event.Observed == limiter.Rejected
-		c.compared++
-		c.agreed += bitset.Bit(rejected == predicted.Has(i))
-		if event.Tokens <= 0 && event.Latency > 0 { // making tokens takes any time at all
-			c.latencies[bitset.Bit(rejected)] = c.latencies[bitset.Bit(rejected)].with(int64(event.Latency))
+	}
+	c.nameRejections(events)
+}
+
+// markVerdicts sets a bit for each event that has an observed verdict, and another if it was rejected.
+func markVerdicts(events []limiter.Event, hasVerdict, rejected bitset.Bits) {
+	clear(hasVerdict)
+	clear(rejected)
+	for word := 0; word*64 < len(events); word++ {
+		var admittedBits, rejectedBits uint64
+		run := events[word*64 : min(len(events), word*64+64)]
+		for i := range run {
+			admittedBits |= uint64(bitset.Bit(run[i].Observed == limiter.Admitted)) << (i & 63)
+			rejectedBits |= uint64(bitset.Bit(run[i].Observed == limiter.Rejected)) << (i & 63)
 		}
-		if !rejected {
-			continue
-		}
-		c.observed.Set(i)
-		c.unnamed += bitset.Bit(event.RejectedBy == 0)
-		for _, n := range c.ofRejectedBy[event.RejectedBy] {
-			if n.inBatch == nil {
-				n.inBatch = bitset.New(sim.BatchSize)
-			}
-			n.inBatch.Set(i)
-		}
+		hasVerdict[word], rejected[word] = admittedBits|rejectedBits, rejectedBits
 	}
 }
 
-// union returns the events that any of some limits rejected. It is valid until the next call.
-func (c *Counter) union(refused []bitset.Bits, limits []int) bitset.Bits {
-	clear(c.scratch)
-	for _, limit := range limits {
-		c.scratch.Or(refused[limit])
+// nameRejections gives each limit the observed rejections that name it.
+func (c *Counter) nameRejections(events []limiter.Event) {
+	for i := range c.observed.All {
+		label := events[i].RejectedBy
+		if c.byRejectedBy[label] == nil {
+			c.byRejectedBy[label] = c.spareBits()
+			c.rejectedBys = append(c.rejectedBys, label)
+		}
+		c.byRejectedBy[label].Set(i)
 	}
-	return c.scratch
+	if unnamed := c.byRejectedBy[0]; unnamed != nil {
+		c.unnamed += unnamed.Count(0, len(events))
+	}
+	for _, label := range c.rejectedBys {
+		rejections := c.byRejectedBy[label]
+		for _, n := range c.ofRejectedBy[label] {
+			n.inBatch.Or(rejections)
+		}
+		clear(rejections)
+		c.byRejectedBy[label], c.spare = nil, append(c.spare, rejections)
+	}
+	c.rejectedBys = c.rejectedBys[:0]
+}
+
+func (c *Counter) spareBits() bitset.Bits {
+	if len(c.spare) == 0 {
+		return bitset.New(sim.BatchSize)
+	}
+	last := c.spare[len(c.spare)-1]
+	c.spare = c.spare[:len(c.spare)-1]
+	return last
+}
+
+// union sets into to the events that any of some limits rejected, and returns it.
+func union(into bitset.Bits, rejected []bitset.Bits, limits []int) bitset.Bits {
+	clear(into)
+	for _, limit := range limits {
+		into.Or(rejected[limit])
+	}
+	return into
 }

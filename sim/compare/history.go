@@ -25,18 +25,18 @@ type tick struct {
 	count int64
 }
 
-// add counts the rejected events that have an observed verdict.
+// add counts the rejections among some events, which are in time order.
 func (h *history) add(events []limiter.Event, rejected bitset.Bits) {
-	for i := range rejected.All {
-		event := &events[i]
-		if !event.HasVerdict() {
-			continue
+	for from := rejected.Next(0); from < len(events); {
+		start := events[from].At.Truncate(tickLength)
+		to := sim.FirstAt(events, from, start+tickLength)
+		if len(h.ticks) == 0 || start != h.ticks[len(h.ticks)-1].start {
+			h.ticks = append(h.ticks, tick{start: start})
 		}
-		if len(h.ticks) == 0 || event.At >= h.ticks[len(h.ticks)-1].start+tickLength {
-			h.ticks = append(h.ticks, tick{start: event.At.Truncate(tickLength)})
-		}
-		h.ticks[len(h.ticks)-1].count++
-		h.total++
+		count := rejected.Count(from, to)
+		h.ticks[len(h.ticks)-1].count += count
+		h.total += count
+		from = rejected.Next(to)
 	}
 }
 
@@ -51,7 +51,7 @@ func (t pairedTick) gap() int64 { return t.got - t.predicted }
 // pair lines up what a server or a jittered replay got with what was predicted.
 func pair(got, predicted *history) []pairedTick {
 	a, b := got.ticks, predicted.ticks
-	paired := make([]pairedTick, 0, max(len(a), len(b)))
+	paired := make([]pairedTick, 0, max(len(a), len(b))*5/4)
 	for len(a)+len(b) > 0 {
 		var t pairedTick
 		if len(b) == 0 || len(a) > 0 && a[0].start <= b[0].start {
@@ -74,7 +74,8 @@ func pair(got, predicted *history) []pairedTick {
 func eachWindow(ticks []pairedTick, visit func(from, to int, gap int64)) {
 	from, gap := 0, int64(0)
 	for i, t := range ticks {
-		for gap += t.gap(); t.start-ticks[from].start >= windowLength; from++ {
+		gap += t.gap()
+		for ; t.start-ticks[from].start >= windowLength; from++ {
 			gap -= ticks[from].gap()
 		}
 		visit(from, i+1, gap)
@@ -91,8 +92,8 @@ func (s span) covers(other span) bool { return s.has(other.least) && s.has(other
 func (s span) width() int64           { return s.most - s.least }
 
 // windowGaps returns the range of the gaps in all the windows.
-func windowGaps(ticks []pairedTick) (gaps span) {
-	eachWindow(ticks, func(_, _ int, gap int64) { gaps = gaps.with(gap) })
+func windowGaps(got, predicted *history) (gaps span) {
+	eachWindow(pair(got, predicted), func(_, _ int, gap int64) { gaps = gaps.with(gap) })
 	return gaps
 }
 
@@ -149,7 +150,8 @@ func steepest(window []pairedTick, bound int64) (from, to int) {
 		if sum <= 0 {
 			first, sum = i, 0
 		}
-		if sum += float64(t.gap()) / float64(bound); sum > best {
+		sum += float64(t.gap()) / float64(bound)
+		if sum > best {
 			best, from, to = sum, first, i+1
 		}
 	}

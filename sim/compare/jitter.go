@@ -4,8 +4,12 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
@@ -41,14 +45,14 @@ type jitter struct {
 }
 
 func newJitter(replay int, stall time.Duration) *jitter {
-	_, turn := math.Modf(float64(replay) * math.Phi) // the golden ratio spreads any number of phases evenly
+	_, fraction := math.Modf(float64(replay) * math.Phi) // the golden ratio spreads any number of phases evenly
 	return &jitter{
 		random: rand.New(rand.NewPCG(uint64(replay), 0)), delay: jitterDelays[replay%len(jitterDelays)],
-		stall: stall, phase: time.Duration(turn * float64(stallPeriod*stall)), failedSpend: replay%2 == 1,
+		stall: stall, phase: time.Duration(fraction * float64(stallPeriod*stall)), failedSpend: replay%2 == 1,
 	}
 }
 
-// reorder shuffles the events that are within one delay of each other. The times stay in their places.
+// reorder shuffles the events that are within one delay of each other. The times stay where they are.
 func (j *jitter) reorder(events []limiter.Event) {
 	first := 0
 	for i := range events {
@@ -57,12 +61,14 @@ func (j *jitter) reorder(events []limiter.Event) {
 		}
 		if i > first {
 			a, b := &events[i], &events[first+j.random.IntN(i-first+1)]
+			aAt, bAt := a.At, b.At
 			*a, *b = *b, *a
-			a.At, b.At = b.At, a.At
+			a.At, b.At = aAt, bAt
 		}
 	}
 }
 
+// postpone delays each event by a random time, and to the end of any stall that it falls in.
 func (j *jitter) postpone(events []limiter.Event) {
 	period := stallPeriod * j.stall
 	for i := range events {
@@ -82,12 +88,53 @@ func (c *Counter) measureJitter(ctx context.Context, faults limiter.Faults) erro
 		return nil
 	}
 	t := c.traffic.SeenBy(c.binding)
-	for i := 0; c.wantsReplay(i); i++ {
-		if err := c.replayWith(ctx, t, faults, newJitter(i, c.stall())); err != nil {
+	for done := 0; c.wantsReplay(done); {
+		count := c.certainReplays(done)
+		if err := c.replaySideBySide(ctx, t, faults, done, count); err != nil {
 			return err
 		}
+		done += count
 	}
 	return nil
+}
+
+// certainReplays returns how many more replays wantsReplay will ask for whatever they find, given that it wants one.
+func (c *Counter) certainReplays(done int) int {
+	if done == 0 || done >= usualReplays || c.replayed == 0 {
+		return 1
+	}
+	events := c.replayed / int64(done)
+	withinBudget := (jitterBudget - c.replayed + events - 1) / events
+	return max(1, min(usualReplays-done, int(withinBudget)))
+}
+
+// replaySideBySide makes some replays, numbered from first. The order in which they end changes nothing.
+func (c *Counter) replaySideBySide(ctx context.Context, t *sim.Traffic, faults limiter.Faults, first, count int) error {
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.SetLimit(runtime.GOMAXPROCS(0))
+	var mu sync.Mutex
+	for i := range count {
+		replay := c.newReplay(t, faults, newJitter(first+i, c.stall()))
+		tasks.Go(func() error {
+			if err := replay.run(ctx, t, count == 1); err != nil {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			c.addReplay(replay)
+			return nil
+		})
+	}
+	return tasks.Wait()
+}
+
+func (c *Counter) addReplay(r *replay) {
+	c.replayed += r.events
+	for i, n := range r.counts {
+		n.jitterInAll = n.jitterInAll.with(r.histories[i].total - n.predicted.total)
+		gaps := windowGaps(&r.histories[i], &n.predicted)
+		n.jitterInWindow = n.jitterInWindow.with(gaps.least).with(gaps.most)
+	}
 }
 
 // wantsReplay makes fewer replays of long traffic if the result is clear. It makes more of
@@ -115,41 +162,6 @@ func (c *Counter) roughMargin(n *count) int64 {
 		margin += int64(refill) * int64(c.traffic.Replicas)
 	}
 	return margin
-}
-
-func (c *Counter) replayWith(ctx context.Context, t *sim.Traffic, faults limiter.Faults, j *jitter) error {
-	var stages []sim.Sink
-	limits := 0
-	for _, spec := range c.binding.Groups {
-		if c.needsReplay(limits, len(spec.Limits)) {
-			clock := sim.NewFaultClock(faults, spec.Limits, t.Replicas)
-			stages = append(stages, sim.DecideStage(spec.New(t.Replicas), clock, limits))
-		}
-		limits += len(spec.Limits)
-	}
-	counts := c.counts()
-	histories, late := make([]history, len(counts)), sim.NewBatch(limits)
-	_, err := sim.ReplayWithWarmup(ctx, t, limiter.Faults{}, nil, []sim.Sink{func(b *sim.Batch) error {
-		c.replayed += int64(len(b.Events))
-		j.reorder(b.Events)
-		late.Events = append(late.Events[:0], b.Events...)
-		j.postpone(late.Events)
-		for _, decide := range stages {
-			if err := decide(late); err != nil {
-				return err
-			}
-		}
-		for i := 0; i < len(counts) && !b.Warmup; i++ {
-			histories[i].add(b.Events, c.union(late.Rejected, counts[i].limits))
-		}
-		return nil
-	}})
-	for i, count := range counts {
-		count.jitterInAll = count.jitterInAll.with(histories[i].total - count.predicted.total)
-		gaps := windowGaps(pair(&histories[i], &count.predicted))
-		count.jitterInWindow = count.jitterInWindow.with(gaps.least).with(gaps.most)
-	}
-	return err
 }
 
 // needsReplay is false for a group whose limits rejected nothing, on the server or in the prediction.

@@ -19,7 +19,7 @@ const (
 	Inconclusive Match = "inconclusive" // nothing differs, but no limit was seen to reject
 )
 
-// Observed holds a real server's verdicts against the predicted ones.
+// A Comparison sets a real server's verdicts beside the predicted ones.
 type Comparison struct {
 	Rejected    int64        `json:"rejected"`
 	Failed      int64        `json:"failed"`
@@ -90,7 +90,7 @@ func (c *Counter) differs(n *count, margin int64) bool {
 	case n != c.all && c.unnamed > 0:
 		inAll.least, inWindow.least = inAll.least-c.unnamed, -c.compared // any of the unnamed ones may be its own
 	}
-	return !inAll.has(n.observed.total) || !inWindow.covers(windowGaps(pair(&n.observed, &n.predicted)))
+	return !inAll.has(n.observed.total) || !inWindow.covers(windowGaps(&n.observed, &n.predicted))
 }
 
 // Totals is all that there is to say with no config.

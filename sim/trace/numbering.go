@@ -75,15 +75,3 @@ func (l *loader) nameStreams(seen firstSeen) (names []string, numbers []uint16) 
 	}
 	return ordered.Texts(), numbers
 }
-
-// renumber gives the events their final numbers, and makes their times count from an origin.
-func (l *loader) renumber(senders []int32, streams []uint16, replicas []uint8, origin time.Duration) {
-	l.Events.Edit(func(events []limiter.Event) {
-		for i := range events {
-			event := &events[i]
-			event.At -= origin
-			event.Sender, event.Stream = senders[event.Sender], streams[event.Stream]
-			event.Replica = replicas[event.Replica]
-		}
-	})
-}

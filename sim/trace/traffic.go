@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,9 @@ import (
 	"github.com/ratelab/ratelab/sim/trace/record"
 	"github.com/ratelab/ratelab/sim/trace/store"
 )
+
+// manySenders is how many it takes for their tables to need more memory than the program itself.
+const manySenders = 100_000
 
 // traffic makes one sequence of all that was read.
 func (l *loader) traffic() (*sim.Traffic, error) {
@@ -30,6 +34,9 @@ func (l *loader) traffic() (*sim.Traffic, error) {
 		if bad := cmp.Or(family.Finish(), l.checkSenders()); bad != nil {
 			return nil, bad.InFile(l.name())
 		}
+	}
+	if l.Senders.Len() > manySenders {
+		runtime.GC() // what follows can then reuse the memory of the parsers' caches
 	}
 	l.Events.Sort()
 	found := l.summarize()
@@ -58,7 +65,10 @@ func (l *loader) traffic() (*sim.Traffic, error) {
 
 	var streams []uint16
 	t.Streams, streams = l.nameStreams(found.streams)
-	l.renumber(found.senders.newNumbers, streams, replicas, l.setTimes(t, found.first, found.last))
+	origin := l.setTimes(t, found.first, found.last)
+	l.Events.Renumber(&store.Renumbering{
+		Senders: found.senders.newNumbers, Streams: streams, Replicas: replicas, Origin: origin,
+	})
 	*events = l.Events
 	return t, nil
 }

@@ -51,28 +51,30 @@ func (e *entry) scan(text string, last *fieldCaches) (why skipReason, readable b
 // scanUsualStart reads the start of a line, if it is exactly as kube-apiserver writes it.
 // That is enough to skip most lines.
 func (e *entry) scanUsualStart(text string, w *jsonscan.Scanner) skipReason {
-	if !strings.HasPrefix(text, lineStart) {
+	rest, ok := strings.CutPrefix(text, lineStart+`,"level":"`)
+	if !ok {
 		return keep
 	}
-	var values [5]string
-	rest := text[len(lineStart):]
-	for i, before := range [...]string{`,"level":"`, `,"auditID":"`, `,"stage":"`, `,"requestURI":"`, `,"verb":"`} {
-		if !strings.HasPrefix(rest, before) {
-			return keep
-		}
-		end := jsonscan.StringEnd(rest, len(before)-1)
-		if end < 0 {
-			return keep
-		}
-		values[i], rest = rest[len(before)-1:end], rest[end:]
+	// Each step checks a constant that ends one value and starts the next, and leaves nothing if that is not there.
+	_, rest = cutValue(rest)
+	id, rest := cutValue(after(rest, `","auditID":"`))
+	stage, rest := cutValue(after(rest, `","stage":"`))
+	rest = after(rest, `","requestURI":`)
+	if !strings.HasPrefix(rest, `"`) {
+		return keep
 	}
-	unquoted := func(value string) string { return value[1 : len(value)-1] }
-	e.id, e.stage, e.uri, e.verb = unquoted(values[1]), unquoted(values[2]), values[3], unquoted(values[4])
+	uri := rest[:max(0, jsonscan.StringEnd(rest, 0))]
+	verb, rest := cutValue(after(rest[len(uri):], `,"verb":"`))
+	rest = after(rest, `"`)
+	if rest == "" {
+		return keep
+	}
+	e.id, e.stage, e.uri, e.verb = id, stage, uri, verb
 	w.Seek(len(text) - len(rest))
 	if why := e.skipReason(false); why != keep {
 		return why
 	}
-	if strings.Contains(e.uri, "/events") {
+	if mentionsEvents(e.uri) {
 		return keep
 	}
 	_, resource, found := strings.Cut(rest, `jectRef":{"resource":"`)
@@ -80,6 +82,23 @@ func (e *entry) scanUsualStart(text string, w *jsonscan.Scanner) skipReason {
 		return notEvents
 	}
 	return keep
+}
+
+// after returns what follows a prefix, or "" if the text does not start with it.
+func after(text, prefix string) string {
+	if len(text) < len(prefix) || text[:len(prefix)] != prefix {
+		return ""
+	}
+	return text[len(prefix):]
+}
+
+// cutValue cuts a text at the quote that ends a string. It returns nothing if that quote may be escaped.
+func cutValue(text string) (content, rest string) {
+	end := strings.IndexByte(text, '"')
+	if end <= 0 || text[end-1] == '\\' {
+		return "", ""
+	}
+	return text[:end], text[end:]
 }
 
 // take keeps a member, and reports whether it can show that the record is skipped.
@@ -163,10 +182,13 @@ func (r resourcePath) isEvents() bool {
 	return r.resource == "events" && (r.group == "" || r.group == limiter.ExemptAPI)
 }
 
+// mentionsEvents is true of any URI with /events. It searches from a letter that is rarer than the slash.
+func mentionsEvents(uri string) bool { return strings.Contains(uri, "vents") }
+
 // parseURI reads a JSON string like "/api/v1/namespaces/NS/events/NAME" or "/apis/GROUP/v1/namespaces/NS/events".
 // It gives nothing for a URI that cannot be about events.
 func parseURI(uri string) (r resourcePath) {
-	if !strings.Contains(uri, "/events") {
+	if !mentionsEvents(uri) {
 		return r
 	}
 	path, _, _ := strings.Cut(jsonscan.Text(uri), "?")
@@ -188,6 +210,15 @@ func parseURI(uri string) (r resourcePath) {
 func (e *entry) stageTimestamp(text string) string {
 	if e.logged != "" {
 		return e.logged
+	}
+	// Only the annotations come after it, so it is near the end, and a body need not be searched.
+	const usualKey, usualLength, usualTail = `Z","stageTimestamp":"`, len("2006-01-02T15:04:05.000000Z"), 320
+	if rest := after(text[max(0, len(text)-len(usualKey)-usualLength-len(`"}`)):], usualKey); len(rest) > usualLength {
+		return rest[:usualLength]
+	}
+	if _, rest, found := strings.Cut(text[max(0, len(text)-usualTail):], usualKey); found {
+		stamp, _ := cutValue(rest)
+		return stamp
 	}
 	for _, before := range [...]string{`Z","stageTimestamp":"`, `Z", "stageTimestamp": "`} {
 		if _, rest, found := strings.Cut(text, before); found {

@@ -2,6 +2,7 @@ package record
 
 import (
 	"iter"
+	"time"
 
 	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/limiter"
@@ -56,17 +57,20 @@ func (b *Batch) Add(event limiter.Event, line int) {
 	b.Extent.Include(Instant{event.At, line})
 }
 
-// AddNumbered takes a record that is one event, which has the trace's numbers from an earlier batch.
-// It also counts the record, and reads its time into the clock.
-func (b *Batch) AddNumbered(event *limiter.Event, line int) {
-	b.Events = append(b.Events, *event)
+// AddNumbered takes a record that is like an event of an earlier batch, and so has the trace's numbers already.
+// It counts the record, reads its time into the clock, and returns the new event.
+func (b *Batch) AddNumbered(like *limiter.Event, at time.Duration, line int) *limiter.Event {
+	b.Events = append(b.Events, *like)
+	event := &b.Events[len(b.Events)-1]
+	event.At = at
 	b.Kept++
 	b.Count(line)
-	instant := Instant{event.At, line}
+	instant := Instant{at, line}
 	if !b.Clock.ReadUsual(instant) {
 		b.Clock.Read(instant)
 	}
 	b.Extent.Include(instant)
+	return event
 }
 
 // NumberSenders sets the Sender of each event that was given to Add, from the trace's table, and yields the event.

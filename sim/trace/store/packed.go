@@ -53,6 +53,12 @@ func unpackLabels(e *limiter.Event, labels uint64) {
 	e.RejectedBy = uint16(labels >> rejectedByShift)
 }
 
+func (r *Renumbering) apply(labels uint64) uint64 {
+	return labels>>verdictShift<<verdictShift | uint64(r.Senders[labels&senderMask]) |
+		uint64(r.Streams[labels>>streamShift&streamMask])<<streamShift |
+		uint64(r.Replicas[labels>>replicaShift&replicaMask])<<replicaShift
+}
+
 // Like copy, each of these four converts as many events as both slices hold, and returns how many.
 
 func packPlain(to []plainEvent, from []limiter.Event) int {

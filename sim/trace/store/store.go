@@ -108,15 +108,22 @@ func (e *Events) All(yield func(*limiter.Event) bool) {
 	}
 }
 
-// Edit lets a function change the events, some at a time. It must not change their order, latencies or tokens.
-func (e *Events) Edit(edit func([]limiter.Event)) {
-	index := 0
-	for run := range e.Runs {
-		edit(run)
-		if e.withUsage.Len() > 0 {
-			index += packUsage(e.withUsage.From(index), run)
-		} else {
-			index += packPlain(e.plain.From(index), run)
-		}
+// A Renumbering gives the new number of each sender, stream and replica, and the time that becomes 0.
+type Renumbering struct {
+	Senders  []int32
+	Streams  []uint16
+	Replicas []uint8
+	Origin   time.Duration
+}
+
+// Renumber changes every event.
+func (e *Events) Renumber(r *Renumbering) {
+	for event := range e.plain.All {
+		event.at -= r.Origin
+		event.labels = r.apply(event.labels)
+	}
+	for event := range e.withUsage.All {
+		event.at = split(event.at.whole() - uint64(r.Origin))
+		event.labels = split(r.apply(event.labels.whole()))
 	}
 }

@@ -24,11 +24,23 @@ func randomEvent(r *rand.Rand, hasUsage bool) limiter.Event {
 	return event
 }
 
+func reversed[T int32 | uint16 | uint8](count int) []T {
+	numbers := make([]T, count)
+	for i := range numbers {
+		numbers[i] = T(count - 1 - i)
+	}
+	return numbers
+}
+
 func TestEventsComeBackWholeAndSorted(t *testing.T) {
 	if fields := reflect.TypeFor[limiter.Event]().NumField(); fields != 9 {
 		t.Fatalf("an Event now has %d fields: store the new one, and add it to randomEvent", fields)
 	}
 	const count = 20_000
+	renumbering := &Renumbering{
+		Senders: reversed[int32](sim.MaxSenders), Streams: reversed[uint16](sim.MaxStreams + 1),
+		Replicas: reversed[uint8](sim.MaxReplicas), Origin: -time.Hour,
+	}
 	for _, firstWithUsage := range []int{0, 9000, count} {
 		random := rand.New(rand.NewPCG(1, 2))
 		want := make([]limiter.Event, count)
@@ -41,13 +53,13 @@ func TestEventsComeBackWholeAndSorted(t *testing.T) {
 		}
 		events.Sort()
 		slices.SortStableFunc(want, func(a, b limiter.Event) int { return cmp.Compare(a.At, b.At) })
-		edit := func(run []limiter.Event) {
-			for i := range run {
-				run[i].Sender /= 2
-			}
+		events.Renumber(renumbering)
+		for i := range want {
+			event := &want[i]
+			event.At -= renumbering.Origin
+			event.Sender, event.Stream = renumbering.Senders[event.Sender], renumbering.Streams[event.Stream]
+			event.Replica = renumbering.Replicas[event.Replica]
 		}
-		events.Edit(edit)
-		edit(want)
 
 		var got []limiter.Event
 		read, buffer := events.Open(), make([]limiter.Event, 5000)

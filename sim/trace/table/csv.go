@@ -22,7 +22,6 @@ type header struct {
 	names     []string
 	uses      [][]use
 	time      int // the column
-	cache     rowCache
 }
 
 // CSV returns the format of a CSV file. The header is the first row that, with some separator, has a time column.

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/chunked"
 	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim/trace/record"
@@ -17,7 +18,7 @@ import (
 type rowCache struct {
 	mu     sync.RWMutex
 	keys   intern.Table
-	events []limiter.Event // by key, with the trace's numbers
+	events chunked.Slice[limiter.Event] // by key, with the trace's numbers
 	bytes  int
 }
 
@@ -26,8 +27,8 @@ const maxCacheBytes = 24 << 20
 
 func (c *rowCache) add(key string, hash uint64, event limiter.Event) {
 	const overhead = 64 // of an entry besides its key
-	if c.bytes < maxCacheBytes && int(c.keys.CopyHashed(key, hash)) == len(c.events) {
-		c.events = append(c.events, event)
+	if c.bytes < maxCacheBytes && int(c.keys.CopyHashed(key, hash)) == c.events.Len() {
+		c.events.Add(event)
 		c.bytes += len(key) + overhead
 	}
 }
@@ -36,11 +37,9 @@ func (c *rowCache) add(key string, hash uint64, event limiter.Event) {
 type scannedRow struct {
 	end         int    // in the chunk, after its line break
 	key         string // the key cells with their separators
-	hash        uint64
 	at, latency time.Duration
 	tokens      int32
 	isUsual     bool // the fields from key to tokens are set
-	isCached    bool
 }
 
 // A newRow is a row that Merge will add to the cache.
@@ -54,24 +53,32 @@ type newRow struct {
 // alone, their cache misses overlap, and the lock is held only briefly.
 const rowsAtOnce = 128
 
+type rowGroup struct {
+	rows   [rowsAtOnce]scannedRow
+	keys   [rowsAtOnce]string
+	hashes [rowsAtOnce]uint64
+	ids    [rowsAtOnce]int32
+	events [rowsAtOnce]limiter.Event
+}
+
 // parseCached reads a chunk that has no quotes.
 func (v *csvParser) parseCached(c *record.Chunk, batch *record.Batch) *record.Error {
-	var rows [rowsAtOnce]scannedRow
-	var events [rowsAtOnce]limiter.Event
+	var g rowGroup
 	v.keys = v.keys[:0]
 	for start, line := 0, c.Line; start < len(c.Text); {
 		count := 0
 		for end := start; count < rowsAtOnce && end < len(c.Text); count++ {
-			v.scan(c.Text, end, line+count, &rows[count], batch)
-			end = rows[count].end
+			row := &g.rows[count]
+			v.scan(c.Text, end, line+count, row, batch)
+			g.keys[count], g.hashes[count], end = row.key, intern.Hash(row.key), row.end
 		}
-		v.header.cache.find(rows[:count], events[:count])
-		for i := range rows[:count] {
-			row := &rows[i]
-			if row.isCached {
-				event := &events[i]
-				event.At, event.Latency, event.Tokens = row.at, row.latency, row.tokens
-				batch.AddNumbered(event, line)
+		v.cache.find(&g, count)
+		for i := range count {
+			row, event := &g.rows[i], &g.events[i]
+			// On a rejected row, 0 tokens may mean that they are not known.
+			if row.isUsual && g.ids[i] >= 0 && (row.tokens != 0 || event.Observed != limiter.Rejected) {
+				added := batch.AddNumbered(event, row.at, line)
+				added.Latency, added.Tokens = row.latency, row.tokens
 			} else if bad := v.parseNew(c.Text[start:row.end], line, row, batch); bad != nil {
 				return bad
 			}
@@ -81,19 +88,14 @@ func (v *csvParser) parseCached(c *record.Chunk, batch *record.Batch) *record.Er
 	return nil
 }
 
-// find copies out the event of each row that is in the cache.
-func (c *rowCache) find(rows []scannedRow, events []limiter.Event) {
+// find sets the ID of the group's first rows, and copies out the events of those that are in the cache.
+func (c *rowCache) find(g *rowGroup, count int) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	for i := range rows {
-		row := &rows[i]
-		row.isCached = false
-		if !row.isUsual {
-			continue
-		}
-		if id, found := c.keys.FindHashed(row.key, row.hash); found {
-			events[i] = c.events[id]
-			row.isCached = row.tokens != 0 || events[i].Observed != limiter.Rejected // that 0 may mean "not known"
+	c.keys.FindAll(g.keys[:count], g.hashes[:count], g.ids[:count])
+	for i, id := range g.ids[:count] {
+		if id >= 0 {
+			g.events[i] = *c.events.At(int(id))
 		}
 	}
 }
@@ -105,17 +107,17 @@ func (v *csvParser) parseNew(text string, line int, row *scannedRow, batch *reco
 	}
 	// Failed rows are counted by cause, which the cache does not do.
 	if row.isUsual && len(batch.Events) == index+1 && batch.Events[index].Observed != limiter.Failed {
-		v.newRows = append(v.newRows, newRow{row.key, row.hash, index})
+		v.newRows = append(v.newRows, newRow{row.key, intern.Hash(row.key), index})
 	}
 	return nil
 }
 
 // Merge adds the batch's new rows to the cache, now that their events have the trace's numbers.
 func (v *csvParser) Merge(batch *record.Batch, file *record.File) {
-	if cache := &v.header.cache; len(v.newRows) > 0 && cache.bytes < maxCacheBytes {
+	if cache := v.cache; len(v.newRows) > 0 && cache.bytes < maxCacheBytes {
 		cache.mu.Lock()
 		for _, row := range v.newRows {
-			cache.add(row.key, row.hash, batch.Events[row.event])
+			cache.add(row.key, intern.Hash(row.key), batch.Events[row.event])
 		}
 		cache.mu.Unlock()
 	}

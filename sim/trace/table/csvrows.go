@@ -32,13 +32,17 @@ type csvParser struct {
 	cells  []string
 
 	// These are for the cache of rows.
+	cache   *rowCache
 	runs    []cellRun
 	keys    []byte // of the rows whose key cells are not all together
 	newRows []newRow
 }
 
 func newCSVParser(file *tableFile, h *header) *csvParser {
-	return &csvParser{rowParser: file.newRowParser(), header: h, runs: cellRuns(file, h)}
+	if file.cache == nil {
+		file.cache = new(rowCache)
+	}
+	return &csvParser{rowParser: file.newRowParser(), header: h, cache: file.cache, runs: cellRuns(file, h)}
 }
 
 func (v *csvParser) Parse(c *record.Chunk, batch *record.Batch) *record.Error {

@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/ratelab/ratelab/internal/intern"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/trace/record"
@@ -63,12 +62,11 @@ func cellRuns(file *tableFile, h *header) (runs []cellRun) {
 func (v *csvParser) scan(text string, start, line int, row *scannedRow, batch *record.Batch) {
 	length := strings.IndexByte(text[start:], '\n')
 	if length < 0 {
-		row.end, row.isUsual = len(text), false
+		row.end, row.key, row.isUsual = len(text), "", false
 		return
 	}
 	row.end, row.key, row.latency, row.tokens = start+length+1, "", 0, limiter.NoTokens
 	row.isUsual = v.scanCells(strings.TrimSuffix(text[start:start+length], "\r"), line, row, batch)
-	row.hash = intern.Hash(row.key)
 }
 
 // scanCells reports whether the row is usual. A last run of key cells is not counted,

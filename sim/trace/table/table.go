@@ -41,6 +41,7 @@ func New(trace *record.Trace, o Options) *Tables {
 
 // A tableFile is what is known of one file besides its record.Stats.
 type tableFile struct {
+	cache          *rowCache // only while a CSV is being read
 	tables         *Tables
 	columns        *columns
 	commaIsDecimal bool // a comma in a number can be nothing else
@@ -81,6 +82,7 @@ const otherLayoutFix = "only the default log format is known; " +
 	"for another, log JSON or CSV, and name its fields with --column, as in --column time=FIELD"
 
 func (f *tableFile) check(file *record.File) *record.Error {
+	f.cache = nil
 	preset := f.columns.preset
 	if _, within, line := file.Damage(); within > 0 && preset == nil {
 		return notJSON().AtLine(line)
