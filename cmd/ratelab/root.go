@@ -34,7 +34,7 @@ Exit status: 0 done; 1 a check failed; 2 bad usage or input; 130 interrupted.`,
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w\n`%s --help` lists the flags", err, c.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newPlanCommand(), newSweepCommand(), newLintCommand(), newLoadCommand(),
+	root.AddCommand(newRunCommand(), newExplainCommand(), newPlanCommand(), newSweepCommand(), newLintCommand(), newLoadCommand(),
 		newScenariosCommand())
 	return root
 }

@@ -7,6 +7,7 @@
 package fit
 
 import (
+	"encoding/json"
 	"math"
 	"slices"
 	"sort"
@@ -45,6 +46,23 @@ func (r Range) Holds(value float64) bool { return r.Min <= value && value <= r.M
 // Within reports whether the best guess is within a share, such as 0.05, of every value that fits.
 func (r Range) Within(share float64) bool {
 	return !r.Open() && r.Best <= r.Min*(1+share) && r.Best >= r.Max*(1-share)
+}
+
+// Join returns the range that holds both, with the best guess of the first.
+func (r Range) Join(other Range) Range {
+	return Range{min(r.Min, other.Min), max(r.Max, other.Max), r.Best}
+}
+
+// MarshalJSON writes [Min, Max], with null for an open end.
+func (r Range) MarshalJSON() ([]byte, error) {
+	var ends [2]*float64
+	if r.Min > 0 {
+		ends[0] = &r.Min
+	}
+	if !r.Open() {
+		ends[1] = &r.Max
+	}
+	return json.Marshal(ends)
 }
 
 // Evidence is a set of verdicts made ready for fitting. It never changes.

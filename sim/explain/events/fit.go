@@ -1,0 +1,189 @@
+package events
+
+import (
+	"math"
+
+	"github.com/ratelab/ratelab/sim/explain/fit"
+	"github.com/ratelab/ratelab/sim/explain/incident"
+)
+
+// numbers are the settings of one type of limit that explain its verdicts.
+type numbers struct {
+	qps, burst, cacheSize fit.Range
+	timing                incident.Timing
+	burstIfFull           *fit.Range // set if only the state of the buckets before the log leaves the burst open
+}
+
+// A fitter finds the numbers of one type.
+type fitter struct {
+	limit     *incident.Limit
+	buckets   []incident.Bucket
+	distances []int32 // by event; nil for a limit with no cache
+	// reordered is by how much a reuse distance may be off, because concurrent writes were decided out of order.
+	reordered int32
+}
+
+func newFitter(limit *incident.Limit, buckets []incident.Bucket, keyed bool) *fitter {
+	f := &fitter{limit: limit}
+	if keyed {
+		f.distances = reuseDistances(limit.Log, buckets)
+	}
+	// A bucket with no rejections says only that the burst is at least so much,
+	// which is no news if it has fewer events than the burst is known to be.
+	leastBurst := 1.0
+	for _, b := range buckets {
+		if b.Rejected > 0 {
+			f.buckets = append(f.buckets, b)
+		}
+	}
+	if len(f.buckets) < len(buckets) {
+		if loose, fits := f.evidence(limit.Log.Timings()[1], f.leastCacheSize(), math.MaxInt32).Bucket(fit.WholeRates); fits {
+			leastBurst = loose.Capacity.Min
+		}
+	}
+	for _, b := range buckets {
+		if b.Rejected == 0 && float64(len(b.Events)) > leastBurst {
+			f.buckets = append(f.buckets, b)
+		}
+	}
+	return f
+}
+
+func (f *fitter) leastCacheSize() int32 { return f.cacheSizes(f.buckets)[0] }
+
+// find returns the numbers, or false if no single bucket fits.
+func (f *fitter) find() (numbers, bool) {
+	for _, reordered := range []int32{0, 1} {
+		f.reordered = reordered
+		for _, timing := range f.limit.Log.Timings() {
+			if n, fits := f.findWith(timing); fits {
+				f.improveGuess(&n)
+				return n, true
+			}
+		}
+		if f.distances == nil {
+			break
+		}
+	}
+	return numbers{}, false
+}
+
+// findWith joins what fits at the least and at the greatest cacheSize.
+func (f *fitter) findWith(timing incident.Timing) (numbers, bool) {
+	if f.distances == nil {
+		b, fits := f.limit.Evidence(f.buckets, timing).Bucket(fit.WholeRates)
+		return numbers{qps: b.Rate, burst: b.Capacity, timing: timing}, fits
+	}
+	sizes := f.cacheSizes(f.buckets)
+	top, large, fits := f.extreme(timing, sizes, 0, len(sizes)-1, true)
+	if !fits {
+		return numbers{}, false
+	}
+	bottom, small := top, large
+	if top > 0 {
+		bottom, small, _ = f.extreme(timing, sizes, 0, top, false)
+	}
+	n := numbers{
+		qps: large.Rate.Join(small.Rate), burst: large.Capacity.Join(small.Capacity), timing: timing,
+		cacheSize: fit.Range{Min: float64(sizes[bottom]), Max: math.Inf(1), Best: float64(sizes[top])},
+	}
+	if top+1 < len(sizes) {
+		n.cacheSize.Max = float64(sizes[top+1] - 1)
+	}
+	return n, true
+}
+
+// extreme returns the index of the greatest or the least of the sizes from low to high at which some bucket fits.
+func (f *fitter) extreme(t incident.Timing, sizes []int32, low, high int, greatest bool) (int, fit.Bucket, bool) {
+	// Most caches are large enough to make no difference, so the very end is worth trying first.
+	end := low
+	if greatest {
+		end = high
+	}
+	if b, fits := f.evidence(t, sizes[end], sizes[end]).Bucket(fit.WholeRates); fits || low == high {
+		return end, b, fits
+	}
+	return f.bisect(t, sizes, low, high, greatest)
+}
+
+func (f *fitter) bisect(t incident.Timing, sizes []int32, low, high int, greatest bool) (int, fit.Bucket, bool) {
+	b, fits := f.evidence(t, sizes[low], sizes[high]).Bucket(fit.WholeRates)
+	if !fits || low == high {
+		return low, b, fits
+	}
+	middle := (low + high) / 2
+	halves := [][2]int{{low, middle}, {middle + 1, high}}
+	if greatest {
+		halves[0], halves[1] = halves[1], halves[0]
+	}
+	if index, b, fits := f.bisect(t, sizes, halves[0][0], halves[0][1], greatest); fits {
+		return index, b, true
+	}
+	return f.bisect(t, sizes, halves[1][0], halves[1][1], greatest)
+}
+
+// evidence cuts each bucket wherever a cache of least to most buckets may have evicted it.
+// After a cut the bucket is full if every such cache did, and otherwise its level is unknown.
+func (f *fitter) evidence(t incident.Timing, least, most int32) *fit.Evidence {
+	var keys []fit.Key
+	events := f.limit.Log.Events
+	for _, b := range f.buckets {
+		start := 0
+		for end := 1; end <= len(b.Events); end++ {
+			if end < len(b.Events) && f.distances[b.Events[end]]+f.reordered < least {
+				continue
+			}
+			key := f.limit.FitKey(b.Events[start:end], t)
+			if start > 0 {
+				before := &events[b.Events[start-1]]
+				key.Fresh = f.distances[b.Events[start]]-f.reordered >= most
+				key.Since = before.At + before.Latency + t.Delay + t.Rounding
+			}
+			// A lone admission rules nothing out.
+			if end-start > 1 || f.limit.Rejects(&events[b.Events[start]]) {
+				keys = append(keys, key)
+			}
+			start = end
+		}
+	}
+	return fit.New(keys...)
+}
+
+// evidenceAtBest is that for the best guess of the cacheSize.
+func (f *fitter) evidenceAtBest(n *numbers, t incident.Timing) *fit.Evidence {
+	if f.distances == nil {
+		return f.limit.Evidence(f.buckets, t)
+	}
+	return f.evidence(t, int32(n.cacheSize.Best), int32(n.cacheSize.Best))
+}
+
+// improveGuess picks, within the ranges, the numbers that fit the likeliest assumptions.
+func (f *fitter) improveGuess(n *numbers) {
+	if n.qps.Exact() && n.burst.Exact() {
+		return
+	}
+	for _, timing := range n.timing.Likely() {
+		b, fits := f.evidenceAtBest(n, timing).Bucket(fit.WholeRates)
+		if !fits || !n.qps.Holds(b.Rate.Best) || !n.burst.Holds(b.Capacity.Best) {
+			continue
+		}
+		n.qps.Best, n.burst.Best = b.Rate.Best, b.Capacity.Best
+		if n.burst.Open() && !b.Capacity.Open() {
+			n.burstIfFull = &b.Capacity
+		}
+		return
+	}
+}
+
+// allows reports whether a qps and a burst explain the verdicts.
+func (f *fitter) allows(n *numbers, qps, burst float64) bool {
+	if !n.qps.Holds(qps) || !n.burst.Holds(burst) {
+		return false
+	}
+	evidence := f.evidenceAtBest(n, n.timing)
+	if f.distances != nil {
+		evidence = f.evidence(n.timing, int32(n.cacheSize.Min), int32(n.cacheSize.Best))
+	}
+	bursts, fits := evidence.CapacityAt(qps)
+	return fits && bursts.Holds(burst)
+}

@@ -1,0 +1,83 @@
+package incident
+
+import (
+	"time"
+
+	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/explain/fit"
+)
+
+// A Timing is what a fit assumes about when the limiter decided each event.
+type Timing struct {
+	Delay    time.Duration // a decision may come this long after the event's end, or its arrival if it has none
+	Longest  time.Duration // if set, no decision comes later than this after the arrival
+	Rounding time.Duration // what the log's times were rounded to
+	Fresh    bool          // every bucket was full when the log began
+	CutShort bool          // requests that were under way when the log ended are missing
+}
+
+// usualDelay is how long after its arrival a request is taken to be decided, when the log has no end times.
+const usualDelay = 20 * time.Millisecond
+
+// Timings lists the assumptions that a range may rest on, to be tried in order until a limit fits.
+func (l *Log) Timings() []Timing {
+	if l.hasLatencies {
+		return []Timing{{Rounding: l.resolution}, {Rounding: l.resolution, CutShort: true}}
+	}
+	return []Timing{{Delay: usualDelay, Rounding: l.resolution}, {Delay: 5 * usualDelay, Rounding: l.resolution}}
+}
+
+// Likely lists bolder assumptions, boldest first. The first under which a limit fits gives the best guess in a range.
+func (t Timing) Likely() (bolder []Timing) {
+	t.Fresh = true
+	if t.Delay > 0 {
+		prompt, quick := t, t
+		prompt.Delay, prompt.Rounding, quick.Delay = time.Microsecond, 0, t.Delay/4
+		bolder = append(bolder, prompt, quick)
+	}
+	return append(bolder, t)
+}
+
+// Findings says what the log's times leave uncertain.
+func (t Timing) Findings() (findings []limiter.Finding) {
+	if t.Rounding == time.Second {
+		findings = append(findings, limiter.Findingf("whole-seconds",
+			"The log's times are in whole seconds, so the ranges are wide. Log milliseconds to narrow them."))
+	}
+	if t.Delay > 0 {
+		findings = append(findings, limiter.Findingf("no-end-times", "The log does not say when requests ended, "+
+			"so the ranges assume that each was decided within %s of its arrival.", t.Delay))
+	}
+	return findings
+}
+
+// inFlight is how long before a log's end a request may have passed a limiter, and yet not have been logged.
+const inFlight = time.Second
+
+// FitKey returns some of a bucket's events as a fit takes them.
+func (l *Limit) FitKey(events []int32, t Timing) fit.Key {
+	log := l.Log
+	key := fit.Key{Verdicts: make([]fit.Verdict, 0, len(events)), Fresh: t.Fresh}
+	key.Since = log.completeFrom[log.Events[events[0]].Replica] + t.Delay + t.Rounding
+	for _, i := range events {
+		event := &log.Events[i]
+		took := event.Latency + t.Delay
+		if t.Longest > 0 {
+			took = min(took, t.Longest)
+		}
+		v := fit.Verdict{From: event.At, To: event.At + took + t.Rounding, Rejected: l.Rejects(event)}
+		if !t.CutShort || !v.Rejected || v.To < log.lastEnd-inFlight {
+			key.Verdicts = append(key.Verdicts, v)
+		}
+	}
+	return key
+}
+
+// Evidence prepares whole buckets for a fit.
+func (l *Limit) Evidence(buckets []Bucket, t Timing) *fit.Evidence {
+	keys := make([]fit.Key, len(buckets))
+	for i, b := range buckets {
+		keys[i] = l.FitKey(b.Events, t)
+	}
+	return fit.New(keys...)
+}
