@@ -54,10 +54,11 @@ type Outcome struct {
 // Follow runs the traffic's clients against a binding's limiter. The traffic must have clients.
 func Follow(ctx context.Context, t *sim.Traffic, faults limiter.Faults, binding *limiter.Binding) (Outcome, error) {
 	l := loopFor(t, faults, binding)
+	l.until = limiter.Forever // to follow the window's events to their ends
 	l.flows = make([]*Flow, len(t.Streams))
 	for stream := range l.flows {
 		if t.Clients.Has(stream) {
-			l.flows[stream] = newFlow(t.Start)
+			l.flows[stream] = newFlow(t.Start, t.Clients.Until)
 		}
 	}
 	attempts := *t
@@ -75,7 +76,7 @@ func (l *loop) finish(ctx context.Context, end time.Duration) (time.Duration, er
 	for steps := 0; l.step(); steps++ {
 		for l.attempts.size > 0 && l.attempts.at(0).decided {
 			if at := l.next().At; at > end {
-				end = min(at.Truncate(time.Second)+time.Second, l.until)
+				end = min(at.Truncate(time.Second)+time.Second, l.clients.Until)
 			}
 		}
 		switch {

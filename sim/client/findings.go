@@ -148,6 +148,9 @@ func (e explainer) serverAdvice(limit limiter.Limit) string {
 			"which this prediction leaves out. " + raise + "."
 	case e.client.Recorder:
 		return "A recorder does not send a rejected event again. " + raise + "."
+	case e.traffic.Clients.Streams[e.stream].Workers != nil && e.Retried == 0:
+		return "Nothing makes its workers wait after a rejection, so they start their next request at once, " +
+			"which multiplies the rejections. " + raise + ", or give the stream's client a qps below it."
 	case retry.Retries == 0:
 		return "The stream does not retry. " + raise + ", or give it a client that retries."
 	case retry.NeedsRetryAfter && e.RetryAfters == 0:

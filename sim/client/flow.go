@@ -6,10 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 )
 
-// A Flow follows one stream's events from the program that emits them to their fates.
+// A Flow follows one stream's events from the program that emits them to their fates. If the traffic has a window,
+// those are the events emitted within it, each followed to its end however late that comes.
 type Flow struct {
 	Fates        [fates]int64    // emitted events, by Fate
 	Attempts     int64           // those that reached the server
@@ -17,6 +19,10 @@ type Flow struct {
 	MostAttempts int             // for any one request
 	RetryAfters  int64           // rejections that had a Retry-After header
 	RejectedBy   map[int32]int64 // rejected attempts, by limit
+
+	// Of all the stream's attempts, whenever they were emitted, so many reached
+	// the server within the window, and so many of those were rejected.
+	AttemptsInWindow, RejectedInWindow int64
 
 	// Waits are from an event's emission until the verdict on its last attempt.
 	Waits Durations
@@ -26,6 +32,7 @@ type Flow struct {
 
 	// Bins divide the time from Start into equal parts, up to the last that holds anything.
 	Start, Bin time.Duration
+	until time.Duration // the end of the window
 	Bins       []Bin
 }
 
@@ -44,8 +51,8 @@ var binWidths = []time.Duration{
 	10 * time.Minute, 30 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour,
 }
 
-func newFlow(start time.Duration) *Flow {
-	return &Flow{Start: start, Bin: binWidths[0], RejectedBy: map[int32]int64{}}
+func newFlow(start, until time.Duration) *Flow {
+	return &Flow{Start: start, until: until, Bin: binWidths[0], RejectedBy: map[int32]int64{}}
 }
 
 // Dropped returns how many events never left the client.
@@ -61,16 +68,24 @@ func (f *Flow) Emitted() int64 { return f.Lost() + f.Fates[Delivered] }
 // some of what they sent. Nothing says which, so it has no timeline.
 func (f *Flow) WithDelivered(delivered int64) *Flow {
 	changed := *f
-	changed.Fates[Delivered], changed.Fates[Rejected], changed.Bins = delivered, f.Attempts-delivered, nil
+	rejected := min(f.AttemptsInWindow-delivered, f.Attempts)
+	changed.Fates[Delivered], changed.Fates[Rejected], changed.Bins = f.Attempts-rejected, rejected, nil
 	return &changed
 }
 
 // add counts an attempt or a dropped event. Its fate is final unless it is retried, after a delay.
 func (f *Flow) add(a *attempt, fate Fate, retried bool, delay time.Duration) {
 	sent := a.Observed != limiter.Dropped
+	if sent && f.inWindow(a.At) {
+		f.AttemptsInWindow++
+		f.RejectedInWindow += bitset.Bit(fate == Rejected)
+		f.binAt(a.At).Attempts++
+	}
+	if !f.inWindow(a.emitted) {
+		return
+	}
 	if sent {
 		f.Attempts++
-		f.binAt(a.At).Attempts++
 		f.MostAttempts = max(f.MostAttempts, int(a.attempts))
 		f.QueuedSeconds += float64(a.decision.At-a.At) / float64(time.Second)
 		f.SendingSeconds += float64(a.Latency) / float64(time.Second)
@@ -93,8 +108,10 @@ func (f *Flow) add(a *attempt, fate Fate, retried bool, delay time.Duration) {
 	}
 }
 
+func (f *Flow) inWindow(at time.Duration) bool { return at >= f.Start && at < f.until }
+
 func (f *Flow) binAt(at time.Duration) *Bin {
-	elapsed := max(0, at-f.Start)
+	elapsed := at - f.Start
 	for elapsed >= maxBins*f.Bin {
 		f.widenBins()
 	}

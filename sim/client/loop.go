@@ -259,7 +259,7 @@ func (l *loop) settle(a *attempt, d *limiter.Decision) {
 	if fate == Rejected && s.settings != nil {
 		delay, retried = retryDelay(&s.settings.Retry, int(a.attempts), d.RetryAfter, s.jitter)
 	}
-	if l.flows != nil && l.flows[a.Stream] != nil && a.At >= l.start {
+	if l.flows != nil && l.flows[a.Stream] != nil {
 		l.flows[a.Stream].add(a, fate, retried, delay)
 	}
 	switch {

@@ -54,7 +54,7 @@ func TestPercentilesAreAtMostOnePercentTooLong(t *testing.T) {
 }
 
 func TestWideningATimelineKeepsEachCountAtItsTime(t *testing.T) {
-	f := newFlow(time.Hour)
+	f := newFlow(time.Hour, limiter.Forever)
 	times := []time.Duration{0, 59 * time.Second, time.Hour, 70 * time.Hour, 4000 * time.Hour}
 	for _, at := range times {
 		f.binAt(f.Start+at).Attempts++

@@ -9,14 +9,16 @@ import (
 )
 
 // followClients runs the traffic's clients, if it has any, before the round's first point is added.
-// Clients that react to verdicts send other events at each point, so that point then fills the round.
+// That point fills the round if the clients' counts would differ at another: when they react to
+// verdicts, or when a window leaves some of their verdicts out of the replay.
 func (r *round) followClients(ctx context.Context, binding *limiter.Binding) error {
 	clients := r.Traffic.Clients
 	if clients == nil {
 		return nil
 	}
+	r.onePoint = clients.React() || r.Traffic.Start > 0 || clients.Until != limiter.Forever
 	outcome, err := client.Follow(ctx, r.Traffic, r.Faults, binding)
-	r.Traffic, r.flows, r.onePoint = outcome.Attempts, outcome.Flows, clients.React()
+	r.Traffic, r.flows = outcome.Attempts, outcome.Flows
 	return err
 }
 
@@ -32,11 +34,13 @@ func (r *round) losses(stream string, attempts, rejected int64) Losses {
 	if i := slices.Index(r.Traffic.Streams, stream); stream != "" && i >= 0 && flows != nil {
 		flows = flows[i : i+1]
 	}
-	var unsent int64 // a dropped event adds one that was never attempted, and a retry repeats one
+	// A stream with a client counts by its flow, in place of its attempts.
+	losses := Losses{Emitted: attempts, Lost: rejected}
 	for _, f := range flows {
 		if f != nil {
-			unsent += f.Dropped() - f.Retried
+			losses.Emitted += f.Emitted() - f.AttemptsInWindow
+			losses.Lost += f.Lost() - f.RejectedInWindow
 		}
 	}
-	return Losses{Emitted: attempts + unsent, Lost: rejected + unsent}
+	return losses
 }

@@ -82,3 +82,9 @@ func throttlesAt(j *job.Job, values map[string]float64) []traffic.Throttle {
 	slices.SortFunc(throttles, func(a, b traffic.Throttle) int { return strings.Compare(a.Stream, b.Stream) })
 	return throttles
 }
+
+// misnamesThrottle reports whether a variable that findThrottle does not know is still meant for a client.
+func misnamesThrottle(j *job.Job, name string) bool {
+	ofClient := func(variable string) bool { return strings.Contains(strings.ToLower("."+variable), ".client.") }
+	return ofClient(name) && !slices.ContainsFunc(limitVariables(j), ofClient)
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/client"
@@ -74,6 +75,7 @@ func replayClients(
 }
 
 func (r *Result) addClients(t *sim.Traffic, binding *limiter.Binding, flows []*client.Flow) {
+	r.Findings = slices.DeleteFunc(r.Findings, func(f limiter.Finding) bool { return f.Rule == droppedRowsRule })
 	r.Findings = slices.Insert(r.Findings, 0, client.Findings(t, binding, flows)...)
 	for stream, f := range flows {
 		if f == nil {
@@ -186,4 +188,14 @@ func AddClientsOfLoad(ctx context.Context, sent *sim.Traffic, observed *Result, 
 		r.addClients(sent, unlimited, flows)
 	}
 	return nil
+}
+
+const droppedRowsRule = "dropped-by-clients"
+
+// findDroppedRows accounts for the rows of a decisions file that no other count includes.
+func (y *tally) findDroppedRows() {
+	if y.dropped > 0 {
+		y.say(droppedRowsRule, "Clients dropped %s before they could reach the server, so no other count includes them.",
+			words.Count(y.dropped, "more event"))
+	}
 }
