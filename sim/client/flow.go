@@ -32,7 +32,7 @@ type Flow struct {
 
 	// Bins divide the time from Start into equal parts, up to the last that holds anything.
 	Start, Bin time.Duration
-	until time.Duration // the end of the window
+	until      time.Duration // the end of the window
 	Bins       []Bin
 }
 

@@ -52,7 +52,7 @@ func checkAxis(j *job.Job, a *Axis) error {
 	if throttle, found := findThrottle(j, a.Name); found {
 		return throttle.check(a)
 	}
-	a.Limit = strings.Contains(a.Name, ".")
+	a.Limit = strings.Contains(a.Name, ".") && !misnamesThrottle(j, a.Name)
 	if a.Limit {
 		return nil
 	}

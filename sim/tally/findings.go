@@ -14,6 +14,7 @@ import (
 func (y *tally) find(stats []limiter.Stats) {
 	y.findFairness()
 	y.findSkipped()
+	y.findDroppedRows()
 	y.result.Findings = slices.Concat(y.result.Findings, y.traffic.Findings, y.binding.Findings)
 	if !y.result.Profile() {
 		if y.result.Comparison != nil {

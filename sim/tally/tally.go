@@ -21,7 +21,7 @@ type tally struct {
 	// Rejections by sender. Only a limit that passes over some senders, or has keys and is not alone, needs them.
 	rejectedBySender []int64
 	byKey            [][]int64 // rejections, by limit and key
-	failed           int64
+	failed, dropped  int64
 	wasted           []*wastedTokens
 	tokens           *tokenCounter
 	compare          *compare.Counter
@@ -137,6 +137,8 @@ func (y *tally) passOver(event *limiter.Event, i int) {
 		y.result.Streams[event.Stream].Exempt++
 	case limiter.Failed:
 		y.failed++
+	case limiter.Dropped:
+		y.dropped++
 	}
 }
 
