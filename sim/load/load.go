@@ -33,6 +33,7 @@ type Load struct {
 
 	options Options
 	job     *job.Job
+	usage   *limiter.Usage // nil unless a config counts tokens
 }
 
 // Open checks the options and reads the files that they name. It sends nothing.
@@ -72,6 +73,9 @@ func (l *Load) Plan(ctx context.Context, j *job.Job) (err error) {
 		}
 	}
 	if err := l.Server.Prepare(l.Schedule); err != nil {
+		return err
+	}
+	if err := l.followUsage(); err != nil {
 		return err
 	}
 	if start := l.options.Sending.StartAt; !start.IsZero() && time.Since(start) > live.LateAfter {

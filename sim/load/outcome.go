@@ -42,8 +42,8 @@ func (l *Load) Judge(ctx context.Context, recording *live.Recording, keyDetail b
 		j.Expect, whySkipped = nil, j.BuiltinChanged("a load cannot stage all of it")
 	}
 	o := &Outcome{Stats: stats, warnings: recording.Warnings(stats)}
-	o.Configs = o.predictable(&j)
-	traffic.Findings = slices.Concat(interruption(stats), o.warnings, l.Caveats, traffic.Findings)
+	o.Configs = o.predictable(&j, l.usageFields())
+	traffic.Findings = slices.Concat(interruption(stats), o.warnings, l.Caveats, l.usageFindings(), traffic.Findings)
 
 	ctx = context.WithoutCancel(ctx) // an interrupted load is still reported
 	j.Configs = nil
@@ -86,7 +86,7 @@ func interruption(stats live.Stats) []limiter.Finding {
 }
 
 // predictable leaves out, with a warning, each config that needs token counts which the recording lacks.
-func (o *Outcome) predictable(j *job.Job) []*config.Config {
+func (o *Outcome) predictable(j *job.Job, usageFields string) []*config.Config {
 	return slices.DeleteFunc(slices.Clone(j.Configs), func(c *config.Config) bool {
 		if j.Traffic.HasTokens {
 			return false
@@ -94,8 +94,9 @@ func (o *Outcome) predictable(j *job.Job) []*config.Config {
 		_, err := tally.Bind(j.Traffic, c.Name, c.Policy)
 		if err != nil {
 			o.warnings = append(o.warnings, limiter.Finding{Rule: "no-usage-reported", Message: fmt.Sprintf(
-				"Nothing is predicted for %s: it counts tokens, and no response reported usage.total_tokens. "+
-					`A streamed request must ask for it, with "stream_options": {"include_usage": true}.`, c.Name)})
+				"Nothing is predicted for %s: it counts tokens, and no response reported %s. "+
+					`A streamed request must ask for it, with "stream_options": {"include_usage": true}.`,
+				c.Name, usageFields)})
 		}
 		return err != nil
 	})

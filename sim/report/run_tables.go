@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -110,12 +109,8 @@ func tokenTable(runs []*tally.Result) *Table {
 			if l.Limit.Window == "" && l.DutyCycle == 0 || r.Profile() {
 				continue
 			}
-			worst := Dash
-			if w := l.Worst; w != nil {
-				worst = Number(w.Multiple, fmt.Sprintf("%sx (%s in %s)",
-					words.Decimal(w.Multiple, 2), Int(w.Spent).Text, w.Window))
-			}
-			add(slices.Concat([]Cell{Text(l.Name), worst, Int(l.Unmetered)}, tokenCells(l.Tokens, r.DutyCycle),
+			add(slices.Concat([]Cell{Text(l.Name), worstCell(l.Worst), Int(l.Unmetered)},
+				tokenCells(l.Tokens, r.DutyCycle),
 				[]Cell{dutyCell(r, l.DutyCycle)})...)
 		}
 	}).Without("worst window", "tokens admitted", "unmetered", "excess", "unenforced")

@@ -39,7 +39,7 @@ func Sweep(title string, s *sweep.Sweep) Output {
 			{Heading: "Findings", Bullets: Messages(slices.DeleteFunc(slices.Clone(s.Findings), sim.IsOmission))},
 			{Heading: "Notes", Bullets: s.Notes},
 		})},
-		CSV: addLosses(sweepCSV(s), s, false),
+		CSV: addLosses(withWorstWindows(sweepCSV(s), s), s, false),
 		JSON: AsJSON(struct {
 			Version int    `json:"version"`
 			Answer  string `json:"answer"`
@@ -159,7 +159,8 @@ const othersLost = "other tenants lost"
 const sweepRows = 400
 
 func pointTable(s *sweep.Sweep) *Table {
-	counts := []string{"events", "rejected", "share", othersLost, "tokens admitted", "lost most to", "expectations"}
+	counts := []string{"events", "rejected", "share", othersLost, "tokens admitted", "worst window", "lost most to",
+		"expectations"}
 	table := &Table{Screen: sweepRows, Columns: counts}
 	noisy := hasNoisy(s)
 	for _, p := range s.Points {
@@ -176,10 +177,10 @@ func pointTable(s *sweep.Sweep) *Table {
 			}
 		}
 		table.Add(Int(p.Events), Int(p.Rejected), Share(p.Rejected, p.Events), When(noisy, Int(p.Collateral)), tokens,
-			When(most.Collateral > 0, Text(most.Name)), met)
+			worstAtPoint(&p), When(most.Collateral > 0, Text(most.Name)), met)
 	}
 	// The variables are added last, since a param may share a name with a column that is dropped.
-	table.Without(othersLost, "tokens admitted", "lost most to", "expectations")
+	table.Without(othersLost, "tokens admitted", "worst window", "lost most to", "expectations")
 	table.Columns = append(axisNames(s), table.Columns...)
 	for i, p := range s.Points {
 		table.Rows[i] = append(valueCells(s, p.Values), table.Rows[i]...)

@@ -43,7 +43,7 @@ func Run(ctx context.Context, j *job.Job, o Options) ([]*tally.Result, error) {
 			return nil, errors.New("--decisions cannot hold several configs here: " +
 				"retries and workers send different requests under each\n  fix: run one --config at a time")
 		}
-		writer = decisions.NewWriter(o.Decisions, t, verdictColumns(candidates), j.UnsetAttributes()...)
+		writer = decisions.NewWriter(o.Decisions, t, verdictColumns(j, candidates), j.UnsetAttributes()...)
 		sinks = append(sinks, writer.Write)
 	}
 	changes := newChangeCounters(j, candidates)
@@ -94,10 +94,11 @@ func bindConfigs(j *job.Job, keyedBy func(string) bool) ([]tally.Candidate, erro
 	return candidates, nil
 }
 
-func verdictColumns(candidates []tally.Candidate) []decisions.Verdicts {
+func verdictColumns(j *job.Job, candidates []tally.Candidate) []decisions.Verdicts {
 	columns := make([]decisions.Verdicts, len(candidates))
 	for i, c := range candidates {
 		columns[i].Config, columns[i].LimitsExempt = c.Name, !c.Binding.Kind.HasExemption()
+		columns[i].Details = decisions.NewDetails(j.Traffic, j.Faults, c.Binding)
 		for _, l := range c.Binding.Limits {
 			columns[i].Limits = append(columns[i].Limits, l.Name)
 		}

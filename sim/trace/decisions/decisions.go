@@ -21,6 +21,7 @@ type Verdicts struct {
 	Limits []string
 	// LimitsExempt is set for a limiter that decides exempt events like any others.
 	LimitsExempt bool
+	Details      *Details // may be nil
 }
 
 // A Writer writes events and their verdicts as the CSV that trace.Read reads.
@@ -46,6 +47,7 @@ func NewWriter(w io.Writer, t *sim.Traffic, configs []Verdicts, unset ...string)
 		if taken[c.Config] > 1 {
 			suffix += "#" + strconv.Itoa(taken[c.Config])
 		}
+		last = append(last, c.Details.header(suffix)...)
 		last = append(last, table.RoleNames[table.Verdict]+suffix, table.RoleNames[table.RejectedBy]+suffix)
 	}
 	return &Writer{rows: newRowWriter(w, t, unset, t.HasTokens, last), configs: configs, cells: map[string][]byte{}}
@@ -53,6 +55,11 @@ func NewWriter(w io.Writer, t *sim.Traffic, configs []Verdicts, unset ...string)
 
 // Write adds a row for each event. It is a sim.Sink.
 func (w *Writer) Write(b *sim.Batch) error {
+	for _, config := range w.configs {
+		if err := config.Details.read(b); err != nil {
+			return err
+		}
+	}
 	for i := range b.Events {
 		event := &b.Events[i]
 		row, first := w.rows.begin(event), 0
@@ -63,6 +70,7 @@ func (w *Writer) Write(b *sim.Batch) error {
 					w.rejectedBy = append(append(w.rejectedBy, record.LimitSeparator...), config.Limits[limit]...)
 				}
 			}
+			row = config.Details.appendCells(row, i)
 			row, first = w.appendVerdict(row, event, config.LimitsExempt), first+len(config.Limits)
 		}
 		if err := w.rows.end(row); err != nil {
