@@ -129,7 +129,7 @@ func (e *Explanation) summary(events, rejected int64) []string {
 }
 
 func (e *Explanation) nothingRejected(events int64) string {
-	line := fmt.Sprintf("No rejections: the server rejected none of the %s in this log.", words.Count(events, e.noun))
+	line := fmt.Sprintf("No rejections: the server rejected none of the %s that reached its limiter.", words.Count(events, e.noun))
 	if events == 0 {
 		line = fmt.Sprintf("No rejections: this log has no %s that a limiter decided.", e.noun)
 	}

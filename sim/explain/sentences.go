@@ -147,7 +147,7 @@ func (e *Explanation) heldBackStory(h throttle.HeldBack) string {
 			"at a steady %s a second.", when, h.Client(), incident.Figure(h.Burst), words.Count(h.Events, "event"),
 			incident.Figure(h.QPS))
 		return story + fmt.Sprintf(" Events wait in the client, and a core/v1 recorder drops new ones while %s are "+
-			"waiting. Raise the client's QPS and burst.", humanize.Comma(client.QueueLength))
+			"waiting. If its events come late or go missing, raise its QPS and burst.", humanize.Comma(client.QueueLength))
 	}
 	objects := h.Object
 	if h.Namespace != "" {

@@ -22,7 +22,7 @@ import (
 func (r *Result) advise(ctx context.Context, log *incident.Log, senders *incident.Senders) error {
 	if len(r.unknown) > 0 {
 		r.Change = &incident.Change{Advice: []string{fmt.Sprintf("No change can be proved while the numbers of %s "+
-			"are unknown. Run this again with the server's admission file as --config.", r.unknownLimits())}}
+			"are unknown. Run this again with the server's admission file as --config.", limitsNamed(r.unknown))}}
 		return nil
 	}
 	// If the culprits hurt nobody else, the limits did their job, and all that is left to ask is what would admit them.
@@ -55,8 +55,8 @@ func (r *Result) advise(ctx context.Context, log *incident.Log, senders *inciden
 	return nil
 }
 
-func (r *Result) unknownLimits() string {
-	return "the " + english.WordSeries(r.unknown, "and") + " " + english.PluralWord(len(r.unknown), "limit", "")
+func limitsNamed(types []string) string {
+	return "the " + english.WordSeries(types, "and") + " " + english.PluralWord(len(types), "limit", "")
 }
 
 // changeInWords lists the limits that the plan sets or adds.

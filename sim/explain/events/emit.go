@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
 	"github.com/ratelab/ratelab/sim/job"
@@ -12,10 +13,10 @@ import (
 
 // Emit writes the limits in force. If the job's config is an admission file, it writes a copy of that.
 func (r *Result) Emit(j *job.Job, path string, stdout io.Writer) error {
-	switch {
-	case len(r.unknown) > 0:
-		return fmt.Errorf("--emit wrote nothing, because the log does not show the numbers of %s, "+
-			"and a config without it would be wrong", r.unknownLimits())
+	switch open := slices.Concat(r.unknown, r.unsettled); {
+	case len(open) > 0:
+		return fmt.Errorf("--emit wrote nothing, because the log does not settle the numbers of %s\n"+
+			"  fix: give one server's whole log, from before the first rejection", limitsNamed(open))
 	case len(r.Limits) == 0:
 		return errors.New("--emit wrote nothing: it writes the limits of EventRateLimit, " +
 			"and no rejection in this log names one")

@@ -29,6 +29,8 @@ type Result struct {
 	Policy eventlimit.Policy
 	// unknown lists the types that rejected events, and whose numbers neither the log nor a config gives.
 	unknown []string
+	// unsettled lists those whose numbers the log bounds too loosely to be written in a config.
+	unsettled []string
 }
 
 // Explain accounts for the rejections that name a type. The configured limits may be nil.
@@ -119,7 +121,10 @@ func (r *Result) fitType(limit *incident.Limit, buckets []incident.Bucket, entry
 		r.guessType(f, entry, found)
 		return
 	}
-	inForce := r.reconcile(f, &n, typ)
+	inForce, asConfigured := r.reconcile(f, &n, typ)
+	if !asConfigured && (n.qps.Open() || n.burst.Open() && n.burstIfFull == nil) {
+		r.unsettled = append(r.unsettled, string(typ))
+	}
 	limit.Rate, limit.Capacity = n.qps.Best, n.burst.Best
 	entry.Fits, entry.QPS, entry.Burst, entry.QPSRange, entry.BurstRange = true, n.qps.Best, n.burst.Best, &n.qps, &n.burst
 	settings := "qps " + incident.Bounds(n.qps) + ", burst " + incident.Bounds(n.burst)
@@ -144,7 +149,7 @@ func (r *Result) fitType(limit *incident.Limit, buckets []incident.Bucket, entry
 			typ, incident.Figure(n.burst.Min), ifFull)
 	}
 	if !n.qps.Within(0.1) {
-		r.Doubt("few-rejections", "The %s limit rejected too little to settle its numbers, so qps %s and burst %s "+
+		r.Doubt("unsettled", "The log does not settle the numbers of the %s limit, so qps %s and burst %s "+
 			"are a guess within the ranges.", typ, incident.Figure(n.qps.Best), incident.Figure(n.burst.Best))
 	}
 	for _, finding := range n.timing.Findings() {
@@ -163,9 +168,13 @@ func (r *Result) guessType(f *fitter, entry *limitJSON, found *incident.InForce)
 		guess = fmt.Sprintf(" As a guess, it acted like qps %s and burst %s.",
 			incident.Figure(limit.Rate), incident.Figure(burst))
 	}
+	patches := ""
+	if entry.Type == eventlimit.SourceAndObject {
+		patches = " A log that starts late also hides the keys of the events that it sees only patched."
+	}
 	r.Doubt("no-fit", "For the %s limit, no single bucket fits the verdicts.%s The log may merge several API servers "+
 		"(pass each one's log, with --per-server) or have lost lines, or the server may have restarted, "+
-		"or list this type twice.", entry.Type, guess)
+		"or list this type twice.%s", entry.Type, guess, patches)
 }
 
 // configured returns the positions of a type's limits in the policy.
@@ -179,8 +188,8 @@ func (r *Result) configured(typ eventlimit.Type) (positions []int) {
 }
 
 // reconcile puts what the log shows into the policy, and returns that limit.
-// It keeps each configured number that the log allows.
-func (r *Result) reconcile(f *fitter, n *numbers, typ eventlimit.Type) eventlimit.Limit {
+// It keeps each configured number that the log allows, and reports whether the qps and the burst were.
+func (r *Result) reconcile(f *fitter, n *numbers, typ eventlimit.Type) (eventlimit.Limit, bool) {
 	found := eventlimit.Limit{Type: typ, QPS: int32(n.qps.Best), Burst: int32(n.burst.Best)}
 	if typ != eventlimit.Server && !n.cacheSize.Holds(eventlimit.DefaultCacheSize) {
 		found.CacheSize = int32(n.cacheSize.Best)
@@ -188,7 +197,7 @@ func (r *Result) reconcile(f *fitter, n *numbers, typ eventlimit.Type) eventlimi
 	positions := r.configured(typ)
 	if len(positions) == 0 {
 		r.Policy = append(r.Policy, found)
-		return found
+		return found, false
 	}
 	// Of several limits of one type, the one that rejected is the one that fits, or else the slowest.
 	slices.SortStableFunc(positions, func(a, b int) int { return cmp.Compare(r.Policy[a].QPS, r.Policy[b].QPS) })
@@ -208,7 +217,7 @@ func (r *Result) reconcile(f *fitter, n *numbers, typ eventlimit.Type) eventlimi
 			"The server was not running with this config.", typ, terms(*given))
 	}
 	*given = found
-	return found
+	return found, match >= 0
 }
 
 func terms(l eventlimit.Limit) string { return eventlimit.Policy{l}.Settings()[0].Terms }

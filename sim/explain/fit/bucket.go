@@ -19,12 +19,49 @@ const (
 )
 
 // Bucket returns the token buckets that explain every verdict, or false if none does.
+//
+// When requests overlap all the time, a tiny bucket with a huge rate can explain anything, by supposing that
+// every rejected request came just after an admitted one. Given many rejections, and a far larger
+// bucket that explains them with no such luck, Bucket leaves the tiny ones out.
 func (e *Evidence) Bucket(rates Rates) (Bucket, bool) {
-	values := span{1e-7, 1e9}
+	const manyRejections, wide = 30, 1.5
+	all, ok := e.bucketFrom(rates, 1)
+	if !ok || e.rejected < manyRejections || all.Rate.Max <= wide*all.Rate.Min {
+		return all, ok
+	}
+	tiny := e.bucketCapacities(span{min(all.Rate.Max, maxRate), min(all.Rate.Max, maxRate)}, anyCapacity).high
+	least := 2*max(tiny, all.Capacity.Min) + 2
+	if !math.IsInf(least, 1) {
+		if large, ok := e.bucketFrom(rates, least); ok && large.Capacity.Min > least {
+			return large, true
+		}
+	}
+	// The middle of so wide a range means nothing.
+	if rate, capacity, ok := e.GuessBucket(); ok {
+		rate = min(max(rate, all.Rate.Min), all.Rate.Max)
+		if rates == WholeRates {
+			rate = math.Round(rate)
+		}
+		if fitting, ok := e.CapacityAt(rate); ok {
+			all.Rate.Best, all.Capacity.Best = rate, min(max(capacity, fitting.Min), fitting.Max)
+		}
+	}
+	return all, true
+}
+
+// The bounds of the search for a rate.
+const minRate, maxRate = 1e-7, 1e9
+
+// bucketFrom searches among the buckets with at least some capacity.
+func (e *Evidence) bucketFrom(rates Rates, least float64) (Bucket, bool) {
+	values := span{minRate, maxRate}
 	if rates == WholeRates {
 		values.low = 1
 	}
-	rate, capacity, ok := e.newSearch(values, bool(rates), e.bucketCapacities).run()
+	capacities := func(rates, known span) span {
+		return e.bucketCapacities(rates, span{max(known.low, least), known.high})
+	}
+	rate, capacity, ok := e.newSearch(values, bool(rates), capacities).run()
 	return Bucket{rate, capacity}, ok
 }
 

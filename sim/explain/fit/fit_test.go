@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -125,6 +126,19 @@ func TestFloodsTellTheFormsApart(t *testing.T) {
 		if got, ok := window.Bucket(AnyRate); ok {
 			t.Errorf("opening %d fits a bucket: %+v", opening, got)
 		}
+	}
+}
+
+func TestRequestsThatAlwaysOverlap(t *testing.T) {
+	key := observe(rand.New(rand.NewPCG(9, 9)), bucketServer(2000, 4000), 60_000, 8000, time.Second, 5*time.Millisecond)
+	got, _ := New(key).Bucket(WholeRates)
+	if !got.Rate.Holds(2000) || !got.Rate.Within(0.01) || !got.Capacity.Holds(4000) || !got.Capacity.Within(0.02) {
+		t.Errorf("the whole flood: %+v", got)
+	}
+	key.Verdicts = key.Verdicts[:19_000]
+	got, _ = New(cut(key, 8000)).Bucket(WholeRates)
+	if !got.Rate.Holds(2000) || math.Abs(got.Rate.Best-2000) > 100 || !got.Capacity.Open() {
+		t.Errorf("the middle of the flood: %+v", got)
 	}
 }
 

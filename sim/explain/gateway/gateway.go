@@ -67,7 +67,7 @@ func (m *match) explain(a *incident.Account, scopes []scope) {
 		a.Doubt("several-fit", "The form of the limit is a guess, since the verdicts also fit %s.",
 			english.WordSeries(others, "or"))
 	} else if !best.settled() {
-		a.Doubt("few-rejections", "The log does not settle the limit's numbers, so they are a guess within the ranges.")
+		a.Doubt("unsettled", "The log does not settle the limit's numbers, so they are a guess within the ranges.")
 	}
 	for _, finding := range m.timing.Findings() {
 		if !slices.Contains(a.Findings, finding) {

@@ -30,7 +30,7 @@ func (l *Log) Timings() []Timing {
 // Likely lists bolder assumptions, boldest first. The first under which a limit fits gives the best guess in a range.
 func (t Timing) Likely() (bolder []Timing) {
 	t.Fresh = true
-	if t.Delay > 0 {
+	if t.Delay > 0 && t.Rounding < t.Delay {
 		prompt, quick := t, t
 		prompt.Delay, prompt.Rounding, quick.Delay = time.Microsecond, 0, t.Delay/4
 		bolder = append(bolder, prompt, quick)

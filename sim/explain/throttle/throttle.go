@@ -74,8 +74,10 @@ func Find(t *sim.Traffic) []HeldBack {
 	}
 	clients := numberBy(t.Senders, make([]int32, t.Senders.Count), clientAttributes)
 	for _, w := range writesBy(t, clients, leastPaced, func(*limiter.Event) bool { return true }) {
-		if h, is := throttled(w.times); is {
-			found = append(found, named(h, t.Senders, w.sender))
+		h, is := throttled(w.times)
+		h = named(h, t.Senders, w.sender)
+		if is && !pacedByControllers(h) {
+			found = append(found, h)
 		}
 	}
 	if SeesObjects(t) {
@@ -83,6 +85,13 @@ func Find(t *sim.Traffic) []HeldBack {
 	}
 	slices.SortStableFunc(found, func(a, b HeldBack) int { return cmp.Compare(b.Events, a.Events) })
 	return found
+}
+
+// pacedByControllers reports whether a steady pace is the scheduler's, and is below its own throttle.
+// It writes an event for each pod, and pods come at the pace of the controller manager's throttle.
+func pacedByControllers(h HeldBack) bool {
+	const schedulerQPS = 50
+	return h.User == "system:kube-scheduler" && h.QPS < schedulerQPS
 }
 
 func named(h HeldBack, senders *limiter.Senders, sender int32) HeldBack {
