@@ -2,10 +2,12 @@ package client
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -22,12 +24,20 @@ const (
 
 // Findings names, for each stream that lost events or waited long, the stage that cost it
 // the most and the setting that changes that. The streams that lost the most come first.
-func Findings(t *sim.Traffic, binding *limiter.Binding, flows []*Flow) []limiter.Finding {
+func Findings(
+	ctx context.Context, t *sim.Traffic, faults limiter.Faults, binding *limiter.Binding, flows []*Flow,
+) ([]limiter.Finding, error) {
+	var err error
+	unthrottled := sync.OnceValue(func() []*Flow {
+		var outcome Outcome
+		outcome, err = Follow(ctx, withoutThrottles(t), faults, binding)
+		return outcome.Flows
+	})
 	var notable []explainer
 	for stream, f := range flows {
 		if f != nil && (f.Lost() > 0 || f.Waits.Percentile(99) >= notableWait) {
 			notable = append(notable, explainer{
-				Flow: f, traffic: t, binding: binding, stream: stream,
+				Flow: f, traffic: t, binding: binding, stream: stream, unthrottled: unthrottled,
 				client: cmp.Or(t.Clients.Of(stream), &sim.Client{}),
 			})
 		}
@@ -37,7 +47,19 @@ func Findings(t *sim.Traffic, binding *limiter.Binding, flows []*Flow) []limiter
 	for _, e := range notable[:min(len(notable), maxFindings)] {
 		findings = append(findings, e.finding())
 	}
-	return findings
+	return findings, err
+}
+
+// withoutThrottles returns the traffic with every client's throttle off. Only its Clients may be used.
+func withoutThrottles(t *sim.Traffic) *sim.Traffic {
+	changed, clients := *t, *t.Clients
+	changed.Clients, clients.Settings = &clients, nil
+	for _, settings := range t.Clients.Settings {
+		unthrottled := *settings
+		unthrottled.QPS = 0
+		clients.Settings = append(clients.Settings, &unthrottled)
+	}
+	return &changed
 }
 
 // An explainer puts one stream's Flow into words.
@@ -47,6 +69,8 @@ type explainer struct {
 	binding *limiter.Binding
 	stream  int
 	client  *sim.Client
+
+	unthrottled func() []*Flow // what every stream would do if no client had a throttle
 }
 
 func (e explainer) finding() limiter.Finding {
@@ -96,45 +120,37 @@ func (e explainer) spamFilterAdvice() string {
 
 func (e explainer) queueAdvice() string {
 	const oneAtATime = "A recorder sends one event at a time"
-	unthrottled := e.Fates[Overflowed]
-	if e.client.QPS > 0 {
-		unthrottled = e.overflowWithNoThrottle()
-	}
+	overflowed := e.unthrottled()[e.stream].Fates[Overflowed]
 	switch {
-	case unthrottled*10 > e.Fates[Overflowed]*9:
+	case overflowed*10 > e.Fates[Overflowed]*9:
 		return oneAtATime + ", so a higher qps would not help much. Spread the events over more time."
-	case unthrottled > 0:
+	case overflowed > 0:
 		return fmt.Sprintf("%s %s, so even with no throttle it would drop %s; spread the events over more time too.",
-			e.raiseQPS(), oneAtATime, humanize.Comma(unthrottled))
+			e.raiseQPS(), oneAtATime, humanize.Comma(overflowed))
 	}
 	return e.raiseQPS()
 }
 
-// overflowWithNoThrottle returns how many of the stream's events would overflow if no client had a throttle.
-func (e explainer) overflowWithNoThrottle() (overflowed int64) {
-	clients := *e.traffic.Clients
-	clients.Settings = slices.Repeat([]*sim.Client{{}}, len(clients.Settings))
-	for event, fate := range Recorded(&clients) {
-		if int(event.Stream) == e.stream && fate == Overflowed && event.At >= e.Start {
-			overflowed++
-		}
-	}
-	return overflowed
-}
-
+// raiseQPS warns if the server would reject what a faster client sends, since that may lose more than it saves.
 func (e explainer) raiseQPS() string {
-	setting := "the client's qps"
+	advice := fmt.Sprintf("The client allows itself %g requests a second. Raise the client's qps", e.client.QPS)
 	if e.client.QPSSetting != "" {
-		setting += " (" + e.client.QPSSetting + ")"
+		advice += " (" + e.client.QPSSetting + ")"
 	}
-	return fmt.Sprintf("The client allows itself %g requests a second. Raise %s, "+
-		"and check that the server's limits have room for what it then sends.", e.client.QPS, setting)
+	faster := e.unthrottled()[e.stream]
+	if faster.Fates[Rejected] > e.Fates[Rejected] {
+		return fmt.Sprintf("%s, but only together with the limit %s: with no throttle, "+
+			"the server would reject %s of %s.",
+			advice, e.binding.Limits[faster.worstLimit()].Name, humanize.Comma(faster.Fates[Rejected]),
+			humanize.Comma(faster.Emitted()))
+	}
+	return advice + ", and check that the server's limits have room for what it then sends."
 }
 
 // worstLimit returns the limit that rejected the most of the stream's attempts.
-func (e explainer) worstLimit() int32 {
-	return slices.MaxFunc(slices.Sorted(maps.Keys(e.RejectedBy)), func(a, b int32) int {
-		return cmp.Compare(e.RejectedBy[a], e.RejectedBy[b])
+func (f *Flow) worstLimit() int32 {
+	return slices.MaxFunc(slices.Sorted(maps.Keys(f.RejectedBy)), func(a, b int32) int {
+		return cmp.Compare(f.RejectedBy[a], f.RejectedBy[b])
 	})
 }
 

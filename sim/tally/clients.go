@@ -69,14 +69,20 @@ func replayClients(
 	}
 	for i, r := range results {
 		r.attempts = outcomes[i].Attempts
-		r.addClients(t, candidates[i].Binding, outcomes[i].Flows)
+		if err := r.addClients(ctx, t, candidates[i].Binding, outcomes[i].Flows); err != nil {
+			return nil, err
+		}
 	}
 	return results, nil
 }
 
-func (r *Result) addClients(t *sim.Traffic, binding *limiter.Binding, flows []*client.Flow) {
+func (r *Result) addClients(ctx context.Context, t *sim.Traffic, binding *limiter.Binding, flows []*client.Flow) error {
+	findings, err := client.Findings(ctx, t, r.Faults, binding, flows)
+	if err != nil {
+		return err
+	}
 	r.Findings = slices.DeleteFunc(r.Findings, func(f limiter.Finding) bool { return f.Rule == droppedRowsRule })
-	r.Findings = slices.Insert(r.Findings, 0, client.Findings(t, binding, flows)...)
+	r.Findings = slices.Insert(r.Findings, 0, findings...)
 	for stream, f := range flows {
 		if f == nil {
 			continue
@@ -95,6 +101,7 @@ func (r *Result) addClients(t *sim.Traffic, binding *limiter.Binding, flows []*c
 		}
 		r.Streams[stream].Client = c
 	}
+	return nil
 }
 
 // Lost returns how many events a stream emitted, or all streams for "", and how many were never stored or served.
@@ -185,7 +192,9 @@ func AddClientsOfLoad(ctx context.Context, sent *sim.Traffic, observed *Result, 
 				flows[stream] = f.WithDelivered(s.Events + s.Exempt - s.Rejected)
 			}
 		}
-		r.addClients(sent, unlimited, flows)
+		if err := r.addClients(ctx, sent, unlimited, flows); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -195,7 +204,8 @@ const droppedRowsRule = "dropped-by-clients"
 // findDroppedRows accounts for the rows of a decisions file that no other count includes.
 func (y *tally) findDroppedRows() {
 	if y.dropped > 0 {
-		y.say(droppedRowsRule, "Clients dropped %s before they could reach the server, so no other count includes them.",
+		y.say(droppedRowsRule, "Clients dropped %s before they could reach the server, "+
+			"so no other count includes them.",
 			words.Count(y.dropped, "more event"))
 	}
 }

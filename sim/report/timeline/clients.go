@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"gonum.org/v1/plot/plotter"
 
 	"github.com/ratelab/ratelab/internal/words"
@@ -102,8 +103,7 @@ func (t view) addAttempts(p *chart.Panel, c *tally.ClientResult) {
 	}
 	line := t.flowSteps(c.Flow, attempts)
 	line.Stroke = chart.Solid(chart.Ink, 1)
-	p.Add(line, "sent to the server", words.Count(c.Attempts, "attempt"))
-	p.Labels = append(p.Labels, chart.Label{Name: "longest wait", Note: c.Wait.Max.String()})
+	p.Add(line, humanize.Comma(c.Attempts)+" sent", "longest wait "+c.Wait.Max.String())
 }
 
 // flowSteps makes a series of the counts in a flow's bins.
