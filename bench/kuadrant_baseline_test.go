@@ -225,8 +225,8 @@ func (r *plainRule) evaluate(s *plainSender) (key string, ok bool) {
 	return key, true
 }
 
-// decide returns the rules that refuse a request.
-func (b *baseline) decide(event *limiter.Event) (refusedBy []string) {
+// decide returns the rules that reject a request.
+func (b *baseline) decide(event *limiter.Event) (rejectedBy []string) {
 	b.settle(event.At)
 	s, replica := &b.senders[event.Sender], strconv.Itoa(int(event.Replica))
 	applicable := func(rules []*plainRule) (hits []plainReport, failed bool) {
@@ -242,25 +242,30 @@ func (b *baseline) decide(event *limiter.Event) (refusedBy []string) {
 	check := func(hits []plainReport) {
 		for _, hit := range hits {
 			if b.exhausted(hit) {
-				refusedBy = append(refusedBy, hit.rule.id)
+				rejectedBy = append(rejectedBy, hit.rule.id)
 			}
 		}
 	}
 	if hits, failed := applicable(s.requests); !failed {
-		if check(hits); refusedBy == nil {
-			for _, hit := range hits {
+		check(hits)
+		for _, hit := range hits {
+			if rejectedBy == nil {
+				b.add(hit)
+			} else if len(hit.rule.counters) > 0 && b.counters[hit.counter(0)] == nil {
+				hit.tokens = 0 // Limitador opens a key's first windows even for a request that it rejects
 				b.add(hit)
 			}
 		}
 	}
 	hits, _ := applicable(s.tokens)
-	if check(hits); refusedBy == nil && event.Tokens != limiter.NoTokens {
+	check(hits)
+	if rejectedBy == nil && event.Tokens != limiter.NoTokens {
 		for _, hit := range hits {
 			hit.at, hit.tokens = event.At+event.Latency, int64(cmp.Or(event.Tokens, 1))
 			heap.Push(&b.reports, hit)
 		}
 	}
-	return refusedBy
+	return rejectedBy
 }
 
 func (hit plainReport) counter(rate int) string {

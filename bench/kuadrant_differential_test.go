@@ -184,9 +184,9 @@ func TestKuadrantAgreesWithBaseline(t *testing.T) {
 		}
 		plain, replicas := newBaseline(plainSenders(t, policies, all)), pick(random, 1, 1, 3)
 		var ids []string
-		var refused []bitset.Bits
+		var rejected []bitset.Bits
 		for _, l := range binding.Limits {
-			ids, refused = append(ids, idOf(t, l.Setting)), append(refused, bitset.New(1))
+			ids, rejected = append(ids, idOf(t, l.Setting)), append(rejected, bitset.New(1))
 		}
 		var group limiter.Group
 		if len(ids) > 0 {
@@ -212,9 +212,9 @@ func TestKuadrantAgreesWithBaseline(t *testing.T) {
 			}
 			var got []string
 			if group != nil {
-				group.Decide([]limiter.Event{event}, 0, refused)
+				group.Decide([]limiter.Event{event}, 0, rejected)
 			}
-			for limit, bits := range refused {
+			for limit, bits := range rejected {
 				if bits.Has(0) {
 					got = append(got, ids[limit])
 				}
@@ -222,7 +222,7 @@ func TestKuadrantAgreesWithBaseline(t *testing.T) {
 			}
 			want := plain.decide(&event)
 			if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
-				t.Fatalf("seed %d, request %d (%+v): refused by %q, but the baseline says %q", seed, i, event, got,
+				t.Fatalf("seed %d, request %d (%+v): rejected by %q, but the baseline says %q", seed, i, event, got,
 					want)
 			}
 			rejections, admissions = rejections+min(1, len(want)), admissions+1-min(1, len(want))

@@ -78,11 +78,11 @@ func BenchmarkKuadrant(b *testing.B) {
 					if err != nil {
 						b.Fatal(err)
 					}
-					var refused []bitset.Bits
+					var rejected []bitset.Bits
 					for range binding.Limits {
-						refused = append(refused, bitset.New(len(events)))
+						rejected = append(rejected, bitset.New(len(events)))
 					}
-					binding.Groups[0].New(1).Decide(events, 0, refused)
+					binding.Groups[0].New(1).Decide(events, 0, rejected)
 				}
 				reportPerEvent(b, len(events))
 			})

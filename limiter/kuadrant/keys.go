@@ -23,14 +23,16 @@ type keyTable struct {
 // An example is a sender that has a key, from which to name the key.
 type example struct{ sender, route int32 }
 
-func newKeyTable(senders int, counters []*expr.Evaluator, inert bool) *keyTable {
-	return &keyTable{counters: counters, neverCounts: inert, of: slices.Repeat([]int32{limiter.NotCovered}, senders),
-		steps: make([]numbering.Pairs, 1+len(counters))}
+func newKeyTable(senders int, counters []*expr.Evaluator, neverCounts bool) *keyTable {
+	return &keyTable{
+		counters: counters, neverCounts: neverCounts,
+		of: slices.Repeat([]int32{limiter.NotCovered}, senders), steps: make([]numbering.Pairs, 1+len(counters)),
+	}
 }
 
 // evaluateCounters returns the first failure, or expr.True.
-func (m *keyTable) evaluateCounters(sender int32) expr.Outcome {
-	for _, v := range m.counters {
+func (t *keyTable) evaluateCounters(sender int32) expr.Outcome {
+	for _, v := range t.counters {
 		if o := v.Outcome(sender); o.Failed() {
 			return o
 		}
@@ -38,28 +40,28 @@ func (m *keyTable) evaluateCounters(sender int32) expr.Outcome {
 	return expr.True
 }
 
-func (m *keyTable) assign(sender, route int32) {
-	if m.neverCounts {
+func (t *keyTable) assign(sender, route int32) {
+	if t.neverCounts {
 		return
 	}
-	key := m.steps[0].ID(0, route)
-	for i, v := range m.counters {
-		key = m.steps[1+i].ID(key, int32(v.Outcome(sender)))
+	key := t.steps[0].ID(0, route)
+	for i, v := range t.counters {
+		key = t.steps[1+i].ID(key, int32(v.Outcome(sender)))
 	}
-	m.of[sender] = key
-	if int(key) == len(m.examples) {
-		m.examples = append(m.examples, example{sender, route})
+	t.of[sender] = key
+	if int(key) == len(t.examples) {
+		t.examples = append(t.examples, example{sender, route})
 	}
 }
 
 // finish names the keys: by their values, and by their route if there are several.
-func (m *keyTable) finish(routes []string) *limiter.Keys {
-	keys := &limiter.Keys{Of: m.of, Names: make([]string, len(m.examples))}
-	severalRoutes := m.steps[0].Count > 1
+func (t *keyTable) finish(routes []string) *limiter.Keys {
+	keys := &limiter.Keys{Of: t.of, Names: make([]string, len(t.examples))}
+	severalRoutes := t.steps[0].Count > 1
 	var parts []string
-	for key, e := range m.examples {
+	for key, e := range t.examples {
 		parts = parts[:0]
-		for _, v := range m.counters {
+		for _, v := range t.counters {
 			parts = append(parts, v.ShownText(e.sender))
 		}
 		if severalRoutes {

@@ -122,6 +122,8 @@ var (
 
 		{planPolicy(freePlan), "", ""},
 		{planPolicy("{tier: free, predicate: 'true'}"), "", ""},
+		{planPolicy(planFor("a", "request.path.replace('', 'x') == ''")), "not-modelled", "replace in the predicate"},
+		{withCounter("request.size > 1"), "expression-always-fails", "operator 1.3.0"},
 		{planPolicy(), "policy-limits", "spec.plans is empty"},
 		{planPolicy(freePlan, freePlan), "not-modelled", `two plans with the tier "free"`},
 		{planPolicy(`{tier: 'a"b', predicate: 'true'}`), "not-modelled", "double quote"},
@@ -137,7 +139,8 @@ var (
 		},
 		{planPolicy(freePlan) + plain, "policy-repeated", "the operator overwrites"},
 		{
-			planPolicy(freePlan) + strings.Replace(plain, "name: p", "name: p, ownerReferences: [{kind: PlanPolicy}]", 1),
+			planPolicy(freePlan) +
+				strings.Replace(plain, "name: p", "name: p, ownerReferences: [{kind: PlanPolicy}]", 1),
 			"", "",
 		},
 		{

@@ -22,3 +22,6 @@ var authorinoEnv = sync.OnceValue(func() *cel.Env {
 var sharedWithAuthorino = []string{
 	"request.method", "request.path", "request.url_path", "request.host", "request.scheme", "request.headers",
 }
+
+// unboundedInAuthorino lists the functions with which cel-go builds a value of any size before a limit can stop it.
+var unboundedInAuthorino = []string{"replace", "join", "format"}

@@ -146,7 +146,7 @@ func (e *Expression) HoldsCredentials() bool { return len(e.credentials) > 0 }
 // WhyMissing says which function the gateway does not have.
 func (e *Expression) WhyMissing() string { return "the gateway has no function " + e.MissingFunction }
 
-// firstIssue words the first fault in an expression, without the listing that CEL draws.
+// firstIssue words the first mistake in an expression, without the listing that CEL draws.
 func firstIssue(issues *cel.Issues) string {
 	message, _, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
 	message, _, _ = strings.Cut(message, " expecting {")

@@ -16,15 +16,16 @@ import (
 
 // A secretUse is what an evaluator has found out about whether pseudonyms can stand in for its inputs.
 type secretUse struct {
-	saved                bool            // the inputs may go to a decisions file
-	needs                string          // an attribute whose pseudonym would not do in such a file
-	probed               map[string]bool // the inputs that have been probed, less their pseudonyms
-	probes, triedAsSaved int
+	saved bool            // the inputs may go to a decisions file
+	needs string          // an attribute whose pseudonym would not do in such a file
+	tried map[string]bool // the inputs, less their pseudonyms, that made-up keys were tried in
+
+	madeUpTries, triedAsSaved int
 }
 
 // These bound the extra evaluations of one expression, since every request may have a path of its own.
 const (
-	mostProbes       = 100_000
+	mostMadeUpTries  = 100_000
 	mostTargets      = 8
 	mostTriedAsSaved = 5000
 )
@@ -95,16 +96,16 @@ func (v *Evaluator) try(sender int32, change func(*input, string) string) ref.Va
 func (v *Evaluator) dependsOnCredentials(sender int32, change func(*input, string) string, result ref.Val) bool {
 	rest, found, whole := v.splitPseudonyms(sender, change)
 	// Inputs that differ only in their pseudonyms give the same answer.
-	if v.secrets.probed[rest] || v.secrets.probes > mostProbes {
+	if v.secrets.tried[rest] || v.secrets.madeUpTries > mostMadeUpTries {
 		return false
 	}
-	if v.secrets.probed == nil {
-		v.secrets.probed = map[string]bool{}
+	if v.secrets.tried == nil {
+		v.secrets.tried = map[string]bool{}
 	}
-	v.secrets.probed[rest] = true
+	v.secrets.tried[rest] = true
 	for _, target := range found[:min(len(found), mostTargets)] {
 		for _, madeUp := range v.madeUpCredentials(slices.Contains(whole, target)) {
-			v.secrets.probes++
+			v.secrets.madeUpTries++
 			swap := func(pseudonym string) string {
 				if pseudonym == target {
 					return madeUp

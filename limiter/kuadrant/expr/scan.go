@@ -119,6 +119,9 @@ func (s *scanner) scanCall(call ast.CallExpr, result use) {
 	args := call.Args()
 	uses := make([]use, len(args))
 	s.canGrow = s.canGrow || rustcel.Grows(call, len(s.locals) > 0)
+	if s.role == PlanPredicate && slices.Contains(unboundedInAuthorino, call.FunctionName()) {
+		s.Unmodelled = call.FunctionName() + " in the predicate of a plan"
+	}
 	if s.scanCompared(call) {
 		return
 	}

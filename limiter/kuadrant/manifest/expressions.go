@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"cel.dev/cel-go/common/types"
@@ -63,7 +62,10 @@ func (r *reader) counter(node *yaml.Node, l *policy.Limit) {
 			"name a whole attribute, such as auth.identity.userid")
 	case e.MissingFunction != "":
 		r.warn(node, ruleAlwaysFails, e.WhyMissing()+", "+effect, missingFunctionFix)
-	case slices.Contains([]types.Kind{types.BoolKind, types.ListKind, types.MapKind, types.NullTypeKind}, e.Yields):
+	case e.Yields == types.BoolKind || e.Yields == types.NullTypeKind:
+		effect += "; " + NullCounterDiffers
+		fallthrough
+	case e.Yields == types.ListKind || e.Yields == types.MapKind:
 		r.warn(node, ruleAlwaysFails, "this counter is neither text nor a number, "+effect,
 			"make it yield text, as in `condition ? 'yes' : 'no'`")
 	}

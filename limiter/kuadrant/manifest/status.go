@@ -21,9 +21,8 @@ func (r *reader) status(status yamlnode.Mapping, p *policy.Policy) {
 		if reason == "MissingDependency" && strings.Contains(condition.Text("message"), "validation has not finished") {
 			r.warn(at, ruleFlapping,
 				"the status says MissingDependency because validation has not finished, but nothing is missing: "+
-					"operator 1.3.0 forgets a TokenRateLimitPolicy's "+
-					"validation between passes, so the policy flaps without end, and while it is down requests pass "+
-					"uncounted and counters may be lost",
+					"operator 1.3.0 forgets a TokenRateLimitPolicy's validation between passes, so the policy flaps "+
+					"without end, and while it is down requests pass uncounted and counters may be lost",
 				"upgrade the Kuadrant operator to 1.3.1, or to 1.4.0 or later; a restart does not help. `ratelab run "+
 					"llm-flapping` shows how much gets through")
 			continue

@@ -38,7 +38,7 @@ func TestValuesComeBackInOrder(t *testing.T) {
 }
 
 // payload has the size of a response's charge.
-type payload struct{ limit, key, tokens, replica int32 }
+type payload [4]int32
 
 // binaryHeap uses container/heap only through Fix, which spares it an allocation for each value.
 type binaryHeap []entry[payload]

@@ -188,7 +188,8 @@ func TestOneFailedRequestNeverFailsTheNext(t *testing.T) {
 			})
 			// The one worker idles for longer than the timeout between requests.
 			options := live.Options{MaxInFlight: 1, Timeout: 500 * time.Millisecond}
-			r := sendTo(t.Context(), get(address), fixture.ScheduleOf(fixture.EvenTraffic(3, 1100*time.Millisecond)), options)
+			schedule := fixture.ScheduleOf(fixture.EvenTraffic(3, 1100*time.Millisecond))
+			r := sendTo(t.Context(), get(address), schedule, options)
 			got := outcomes(r)
 			if r.Records[0].Observed != limiter.Failed || got[1] != "admitted" || got[2] != "admitted" {
 				t.Errorf("got %q", got)

@@ -73,12 +73,12 @@ func TestQuotasAgreeWithReplays(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			refused := 0
+			rejected := 0
 			for _, key := range r.Limits[0].Top {
-				refused += int(min(1, key.Rejected))
+				rejected += int(min(1, key.Rejected))
 			}
-			if refused != c.Rejected {
-				t.Fatalf("seed %d: a limit of %d refuses %d users, not %d", seed, c.Limit, refused, c.Rejected)
+			if rejected != c.Rejected {
+				t.Fatalf("seed %d: a limit of %d rejects %d users, not %d", seed, c.Limit, rejected, c.Rejected)
 			}
 		}
 	}
