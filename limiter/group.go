@@ -37,7 +37,8 @@ type Group interface {
 type Stats struct {
 	Numbers  []Number
 	Findings []Finding
-	Worst    *Window // for a limit with a Window: the one that overspent the most, if any opened
+	Details  *Details // nil unless the kind lays out its own tables
+	Worst    *Window  // for a limit with a Window: the one that overspent the most, if any opened
 }
 
 // A Number is a statistic that a kind of limiter adds to each limit's row in a report.

@@ -17,6 +17,8 @@ type Kind struct {
 	Keys [][]string
 	// CanRead reports whether any limit of this kind could read an attribute.
 	CanRead func(attribute string) bool
+	// Identifies reports whether an attribute says who sent an event, as a user or a namespace does. It may be nil.
+	Identifies func(attribute string) bool
 	// Variables lists the paths that Policy.With may take, as far as they have fixed names.
 	Variables []string
 
@@ -24,6 +26,12 @@ type Kind struct {
 	// Only a view's name and keys are set. Both functions may be nil.
 	Views     func(*Senders) []Limit
 	ViewsRead func(attribute string) bool
+
+	// AllRequests is nil for a kind that sees only an audit log's writes to events.
+	AllRequests *AllRequests
+	// DurationFactors is set if verdicts depend on how long requests take, which changes with the load. A recording
+	// is then also replayed with its latencies scaled by each factor, and its verdicts prove nothing about a config.
+	DurationFactors []float64
 
 	// Exemption says why events that are marked Exempt never reach this kind of
 	// limiter. If it is empty, they are decided like any others.
@@ -37,6 +45,11 @@ type Kind struct {
 
 // HasExemption reports whether the kind passes over events that are marked Exempt.
 func (k *Kind) HasExemption() bool { return k.Exemption != "" }
+
+// IsIdentity asks Identifies, if the kind has it.
+func (k *Kind) IsIdentity(attribute string) bool {
+	return k.Identifies != nil && k.Identifies(attribute)
+}
 
 // View returns a view of the senders by some keys.
 func View(name string, keys *Keys) Limit { return Limit{Setting: Setting{Name: name}, Keys: keys} }

@@ -30,6 +30,10 @@ type Setting struct {
 	Source    string          // the object that defines it, where a config has several
 	Variables []string        // the paths that Policy.With takes for it
 	JSON      json.RawMessage // its entry in a report's JSON
+
+	// Cells, if set, are its row in a table of settings, in place of its name and terms.
+	Columns []string
+	Cells   []Cell
 }
 
 // MarshalJSON implements json.Marshaler.
@@ -50,6 +54,7 @@ type Binding struct {
 	Limits   []Limit
 	Groups   []GroupSpec  // together they cover Limits, in order
 	Stepper  *StepperSpec // in place of Groups, for a limiter that may decide late
+	Labels   []Label
 	Skipped  []Skipped
 	Findings []Finding
 	// Diagnose gives the findings that depend on how many events each sender sent. It may be nil.
@@ -84,6 +89,10 @@ type Finding struct {
 	Message string `json:"message"`
 	// Caveat says it in a few words, if it is so grave that a plot must show it.
 	Caveat string `json:"-"`
+	// Headline puts it among the first lines of a report, and not in the list of findings.
+	Headline Headline `json:"-"`
+	// VoidsChecks is set if the counts would be the same under any config, so that no check may pass on them.
+	VoidsChecks bool `json:"-"`
 }
 
 // Findingf returns a finding with a formatted message.

@@ -12,6 +12,7 @@ import (
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/limiter/source"
 	"github.com/ratelab/ratelab/sim"
 )
 
@@ -128,14 +129,14 @@ type Fault struct {
 func (s *Scenario) ConfigSource() (node *yaml.Node, folder string) { return s.config, s.dir }
 
 // Config loads the scenario's own config, which is nil if it has none.
-func (s *Scenario) Config() (*config.Config, error) {
+func (s *Scenario) Config(options ...source.Option) (*config.Config, error) {
 	switch {
 	case s.config == nil:
 		return nil, nil
 	case s.config.Kind != yaml.ScalarNode:
-		return config.Inline(s.File, s.config)
+		return config.Inline(s.File, s.config, options...)
 	}
-	loaded, err := config.Load(s.config.Value, s.dir, nil)
+	loaded, err := config.Load(s.config.Value, s.dir, nil, options...)
 	if _, isDiagnostic := errors.AsType[diag.List](err); err != nil && !isDiagnostic {
 		err = fmt.Errorf("%s:%d: config: %w", s.File, s.config.Line, err)
 	}

@@ -13,8 +13,9 @@ func newLintCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "lint FILE...",
 		Short: "Say what the real server would make of a config",
-		Long: `lint finds the limits in an admission file, an installer's file or a Kuadrant
-policy, and says whether the server accepts them and what they then allow.
+		Long: `lint finds the limits in an admission file, an installer's file, a Kuadrant
+policy, or FlowSchemas and priority levels. It says whether the server accepts
+them and what they then allow.
 It reads YAML, JSON, Markdown's fenced blocks, shell scripts and Terraform.
 
 An error stops the server, or is a file with no limits. A warning is a file that
@@ -30,6 +31,7 @@ the server's flags that way, and lint follows them to the file that they name.`,
 	bindFormat(c, &o.Format)
 	c.Flags().BoolVar(&o.Strict, "strict", false, "exit 1 for a warning too")
 	c.Flags().StringSliceVar(&o.Ignore, "ignore", nil, "leave out the warnings of this `rule`; may be repeated")
+	bindConfigOptions(c, &o.ConfigOptions)
 	completeWith(c, "ignore", config.Rules()...)
 	c.RunE = func(c *cobra.Command, files []string) error {
 		if len(files) == 0 {

@@ -25,6 +25,7 @@ With none, the default scenario runs. With no limits, the traffic is profiled.`,
 		Example: `  ratelab run --plot rejections.png
   ratelab run pod-churn --limit Namespace=200/1000 -o json
   ratelab run noisy-namespace --limit Server=2000/5000 --max-collateral 0
+  ratelab run list-storm-cured --baseline apf-defaults
   ratelab run cronjobs --decisions decisions.csv
   ratelab run decisions.csv --limit Namespace=20/100`,
 	}
@@ -32,6 +33,8 @@ With none, the default scenario runs. With no limits, the traffic is profiled.`,
 	c.Flags().StringVar(&decisions, "decisions", "",
 		"write each event and its verdict to this CSV `file`, which is itself a trace")
 	r := newReplay(c).withPanels().withGates()
+	c.Flags().StringVar(&r.options.Baseline, "baseline", "",
+		"a config `file` to show beside the others, with who gains and loses; it never fails a check")
 	c.RunE = func(c *cobra.Command, args []string) error {
 		r.options.Readable = decisions != ""
 		if err := r.open(args, output.File{Flag: "--decisions", Path: decisions}); err != nil {

@@ -19,9 +19,10 @@ func newSweepCommand() *cobra.Command {
 		Long: `Replay traffic over a grid of values, and show where rejections begin.
 
 A variable is a limit's qps, burst or cacheSize (Server.qps), a Kuadrant limit
-(free.limit), scale, replicas, seed, or one of the scenario's params. Its values
-are a list, or a range FROM:TO:STEP that includes its end. Every point equals
-the single run with those values.`,
+(free.limit), a priority level's shares, queues, handSize or queueLengthLimit
+(workload-low.shares), seats, scale, replicas, seed, or one of the scenario's
+params. Its values are a list, or a range FROM:TO:STEP that includes its end.
+Every point equals the single run with those values.`,
 		Example: `  ratelab sweep cronjobs --vary Namespace.burst=40:80:10
   ratelab sweep pod-churn --vary scale=0.1:1:0.1 --plot scale.svg
   ratelab sweep noisy-namespace --vary Server.qps=250:1250:250 --vary Namespace.qps=5,10,50 -o csv`,

@@ -20,6 +20,7 @@ func bindTraffic(c *cobra.Command, o *job.Options) {
 	flags := c.Flags()
 	flags.StringArrayVar(&o.Configs, "config", nil,
 		"the `file` of limits, in place of the scenario's; repeat to compare; a,b is one config in two files")
+	bindConfigOptions(c, &o.ConfigOptions)
 	flags.StringArrayVar(&o.Limits, "limit", nil, "replace or add a `limit`, as Namespace=QPS/BURST[/CACHESIZE]")
 	flags.Var(parsedFlag{"number", func(text string) error {
 		seed, err := strconv.ParseInt(text, 10, 64)

@@ -1,5 +1,3 @@
-// Package apf is Kubernetes' API Priority and Fairness. It classifies the senders of some traffic under a
-// config, which is what package engine needs to replay their requests.
 package apf
 
 import (
@@ -68,14 +66,7 @@ func (s Server) waitLimit(r *work.Request) time.Duration {
 
 // readSender returns a sender's request, and the seats that it states in place of an estimate, or 0.
 func readSender(senders *limiter.Senders, sender int) (r work.Request, seats int, err error) {
-	// Column.Value would give pseudonyms, which match no rule and hash to other queues.
-	get := func(attribute string) string {
-		column := senders.Columns[attribute]
-		if column.IDs == nil || column.IDs[sender] == limiter.Unset {
-			return ""
-		}
-		return column.Values[column.IDs[sender]]
-	}
+	get := func(attribute string) string { return rawValue(senders, attribute, sender) }
 	var groups []string
 	for group := range strings.SplitSeq(get("groups"), ";") {
 		if name := strings.TrimSpace(group); name != "" {
@@ -94,6 +85,15 @@ func readSender(senders *limiter.Senders, sender int) (r work.Request, seats int
 	}
 	seats, err = readCount("seats", get("seats"), 1, 0)
 	return r, seats, err
+}
+
+// rawValue is not for output. Column.Value would give pseudonyms, which match no rule and hash to other queues.
+func rawValue(senders *limiter.Senders, attribute string, sender int) string {
+	column := senders.Columns[attribute]
+	if column.IDs == nil || column.IDs[sender] == limiter.Unset {
+		return ""
+	}
+	return column.Values[column.IDs[sender]]
 }
 
 func readCount(attribute, text string, least, ifEmpty int) (int, error) {

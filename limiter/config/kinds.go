@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/limiter/apf"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/limiter/eventlimit/installer/finder"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
@@ -21,6 +22,7 @@ type Kind struct {
 var Kinds = []Kind{
 	{eventlimit.Kind, finder.Reader},
 	{kuadrant.Kind, kuadrant.Reader},
+	{apf.Kind, apf.Reader},
 }
 
 func readers() []*source.Reader {

@@ -17,6 +17,7 @@ var Kind = &limiter.Kind{
 	Limits:     typeNames(),
 	Attributes: Attributes,
 	Keys:       [][]string{Namespace.Attributes(), User.Attributes(), SourceAndObject.Attributes()},
+	Identifies: func(attribute string) bool { return attribute == "namespace" || attribute == "user" },
 	CanRead:    canRead,
 	Variables:  allVariables(),
 	Views:      views,

@@ -17,10 +17,11 @@ var Kind = &limiter.Kind{
 	Metric: "limited_calls",
 	Advice: "`ratelab plan` on the same traffic sizes the limits for you",
 
-	CanRead:   expr.CanRead,
-	Views:     views,
-	ViewsRead: isIdentity,
-	Changes:   changes,
+	CanRead:    expr.CanRead,
+	Identifies: isIdentity,
+	Views:      views,
+	ViewsRead:  isIdentity,
+	Changes:    changes,
 }
 
 func isIdentity(attribute string) bool { return strings.HasPrefix(attribute, identityPrefix) }

@@ -11,7 +11,7 @@ import (
 // commonKeywords mark the rate limits of products that are not modelled.
 // The last two mark a manifest that may hold any limits in base64.
 var commonKeywords = []string{
-	"ratelimit", "rate_limit", "rate-limit", "prioritylevel", "max_value", "limit-r", "kind: secret", "encoding:",
+	"ratelimit", "rate_limit", "rate-limit", "max_value", "limit-r", "kind: secret", "encoding:",
 }
 
 // hasKeyword reports whether a string is worth parsing.

@@ -15,7 +15,7 @@ import (
 // The functions here notice other products' rate limits, which a result would otherwise leave out silently.
 
 var (
-	limitingKind = lazyregexp.New(`(?i)rate.?limit|^PriorityLevelConfiguration$`)
+	limitingKind = lazyregexp.New(`(?i)rate.?limit`)
 	limitingWord = lazyregexp.New(`(?i)rate.?limit|limit[-_]?(?:rps|rpm|req|connections)|inFlightReq`)
 	kindName     = lazyregexp.New(`^[A-Z][A-Za-z]{0,62}$`)
 )
@@ -70,7 +70,7 @@ func holdsRateLimit(n *yaml.Node, kind string) bool {
 	spec := yamlnode.Get(n, "spec")
 	switch {
 	case limitingKind().MatchString(kind):
-		return yamlnode.TextAt(spec, "type") != "Exempt"
+		return true
 	case kind == "Limitador":
 		return len(yamlnode.Items(yamlnode.Get(spec, "limits"))) > 0
 	case strings.HasPrefix(kind, "Kong"):

@@ -169,7 +169,7 @@ func (j *Job) openConfigs() error {
 	}
 	times := map[string]int{}
 	for _, arg := range j.Options.Configs {
-		c, err := load(arg, "", j.Options.Stdin)
+		c, err := load(arg, "", j.Options.Stdin, j.Options.ConfigOptions...)
 		if err != nil {
 			return err
 		}
@@ -197,7 +197,7 @@ func (j *Job) chooseConfigs() error {
 	}
 	chosen := j.Given
 	if len(chosen) == 0 {
-		own, err := j.Scenario.Config()
+		own, err := j.Scenario.Config(j.Options.ConfigOptions...)
 		if err != nil {
 			return err
 		}
@@ -218,7 +218,10 @@ func (j *Job) chooseConfigs() error {
 			j.Configs = append(j.Configs, c)
 		}
 	}
-	return nil
+	if err := j.addBaseline(); err != nil {
+		return err
+	}
+	return j.checkKinds()
 }
 
 // ParamNames lists what --set can replace in the traffic, or nothing if that cannot be told.

@@ -15,7 +15,7 @@ import (
 func (j *Job) reads(attribute string) bool {
 	o := &j.Options
 	switch {
-	case o.Reads != nil && o.Reads(attribute), j.selects(attribute):
+	case o.Reads != nil && o.Reads(attribute), j.selects(attribute), j.identifies(attribute):
 		return true
 	case attribute == traffic.StickyAttribute && j.Scenario.Trace != nil:
 		return true // a recording may later be dealt to other replicas

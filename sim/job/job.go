@@ -13,6 +13,7 @@ import (
 	"github.com/ratelab/ratelab/internal/output"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/limiter/source"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/trace"
@@ -28,6 +29,10 @@ type Options struct {
 	Source  *scenarios.Source // a scenario that flags have made, in place of Traffic
 	Configs []string
 	Limits  []string
+
+	Baseline      string          // a config to show beside the others, which no check applies to
+	ConfigOptions []source.Option // the flags that some kind of limiter takes beside its config
+
 	Changes
 	Noisy     []traffic.Selector
 	PerServer bool
@@ -76,6 +81,7 @@ type Job struct {
 	Builtin  bool
 	Configs  []*config.Config // none means that the traffic is only profiled
 	Given    []*config.Config // as --config names them, before --limit; for a plan, one may have no Policy
+	Baseline *config.Config   // the last of Configs, or nil
 	Inputs   []string         // every file that the job reads
 
 	// Load sets these.
@@ -169,7 +175,7 @@ func (j *Job) Title() string {
 
 // changedBuiltinLimits is true when a built-in's question may name limits that are no longer there.
 func (j *Job) changedBuiltinLimits() bool {
-	return j.Builtin && len(j.Options.Configs)+len(j.Options.Limits) > 0
+	return j.Builtin && len(j.Options.Configs)+len(j.Options.Limits)+len(j.Options.ConfigOptions) > 0
 }
 
 // Name is what a report calls the traffic.

@@ -18,6 +18,7 @@ func (j *Job) traceOptions() trace.Options {
 	return trace.Options{
 		Keys: anyKind.Keys, RejectedBy: anyKind.RejectedBy, AuditLatencies: o.AuditLatencies,
 		PerServer: t.PerServer, Columns: t.Columns, Format: o.Format, AskUnits: j.source == nil || flagGivesLatency,
+		AllRequests:  j.allRequests(),
 		IsCompared:   len(j.Configs) > 0,
 		NoExemptions: len(j.Configs) > 0 && !slices.ContainsFunc(j.Configs, hasExemption),
 		Reads:        j.reads, Stdin: o.Stdin,

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter/config"
+	"github.com/ratelab/ratelab/limiter/source"
 	"github.com/ratelab/ratelab/sim/report"
 )
 
@@ -21,6 +22,9 @@ type Options struct {
 	Ignore []string // rules whose warnings are left out
 	Strict bool     // a warning fails the check
 	Format report.Format
+
+	ConfigOptions []source.Option
+
 	Stdin  io.Reader
 	Stdout io.Writer
 }
@@ -41,7 +45,7 @@ func Files(o Options) error {
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, file := range o.Files {
 		workers.Go(func() error {
-			verdicts[i], unopened[i] = config.Lint(file, o.Stdin, o.Ignore)
+			verdicts[i], unopened[i] = config.Lint(file, o.Stdin, o.Ignore, o.ConfigOptions...)
 			return unopened[i]
 		})
 	}

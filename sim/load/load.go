@@ -55,6 +55,12 @@ func Open(o Options) (*Load, error) {
 // Plan works out what is to be sent for a loaded job. It sends nothing.
 func (l *Load) Plan(ctx context.Context, j *job.Job) (err error) {
 	l.job = j
+	for _, c := range j.Configs {
+		if kind := c.Policy.Kind(); kind.AllRequests != nil {
+			return fmt.Errorf("%s holds limits of %s, which load cannot test\n"+
+				"  fix: replay an audit log under them with `ratelab run`", c.Name, kind.Name)
+		}
+	}
 	if j.Options.Replicas > 1 {
 		return errors.New("--replicas: a load cannot choose which server takes a request, so it predicts for one\n" +
 			"  fix: leave it out, and point the load at a single server")

@@ -101,7 +101,12 @@ func (f lintedFile) sections() []Section {
 func limitsInForce(limits []limiter.Setting) *Table {
 	table := &Table{Columns: []string{"limit", "allows"}, Uncut: true}
 	for _, l := range limits {
-		table.Add(Text(l.Name), Text(l.Terms))
+		if l.Cells == nil {
+			table.Add(Text(l.Name), Text(l.Terms))
+		} else {
+			table.Columns = l.Columns
+			table.Add(cellsOf(l.Cells)...)
+		}
 	}
 	return table
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/tally"
 )
@@ -17,6 +18,8 @@ import (
 // Run shows what one or several configs did to the same traffic.
 func Run(title string, runs []*tally.Result) Output {
 	leads, rest := runAnswer(runs)
+	leads = slices.Concat(headlines(runs, limiter.BeforePrediction), leads, changeSentences(runs),
+		headlines(runs, limiter.AfterPrediction), headlines(runs, limiter.AmongCaveats))
 	return Output{
 		Document: Document{
 			Title: title, Alerts: unmet(runs),
@@ -60,6 +63,9 @@ func meaning(runs []*tally.Result) (lines []string) {
 		lines = append(lines, whichIsBetter(runs))
 	}
 	for _, r := range runs {
+		if r.HasDetails() {
+			continue // its kind of limiter says these things in its findings
+		}
 		said := []string{overspend(r), whoLoses(r)}
 		if len(runs) == 1 {
 			said = append(said, whatToDo(r))
@@ -107,8 +113,11 @@ func predictions(runs []*tally.Result) (lines []string) {
 		if len(runs) > 1 {
 			config = r.Config + ": "
 		}
+		if r.Baseline {
+			config = "Baseline, " + config
+		}
 		lines = append(lines, config+outcome(r))
-		if r.Comparison != nil {
+		if r.Comparison != nil && !r.DependsOnDurations() {
 			lines = append(lines, config+r.Comparison.Conclusion())
 		}
 	}
@@ -143,6 +152,8 @@ func outcome(r *tally.Result) string {
 		return all + ". No limits were given: add --config or --limit to see what they would reject."
 	case r.Profile():
 		line = observedLead(r) + part
+	case r.RejectedRange != nil:
+		line = rangeSentence(r)
 	case r.Rejected == 0:
 		line = "Rejected none of " + all + " in this prediction"
 	default:
@@ -206,18 +217,21 @@ func runSections(runs []*tally.Result, checked *tally.Result) []Section {
 	sections = append(sections, clientSections(runs)...)
 	sections = append(sections, []Section{
 		keySection(runs),
-		{Heading: "Findings", Bullets: findings(runs)},
+		{Heading: "Findings", Bullets: headlines(runs, limiter.NotInHeadline)},
 		{Heading: heading("Expectations", checked), Table: expectationTable(runs)},
 		{Heading: "Notes", Bullets: first.Notes},
 	}...)
-	return Filled(sections)
+	return Filled(slices.Concat(changeSections(runs), detailSections(runs), sections))
 }
 
-// findings names a finding's config unless all the configs share it.
-func findings(runs []*tally.Result) []string {
+// findingsWhere names a finding's config unless all the configs share it.
+func findingsWhere(runs []*tally.Result, wanted func(limiter.Finding) bool) []string {
 	var lines []string
 	for i, r := range runs {
 		for _, f := range r.Findings {
+			if !wanted(f) {
+				continue
+			}
 			if f.Rule == tally.FairnessRule || f.Rule == tally.SkippedRule || sim.IsOmission(f) {
 				continue // the answer has them
 			}

@@ -13,7 +13,7 @@ func comparisonTable(runs []*tally.Result) *Table {
 	columns := []string{"rejections", "observed", "predicted", "with jitter", "result"}
 	return byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
 		c := r.Comparison
-		if c == nil || r.Profile() {
+		if c == nil || r.Profile() || r.DependsOnDurations() {
 			return
 		}
 		add(Text("whole run"), Int(c.Rejected), Int(c.Predicted), rangeCell(c.Range), Text(string(c.Result)))

@@ -71,6 +71,9 @@ func keyTable(runs []*tally.Result) *Table {
 	const screenKeys, inAll, byOwn = 8, "rejected in all", "by its own limit"
 	columns := []string{"key", "of limit", runs[0].Noun() + "s", inAll, "share", byOwn}
 	table := byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
+		if r.HasDetails() {
+			return
+		}
 		decided := r.Basis != ""
 		for _, k := range keysByLoss(r) {
 			add(Text(keyName(k.Key.Key)), Text(k.limit), Int(k.Events), When(decided, Int(k.Lost)),

@@ -55,6 +55,9 @@ func limitTable(runs []*tally.Result) *Table {
 	columns := slices.Concat([]string{"limit", "allows", "admitted", "rejected", "first", "keys"}, headings,
 		[]string{lastColumn})
 	return byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
+		if r.HasDetails() {
+			return
+		}
 		for _, l := range r.Limits {
 			first := Dash
 			if l.First != nil {

@@ -42,6 +42,8 @@ func Check(j *job.Job, r *tally.Result) []tally.Expectation {
 			outcome.Got = "unknown, with " + strings.Join(r.SkippedLimits, " and ") + " left out"
 		case sim.NotLogged(r.Findings) != "":
 			outcome.Got = "unknown, since the provider does not log every event"
+		case slices.ContainsFunc(r.Findings, func(f limiter.Finding) bool { return f.VoidsChecks }):
+			outcome.Got = "unknown, since this traffic cannot test the config"
 		case r.Profile() && r.Comparison == nil:
 			outcome.Got = "unknown, with no limits given"
 		default:

@@ -62,13 +62,20 @@ func Run(ctx context.Context, j *job.Job, o Options) ([]*tally.Result, error) {
 		r.Findings = slices.Insert(r.Findings, 0, changes[i].finding(j, sameEvents))
 	}
 	for i := 0; i < len(results) && err == nil; i++ {
+		results[i].Baseline = j.Baseline != nil && j.Configs[i] == j.Baseline
 		noteSkipped(j, results[i], cmp.Or(o.WhySkipped, j.BuiltinChanged("flags have changed it")))
-		results[i].Expectations = Check(j, results[i])
+		if !results[i].Baseline {
+			results[i].Expectations = Check(j, results[i])
+		}
 		if o.KeyDetail {
 			err = tally.AddKeyDetail(ctx, t, candidates[i], results[i])
 		}
 	}
-	return results, err
+	if err != nil {
+		return nil, err
+	}
+	tally.CompareWithBaseline(t.Senders, results)
+	return results, nil
 }
 
 func bindConfigs(j *job.Job, keyedBy func(string) bool) ([]tally.Candidate, error) {
@@ -90,6 +97,7 @@ func bindConfigs(j *job.Job, keyedBy func(string) bool) ([]tally.Candidate, erro
 		if err != nil {
 			return nil, err
 		}
+		candidates[i].BySender = j.Baseline != nil
 	}
 	return candidates, nil
 }
@@ -98,6 +106,7 @@ func verdictColumns(j *job.Job, candidates []tally.Candidate) []decisions.Verdic
 	columns := make([]decisions.Verdicts, len(candidates))
 	for i, c := range candidates {
 		columns[i].Config, columns[i].LimitsExempt = c.Name, !c.Binding.Kind.HasExemption()
+		columns[i].Labels, columns[i].Waits = c.Binding.Labels, c.Binding.Stepper != nil
 		columns[i].Details = decisions.NewDetails(j.Traffic, j.Faults, c.Binding)
 		for _, l := range c.Binding.Limits {
 			columns[i].Limits = append(columns[i].Limits, l.Name)

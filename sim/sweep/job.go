@@ -52,7 +52,8 @@ func checkAxis(j *job.Job, a *Axis) error {
 	if throttle, found := findThrottle(j, a.Name); found {
 		return throttle.check(a)
 	}
-	a.Limit = strings.Contains(a.Name, ".") && !misnamesThrottle(j, a.Name)
+	a.Limit = strings.Contains(a.Name, ".") ||
+		slices.Contains(j.Configs[0].Policy.Kind().Variables, strings.ToLower(a.Name)) && !misnamesThrottle(j, a.Name)
 	if a.Limit {
 		return nil
 	}
@@ -87,6 +88,11 @@ func limitVariables(j *job.Job) (names []string) {
 	for _, c := range j.Configs {
 		for _, s := range c.Policy.Settings() {
 			names = append(names, s.Variables...)
+		}
+		for _, name := range c.Policy.Kind().Variables {
+			if !strings.Contains(name, ".") { // it belongs to no one limit
+				names = append(names, name)
+			}
 		}
 	}
 	return names

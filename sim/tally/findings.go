@@ -154,7 +154,7 @@ func (y *tally) findIdle() {
 			idle = append(idle, l.Name)
 		}
 	}
-	if len(idle) > 0 && y.result.Events > 0 {
+	if len(idle) > 0 && y.result.Events > 0 && !y.result.HasDetails() {
 		y.say("never-fired", "%s never fired on this traffic.", english.WordSeries(idle, "and"))
 	}
 }

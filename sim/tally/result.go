@@ -22,6 +22,12 @@ type Result struct {
 	Exempt     int64 `json:"exempt"`
 	Noisy      int64 `json:"noisy"`
 
+	// RejectedRange is the least and the most at the kind's DurationFactors. Only a recording has one.
+	RejectedRange *[2]int64 `json:"rejectedRange,omitempty"`
+
+	Baseline bool    `json:"baseline,omitzero"` // the others are compared with it, and no check applies to it
+	Change   *Change `json:"change,omitempty"`  // from the baseline
+
 	Tokens    *Tokens `json:"tokens,omitempty"`
 	DutyCycle float64 `json:"dutyCycle,omitempty"` // the share of the time that outages cover
 	Replicas  int     `json:"replicas"`
@@ -44,6 +50,7 @@ type Result struct {
 	Faults    limiter.Faults `json:"-"`
 	KeyDetail *KeyDetail     `json:"-"` // set only on request, as it costs another pass
 
+	bySender senderCounts // only if its Candidate asks
 	attempts *sim.Traffic // what the traffic's clients sent under this config; nil if it has none
 }
 
@@ -64,6 +71,9 @@ const (
 
 // Profile reports whether the result describes the traffic alone, with no config.
 func (r *Result) Profile() bool { return r.Config == "" }
+
+// HasDetails reports whether the result's kind of limiter lays out its own tables.
+func (r *Result) HasDetails() bool { return len(r.Limits) > 0 && r.Limits[0].Details != nil }
 
 // Noun is what the result's kind of limiter calls an event.
 func (r *Result) Noun() string {
@@ -98,6 +108,8 @@ type LimitResult struct {
 
 	// DrainedByFlood is set if quiet events lost to this limit because rejected events had spent its tokens.
 	DrainedByFlood bool `json:"-"`
+
+	Details *limiter.Details `json:"details,omitempty"`
 
 	Limit limiter.Limit `json:"-"`
 }

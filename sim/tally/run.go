@@ -9,12 +9,15 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/client"
+	"github.com/ratelab/ratelab/sim/compare"
 )
 
 // A Candidate is a config bound to the traffic's senders. One with no name holds observed verdicts.
 type Candidate struct {
 	Name    string
 	Binding *limiter.Binding
+
+	BySender bool // keep the counts that CompareWithBaseline needs
 }
 
 // Bind makes a policy ready for the traffic, and refuses one that the traffic cannot answer for.
@@ -31,7 +34,7 @@ func Bind(t *sim.Traffic, name string, policy limiter.Policy) (Candidate, error)
 				"maps one)", name, l.Name, t.Name)
 		}
 	}
-	return Candidate{name, binding}, nil
+	return Candidate{Name: name, Binding: binding}, nil
 }
 
 // Run replays the traffic under each candidate. The sinks see all the
@@ -72,6 +75,9 @@ func replay(
 	}
 	for _, c := range candidates {
 		y := newTally(t, faults, c.Name, c.Binding, limits)
+		if c.BySender {
+			y.keepBySender()
+		}
 		own, err := client.Groups(t, faults, c.Binding)
 		if err != nil {
 			return nil, err
@@ -96,14 +102,29 @@ func replay(
 		if steady[i] != nil {
 			setExcess(results[i], steady[i])
 		}
-		if y.compare != nil && !y.result.Profile() {
-			if err := y.compare.Judge(ctx, faults, y.result.Comparison); err != nil {
-				return nil, err
-			}
+		if err := y.judge(ctx, faults); err != nil {
+			return nil, err
 		}
 		y.find(stats[y.firstLimit:])
 	}
 	return results, nil
+}
+
+// judge says how far the prediction can be trusted, which may take more replays.
+func (y *tally) judge(ctx context.Context, faults limiter.Faults) error {
+	r := y.result
+	switch {
+	case r.Profile():
+		return nil
+	case r.DependsOnDurations():
+		if r.Comparison != nil {
+			r.Comparison.Result = compare.Inconclusive
+		}
+		return addRejectedRange(ctx, y.traffic, y.binding, r)
+	case y.compare != nil:
+		return y.compare.Judge(ctx, faults, r.Comparison)
+	}
+	return nil
 }
 
 func skipsExempt(c Candidate) bool { return c.Binding.Kind.HasExemption() }

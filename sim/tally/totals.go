@@ -69,6 +69,7 @@ func (y *tally) finishLimit(limit int, stats limiter.Stats) {
 			}
 		}
 	}
+	r.Details = stats.Details
 	r.Numbers, r.NumberValues = stats.Numbers, map[string]int64{}
 	for _, n := range stats.Numbers {
 		r.NumberValues[n.Key] = n.Value

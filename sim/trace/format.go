@@ -25,6 +25,9 @@ type formats struct {
 func newFormats(t *record.Trace, o Options) formats {
 	audits := audit.New(t, o.RejectedBy)
 	audits.KeepLatencies = o.AuditLatencies
+	if o.AllRequests != nil {
+		audits.ReadAllRequests(o.AllRequests)
+	}
 	tables := table.New(t, table.Options{
 		Columns: o.Columns, AskUnits: o.AskUnits, Plain: o.Format != "",
 		IsCompared: o.IsCompared, NoExemptions: o.NoExemptions,

@@ -12,6 +12,9 @@ import (
 // replicaNotes says which files make up each replica.
 func (l *loader) replicaNotes(clocks []record.Clock) (notes []string) {
 	noun := "write" // not "event", which elsewhere leaves out the exempt ones
+	if l.options.AllRequests != nil {
+		noun = "request"
+	}
 	if len(l.FilesRead(record.Table)) > 0 {
 		noun = "row"
 	}

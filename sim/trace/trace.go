@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/trace/input"
 )
@@ -34,6 +35,8 @@ type Options struct {
 	RejectedBy func(message string) []string
 	// AuditLatencies keeps how long each write of an audit log took, which a replay does not need.
 	AuditLatencies bool
+	// AllRequests, if set, makes an audit log give every request, and not only the writes to events.
+	AllRequests *limiter.AllRequests
 	// Stdin is what "-" reads.
 	Stdin io.Reader
 	// Hashed, if set, is given the SHA-256 of the bytes read from each file, except those that were skipped.

@@ -4,6 +4,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -55,16 +56,16 @@ func New(objects []Object, seats int) (*Config, error) {
 	var schemas []*flowcontrol.FlowSchema
 	allShares := 0
 	for _, o := range Merge(objects) {
-		switch {
-		case o.Schema != nil:
+		if o.Schema != nil {
 			schemas = append(schemas, o.Schema)
-		case !usable(o.Level):
-			return nil, fmt.Errorf("a server would not accept the priority level %q", o.Level.Name)
-		default:
-			levels = append(levels, o.Level)
-			shares, _ := sharesOf(o.Level)
-			allShares += shares
+			continue
 		}
+		if err := checkUsable(o.Level); err != nil {
+			return nil, fmt.Errorf("a server would not accept the priority level %q: %w", o.Level.Name, err)
+		}
+		levels = append(levels, o.Level)
+		shares, _ := sharesOf(o.Level)
+		allShares += shares
 	}
 
 	c := &Config{Seats: seats}
@@ -88,18 +89,21 @@ func (c *Config) Level(name string) (int, bool) {
 	return slices.BinarySearchFunc(c.Levels, name, func(l Level, name string) int { return cmp.Compare(l.Name, name) })
 }
 
-func usable(l *flowcontrol.PriorityLevelConfiguration) bool {
+func checkUsable(l *flowcontrol.PriorityLevelConfiguration) error {
 	if (l.Spec.Limited == nil) == (l.Spec.Exempt == nil) {
-		return false
+		return errors.New("it must be either limited or exempt")
 	}
 	if l.Spec.Limited != nil && l.Spec.Limited.LimitResponse.Queuing != nil {
 		queuing := l.Spec.Limited.LimitResponse.Queuing
 		if _, err := shufflesharding.NewDealer(int(queuing.Queues), int(queuing.HandSize)); err != nil {
-			return false
+			return fmt.Errorf("a handSize of %d cannot be dealt from %d queues", queuing.HandSize, queuing.Queues)
 		}
 	}
 	shares, _ := sharesOf(l)
-	return shares > 0 || shares == 0 && l.Name != flowcontrol.PriorityLevelConfigurationNameCatchAll
+	if shares < 0 || shares == 0 && l.Name == flowcontrol.PriorityLevelConfigurationNameCatchAll {
+		return fmt.Errorf("it cannot have %d shares", shares)
+	}
+	return nil
 }
 
 func sharesOf(l *flowcontrol.PriorityLevelConfiguration) (shares int, lendablePercent int32) {

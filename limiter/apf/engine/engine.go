@@ -46,6 +46,7 @@ type Decision struct {
 	At         time.Duration
 	Wait       time.Duration // from its arrival until At
 	RetryAfter time.Duration // 0 if it was served
+	Holds      time.Duration // how long it holds its seats, or would have
 	ID         int32         // as given to Arrive
 	Sender     int32
 	Level      int32 // an index into the config's levels, or Bypass

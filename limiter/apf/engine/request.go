@@ -99,5 +99,6 @@ func (e *Engine) decide(r *request, reason Reason, retryAfter time.Duration) {
 	e.decisions = append(e.decisions, Decision{})
 	d := &e.decisions[len(e.decisions)-1]
 	d.At, d.Wait, d.RetryAfter, d.Reason = e.now, e.now-r.arrived, retryAfter, reason
+	d.Holds = r.latency + r.linger
 	d.ID, d.Sender, d.Level, d.Seats = r.id, r.sender, e.senders[r.sender].level, r.seats
 }

@@ -24,7 +24,7 @@ type Stats struct {
 
 	SeatSecondsDemanded float64 // what all the requests would have held, had none been rejected
 	SeatSecondsHeld     float64
-	Timeline            []Sample // from time 0, with no gaps
+	Timeline            []Sample // from time 0 or the last ClearStats, with no gaps
 
 	demanded            float64 // in seat-nanoseconds
 	demand, held, limit integral
@@ -94,6 +94,20 @@ func (e *Engine) sample() {
 		e.step *= 2
 	}
 	e.nextSample += e.step
+}
+
+// ClearStats ends a warm-up: Stats then covers only what follows.
+func (e *Engine) ClearStats() {
+	for i := range e.stats {
+		s := &e.stats[i]
+		fromNow := func(old integral) integral { return integral{value: old.value, changed: e.now} }
+		*s = Stats{
+			Level: s.Level, peak: s.demand.value,
+			demand: fromNow(s.demand), held: fromNow(s.held), limit: fromNow(s.limit),
+		}
+	}
+	e.step, e.nextSample = firstStep, e.now+firstStep
+	e.nextChore = min(e.nextLend, e.nextSample)
 }
 
 // Stats returns a copy of each level's figures up to now, in the config's order.

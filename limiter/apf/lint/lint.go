@@ -33,6 +33,12 @@ const (
 	ruleRepeated     = "object-repeated"
 )
 
+// Rules lists the name of every rule.
+var Rules = []string{
+	ruleVersion, ruleUnknown, ruleField, ruleMandatory, ruleNeverMatches, ruleClusterScope,
+	ruleShadowed, ruleMissingLevel, ruleNoShares, ruleUndone, ruleDeleted, ruleRepeated,
+}
+
 // A Problem is one fault in one object.
 type Problem struct {
 	Object int // an index into the objects that were checked

@@ -17,14 +17,31 @@ func First(schemas []config.Schema, r *Request) int {
 	return slices.IndexFunc(schemas, func(s config.Schema) bool { return slices.ContainsFunc(s.Spec.Rules, r.Matches) })
 }
 
+// The attributes by which a schema can divide its requests into flows.
+const (
+	ByUser      = "user"
+	ByNamespace = "namespace"
+)
+
+// DistinguishedBy returns ByUser or ByNamespace, or "" if all of the schema's requests are one flow.
+func DistinguishedBy(schema *flowcontrol.FlowSchema) string {
+	switch method := schema.Spec.DistinguisherMethod; {
+	case method == nil:
+		return ""
+	case method.Type == flowcontrol.FlowDistinguisherMethodByUserType:
+		return ByUser
+	}
+	return ByNamespace
+}
+
 // Flow returns the hash that picks the queues of the request's flow within a schema.
 func Flow(schema *flowcontrol.FlowSchema, r *Request) uint64 {
-	distinguisher := ""
-	if method := schema.Spec.DistinguisherMethod; method != nil {
+	var distinguisher string
+	switch DistinguishedBy(schema) {
+	case ByUser:
+		distinguisher = r.User
+	case ByNamespace:
 		distinguisher = r.Namespace
-		if method.Type == flowcontrol.FlowDistinguisherMethodByUserType {
-			distinguisher = r.User
-		}
 	}
 	sum := sha256.Sum256([]byte(schema.Name + "\x00" + distinguisher))
 	return binary.LittleEndian.Uint64(sum[:])

@@ -43,3 +43,11 @@ func (w *Watches) Count(write *Request) int {
 	}
 	return count
 }
+
+// RoundWatchers returns one number for all the counts of watches that give a write the same cost.
+func RoundWatchers(count int) int {
+	if count < watchesPerSeat {
+		return 0
+	}
+	return (count + watchesPerSeat - 1) / watchesPerSeat * watchesPerSeat
+}

@@ -182,6 +182,7 @@ func (t view) rejections() *chart.Panel {
 		return t.blank(heading, "Nothing was rejected")
 	case 1:
 		p.Series[0].Fill = chart.Tint(p.Series[0].Stroke.Color)
+		p.Redundant = t.HasDetails() // the limit has a panel of its own
 	}
 	return p
 }

@@ -28,6 +28,7 @@ type panelKind struct {
 var panelKinds = []panelKind{
 	{name: clientsPanel, height: 150, build: view.noClients},
 	{name: "traffic", height: 170, build: view.traffic},
+	{name: demandPanel, height: 105, build: view.noDemand},
 	{name: "quiet", height: 105, build: view.quiet},
 	{name: "key", height: 105, build: view.key, allOrNone: true},
 	{name: "usage", height: 105, build: view.usage},
@@ -84,7 +85,7 @@ func Run(results []*tally.Result, o chart.Options) (chart.Figure, error) {
 		timelines[i].colored = colored
 	}
 	g := gridFor(results)
-	for _, kind := range forEachClient(kinds, results[0]) {
+	for _, kind := range forEachClient(withDemandPanels(kinds, results), results[0]) {
 		row, blanks := kind.row(timelines)
 		if !chosen && (blanks == len(row) || blanks > 0 && kind.allOrNone) {
 			continue

@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/compare"
 	"github.com/ratelab/ratelab/sim/report/chart"
@@ -42,6 +43,13 @@ func Caveats(results ...*tally.Result) (caveats []string) {
 	}
 	if len(results) > 0 && len(results[0].SkippedExpectations) > 0 {
 		caveats = append(caveats, "The scenario's expectations were skipped.")
+	}
+	for _, r := range results {
+		for _, f := range r.Findings {
+			if f.Headline == limiter.AmongCaveats && f.Caveat != "" && !slices.Contains(caveats, f.Caveat) {
+				caveats = append(caveats, f.Caveat)
+			}
+		}
 	}
 	return caveats
 }
@@ -86,6 +94,8 @@ func setting(results []*tally.Result) string {
 		return text + ": the same traffic under each config, though some of it is exempt under one"
 	case len(results) > 1:
 		return fmt.Sprintf("%s: the same %s under each config", text, words.Count(r.Events, r.Noun()))
+	case r.HasDetails():
+		return text + ", under " + chart.Brief(filepath.Base(r.Config))
 	case r.Basis == tally.Observed:
 		return text + ", as observed"
 	case r.Profile():
@@ -157,7 +167,10 @@ func finding(r *tally.Result) string {
 		return fmt.Sprintf("Observed: the server rejected %s, with a peak of %s/s offered", rejectedOfAll(r), peak)
 	case r.Profile():
 		return fmt.Sprintf("%s, with a peak of %s/s", words.Count(r.Events, r.Noun()), peak)
-	case c != nil && !c.Altered:
+	case r.RejectedRange != nil && r.RejectedRange[0] < r.RejectedRange[1]:
+		return fmt.Sprintf("Predicted: %s %s to %s of %s", whoRejects(r), humanize.Comma(r.RejectedRange[0]),
+			humanize.Comma(r.RejectedRange[1]), words.Count(r.Events, r.Noun()))
+	case c != nil && !c.Altered && !r.DependsOnDurations():
 		return fmt.Sprintf("Rejections of %s: %s observed, %s predicted. %s", words.Count(c.Compared, r.Noun()),
 			humanize.Comma(c.Rejected), humanize.Comma(c.Predicted), resultInWords(c))
 	}
@@ -233,7 +246,7 @@ func whoRejects(r *tally.Result) string {
 // caveatOf returns the first caveat among a result's findings, or "".
 func caveatOf(r *tally.Result) string {
 	for _, f := range r.Findings {
-		if f.Caveat != "" {
+		if f.Caveat != "" && f.Headline != limiter.AmongCaveats {
 			return f.Caveat
 		}
 	}

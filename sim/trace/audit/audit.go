@@ -1,4 +1,4 @@
-// Package audit reads the writes to events from Kubernetes audit logs.
+// Package audit reads Kubernetes audit logs: their writes to events, or all of their requests.
 package audit
 
 import (
@@ -17,6 +17,8 @@ type Logs struct {
 	trace      *record.Trace
 	rejectedBy func(message string) []string
 	keepsKey   bool // some attribute of an Event's source or involved object is kept
+
+	requests *requests // nil unless all requests are read, which takes the place of the writes
 
 	writes heldWrites
 	counts
@@ -48,6 +50,9 @@ func (l *Logs) Format(head string) *record.Format {
 	} else {
 		format.Cut, format.CanSkipRest, format.RecordStart = record.CutLines, canSkipRest, lineStart
 	}
+	if l.requests != nil {
+		format.CanSkipRest = nil
+	}
 	return format
 }
 
@@ -55,6 +60,10 @@ func (l *Logs) Format(head string) *record.Format {
 func (l *Logs) Finish() *record.Error {
 	if bad := l.finishWrapped(); bad != nil {
 		return bad
+	}
+	if l.requests != nil {
+		l.requests.finish(l.trace.FilesOf(l))
+		return nil
 	}
 	l.unfinished = l.countUnfinished()
 	l.trace.RejectedByFairness = l.countRejectedByFairness()
@@ -81,6 +90,8 @@ const (
 	fairness
 	failedEarly
 	noStatus
+	notAnswered
+	unauthenticated
 	skipReasonCount
 )
 
@@ -92,6 +103,9 @@ var skipReasonTexts = [skipReasonCount]string{
 	fairness:    "429s from priority and fairness",
 	failedEarly: "writes that failed before the limiter",
 	noStatus:    "writes with no responseStatus.code",
+
+	notAnswered:     "RequestReceived stages",
+	unauthenticated: "requests with no user, which are turned away before any limit",
 }
 
 // counts is what a chunk, or all the logs, show besides the writes that are replayed.

@@ -40,7 +40,7 @@ func policyOf(p *wrapper.Provider) string {
 // reportOmissions says what a provider never logged, and what an export did not reach.
 func (l *Logs) reportOmissions() {
 	switch p := l.provider; {
-	case p == nil:
+	case p == nil, l.requests != nil: // what is known of providers is about events
 	case slices.ContainsFunc(l.namespaces, func(name string) bool { return !slices.Contains(p.Namespaces, name) }):
 		l.trace.Note("This log looks like %s's. %s, as published, but this log has others, so it was taken as complete.",
 			p.Name, policyOf(p))

@@ -82,8 +82,8 @@ func (e *entry) outcome(rejectedBy func(message string) []string) outcome {
 		return outcome{verdict: limiter.Rejected, rejectedBy: strings.Join(limits, record.LimitSeparator)}
 	case s.code == 429 && s.isObject && s.message == "":
 		return outcome{verdict: limiter.Rejected, guess: guessRejected}
-	case s.code == 429 && (s.message == "" || strings.HasPrefix(s.message, fairnessWords)):
-		return outcome{skip: fairness} // API Priority and Fairness answers in plain text
+	case s.isFromFairness():
+		return outcome{skip: fairness}
 	}
 	return e.failure(s)
 }

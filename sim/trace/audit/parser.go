@@ -25,8 +25,9 @@ type parser struct {
 	source *source // of the current line, in a wrapper
 
 	// These are about the current chunk.
-	writes   []write   // one for each event of the batch
-	attempts []attempt // likewise
+	writes   []write         // one for each event of the batch
+	attempts []attempt       // likewise
+	requests []parsedRequest // in their place, if all requests are read
 	counts
 }
 
@@ -51,6 +52,7 @@ func (a *parser) Parse(c *record.Chunk, batch *record.Batch) *record.Error {
 func (a *parser) begin() {
 	a.last = fieldCaches{} // they point into the text of another chunk
 	a.writes, a.attempts, a.counts = a.writes[:0], a.attempts[:0], counts{}
+	a.requests = a.requests[:0]
 }
 
 func (a *parser) end(batch *record.Batch) {
@@ -61,13 +63,17 @@ func (a *parser) end(batch *record.Batch) {
 
 // Merge keeps the writes of the chunk that was last parsed.
 func (a *parser) Merge(batch *record.Batch, file *record.File) {
+	if a.logs.requests != nil {
+		a.logs.requests.merge(batch.Events, a.requests, file)
+		return
+	}
 	a.addHiddenTries(batch, file)
 	a.keepWrites(batch, file)
 }
 
 // record takes an audit event. If it is a whole line, it may also be a list of events, or several run together.
 func (a *parser) record(text string, line int, batch *record.Batch, isLine bool) *record.Error {
-	var e entry
+	e := entry{anyRequest: a.logs.requests != nil}
 	why, scanned := e.scan(text, &a.last)
 	text = strings.TrimSuffix(text, ",")
 	readable := scanned && strings.HasSuffix(text, "}")
@@ -95,6 +101,9 @@ func (a *parser) record(text string, line int, batch *record.Batch, isLine bool)
 	ended, bad := a.times.Timestamp(cmp.Or(e.stageTimestamp(text), e.received))
 	if bad == nil && ended > record.EpochEra {
 		batch.Clock.Read(record.Instant{At: ended, Line: line})
+	}
+	if why == keep && e.anyRequest {
+		return a.request(&e, line, batch)
 	}
 	if why == keep {
 		return a.write(&e, ended, line, batch)

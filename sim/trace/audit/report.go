@@ -12,6 +12,10 @@ func (l *Logs) Report() {
 	t := l.trace
 	l.reportOmissions()
 	l.noteReplicas()
+	if l.requests != nil {
+		l.requests.report()
+		return
+	}
 	if n := int64(len(l.hidden.guessed)); n > 0 {
 		t.Warn("too-large-guess", "A guess: %s came straight after the same sender's create that was too large for "+
 			"etcd. Each is taken to have been too large as well, and so to have spent a token on a first try "+
@@ -64,6 +68,9 @@ const policyRule = `- level: Request
 
 // WhyEmpty tells a log whose writes were all skipped from one that has none.
 func (l *Logs) WhyEmpty() *record.Error {
+	if l.requests != nil {
+		return l.requests.whyEmpty(l.trace.FilesOf(l))
+	}
 	if l.skipped[dryRun]+l.skipped[fairness]+l.skipped[failedEarly]+l.skipped[noStatus] > 0 {
 		return record.Errorf("no-events", "no write to events in this audit log reached the limiter. %s",
 			record.SkippedNote(l.trace.FilesRead())).

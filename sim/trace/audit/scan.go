@@ -24,6 +24,8 @@ type entry struct {
 	request, response, annotations, items  string
 
 	resourcePath
+
+	anyRequest bool // it is kept even if it is no write to events
 }
 
 // fieldCaches has room for every member of an audit event.
@@ -74,7 +76,7 @@ func (e *entry) scanUsualStart(text string, w *jsonscan.Scanner) skipReason {
 	if why := e.skipReason(false); why != keep {
 		return why
 	}
-	if mentionsEvents(e.uri) {
+	if e.anyRequest || mentionsEvents(e.uri) {
 		return keep
 	}
 	_, resource, found := strings.Cut(rest, `jectRef":{"resource":"`)
@@ -155,7 +157,9 @@ func (e *entry) takeObjectRef() {
 // skipReason returns why the record is no completed write to events, if that is known yet.
 func (e *entry) skipReason(resourceKnown bool) skipReason {
 	switch {
-	case e.verb == "":
+	case e.anyRequest && e.stage == stageReceived:
+		return notAnswered
+	case e.anyRequest, e.verb == "":
 		return keep
 	case e.verb != "create" && e.verb != "patch" && e.verb != "update":
 		return notWrite

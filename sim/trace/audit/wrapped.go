@@ -133,6 +133,10 @@ func (p *wrappedParser) parseBatch(b *wrapper.Batch) *record.Error {
 
 // Merge also remembers the source of each write, since its replica is not known until every file has been read.
 func (p *wrappedParser) Merge(batch *record.Batch, file *record.File) {
+	if p.logs.requests != nil {
+		p.parser.Merge(batch, file) // each request knows its source
+		return
+	}
 	p.addHiddenTries(batch, file)
 	for i := range batch.Events {
 		p.logs.noteSource(p.logs.writes.Len()+i, p.attempts[i].source)

@@ -21,7 +21,10 @@ type Verdicts struct {
 	Limits []string
 	// LimitsExempt is set for a limiter that decides exempt events like any others.
 	LimitsExempt bool
-	Details      *Details // may be nil
+	Labels       []limiter.Label
+	// Waits is set for a limiter that may keep a request waiting. Its verdicts depend on latencies.
+	Waits   bool
+	Details *Details // may be nil
 }
 
 // A Writer writes events and their verdicts as the CSV that trace.Read reads.
@@ -37,7 +40,7 @@ type Writer struct {
 // and it leaves unset, or a replay of the file would leave those limits out.
 func NewWriter(w io.Writer, t *sim.Traffic, configs []Verdicts, unset ...string) *Writer {
 	var last []string
-	taken := map[string]int{}
+	taken, latency := map[string]int{}, t.HasTokens
 	for _, c := range configs {
 		suffix := ""
 		if len(configs) > 1 {
@@ -49,8 +52,12 @@ func NewWriter(w io.Writer, t *sim.Traffic, configs []Verdicts, unset ...string)
 		}
 		last = append(last, c.Details.header(suffix)...)
 		last = append(last, table.RoleNames[table.Verdict]+suffix, table.RoleNames[table.RejectedBy]+suffix)
+		for _, name := range c.extraColumns() {
+			last = append(last, name+suffix)
+		}
+		latency = latency || c.Waits
 	}
-	return &Writer{rows: newRowWriter(w, t, unset, t.HasTokens, last), configs: configs, cells: map[string][]byte{}}
+	return &Writer{rows: newRowWriter(w, t, unset, latency, last), configs: configs, cells: map[string][]byte{}}
 }
 
 // Write adds a row for each event. It is a sim.Sink.
@@ -71,7 +78,8 @@ func (w *Writer) Write(b *sim.Batch) error {
 				}
 			}
 			row = config.Details.appendCells(row, i)
-			row, first = w.appendVerdict(row, event, config.LimitsExempt), first+len(config.Limits)
+			row = config.appendExtras(w.appendVerdict(row, event, config.LimitsExempt), b, first, i)
+			first += len(config.Limits)
 		}
 		if err := w.rows.end(row); err != nil {
 			return err
