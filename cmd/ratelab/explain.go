@@ -48,10 +48,7 @@ admission file, whose other limits and plugins the advice and --emit then keep.`
 		if err := r.check(args, output.File{Flag: "--emit", Path: emit}); err != nil {
 			return err
 		}
-		if err := explain.Prepare(r.job, emit); err != nil {
-			return err
-		}
-		if err := r.load(); err != nil {
+		if err := explain.CheckEmit(emit); err != nil {
 			return err
 		}
 		defer r.progress.clear()

@@ -30,20 +30,20 @@ type Explanation struct {
 	heldBack []throttle.HeldBack
 }
 
-// Prepare checks a job that has been opened, and tells it what to keep. It comes before Job.Load.
-// If emit is set, it is the file that Emit will be given.
-func Prepare(j *job.Job, emit string) error {
+// CheckEmit refuses, before any work, a path that Emit would not write to. The path may be empty.
+func CheckEmit(path string) error { return sizing.Options{Headroom: 1, Emit: path}.Validate() }
+
+// Explain loads a job that has been opened, and explains its trace.
+func Explain(ctx context.Context, j *job.Job) (*Explanation, error) {
 	if j.Scenario.Trace == nil || len(j.Scenario.Streams) > 0 {
-		return fmt.Errorf("%s is a scenario, and explain needs a real server's verdicts\n"+
+		return nil, fmt.Errorf("%s is a scenario, and explain needs a real server's verdicts\n"+
 			"  fix: give it an audit log, a gateway's log, or the decisions of `ratelab load`", j.Name())
 	}
 	j.Options.Reads = func(string) bool { return true }
 	j.Options.AuditLatencies = true
-	return sizing.Options{Headroom: 1, Emit: emit}.Validate()
-}
-
-// Explain needs the job to be loaded.
-func Explain(ctx context.Context, j *job.Job) (*Explanation, error) {
+	if err := j.Load(ctx); err != nil {
+		return nil, err
+	}
 	t := j.Traffic
 	if t.Estimate {
 		return nil, fmt.Errorf("%s is a dump of stored events, which shows neither the rejected ones nor when "+

@@ -1,0 +1,58 @@
+package explain_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+func corpus(t *testing.T, path string) string {
+	t.Helper()
+	root := os.Getenv("RATELAB_CORPUS")
+	if root == "" {
+		t.Skip("RATELAB_CORPUS is not set")
+	}
+	return filepath.Join(root, path)
+}
+
+func TestRealAuditLogsGiveTheirExactLimits(t *testing.T) {
+	for name, limits := range map[string][]limit{
+		"all-limits-mixed": {
+			{"Server", 30, 45, 0}, {"Namespace", 12, 20, 50}, {"User", 9, 15, 50}, {"SourceAndObject", 3, 6, 100},
+		},
+		"controllers":     {{"Namespace", 6, 30, 0}, {"SourceAndObject", 1, 8, 0}},
+		"noisy-tenant":    {{"Namespace", 8, 20, 6}, {"User", 12, 25, 5}},
+		"server-overload": {{"Server", 50, 100, 0}},
+		"source-object":   {{"SourceAndObject", 2, 6, 0}},
+	} {
+		t.Run(name, func(t *testing.T) { explained(t, corpus(t, "audit/"+name+".log.gz")).finds(t, 0, limits...) })
+	}
+	overload := explained(t, corpus(t, "audit/server-overload.log.gz")).Incidents
+	if len(overload) != 1 || overload[0].Culprit != nil {
+		t.Errorf("%+v", overload)
+	}
+	explained(t, corpus(t, "audit/noisy-tenant.log.gz")).says(t, "cacheSize 6.", "cacheSize 5.", "Namespace noisy used all")
+}
+
+func TestRealControllersThatWereHeldBack(t *testing.T) {
+	for name, want := range map[string][]string{
+		"default-scale-300":       {"spamFilter replicaset-controller"},
+		"default-roll-300":        {"spamFilter replicaset-controller"},
+		"default-daemonset":       {"spamFilter daemonset-controller"},
+		"default-roll-30":         {"throttle replicaset-controller"},
+		"sa-kcm-start-1200-nodes": {"throttle node-controller"},
+		"default-node-notready":   nil,
+		"default-quota-loop":      nil,
+		"default-startup":         nil,
+	} {
+		a := explained(t, corpus(t, "controllers/"+name+".log.gz"))
+		var got []string
+		for _, h := range a.HeldBack {
+			got = append(got, h.Cause+" "+h.Component)
+		}
+		if !slices.Equal(got, want) || a.Rejected > 0 {
+			t.Errorf("%s: got %v, want %v", name, got, want)
+		}
+	}
+}
