@@ -24,8 +24,9 @@ type search struct {
 	steps      int     // left before the search settles for wider ranges
 }
 
-// maxWork bounds a search's steps times its verdicts, for input that nearly fits at every value.
-const maxWork, minSteps = 50_000_000, 400
+// A search may pass over the verdicts minSteps times, or more if they are few. That bounds its
+// work on input that nearly fits at every value. Verdicts that do fit take far fewer steps.
+const minSteps, maxWork = 4000, 4_000_000
 
 func (e *Evidence) newSearch(values span, whole bool, capacities func(values, known span) span) *search {
 	verdicts := e.admitted + e.rejected + 1
@@ -56,10 +57,10 @@ func (s *search) nearest(target float64, values, known span) (found, capacities 
 	return s.nearest(target, second, known)
 }
 
-// run returns the ranges of the value and of the capacity, or false if nothing fits.
+// run returns the ranges of the value and of the capacity, or false if it found nothing that fits.
 func (s *search) run() (value, capacity Range, ok bool) {
 	lowest, lowCapacities, ok := s.nearest(0, s.values, anyCapacity)
-	if !ok {
+	if !ok || s.steps <= 0 {
 		return Range{}, Range{}, false
 	}
 	highest, _, _ := s.nearest(math.Inf(1), span{lowest.low, s.values.high}, anyCapacity)

@@ -28,9 +28,13 @@ func (e *Evidence) Window(opening Opening) (Window, bool) {
 	}
 	// No capacity above the most that a key was admitted can be told from the next.
 	unreached := float64(e.mostAdmitted + 1)
-	capacities := func(lengths, known span) span {
+	s := e.newSearch(span{1e-3, 1e8}, false, nil)
+	s.capacities = func(lengths, known span) span {
 		known.high = min(known.high, unreached)
-		fitsLengths := func(capacities span) bool { return fits(lengths, int(capacities.low), int(capacities.high)) }
+		fitsLengths := func(capacities span) bool {
+			s.steps--
+			return s.steps <= 0 || fits(lengths, int(capacities.low), int(capacities.high))
+		}
 		lowest, ok := firstCapacity(known, false, fitsLengths)
 		if !ok {
 			return span{1, 0}
@@ -41,7 +45,7 @@ func (e *Evidence) Window(opening Opening) (Window, bool) {
 		}
 		return span{lowest, highest}
 	}
-	length, capacity, ok := e.newSearch(span{1e-3, 1e8}, false, capacities).run()
+	length, capacity, ok := s.run()
 	return Window{length, capacity}, ok
 }
 

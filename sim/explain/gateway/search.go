@@ -68,21 +68,21 @@ func (m *match) sameBuckets(other *match) bool {
 // timings starts from the time that a rejection takes, since an admitted request may go on long after its verdict.
 func timings(limit *incident.Limit) []incident.Timing {
 	const leastLongest = 50 * time.Millisecond
-	longest, slowest := leastLongest, time.Duration(0)
+	var took []time.Duration
 	for i := range limit.Log.Events {
 		event := &limit.Log.Events[i]
-		slowest = max(slowest, event.Latency)
 		if limit.Rejects(event) {
-			longest = max(longest, 2*event.Latency)
+			took = append(took, event.Latency)
 		}
 	}
+	// One slow rejection should not blur every verdict.
+	slices.Sort(took)
+	longest := max(leastLongest, 2*took[len(took)*999/1000])
 	all := limit.Log.Timings()
-	if slowest <= longest {
-		return all
+	for i := range all {
+		all[i].Longest = longest + all[i].Delay
 	}
-	prompt := all[0]
-	prompt.Longest = longest
-	return append([]incident.Timing{prompt}, all...)
+	return all
 }
 
 // maxTiers is the most keys that are fitted one by one.

@@ -10,7 +10,7 @@ import (
 // A Timing is what a fit assumes about when the limiter decided each event.
 type Timing struct {
 	Delay    time.Duration // a decision may come this long after the event's end, or its arrival if it has none
-	Longest  time.Duration // if set, no decision comes later than this after the arrival
+	Longest  time.Duration // if set, no admission comes later than this after the arrival
 	Rounding time.Duration // what the log's times were rounded to
 	Fresh    bool          // every bucket was full when the log began
 	CutShort bool          // requests that were under way when the log ended are missing
@@ -62,7 +62,7 @@ func (l *Limit) FitKey(events []int32, t Timing) fit.Key {
 	for _, i := range events {
 		event := &log.Events[i]
 		took := event.Latency + t.Delay
-		if t.Longest > 0 {
+		if t.Longest > 0 && !l.Rejects(event) {
 			took = min(took, t.Longest)
 		}
 		v := fit.Verdict{From: event.At, To: event.At + took + t.Rounding, Rejected: l.Rejects(event)}
