@@ -23,7 +23,7 @@ const (
 var others = []Other{
 	{
 		Name:  "a GKE audit log from Cloud Logging",
-		Lacks: "keeps neither a request's start time nor its HTTP status, and has no writes to core events at all",
+		Lacks: "has only one of a request's two times, no HTTP status, and no writes to core events",
 		Fix: "GKE cannot export those; for an estimate, replay a dump from kubectl get events -A -o json; " +
 			"to size limits, use a model: ratelab plan cluster --set nodes=100",
 		marks:   []string{"protoPayload", "k8s"},

@@ -148,6 +148,7 @@ func TestFilesThatAreNotReadAreNamed(t *testing.T) {
 		`{"data":{"resultType":"matrix","result":[{"metric":{},"values":[[1773489600,"2"]]}]}}`:  "Prometheus query",
 		"# HELP apiserver_request_total Requests.\napiserver_request_total{code=\"200\"} 12\n":   "Prometheus metrics",
 		"apiserver_request_total{code=\"200\"} 12\napiserver_request_total{code=\"429\"} 1e+3\n": "Prometheus metrics",
+		`10.0.0.1 [14/Mar/2026:13:00:00 +0100] "GET /a HTTP/1.1" 200`:                            "looks like an access log",
 		`{"log":"I0314 starting\n","stream":"stderr","time":"2026-03-14T12:00:00Z"}`:             "no Kubernetes audit",
 	} {
 		_, err := read(t, text, Options{})

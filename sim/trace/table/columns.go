@@ -116,9 +116,10 @@ func noTimeColumn(wanted string, names []string) *record.Error {
 	if strings.Contains(guess, " ") {
 		guess = "'" + guess + "'"
 	}
-	return record.Errorf(record.RuleNotTrace, "this is no audit log or dump of events, and it has no %s column",
-		record.Excerpt(wanted)).
-		WithFix("name the column that holds each event's time, with --column time=%s", guess)
+	return record.Errorf(record.RuleNotTrace,
+		"this is not an audit log, a dump of events or a gateway's log, and it has no %s column", record.Excerpt(wanted)).
+		WithFix("name the column that holds each event's time, with --column time=%s; "+
+			"or, if it is one of those, say which with --format", guess)
 }
 
 // recorded returns the attributes that the file has.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ratelab/ratelab/internal/filetype"
 	"github.com/ratelab/ratelab/sim/trace/gateway"
 	"github.com/ratelab/ratelab/sim/trace/record"
 	"github.com/ratelab/ratelab/sim/trace/value"
@@ -83,6 +84,7 @@ func (h *header) firstRowIn(title string) int {
 }
 
 func notTrace(head, timeName string, names []string) *record.Error {
+	first, _ := filetype.FirstLines(head)
 	switch {
 	case strings.ContainsRune(head, 0):
 		return record.Errorf(record.RuleNotTrace, "this is not text").
@@ -91,6 +93,9 @@ func notTrace(head, timeName string, names []string) *record.Error {
 	case strings.Contains(head, "LAST SEEN"):
 		return record.Errorf(record.RuleNotTrace, "this is kubectl's table of events, which has no exact times").
 			WithFix("dump them with kubectl get events -A -o json")
+	case gateway.ResemblesRequest(first):
+		return record.Errorf(record.RuleNotTrace, "this looks like an access log, in a format that ratelab does not know").
+			WithFix("the default formats of Envoy, Istio and nginx are read; for another, " + logJSONFix)
 	}
 	return noTimeColumn(timeName, names)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/tidwall/gjson"
 
+	"github.com/ratelab/ratelab/internal/filetype"
 	"github.com/ratelab/ratelab/internal/jsonscan"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim"
@@ -62,10 +63,11 @@ func (t *Tables) Gateway(head string, preset *gateway.Format) (*record.Format, *
 func (t *Tables) gatewayJSON(head string, preset *gateway.Format) *record.Format {
 	file := &tableFile{tables: t, columns: t.newColumns(preset)}
 	format := file.format("", record.CutLines, file.newJSONParser)
-	// A proxy's messages may come before the first request, so only a list can be a document.
+	// Envoy's own messages start with a bracket too, and may come before the first request.
 	start := strings.TrimSpace(head)
 	isList := strings.HasPrefix(start, "[") && strings.HasPrefix(strings.TrimSpace(start[1:]), "{")
-	if isList || strings.HasPrefix(start, "{") && (jsondoc.Is(head) || preset.ListKey != "") {
+	_, second := filetype.FirstLines(head)
+	if isList || second == "[" || second == "{" || strings.HasPrefix(start, "{") && (jsondoc.Is(head) || preset.ListKey != "") {
 		cutter := &jsondoc.Cutter{IsTime: file.columns.isTime, ListKey: preset.ListKey, AfterList: file.readTotal}
 		format.Cut = cutter.Cut
 	}

@@ -78,8 +78,10 @@ func (f *tableFile) format(name string, cut cutFunc, newParser func() record.Par
 	return format
 }
 
-const otherLayoutFix = "only the default log format is known; " +
-	"for another, log JSON or CSV, and name its fields with --column, as in --column time=FIELD"
+const (
+	logJSONFix     = "log JSON or CSV, and name its fields with --column, as in --column time=FIELD"
+	otherLayoutFix = "only the default log format is known; for another, " + logJSONFix
+)
 
 func (f *tableFile) check(file *record.File) *record.Error {
 	f.cache = nil

@@ -32,23 +32,18 @@ func (s *scanner) searchString(text string, line int, whole bool) {
 
 func (s *scanner) array(key string, depth int) bool {
 	s.at++
-	if s.peek() == ']' {
-		s.at++
-		return true
-	}
 	// The webhook backend's batches, and an array of events, are logs in their own right.
 	s.bare = s.bare && (depth == 0 || depth == 1 && key == "items")
 	for s.out.err == nil {
+		if s.peek() == ']' {
+			s.at++
+			return true
+		}
 		s.out.openRow()
 		whole := s.value("", depth+1)
 		s.out.closeRow()
-		next := s.peek()
-		if !whole || next != ',' && next != ']' {
+		if !whole || !s.takeComma(']') {
 			return false
-		}
-		s.at++
-		if next == ']' {
-			return true
 		}
 	}
 	return false
@@ -88,10 +83,6 @@ func (s *scanner) object(key string, depth int) bool {
 }
 
 func (s *scanner) members(o *object) bool {
-	if s.peek() == '}' {
-		s.at++
-		return true
-	}
 	for s.peek() == '"' {
 		key, whole := s.takeString()
 		if !whole {
@@ -102,19 +93,24 @@ func (s *scanner) members(o *object) bool {
 			return false
 		}
 		s.at++
-		if !s.member(o, key, role) {
+		if !s.member(o, key, role) || !s.takeComma('}') {
 			return false
-		}
-		next := s.peek()
-		if next != ',' && next != '}' {
-			return false
-		}
-		s.at++
-		if next == '}' {
-			return true
 		}
 	}
-	return false
+	if s.peek() != '}' {
+		return false
+	}
+	s.at++
+	return true
+}
+
+// takeComma reports whether a comma or the closing bracket follows a value.
+func (s *scanner) takeComma(closer byte) bool {
+	next := s.peek()
+	if next == ',' {
+		s.at++
+	}
+	return next == ',' || next == closer
 }
 
 func (s *scanner) member(o *object, key string, role role) bool {

@@ -12,6 +12,9 @@ import (
 // gzipInBase64 is how gzipped data starts in base64, as CloudWatch gives it to Lambda and Kinesis.
 const gzipInBase64 = "H4sI"
 
+// lookAhead is how far past a bracket the scanner looks, to tell JSON from other text.
+const lookAhead = 64
+
 // A scanner reads one layer: the file, or a text that was quoted or compressed in the layer around it.
 type scanner struct {
 	input
@@ -63,7 +66,7 @@ func (s *scanner) nextRecord() {
 		s.out.name(0, replicaInPrefix(prefix), prefixRank, line)
 	}
 	// aws logs tail --format json has the prefix on a line of its own.
-	if !found && !indentedObjectFollows(s.ahead(4)) {
+	if !found && !indentedObjectFollows(s.ahead(lookAhead)) {
 		if lostEvent {
 			s.out.addDamaged(line)
 		}
@@ -82,13 +85,14 @@ func (s *scanner) nextRecord() {
 	}
 }
 
+// indentedObjectFollows reports whether the next line is an opening brace alone.
 func indentedObjectFollows(text string) bool {
-	return strings.HasPrefix(text, "\n{\n") || strings.HasPrefix(text, "\n{\r\n")
+	rest, found := strings.CutPrefix(text, "\n{")
+	return found && strings.HasPrefix(strings.TrimLeft(rest, " \t\r"), "\n")
 }
 
 // takePrefix stops at the first JSON on the line that could hold an event, or else at the line's end.
 func (s *scanner) takePrefix() (prefix string, found bool) {
-	const lookAhead = 64
 	if first := s.ahead(lookAhead); first[0] == '[' && startsWithAny(first[1:], `{["`) {
 		return "", true
 	}

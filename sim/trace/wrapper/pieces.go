@@ -75,6 +75,7 @@ type pieces struct {
 	text    []byte
 	line    int
 	replica Replica
+	scans   int
 }
 
 // piece takes some of a container's output, and searches each line once it is whole.
@@ -89,7 +90,7 @@ func (s *scanner) piece(source pieceSource, text string, line int, end ending) {
 		begun.text = append(begun.text, text...)
 		text, line = view(begun.text), begun.line
 	}
-	if end == lastPiece || end == unknownEnding && !isUnclosed(text) || len(text) >= MaxRecord {
+	if end == lastPiece || end == unknownEnding && !begun.continues(text) || len(text) >= MaxRecord {
 		delete(s.out.pieces, source)
 		s.search(text, line)
 	} else if begun == nil {
@@ -98,10 +99,22 @@ func (s *scanner) piece(source pieceSource, text string, line int, end ending) {
 	}
 }
 
-// isUnclosed reports whether a text is the start of a JSON object.
-func isUnclosed(text string) bool {
-	return strings.HasPrefix(text, `{"`) && !strings.HasSuffix(text, "\n") &&
-		(!strings.HasSuffix(text, "}") || jsonscan.ValueEnd(text, 0) < 0)
+// continues reports whether a line so far is only the start of a JSON object. The receiver is nil for a first piece.
+func (p *pieces) continues(text string) bool {
+	switch {
+	case !strings.HasPrefix(text, `{"`) || strings.HasSuffix(text, "\n"):
+		return false
+	case !strings.HasSuffix(text, "}"):
+		return true
+	case p != nil:
+		// To scan a long line again for each piece would take quadratic time. The next event will end it.
+		const mostScans = 64
+		p.scans++
+		if p.scans > mostScans {
+			return true
+		}
+	}
+	return jsonscan.ValueEnd(text, 0) < 0
 }
 
 // endPieces hands on the events whose last piece never came, for the audit reader to count.

@@ -101,6 +101,8 @@ func TestUnusualWrappers(t *testing.T) {
 	for _, c := range []struct{ name, file, want string }{
 		{"strings alone", quote(a) + "\n" + quote(b), "0 1"},
 		{"an array of strings", "[\n  " + quote(a) + ",\n  " + quote(b) + "\n]", "0 1"},
+		{"commas before brackets", `{"a":[` + quote(a) + ",],}", "0"},
+		{"spaces at the ends of lines", "kube-apiserver-a \r\n{ \r\n" + a[1:], "0@kube-apiserver-a"},
 		{"logfmt", "level=info msg=" + quote(a) + " n=1\n", "0"},
 		{"tabs between events", a + "\t" + b, "0 1"},
 		{"a wrapper in a wrapper", `{"logStream":"s","message":` + quote(`{"log":`+quote(a)+`}`) + `}`, "0@s"},
