@@ -50,11 +50,12 @@ var others = []Other{
 		marks: []string{` AUDIT: id="`},
 	},
 	{
-		Name:    "the result of a Prometheus query",
-		Lacks:   "holds samples of a rate, and not the events or their senders",
-		Fix:     notSamples,
-		marks:   []string{`"metric"`, `"value`},
-		pattern: regexp.MustCompile(`"resultType"\s*:\s*"(matrix|vector)"|"metric"\s*:\s*\{[^{}]*\},\s*"values?"\s*:\s*\[`),
+		Name:  "the result of a Prometheus query",
+		Lacks: "holds samples of a rate, and not the events or their senders",
+		Fix:   notSamples,
+		marks: []string{`"metric"`, `"value`},
+		pattern: regexp.MustCompile(
+			`"resultType"\s*:\s*"(matrix|vector)"|"metric"\s*:\s*\{[^{}]*\},\s*"values?"\s*:\s*\[`),
 	},
 	{
 		Name:  "a page of Prometheus metrics",

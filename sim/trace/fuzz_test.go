@@ -15,7 +15,8 @@ func FuzzRead(f *testing.F) {
 		"Time;server;verdict;rejected_by\n14.03.2026 10:00:00,5;\"a\";rejected;A+B\n",
 		`[{"time":-1,"a":{"b":[1]},"stream":"s"}]`,
 		envoyLog, istioJSON, nginxLog, `{"data":[` + liteLLMRows + `],"total":3}`,
-		wrappertest.Named("insights-cli").Wrap(logOf(logged{}, patch)), wrappertest.Named("cri-split").Wrap(logOf(patch)),
+		wrappertest.Named("insights-cli").Wrap(logOf(logged{}, patch)),
+		wrappertest.Named("cri-split").Wrap(logOf(patch)),
 	} {
 		f.Add(seed)
 	}

@@ -30,8 +30,8 @@ func accessLog(layout string) (log string) {
 var (
 	envoyLog = accessLog(`[2026-03-14T12:00:0%[1]d.000Z] "GET /a?b HTTP/2" %[2]s %[3]s 0 5 20 - ` +
 		`"1.1.1.1, 10.2.2.2" "curl" "id" "shop.example" "%[5]s"`)
-	istioLog = accessLog(`[2026-03-14T12:00:0%d.000Z] "GET /a?b HTTP/2" %s %s %s - "-" 0 5 20 - "1.1.1.1" "curl" "id" ` +
-		`"shop.example" "%s" outbound|80||m - 10.0.0.1:80 10.2.2.2:5000 - route`)
+	istioLog = accessLog(`[2026-03-14T12:00:0%d.000Z] "GET /a?b HTTP/2" %s %s %s - "-" 0 5 20 - "1.1.1.1" ` +
+		`"curl" "id" "shop.example" "%s" outbound|80||m - 10.0.0.1:80 10.2.2.2:5000 - route`)
 	istioJSON = accessLog(`{"start_time":"2026-03-14T12:00:0%d.000Z","response_code":%s,"response_flags":%q,` +
 		`"response_code_details":%q,"upstream_host":%q,"method":"GET","path":"/a?b","authority":"shop.example",` +
 		`"duration":20,"x_forwarded_for":"1.1.1.1","downstream_remote_address":"10.2.2.2:5000"}`)
@@ -59,11 +59,13 @@ func readsRequests(name string) bool {
 func TestEnvoyAndIstio(t *testing.T) {
 	const message = "2026-03-14T11:59:59Z\tinfo\tEnvoy proxy is ready\n"
 	for name, c := range map[string]struct{ log, address string }{
-		"Envoy":          {envoyLog, "10.2.2.2"},
-		"Istio":          {message + istioLog + message, "10.2.2.2:5000"},
-		"Istio in JSON":  {message + istioJSON + `{"level":"info"}` + "\n", "10.2.2.2:5000"},
-		"Envoy Gateway":  {envoyGatewayJSON, "10.2.2.2"},
-		"an array, CRLF": {"[\r\n" + strings.ReplaceAll(strings.TrimSpace(istioJSON), "\n", ",\r\n") + "]", "10.2.2.2:5000"},
+		"Envoy":         {envoyLog, "10.2.2.2"},
+		"Istio":         {message + istioLog + message, "10.2.2.2:5000"},
+		"Istio in JSON": {message + istioJSON + `{"level":"info"}` + "\n", "10.2.2.2:5000"},
+		"Envoy Gateway": {envoyGatewayJSON, "10.2.2.2"},
+		"an array, CRLF": {
+			"[\r\n" + strings.ReplaceAll(strings.TrimSpace(istioJSON), "\n", ",\r\n") + "]", "10.2.2.2:5000",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			request := " request.host=shop.example request.method=GET request.path=/a?b source.address=" +
@@ -148,7 +150,7 @@ func TestFilesThatAreNotReadAreNamed(t *testing.T) {
 		`{"data":{"resultType":"matrix","result":[{"metric":{},"values":[[1773489600,"2"]]}]}}`:  "Prometheus query",
 		"# HELP apiserver_request_total Requests.\napiserver_request_total{code=\"200\"} 12\n":   "Prometheus metrics",
 		"apiserver_request_total{code=\"200\"} 12\napiserver_request_total{code=\"429\"} 1e+3\n": "Prometheus metrics",
-		`10.0.0.1 [14/Mar/2026:13:00:00 +0100] "GET /a HTTP/1.1" 200`:                            "looks like an access log",
+		`10.0.0.1 [14/Mar/2026:13:00:00 +0100] "GET /a HTTP/1.1" 200`:                            "like an access log",
 		`{"log":"I0314 starting\n","stream":"stderr","time":"2026-03-14T12:00:00Z"}`:             "no Kubernetes audit",
 	} {
 		_, err := read(t, text, Options{})

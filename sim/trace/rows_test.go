@@ -144,7 +144,8 @@ func TestColumnsCanBeRenamed(t *testing.T) {
 }
 
 func TestJSONAttributes(t *testing.T) {
-	wantEvents(t, mustRead(t, `{"time":0,"auth":{"identity":{"Tier":"gold","id":7,"groups":["a", "b"]}},"request.headers.x":true,"Object":{"Namespace":""}}
+	wantEvents(t, mustRead(t, `{"time":0,"auth":{"identity":{"Tier":"gold","id":7,"groups":["a", "b"]}},`+
+		`"request.headers.x":true,"Object":{"Namespace":""}}
 {"time":0,"auth.identity.Tier":"free","api":"events.k8s.io"}
 {"time":0,"verdict":"Rejected","rejected_by":["a","b"],"stream":"s"}`),
 		`0s object.namespace= auth.identity.Tier=gold auth.identity.groups=["a","b"] auth.identity.id=7 `+

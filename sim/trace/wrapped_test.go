@@ -80,19 +80,21 @@ func TestWrappersNameReplicas(t *testing.T) {
 	}{
 		"side by side":      {onNode("a", 0, 5) + onNode("b", 1, 3), []int{50, 20}},
 		"one after another": {onNode("b", 0, 5) + onNode("a", 5, 7), []int{70}},
-		"both rotate":       {onNode("a", 0, 2) + onNode("b", 0, 5) + onNode("c", 5, 6) + onNode("d", 2, 9), []int{90, 60}},
-		"many names":        {rotated.String(), []int{1000}},
+		"both rotate": {
+			onNode("a", 0, 2) + onNode("b", 0, 5) + onNode("c", 5, 6) + onNode("d", 2, 9), []int{90, 60},
+		},
+		"many names": {rotated.String(), []int{1000}},
 	} {
 		traffic := mustRead(t, c.log)
 		if got := writesByReplica(traffic); !slices.Equal(got, c.want) || len(traffic.Findings) > 0 {
 			t.Errorf("%s: got %v and %v, want %v", name, got, traffic.Findings, c.want)
 		}
 	}
-	var crowd strings.Builder
+	var tooMany strings.Builder
 	for i := range sim.MaxReplicas + 1 {
-		crowd.WriteString(onNode(fmt.Sprint("n", i), 0, 1))
+		tooMany.WriteString(onNode(fmt.Sprint("n", i), 0, 1))
 	}
-	_, err := read(t, crowd.String(), Options{})
+	_, err := read(t, tooMany.String(), Options{})
 	wantError(t, err, "64 replicas")
 }
 
@@ -146,7 +148,8 @@ func TestDamageInAWrapperIsReported(t *testing.T) {
 }
 
 func TestElasticsAnnotations(t *testing.T) {
-	failed := logged{at: time.Second, status: `"code":500`, more: `,"annotations":{"authorization_k8s_io/decision":"forbid"}`}
+	const forbidden = `,"annotations":{"authorization_k8s_io/decision":"forbid"}`
+	failed := logged{at: time.Second, status: `"code":500`, more: forbidden}
 	if got := describe(mustRead(t, wrappertest.Named("elastic").Wrap(logOf(logged{}, failed)))); len(got) != 1 {
 		t.Errorf("got %q", got)
 	}

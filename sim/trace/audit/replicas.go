@@ -68,7 +68,9 @@ func (s *source) follows(before *source) bool {
 
 // chain joins the sources into as few replicas as possible. Each follows the one that ended last before it began.
 func (s *sources) chain() *record.Error {
-	slices.SortStableFunc(s.inOrder, func(a, b *source) int { return cmp.Compare(a.extent.First.At, b.extent.First.At) })
+	slices.SortStableFunc(s.inOrder, func(a, b *source) int {
+		return cmp.Compare(a.extent.First.At, b.extent.First.At)
+	})
 	for _, next := range s.inOrder {
 		if !next.extent.Set {
 			continue

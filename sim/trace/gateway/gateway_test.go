@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	envoyLine = `[2026-03-14T12:00:00.120Z] "GET /a b?c HTTP/2" 429 - 0 18 6 - "10.1.1.1, 10.2.2.2" "x (y; z)" "id" "h" "-"`
+	envoyLine = `[2026-03-14T12:00:00.120Z] "GET /a b?c HTTP/2" 429 - 0 18 6 - "10.1.1.1, 10.2.2.2" ` +
+		`"x (y; z)" "id" "h" "-"`
 	istioLine = `[2026-03-14T12:00:00.120Z] "GET /a HTTP/2" 429 - - - "TLS error: x" 0 18 6 - "-" "x" "id" "h" "-" ` +
 		`outbound|80||m - 10.0.0.1:80 10.2.2.2:5000 - route`
 	nginxLine = `::1 - ann lee [14/Mar/2026:13:00:00 +0100] "GET /a HTTP/1.1" 200 5 "-" "x (y; z)"`

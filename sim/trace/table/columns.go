@@ -117,7 +117,8 @@ func noTimeColumn(wanted string, names []string) *record.Error {
 		guess = "'" + guess + "'"
 	}
 	return record.Errorf(record.RuleNotTrace,
-		"this is not an audit log, a dump of events or a gateway's log, and it has no %s column", record.Excerpt(wanted)).
+		"this is not an audit log, a dump of events or a gateway's log, and it has no %s column",
+		record.Excerpt(wanted)).
 		WithFix("name the column that holds each event's time, with --column time=%s; "+
 			"or, if it is one of those, say which with --format", guess)
 }

@@ -94,7 +94,8 @@ func notTrace(head, timeName string, names []string) *record.Error {
 		return record.Errorf(record.RuleNotTrace, "this is kubectl's table of events, which has no exact times").
 			WithFix("dump them with kubectl get events -A -o json")
 	case gateway.ResemblesRequest(first):
-		return record.Errorf(record.RuleNotTrace, "this looks like an access log, in a format that ratelab does not know").
+		return record.Errorf(record.RuleNotTrace,
+			"this looks like an access log, in a format that ratelab does not know").
 			WithFix("the default formats of Envoy, Istio and nginx are read; for another, " + logJSONFix)
 	}
 	return noTimeColumn(timeName, names)

@@ -67,7 +67,8 @@ func (t *Tables) gatewayJSON(head string, preset *gateway.Format) *record.Format
 	start := strings.TrimSpace(head)
 	isList := strings.HasPrefix(start, "[") && strings.HasPrefix(strings.TrimSpace(start[1:]), "{")
 	_, second := filetype.FirstLines(head)
-	if isList || second == "[" || second == "{" || strings.HasPrefix(start, "{") && (jsondoc.Is(head) || preset.ListKey != "") {
+	isObject := strings.HasPrefix(start, "{") && (jsondoc.Is(head) || preset.ListKey != "")
+	if isList || isObject || second == "[" || second == "{" {
 		cutter := &jsondoc.Cutter{IsTime: file.columns.isTime, ListKey: preset.ListKey, AfterList: file.readTotal}
 		format.Cut = cutter.Cut
 	}
@@ -132,8 +133,9 @@ func (t *Tables) reportGateways() {
 			t.trace.Note("%s", preset.Note)
 		}
 		if f.total == 0 && file.Kept == int64(preset.RowLimit) && file.Kept > 0 {
-			t.trace.Warn(sim.CutShortRule, "%s has exactly %s rows, the most that one export gives, so ratelab's guess "+
-				"is that older requests are missing. Export shorter periods.", file.Name, humanize.Comma(file.Kept))
+			t.trace.Warn(sim.CutShortRule, "%s has exactly %s rows, the most that one export gives, "+
+				"so ratelab's guess is that older requests are missing. Export shorter periods.",
+				file.Name, humanize.Comma(file.Kept))
 		}
 	}
 	if rows < total {

@@ -59,7 +59,8 @@ func (j *jsonRowParser) record(object string, line int, c *record.Chunk, batch *
 	case bad != nil:
 		return bad
 	case !whole && c.Spans == nil && j.file.columns.preset != nil:
-		skipGatewayLine(batch, line, strings.Contains(object, `":`) && strings.HasSuffix(object, "}") || object[0] == '{')
+		lostItsStart := strings.Contains(object, `":`) && strings.HasSuffix(object, "}")
+		skipGatewayLine(batch, line, lostItsStart || object[0] == '{')
 		return nil
 	case whole && j.file.columns.preset != nil && !slices.ContainsFunc(j.keys, j.file.columns.isTime):
 		skipGatewayLine(batch, line, false)

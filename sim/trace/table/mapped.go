@@ -35,7 +35,8 @@ func (m *mapped) cell(index int, column string) string {
 	if preset == nil {
 		return text
 	}
-	if outer, path, nested := strings.Cut(column, "."); text == "" && nested && slices.Contains(preset.JSONFields, outer) {
+	outer, path, nested := strings.Cut(column, ".")
+	if text == "" && nested && slices.Contains(preset.JSONFields, outer) {
 		return gjson.Get(m.operands[m.columns.presetFields[outer]], path).String()
 	}
 	if text == unsetMark {
@@ -135,7 +136,8 @@ func (r *row) addLatency(event *limiter.Event, s *source, text string, from *ope
 	case isNumber && from.unit == "" && !hasOwnUnit && len(s.terms) > 0:
 		return record.Errorf("unit-needed", "the column %s does not say whether it is in seconds or milliseconds",
 			record.Excerpt(from.column)).
-			WithFix("give the unit, as in --column latency=%[1]s:ms or --column latency=%[1]s:s", words.Printable(s.Text))
+			WithFix("give the unit, as in --column latency=%[1]s:ms or --column latency=%[1]s:s",
+				words.Printable(s.Text))
 	case bad != nil:
 		return bad
 	case !isNumber || latency < 0 || latency > sim.MaxDuration-event.Latency:

@@ -113,7 +113,8 @@ func (r *row) usage(event *limiter.Event, batch *record.Batch, line int) (bad *r
 }
 
 func badLatency(text string) *record.Error {
-	return record.Errorf("bad-number", "the latency %s is not a length of time from 0 to ten years", record.Excerpt(text)).
+	return record.Errorf("bad-number", "the latency %s is not a length of time from 0 to ten years",
+		record.Excerpt(text)).
 		WithFix("give the seconds from the request to the end of its response, or leave it empty")
 }
 

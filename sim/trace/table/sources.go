@@ -166,7 +166,8 @@ func (cs *columns) statesUnit(role Role) bool {
 
 func (cs *columns) isTime(column string) bool {
 	column = value.Tidy(column)
-	return strings.EqualFold(column, cs.timeName()) || column != "" && strings.EqualFold(column, cs.renames[RoleNames[Time]])
+	return strings.EqualFold(column, cs.timeName()) ||
+		column != "" && strings.EqualFold(column, cs.renames[RoleNames[Time]])
 }
 
 func (cs *columns) isOperand(column string) bool {

@@ -37,7 +37,8 @@ func (f *tableFile) checkNotDays(file *record.File) *record.Error {
 	looksLikeDays := extent.First.At >= year2015 && extent.Last.At < year2050 && extent.Length() < time.Minute
 	hasFractions := extent.First.At%time.Second != 0 || extent.Last.At%time.Second != 0
 	isOurs := f.has(Stream) && f.has(Noisy)
-	if !looksLikeDays || !hasFractions || file.Dated || isOurs || !f.tables.options.AskUnits || f.columns.statesUnit(Time) {
+	knowsUnit := file.Dated || isOurs || !f.tables.options.AskUnits || f.columns.statesUnit(Time)
+	if !looksLikeDays || !hasFractions || knowsUnit {
 		return nil
 	}
 	return record.Errorf("day-numbers", "the times may be seconds, or a spreadsheet's numbers of days").

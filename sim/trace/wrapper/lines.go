@@ -109,8 +109,9 @@ func (s *scanner) takePrefix() (prefix string, found bool) {
 		}
 		brace += searched
 		after := s.text[s.at+brace+1:]
+		opensString := strings.HasSuffix(line[:brace], `"`) && !strings.HasSuffix(line[:brace], `\"`)
 		switch {
-		case brace > 0 && line[brace-1] == '"' && strings.HasPrefix(after, `\`) && !strings.HasSuffix(line[:brace], `\"`):
+		case opensString && strings.HasPrefix(after, `\`):
 			s.at += brace - 1
 			return line[:brace-1], true
 		case startsWithAny(after, `"`):
@@ -121,7 +122,7 @@ func (s *scanner) takePrefix() (prefix string, found bool) {
 	}
 }
 
-// startsWithAny looks past white space, and gives a text that ends there the benefit of the doubt.
+// startsWithAny looks past white space, and is also true of a text that ends there.
 func startsWithAny(text, bytes string) bool {
 	text = strings.TrimLeft(text, " \t\r\n")
 	return text == "" || strings.IndexByte(bytes, text[0]) >= 0

@@ -103,7 +103,7 @@ func Holds(head string) bool {
 func isAPIServerOutput(head string) bool {
 	first, _, _ := strings.Cut(strings.TrimSpace(head), "\n")
 	isDocker := strings.HasPrefix(first, `{"log":"`) && strings.Contains(first, `","stream":"std`)
-	return isCRILine(first) || isDocker || strings.Contains(head, `"awslogs"`) && strings.Contains(head, gzipInBase64) ||
-		strings.Contains(head, aksOperation) ||
-		strings.Contains(head, `"logStream`) && strings.Contains(head, `"`+apiServerPrefix)
+	isLambda := strings.Contains(head, `"awslogs"`) && strings.Contains(head, gzipInBase64)
+	isCloudWatch := strings.Contains(head, `"logStream`) && strings.Contains(head, `"`+apiServerPrefix)
+	return isCRILine(first) || isDocker || isLambda || isCloudWatch || strings.Contains(head, aksOperation)
 }

@@ -63,7 +63,8 @@ func TestEveryShapeGivesEveryEventWhole(t *testing.T) {
 				}
 				var got bytes.Buffer
 				err := json.Compact(&got, b.Text[e.From:e.To])
-				if err != nil || !strings.Contains(got.String(), want[1:len(want)-1]) || e.Replica.Name != shape.Replica {
+				isWhole := err == nil && strings.Contains(got.String(), want[1:len(want)-1])
+				if !isWhole || e.Replica.Name != shape.Replica {
 					return nil, fmt.Errorf("event %d is %s, of %q", next, b.Text[e.From:e.To], e.Replica.Name)
 				}
 				next++
@@ -115,10 +116,10 @@ func TestUnusualWrappers(t *testing.T) {
 		{"a level as prefix", "info " + a, "0"},
 		{"stderr between CRI pieces", criA[0] + "2026-03-14T12:00:00Z stderr F I0314 hello\n" + criA[1], "0"},
 		{"stderr between Docker pieces", dockerA[0] + `{"log":"hi\n","stream":"stderr"}` + "\n" + dockerA[1], "0"},
-		{"pods' pieces mixed", podPiece("x", a[:99]) + podPiece("y", b[:99]) + podPiece("x", a[99:]) + podPiece("y", b[99:]),
-			"0@x 1@y"},
-		{"semicolons and a title", "My export\r\n\r\n@logStream;@message\r\ns;\"" + strings.ReplaceAll(a, `"`, `""`) + "\"\r\n",
-			"0@s"},
+		{"pods' pieces mixed",
+			podPiece("x", a[:99]) + podPiece("y", b[:99]) + podPiece("x", a[99:]) + podPiece("y", b[99:]), "0@x 1@y"},
+		{"semicolons and a title",
+			"My export\r\n\r\n@logStream;@message\r\ns;\"" + strings.ReplaceAll(a, `"`, `""`) + "\"\r\n", "0@s"},
 
 		{"a last piece is missing", criA[0] + wrappertest.CRI(200)(b), "damaged:1 1"},
 		{"a first piece is missing", criA[1] + wrappertest.CRI(200)(b), "damaged:1 1"},
@@ -224,7 +225,8 @@ func BenchmarkTokenizer(b *testing.B) {
 	b.Run("wrapper", func(b *testing.B) {
 		b.SetBytes(int64(len(file)))
 		for b.Loop() {
-			if _, err := Read("", strings.NewReader(file), func(b *Batch) (*Batch, error) { return b, nil }); err != nil {
+			_, err := Read("", strings.NewReader(file), func(b *Batch) (*Batch, error) { return b, nil })
+			if err != nil {
 				b.Fatal(err)
 			}
 		}

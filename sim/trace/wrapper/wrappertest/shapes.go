@@ -91,7 +91,8 @@ var Shapes = []Shape{
 	},
 	{
 		Name: "aks-storage", Replica: Pod,
-		row: quotedIn(`{"category":"kube-audit","properties":{"log":%s,"pod":"` + Pod + `"},"time":"` + stamp + "\"}\n"),
+		row: quotedIn(`{"category":"kube-audit","properties":{"log":%s,"pod":"` + Pod + `"},` +
+			`"time":"` + stamp + "\"}\n"),
 	},
 	{
 		Name: "logcli", NewestFirst: true,
