@@ -101,7 +101,8 @@ func gzipped(b *testing.B, data []byte) []byte {
 }
 
 func quoted(csv []byte) []byte {
-	csv = bytes.ReplaceAll(bytes.ReplaceAll(bytes.TrimSpace(csv), []byte(","), []byte(`","`)), []byte("\n"), []byte("\"\n\""))
+	csv = bytes.ReplaceAll(bytes.ReplaceAll(bytes.TrimSpace(csv), []byte(","), []byte(`","`)), []byte("\n"),
+		[]byte("\"\n\""))
 	return slices.Concat([]byte(`"`), csv, []byte("\"\n"))
 }
 

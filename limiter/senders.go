@@ -85,7 +85,8 @@ func (s *Senders) WithField(attribute string, field secret.Field) *Senders {
 
 // Concat returns the senders of s followed by those of more.
 func (s *Senders) Concat(more *Senders) *Senders {
-	all := &Senders{Count: s.Count + more.Count, Columns: map[string]Column{}, FromTrace: s.FromTrace, InTrace: s.InTrace}
+	all := &Senders{Count: s.Count + more.Count, Columns: map[string]Column{}, FromTrace: s.FromTrace,
+		InTrace: s.InTrace}
 	for _, name := range slices.Concat(s.Attributes(), more.Attributes()) {
 		head, tail := s.Columns[name], more.Columns[name]
 		joined := Column{

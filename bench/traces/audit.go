@@ -63,12 +63,17 @@ func Audit(w io.Writer, size int64, eventShare float64) (writes int, err error) 
 }
 
 func (r request) log(w io.Writer, id int, received, completed time.Time) (int, error) {
-	start := fmt.Sprintf(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":%q,"auditID":"41c27053-29de-482a-ab75-%012x","stage":`, r.level, id)
-	middle := fmt.Sprintf(`,"requestURI":%q,"verb":%q,"user":{"username":%q,"groups":["system:nodes","system:authenticated"],`+
-		`"extra":{"authentication.kubernetes.io/credential-id":["X509SHA256=7d154340c79c49aea087b32cac6ac0807d154340c79c49aea087b32cac6ac080"]}},`+
-		`"sourceIPs":["192.0.2.17"],"userAgent":"kubelet/v1.34.3 (linux/amd64) kubernetes/df11db1","objectRef":%s`, r.uri, r.verb, r.user, r.objectRef)
+	start := fmt.Sprintf(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":%q,`+
+		`"auditID":"41c27053-29de-482a-ab75-%012x","stage":`, r.level, id)
+	middle := fmt.Sprintf(`,"requestURI":%q,"verb":%q,"user":{"username":%q,"groups":["system:nodes",`+
+		`"system:authenticated"],`+
+		`"extra":{"authentication.kubernetes.io/credential-id":`+
+		`["X509SHA256=7d154340c79c49aea087b32cac6ac0807d154340c79c49aea087b32cac6ac080"]}},`+
+		`"sourceIPs":["192.0.2.17"],"userAgent":"kubelet/v1.34.3 (linux/amd64) kubernetes/df11db1","objectRef":%s`,
+		r.uri, r.verb, r.user, r.objectRef)
 	return fmt.Fprintf(w, `%[1]s"RequestReceived"%[2]s,"requestReceivedTimestamp":%[3]q,"stageTimestamp":%[3]q}`+"\n"+
-		`%[1]s"ResponseComplete"%[2]s,"responseStatus":{"metadata":{},"code":%[5]d}%[6]s,"requestReceivedTimestamp":%[3]q,"stageTimestamp":%[4]q,`+
+		`%[1]s"ResponseComplete"%[2]s,"responseStatus":{"metadata":{},"code":%[5]d}%[6]s,`+
+		`"requestReceivedTimestamp":%[3]q,"stageTimestamp":%[4]q,`+
 		`"annotations":{"authorization.k8s.io/decision":"allow","authorization.k8s.io/reason":""}}`+"\n",
 		start, middle, received.Format(microseconds), completed.Format(microseconds), r.code, r.body)
 }
@@ -89,9 +94,12 @@ func createEvent(event int, now time.Time) request {
 	r, p, name := eventRequest(event)
 	r.verb, r.code = "create", 201
 	r.body = fmt.Sprintf(`,"requestObject":{"kind":"Event","apiVersion":"v1","metadata":{"name":%q,"namespace":%[2]q},`+
-		`"involvedObject":{"kind":"Pod","namespace":%[2]q,"name":%q,"uid":%q,"apiVersion":"v1","resourceVersion":"219","fieldPath":"spec.containers{app}"},`+
-		`"reason":"Pulled","message":"Container image \"checkout:1.4\" already present on machine","source":{"component":"kubelet","host":%[5]q},`+
-		`"firstTimestamp":%[6]q,"lastTimestamp":%[6]q,"count":1,"type":"Normal","eventTime":null,"reportingComponent":"kubelet","reportingInstance":%[5]q}`,
+		`"involvedObject":{"kind":"Pod","namespace":%[2]q,"name":%q,"uid":%q,"apiVersion":"v1",`+
+		`"resourceVersion":"219","fieldPath":"spec.containers{app}"},`+
+		`"reason":"Pulled","message":"Container image \"checkout:1.4\" already present on `+
+		`machine","source":{"component":"kubelet","host":%[5]q},`+
+		`"firstTimestamp":%[6]q,"lastTimestamp":%[6]q,"count":1,"type":"Normal","eventTime":null,`+
+		`"reportingComponent":"kubelet","reportingInstance":%[5]q}`,
 		name, p.namespace, p.name, p.uid, p.node, now.Format(time.RFC3339))
 	return r
 }
@@ -99,12 +107,14 @@ func createEvent(event int, now time.Time) request {
 func patchEvent(event int, now time.Time) request {
 	r, _, name := eventRequest(event)
 	r.verb, r.code, r.uri = "patch", 200, r.uri+"/"+name
-	r.body = fmt.Sprintf(`,"requestObject":{"count":2,"lastTimestamp":%q,"message":"Back-off restarting failed container"}`, now.Format(time.RFC3339))
+	r.body = fmt.Sprintf(`,"requestObject":{"count":2,"lastTimestamp":%q,"message":"Back-off restarting failed `+
+		`container"}`, now.Format(time.RFC3339))
 	return r
 }
 
 var podStatus = `,"requestObject":{"status":{"conditions":[` +
-	strings.Repeat(`{"lastProbeTime":null,"lastTransitionTime":"2026-03-14T00:00:00Z","status":"True","type":"Ready"},`, 14) + `{}],"phase":"Running"}}`
+	strings.Repeat(`{"lastProbeTime":null,"lastTransitionTime":"2026-03-14T00:00:00Z","status":"True","type":"Ready"},`,
+		14) + `{}],"phase":"Running"}}`
 
 func otherRequest(random *rand.Rand) request {
 	p := podNumbered(random.IntN(100_000))
@@ -112,7 +122,8 @@ func otherRequest(random *rand.Rand) request {
 	switch pick := random.IntN(100); {
 	case pick < 35:
 		r.verb, r.uri = "update", "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+p.node
-		r.objectRef = fmt.Sprintf(`{"resource":"leases","namespace":"kube-node-lease","name":%q,"apiGroup":"coordination.k8s.io","apiVersion":"v1"}`, p.node)
+		r.objectRef = fmt.Sprintf(`{"resource":"leases","namespace":"kube-node-lease","name":%q,`+
+			`"apiGroup":"coordination.k8s.io","apiVersion":"v1"}`, p.node)
 	case pick < 38:
 		r.verb, r.uri = "list", "/api/v1/namespaces/"+p.namespace+"/events?limit=500"
 		r.objectRef = fmt.Sprintf(`{"resource":"events","namespace":%q,"apiVersion":"v1"}`, p.namespace)

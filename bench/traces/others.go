@@ -17,7 +17,8 @@ func CSV(rows int) []byte {
 // JSONLines returns the same events as CSV, with timestamps.
 func JSONLines(rows int) []byte {
 	return table(rows, "", func(at time.Duration, p pod) string {
-		return fmt.Sprintf(`{"time":%q,"namespace":%q,"user":"system:node:%s","source":{"host":%[3]q},"object":{"name":%q}}`+"\n",
+		return fmt.Sprintf(`{"time":%q,"namespace":%q,"user":"system:node:%s","source":{"host":%[3]q},`+
+			`"object":{"name":%q}}`+"\n",
 			epoch.Add(at).Format(microseconds), p.namespace, p.node, p.name)
 	})
 }
@@ -96,7 +97,8 @@ const yamlItem = `- apiVersion: v1
 
 // JSONDump returns what kubectl get events -o json prints for an hour of events.
 func JSONDump(items int) []byte {
-	return dump(items, "{\n    \"apiVersion\": \"v1\",\n    \"items\": [", jsonItem, ",", "\n    ],\n    \"kind\": \"List\"\n}\n")
+	return dump(items, "{\n    \"apiVersion\": \"v1\",\n    \"items\": [", jsonItem, ",",
+		"\n    ],\n    \"kind\": \"List\"\n}\n")
 }
 
 // YAMLDump returns the same events as JSONDump, as -o yaml prints them.
@@ -113,7 +115,8 @@ func dump(items int, start, item, separator, end string) []byte {
 		p, repeats := podNumbered(i/eventsPerPod), random.IntN(4)
 		first := epoch.Add(time.Duration(random.Int64N(int64(time.Hour))))
 		last := first.Add(time.Duration(repeats) * time.Minute)
-		fmt.Fprintf(out, item, 1+repeats, first.Format(time.RFC3339), p.name, p.namespace, p.uid, last.Format(time.RFC3339), p.node, first.UnixNano())
+		fmt.Fprintf(out, item, 1+repeats, first.Format(time.RFC3339), p.name, p.namespace, p.uid,
+			last.Format(time.RFC3339), p.node, first.UnixNano())
 	}
 	out.WriteString(end)
 	return out.Bytes()

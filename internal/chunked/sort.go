@@ -8,7 +8,7 @@ import (
 // Sort orders the items by a key, and keeps ties in the order that they were added.
 //
 // It is a merge sort that reuses each block as soon as it has been emptied. The standard library's stable sort
-// needs one contiguous slice, and is several times slower on millions of items. BenchmarkSort compares the two.
+// needs one contiguous slice, and is slower on millions of items. BenchmarkSort compares the two.
 func (s *Slice[T]) Sort(key func(*T) int64) {
 	m := &sorter[T]{key: key}
 	runs := m.findRuns(s.blocks)

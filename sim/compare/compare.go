@@ -29,9 +29,10 @@ type Counter struct {
 
 	// These are about the current batch.
 	hasVerdict, observed, scratch, once, twice bitset.Bits
-	byRejectedBy                               []bitset.Bits // the observed rejections, by Event.RejectedBy; nil if there are none
-	rejectedBys                                []uint16      // those that the batch has
-	spare                                      []bitset.Bits // clear, for byRejectedBy to reuse
+
+	byRejectedBy []bitset.Bits // the observed rejections, by Event.RejectedBy; nil if there are none
+	rejectedBys  []uint16      // those that the batch has
+	spare        []bitset.Bits // clear, for byRejectedBy to reuse
 }
 
 // A count follows the rejections of one limit, or of all of them.

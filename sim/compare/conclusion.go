@@ -35,7 +35,8 @@ func (r *Comparison) Conclusion() string {
 	case r.Rejected > 0:
 		return "The comparison is inconclusive: a limit that was left out may have made the server's rejections."
 	case r.Predicted > 0:
-		return "The comparison is inconclusive: the limits were barely reached, and jitter could have spared the traffic."
+		return "The comparison is inconclusive: the limits were barely reached, " +
+			"and jitter could have spared the traffic."
 	default:
 		return "The comparison is inconclusive: the traffic reached no limit, so it shows nothing about them."
 	}

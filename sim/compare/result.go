@@ -57,7 +57,7 @@ type Divergence struct {
 	To        sim.Seconds `json:"to"`
 	Observed  int64       `json:"recorded"`
 	Predicted int64       `json:"predicted"`
-	Limit     string      `json:"limit,omitempty"` // set if the counts are one limit's, as the totals hide the difference
+	Limit     string      `json:"limit,omitempty"` // set if the counts are one limit's
 }
 
 // allowedInAll is the range of observed rejections that matches the prediction.
@@ -96,7 +96,8 @@ func (c *Counter) differs(n *count, margin int64) bool {
 // Totals is all that there is to say with no config.
 func (c *Counter) Totals() *Comparison {
 	return &Comparison{
-		Rejected: c.all.observed.total, Predicted: c.all.predicted.total, Unnamed: c.unnamed, Altered: c.traffic.Altered,
+		Rejected: c.all.observed.total, Predicted: c.all.predicted.total, Unnamed: c.unnamed,
+		Altered:  c.traffic.Altered,
 		Compared: c.compared, Agreed: c.agreed, Agreement: float64(c.agreed) / float64(max(1, c.compared)),
 	}
 }
@@ -187,7 +188,8 @@ func (c *Counter) divergences() []Divergence {
 			continue
 		}
 		whole := Divergence{
-			From: sim.Seconds(c.traffic.Start), To: sim.Seconds(c.traffic.End), Observed: n.observed.total, Predicted: n.predicted.total, Limit: n.name,
+			From: sim.Seconds(c.traffic.Start), To: sim.Seconds(c.traffic.End), Observed: n.observed.total,
+			Predicted: n.predicted.total, Limit: n.name,
 		}
 		if own := c.divergencesOf(n); len(own) > 0 && (n == c.all || c.unnamed == 0) {
 			found = append(found, own...)

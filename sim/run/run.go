@@ -33,6 +33,9 @@ func Run(ctx context.Context, j *job.Job, o Options) ([]*tally.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i := range candidates {
+		candidates[i].WantsKeyDetail = o.KeyDetail
+	}
 	sinks := []sim.Sink{func(b *sim.Batch) error {
 		j.Progress("replaying", int64(max(0, b.Events[len(b.Events)-1].At-t.Start)), int64(t.End-t.Start))
 		return nil

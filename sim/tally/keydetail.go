@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -25,53 +24,68 @@ type KeyDetail struct {
 	Step      time.Duration
 }
 
-// The level is sampled this often for each of its steps.
-const samplesPerStep = 32
-
-// AddKeyDetail sets the result's Focus by one more pass over the traffic. A result with no limit in use gets none.
+// AddKeyDetail sets the result's KeyDetail. A result with no limit in use gets none.
+// It passes over the traffic once more, unless the run has already followed the key: see Candidate.WantsKeyDetail.
 func AddKeyDetail(ctx context.Context, t *sim.Traffic, c Candidate, r *Result) error {
 	limit := worstLimit(r)
 	if limit < 0 || r.Profile() || c.Binding.Stepper != nil {
 		return nil
 	}
-	if r.attempts != nil {
-		t = r.attempts
-	}
-	key, line := r.Limits[limit].Top[0], &r.Timeline
+	key := r.Limits[limit].Top[0]
 	if worst := r.Limits[limit].Worst; overshoot(r.Limits[limit]) > 0 {
 		key = Key{Key: worst.Key, id: worst.id}
 	}
-	focus := &KeyDetail{
-		Limit: limit, Key: key.Key, Events: line.newSeries(), Passed: line.newSeries(), Rejected: line.newSeries(),
-		Step: max(t.End-t.Start, time.Second) / MaxBins,
-	}
-	spec, within := groupOf(c.Binding, limit)
-	keyOf := spec.Limits[within].Keys.Of
-	gauge := &levelSampler{Group: spec.New(t.Replicas), focus: focus, limit: within, key: key.id, start: t.Start, next: t.Start, end: t.End}
-	for range t.Replicas {
-		focus.Remaining = append(focus.Remaining, slices.Repeat([]float64{math.Inf(1)}, max(1, int((t.End-t.Start)/focus.Step))))
-	}
-	spec.New = func(int) limiter.Group { return gauge }
-
-	var now second
-	_, err := sim.Replay(ctx, t.SeenBy(c.Binding), r.Faults, []limiter.GroupSpec{spec}, func(b *sim.Batch) error {
-		for i := range b.Events {
-			event := &b.Events[i]
-			if keyOf[event.Sender] != key.id || !event.Reaches() {
-				continue
-			}
-			if event.At >= now.end {
-				now = line.secondOf(event.At)
-			}
-			refused := bitset.Bit(b.Rejected[within].Has(i))
-			focus.Events.add(now, 1)
-			focus.Passed.add(now, 1-refused)
-			focus.Rejected.add(now, refused)
+	if r.followed[limit] == nil {
+		if r.attempts != nil {
+			t = r.attempts
 		}
-		return nil
-	})
-	r.KeyDetail = focus
-	return err
+		spec, within := groupOf(c.Binding, limit)
+		specs := []limiter.GroupSpec{r.follow(spec, limit, within, key.id)}
+		if _, err := sim.Replay(ctx, t.SeenBy(c.Binding), r.Faults, specs); err != nil {
+			return err
+		}
+	}
+	r.KeyDetail = r.followed[limit]
+	r.KeyDetail.Key = key.Key
+	r.followed = nil
+	return nil
+}
+
+// followTotals returns the groups, changed so that the run itself follows each limit that has
+// one bucket for all events. A flood mostly drains that one, and its key is known in advance.
+func (r *Result) followTotals(groups []limiter.GroupSpec) []limiter.GroupSpec {
+	groups = slices.Clone(groups)
+	limit := 0
+	for i, spec := range groups {
+		if len(spec.Limits) == 1 && spec.Limits[0].Total {
+			groups[i] = r.follow(spec, limit, 0, 0)
+		}
+		limit += len(spec.Limits)
+	}
+	return groups
+}
+
+// follow returns a group for one replay, which fills in the detail of a key of one of its limits.
+func (r *Result) follow(spec limiter.GroupSpec, limit, within int, key int32) limiter.GroupSpec {
+	line := &r.Timeline
+	start, end := time.Duration(line.Start), time.Duration(line.End)
+	detail := &KeyDetail{
+		Limit: limit, Events: line.newSeries(), Passed: line.newSeries(), Rejected: line.newSeries(),
+		Step: max(end-start, time.Second) / MaxBins,
+	}
+	if r.followed == nil {
+		r.followed = map[int]*KeyDetail{}
+	}
+	r.followed[limit] = detail
+	newGroup := spec.New
+	spec.New = func(replicas int) limiter.Group {
+		steps := max(1, int((end-start)/detail.Step))
+		for range replicas {
+			detail.Remaining = append(detail.Remaining, slices.Repeat([]float64{math.Inf(1)}, steps))
+		}
+		return newKeyFollower(newGroup(replicas), spec.Limits, within, key, detail, line)
+	}
+	return spec
 }
 
 // overshoot returns by how many times its allowance a limit's worst window ran over.
@@ -83,7 +97,7 @@ func overshoot(l LimitResult) float64 {
 }
 
 // worstLimit picks the limit that overshot the most, or else cost the most quiet
-// events, or else refused the most, or else came nearest to refusing.
+// events, or else rejected the most, or else came nearest to rejecting.
 func worstLimit(r *Result) int {
 	span := time.Duration(r.Timeline.End - r.Timeline.Start).Seconds()
 	best, bestScore := -1, []float64{}
@@ -95,7 +109,8 @@ func worstLimit(r *Result) int {
 		if l.Worst != nil {
 			use = l.Worst.Multiple
 		}
-		if score := []float64{overshoot(l), float64(l.Collateral), float64(l.Rejected), use}; slices.Compare(score, bestScore) > 0 {
+		score := []float64{overshoot(l), float64(l.Collateral), float64(l.Rejected), use}
+		if slices.Compare(score, bestScore) > 0 {
 			best, bestScore = i, score
 		}
 	}
@@ -110,52 +125,4 @@ func groupOf(binding *limiter.Binding, limit int) (spec limiter.GroupSpec, withi
 		limit -= len(spec.Limits)
 	}
 	return spec, limit
-}
-
-// A levelSampler is a Group that samples one key's level as time passes.
-type levelSampler struct {
-	limiter.Group
-	focus            *KeyDetail
-	limit            int
-	key              int32
-	start, next, end time.Duration
-}
-
-func (g *levelSampler) Decide(events []limiter.Event, first int, refused []bitset.Bits) {
-	for first < len(events) {
-		g.sampleUntil(events[first].At)
-		to := sim.FirstAt(events, first, g.next)
-		// Where events are few or come in a clump, sample after each instant: a dip may be brief.
-		if to-first <= samplesPerStep || events[first].At == events[first+samplesPerStep].At {
-			to = sim.FirstAt(events, first, events[first].At+1)
-		}
-		g.Group.Decide(events[:to], first, refused)
-		if last := &events[to-1]; last.At >= g.start {
-			g.sample(last.At)
-		}
-		first = to
-	}
-}
-
-func (g *levelSampler) Reset(at time.Duration, limit, replica int) {
-	g.sampleUntil(at - 1)
-	g.Group.Reset(at, limit, replica)
-}
-
-func (g *levelSampler) Stats() []limiter.Stats {
-	g.sampleUntil(g.end)
-	return g.Group.Stats()
-}
-
-func (g *levelSampler) sampleUntil(at time.Duration) {
-	for ; g.next <= at; g.next += g.focus.Step/samplesPerStep + 1 {
-		g.sample(g.next)
-	}
-}
-
-func (g *levelSampler) sample(at time.Duration) {
-	for replica, levels := range g.focus.Remaining {
-		step := min(int((at-g.start)/g.focus.Step), len(levels)-1)
-		levels[step] = min(levels[step], g.Remaining(at, g.limit, replica, g.key))
-	}
 }

@@ -50,8 +50,9 @@ type Result struct {
 	Faults    limiter.Faults `json:"-"`
 	KeyDetail *KeyDetail     `json:"-"` // set only on request, as it costs another pass
 
-	bySender senderCounts // only if its Candidate asks
-	attempts *sim.Traffic // what the traffic's clients sent under this config; nil if it has none
+	bySender senderCounts       // only if its Candidate asks
+	attempts *sim.Traffic       // what the traffic's clients sent under this config; nil if it has none
+	followed map[int]*KeyDetail // by limit, until AddKeyDetail has chosen one
 }
 
 // A Basis says where a result's verdicts come from. It is empty if there are none.

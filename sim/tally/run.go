@@ -18,6 +18,9 @@ type Candidate struct {
 	Binding *limiter.Binding
 
 	BySender bool // keep the counts that CompareWithBaseline needs
+
+	// WantsKeyDetail has the run do what it can for a later AddKeyDetail.
+	WantsKeyDetail bool
 }
 
 // Bind makes a policy ready for the traffic, and refuses one that the traffic cannot answer for.
@@ -81,6 +84,9 @@ func replay(
 		own, err := client.Groups(t, faults, c.Binding)
 		if err != nil {
 			return nil, err
+		}
+		if c.WantsKeyDetail && c.Binding.Stepper == nil {
+			own = y.result.followTotals(own)
 		}
 		stage := y.add
 		if hasExemptions && !skipsExempt(c) {

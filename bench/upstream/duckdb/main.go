@@ -56,7 +56,8 @@ func compareAll(count int, only, keep string) error {
 		return err
 	}
 	fmt.Printf("DuckDB %s; the median of %d. Times are wall (CPU).\n\n", strings.Fields(string(version))[0], count)
-	fmt.Println("| trace | size | events | DuckDB | ratelab | times as fast | peak memory | for each event | with --plot |")
+	fmt.Println("| trace | size | events | DuckDB | ratelab | times as fast | peak memory | for each event | with " +
+		"--plot |")
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
 	for _, t := range allTraces {
 		if !strings.Contains(t.file, only) {
@@ -126,7 +127,8 @@ func sameCount(report []byte, counted string) (int64, error) {
 		return 0, err
 	}
 	events := parsed.Runs[0].Events
-	if counted = strings.TrimSpace(counted); events == 0 || counted != strconv.FormatInt(events, 10) {
+	counted = strings.TrimSpace(counted)
+	if events == 0 || counted != strconv.FormatInt(events, 10) {
 		return 0, fmt.Errorf("ratelab replayed %d events, and DuckDB counted %s", events, counted)
 	}
 	return events, nil
