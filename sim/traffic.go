@@ -29,11 +29,13 @@ type Traffic struct {
 	Start, End time.Duration
 	Origin     time.Time // the wall clock at time 0, if the traffic was recorded with one
 
-	HasTokens   bool       // some event reports usage
-	HasVerdicts bool       // events carry a real server's verdicts
-	RejectedBy  [][]string // the limits that the server named, by Event.RejectedBy; entry 0 names none
-	Altered     bool       // events were added or moved since, so a prediction need not agree with those verdicts
-	Estimate    bool       // arrival times were inferred, not recorded
+	HasTokens    bool       // some event reports usage
+	HasVerdicts  bool       // events carry a real server's verdicts
+	RejectedBy   [][]string // the limits that the server named, by Event.RejectedBy; entry 0 names none
+	Altered      bool       // events were added or moved since, so a prediction need not agree with those verdicts
+	FromGateway  bool       // it is a gateway's log, and so is made of requests
+	HasLatencies bool       // the trace has a column for them
+	Estimate     bool       // arrival times were inferred, not recorded
 
 	// RejectedByFairness counts the event writes that API Priority and Fairness
 	// answered with 429. They never reached admission, so they are not among the events.

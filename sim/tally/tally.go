@@ -34,7 +34,7 @@ func newTally(t *sim.Traffic, faults limiter.Faults, config string, binding *lim
 	result := &Result{
 		Kind:   binding.Kind,
 		Config: config, Traffic: t.Name, Replicas: t.Replicas, Estimate: t.Estimate, Notes: t.Notes,
-		Faults: faults, RejectedByFairness: t.RejectedByFairness,
+		Faults: faults, RejectedByFairness: t.RejectedByFairness, Requests: t.FromGateway,
 		Limits: []LimitResult{}, Findings: []limiter.Finding{}, Expectations: []Expectation{},
 		Timeline: newTimeline(t, len(binding.Limits)),
 	}

@@ -40,12 +40,16 @@ func (l *loader) traffic() (*sim.Traffic, error) {
 	}
 	l.Events.Sort()
 	found := l.summarize()
-	hasTokensColumn := slices.ContainsFunc(l.FilesRead(), func(f *record.File) bool { return f.HasTokens })
 	events := new(store.Events) // the traffic must not keep the loader in memory
 	t := &sim.Traffic{
 		Name: l.name(), Open: events.Open, RejectedBy: [][]string{nil},
-		HasTokens: found.hasTokens || hasTokensColumn, HasVerdicts: found.hasVerdicts,
+		HasTokens: found.hasTokens, HasVerdicts: found.hasVerdicts,
 		Estimate: len(l.FilesRead(record.Snapshot)) > 0, RejectedByFairness: l.RejectedByFairness,
+	}
+	for _, f := range l.FilesRead() {
+		t.HasTokens = t.HasTokens || f.HasTokens
+		t.HasLatencies = t.HasLatencies || f.HasLatencies
+		t.FromGateway = t.FromGateway || f.FromGateway
 	}
 	for _, cell := range l.rejectedBy.Texts() {
 		t.RejectedBy = append(t.RejectedBy, strings.Split(cell, record.LimitSeparator))

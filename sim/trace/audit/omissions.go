@@ -42,8 +42,8 @@ func (l *Logs) reportOmissions() {
 	switch p := l.provider; {
 	case p == nil, l.requests != nil: // what is known of providers is about events
 	case slices.ContainsFunc(l.namespaces, func(name string) bool { return !slices.Contains(p.Namespaces, name) }):
-		l.trace.Note("This log looks like %s's. %s, as published, but this log has others, so it was taken as complete.",
-			p.Name, policyOf(p))
+		l.trace.Note("This log looks like %s's. %s, as published, but this log has others, "+
+			"so it was taken as complete.", p.Name, policyOf(p))
 	case p.Namespaces == nil:
 		l.trace.Warn(sim.NotLoggedRule, "This log is incomplete: %s, which are the ones that can be limited. "+
 			"It has only writes through events.k8s.io.", policyOf(p))

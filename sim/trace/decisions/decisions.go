@@ -40,7 +40,7 @@ type Writer struct {
 // and it leaves unset, or a replay of the file would leave those limits out.
 func NewWriter(w io.Writer, t *sim.Traffic, configs []Verdicts, unset ...string) *Writer {
 	var last []string
-	taken, latency := map[string]int{}, t.HasTokens
+	taken, latency := map[string]int{}, t.HasTokens || t.HasLatencies
 	for _, c := range configs {
 		suffix := ""
 		if len(configs) > 1 {

@@ -116,14 +116,21 @@ var envoyOriginFields = []string{
 // envoyOrigin cannot rely on the flag RL, which Kuadrant's 429 does not have.
 func envoyOrigin(field func(string) string) Origin {
 	code, details := field("response_code"), field("response_code_details")
-	flags := strings.Split(field("response_flags"), ",")
+	hasFlag := func(flag string) bool {
+		for set := range strings.SplitSeq(field("response_flags"), ",") {
+			if set == flag {
+				return true
+			}
+		}
+		return false
+	}
 	hasUpstream := field("upstream_host") != ""
 	switch {
 	case field("method") == "" && code == "0":
 		return NotHTTP
-	case details == "via_upstream", details == "" && hasUpstream && !slices.Contains(flags, "RL"):
+	case details == "via_upstream", details == "" && hasUpstream && !hasFlag("RL"):
 		return Backend
-	case slices.Contains(flags, "NR"), slices.Contains(flags, "UAEX"):
+	case hasFlag("NR"), hasFlag("UAEX"):
 		return BeforeLimit
 	}
 	return Gateway

@@ -24,6 +24,8 @@ type File struct {
 	// The file's Family sets these.
 	Attributes   []string // the names of all that it has, kept or not
 	HasTokens    bool     // it has a column for tokens, even if every cell is empty
+	HasLatencies bool     // likewise for latencies
+	FromGateway  bool     // it is in one of the gateways' formats
 	NamesServers bool     // its records say which server they are from
 	IsUnordered  bool     // it is a log whose lines a store has put in an order of its own
 	IsLoad       bool     // a load wrote it, in the order of the answers, and perhaps as one shard of several

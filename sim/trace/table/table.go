@@ -140,7 +140,7 @@ func (t *Tables) Finish() *record.Error {
 	for _, file := range t.trace.FilesOf(t) {
 		f := t.files[file.Format]
 		file.Attributes, file.NamesServers, file.IsLoad = f.columns.recorded(), f.has(Server), f.has(Planned)
-		file.HasTokens = f.has(Tokens)
+		file.HasTokens, file.HasLatencies, file.FromGateway = f.has(Tokens), f.has(Latency), f.columns.preset != nil
 	}
 	return nil
 }
