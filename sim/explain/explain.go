@@ -6,13 +6,14 @@ package explain
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
-	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/explain/events"
+	"github.com/ratelab/ratelab/sim/explain/fairness"
 	"github.com/ratelab/ratelab/sim/explain/gateway"
 	"github.com/ratelab/ratelab/sim/explain/incident"
 	"github.com/ratelab/ratelab/sim/explain/throttle"
@@ -22,9 +23,14 @@ import (
 
 // An Explanation is all that a trace shows of the limits that it met.
 type Explanation struct {
-	job      *job.Job
-	log      *incident.Log
-	noun     string
+	// Job is the one that read the trace first.
+	Job *job.Job
+
+	// log is what the report counts and takes its clock from. requests is set if an audit log was also read
+	// whole, for API Priority and Fairness; log is then the same, unless writes to events have rejections too.
+	log, requests *incident.Log
+	hasEvents     bool // log is of Kubernetes events
+
 	events   *events.Result
 	accounts []*incident.Account // those that have limits
 	heldBack []throttle.HeldBack
@@ -33,44 +39,117 @@ type Explanation struct {
 // CheckEmit refuses, before any work, a path that Emit would not write to. The path may be empty.
 func CheckEmit(path string) error { return sizing.Options{Headroom: 1, Emit: path}.Validate() }
 
-// Explain loads a job that has been opened, and explains its trace.
+// Explain loads a job that was opened with the options of Prepare, and explains its trace.
 func Explain(ctx context.Context, j *job.Job) (*Explanation, error) {
 	if j.Scenario.Trace == nil || len(j.Scenario.Streams) > 0 {
 		return nil, fmt.Errorf("%s is a scenario, and explain needs a real server's verdicts\n"+
 			"  fix: give it an audit log, a gateway's log, or the decisions of `ratelab load`", j.Name())
 	}
-	j.Options.Reads = func(string) bool { return true }
-	j.Options.AuditLatencies = true
-	if err := j.Load(ctx); err != nil {
-		return nil, err
-	}
-	t := j.Traffic
-	if t.Estimate {
-		return nil, fmt.Errorf("%s is a dump of stored events, which shows neither the rejected ones nor when "+
-			"each was sent\n  fix: give the API server's audit log", t.Name)
-	}
-	e := &Explanation{job: j, log: incident.NewLog(t), noun: "request", heldBack: throttle.Find(t)}
-	if t.Senders.Columns["namespace"].IDs != nil {
-		e.noun = events.Kind.Noun
-	}
-	configured, err := configOf(j, events.Kind)
+	r, err := newReader(j)
 	if err != nil {
 		return nil, err
 	}
-	e.events, err = events.Explain(ctx, e.log, configured)
-	if err != nil {
+	defer r.close()
+	e := &Explanation{events: &events.Result{}, heldBack: []throttle.HeldBack{}}
+	e.Job, err = r.readEvents(ctx)
+	switch {
+	case hasNoEvents(err):
+		// The log may still have other requests. If none of those was rejected, the missing events are the news.
+		if e.explainRequests(ctx, r) != nil || len(e.accounts) == 0 && !slices.ContainsFunc(j.Configs, isFairness) {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+		return e, nil
+	case err != nil:
 		return nil, err
 	}
-	e.add(&e.events.Account)
-	for _, name := range slices.DeleteFunc(e.log.LimitNames(), events.Explains) {
+	if err := e.explainEvents(ctx); err != nil {
+		return nil, err
+	}
+	t, others := e.log.Traffic, slices.DeleteFunc(e.log.LimitNames(), events.Explains)
+	if fairness.HasRequests(t) && len(others) > 0 {
+		return e, e.explainRequests(ctx, r)
+	}
+	for _, name := range others {
 		account, err := gateway.Explain(ctx, e.log, name)
 		if err != nil {
 			return nil, err
 		}
-		account.Noun = e.noun
+		account.Noun = e.noun()
 		e.add(account)
 	}
+	if t.RejectedByFairness > 0 {
+		return e, e.explainRequests(ctx, r)
+	}
 	return e, nil
+}
+
+func (e *Explanation) explainEvents(ctx context.Context) error {
+	t := e.Job.Traffic
+	if t.Estimate {
+		return fmt.Errorf("%s is a dump of stored events, which shows neither the rejected ones nor when "+
+			"each was sent\n  fix: give the API server's audit log", t.Name)
+	}
+	e.log = incident.NewLog(t)
+	e.hasEvents = throttle.AreEvents(t) && !fairness.HasRequests(t)
+	if e.hasEvents {
+		e.heldBack = throttle.Find(t)
+	}
+	configured, err := configOf(e.Job, events.Kind)
+	if err != nil {
+		return err
+	}
+	e.events, err = events.Explain(ctx, e.log, configured)
+	if err != nil {
+		return err
+	}
+	e.add(&e.events.Account)
+	return nil
+}
+
+func (e *Explanation) explainRequests(ctx context.Context, r *reader) error {
+	j, err := r.readRequests(ctx, e.Job.Traffic)
+	if err != nil {
+		return err
+	}
+	objects, err := configOf(j, fairness.Kind)
+	if err != nil {
+		return err
+	}
+	e.requests = incident.NewLog(j.Traffic)
+	ours := make([]bool, max(1, len(j.Traffic.RejectedBy)))
+	for i := range ours {
+		ours[i] = i == 0 || !slices.ContainsFunc(j.Traffic.RejectedBy[i], events.Explains)
+	}
+	account, err := fairness.Explain(ctx, e.requests, ours, objects, len(j.Given) == 0 || j.Given[0].Name == fairness.Stock)
+	if err != nil {
+		return err
+	}
+	if e.log == nil {
+		e.Job = j
+	} else if len(e.accounts) > 0 {
+		shift := sim.Seconds(j.Traffic.Origin.Sub(e.log.Traffic.Origin))
+		for _, in := range account.Incidents {
+			in.From, in.To = in.From+shift, in.To+shift
+		}
+	}
+	if len(e.accounts) == 0 {
+		e.useRequests()
+	}
+	e.add(account)
+	return nil
+}
+
+// useRequests makes the report count all requests, on their clock.
+func (e *Explanation) useRequests() {
+	var shift time.Duration
+	if e.log != nil {
+		shift = e.log.Traffic.Origin.Sub(e.requests.Traffic.Origin)
+	}
+	for i := range e.heldBack {
+		e.heldBack[i].From += sim.Seconds(shift)
+		e.heldBack[i].To += sim.Seconds(shift)
+	}
+	e.log, e.hasEvents = e.requests, false
 }
 
 func (e *Explanation) add(a *incident.Account) {
@@ -79,25 +158,16 @@ func (e *Explanation) add(a *incident.Account) {
 	}
 }
 
-// configOf returns the job's limits of one kind, or nil.
-func configOf(j *job.Job, kind *limiter.Kind) (policy limiter.Policy, err error) {
-	for _, c := range j.Configs {
-		if c.Policy.Kind() != kind {
-			continue
-		}
-		if policy != nil {
-			return nil, errors.New("explain takes one --config for each limiter, the one that was in force; " +
-				"`ratelab run` compares several")
-		}
-		policy = c.Policy
+// noun is what the report calls the log's events.
+func (e *Explanation) noun() string {
+	if e.hasEvents {
+		return events.Kind.Noun
 	}
-	return policy, nil
+	return fairness.Kind.Noun
 }
 
 // Emit writes the limits that were found as a config.
-func (e *Explanation) Emit(path string, stdout io.Writer) error {
-	return e.events.Emit(e.job, path, stdout)
-}
+func (e *Explanation) Emit(path string, stdout io.Writer) error { return e.events.Emit(e.Job, path, stdout) }
 
 // An entry is an incident with the account that it is from.
 type entry struct {
@@ -116,11 +186,9 @@ func (e *Explanation) byTime() (all []entry) {
 	return all
 }
 
-// byHarm puts first the incidents in which bystanders lost the most, and then those that rejected the most.
+// byHarm returns all the incidents, the worst first.
 func (e *Explanation) byHarm() []entry {
 	all := e.byTime()
-	slices.SortStableFunc(all, func(a, b entry) int {
-		return cmp.Or(cmp.Compare(b.VictimsRejected(), a.VictimsRejected()), cmp.Compare(b.Rejected, a.Rejected))
-	})
+	slices.SortStableFunc(all, func(a, b entry) int { return incident.CompareHarm(b.Incident, a.Incident) })
 	return all
 }
