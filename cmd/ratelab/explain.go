@@ -44,7 +44,7 @@ admission file, whose other limits and plugins the advice and --emit then keep.`
 		if err := checkExplainArguments(c, args); err != nil {
 			return err
 		}
-		r.options.Planning = true
+		explain.Prepare(&r.options)
 		if err := r.check(args, output.File{Flag: "--emit", Path: emit}); err != nil {
 			return err
 		}
@@ -56,6 +56,8 @@ admission file, whose other limits and plugins the advice and --emit then keep.`
 		if err != nil {
 			return err
 		}
+		e.Job.Configs = r.job.Configs // a page lists them all
+		r.job = e.Job
 		err = r.deliver(delivery{output: e.Output(), figure: e.Figure, configs: r.job.Configs})
 		if err != nil || emit == "" {
 			return err

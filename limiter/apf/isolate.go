@@ -3,6 +3,7 @@ package apf
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	flowcontrol "k8s.io/api/flowcontrol/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"

@@ -167,7 +167,9 @@ func (e *Explanation) noun() string {
 }
 
 // Emit writes the limits that were found as a config.
-func (e *Explanation) Emit(path string, stdout io.Writer) error { return e.events.Emit(e.Job, path, stdout) }
+func (e *Explanation) Emit(path string, stdout io.Writer) error {
+	return e.events.Emit(e.Job, path, stdout)
+}
 
 // An entry is an incident with the account that it is from.
 type entry struct {

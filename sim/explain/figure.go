@@ -30,16 +30,16 @@ func (e *Explanation) Figure(o chart.Options) (chart.Figure, error) {
 		for event := range t.Events {
 			bins.add(counts, event.At)
 		}
-		p := bins.panel("All traffic", e.noun)
-		bins.stack(p, layer{e.noun + "s", counts, chart.Blue})
+		p := bins.panel("All traffic", e.noun())
+		bins.stack(p, layer{e.noun() + "s", counts, chart.Blue})
 		return chart.NewFigure(o, "The log shows no rejections", t.Name, caveats, bins.grid(t.Origin, p)), nil
 	}
 
 	in := all[0]
 	log := in.Limit.Log
-	began := log.Events[in.Decided[0]].At
-	margin := max(time.Second, (time.Duration(in.To)-began)/4)
-	bins := newBins(max(log.Traffic.Start, began-margin), min(log.Traffic.End, time.Duration(in.To)+margin))
+	began, ended := log.Events[in.Decided[0]].At, log.Events[in.Decided[len(in.Decided)-1]].At
+	margin := max(time.Second, (ended-began)/4)
+	bins := newBins(max(log.Traffic.Start, began-margin), min(log.Traffic.End, ended+margin))
 	subtitle := fmt.Sprintf("%s. %s", t.Name, e.period(in.From, in.To))
 	if len(all) > 1 {
 		subtitle += fmt.Sprintf(", the worst of %s", words.Count(int64(len(all)), "incident"))

@@ -163,7 +163,7 @@ func explainedWith(t testing.TB, o job.Options) *answer {
 			t.Fatal(err)
 		}
 	}
-	o.Planning = true
+	explain.Prepare(&o)
 	j, err := job.Open(o)
 	check(err)
 	e, err := explain.Explain(t.Context(), j)

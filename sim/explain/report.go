@@ -11,6 +11,7 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/explain/fairness"
 	"github.com/ratelab/ratelab/sim/explain/incident"
 	"github.com/ratelab/ratelab/sim/explain/throttle"
 	"github.com/ratelab/ratelab/sim/report"
@@ -52,7 +53,7 @@ func (e *Explanation) Output() report.Output {
 		Version: report.JSONVersion, Traffic: t.Name, Origin: t.Origin, Limits: []incident.InForce{},
 		Incidents: []*incident.Incident{}, Changes: []*incident.Change{}, HeldBack: e.heldBack, Notes: t.Notes,
 	}
-	all.Namespaces, all.Events, all.Rejected = e.tenants()
+	all.Namespaces, all.Events, all.Rejected = tenantsOf(e.log)
 	all.Summary = e.summary(all.Events, all.Rejected)
 	doubts, findings := []limiter.Finding{}, []limiter.Finding{}
 	for _, a := range e.accounts {
@@ -74,21 +75,21 @@ func (e *Explanation) Output() report.Output {
 		{Heading: "Limits in force, as the verdicts show them", Table: e.limitsTable()},
 		{Heading: "Incidents", Table: e.incidentsTable()},
 		{Heading: "Other senders that were hit", Table: e.victimsTable(), Detail: true},
-		{Heading: "Namespaces", Table: tenantsTable(all.Namespaces, e.noun)},
+		{Heading: "Namespaces", Table: tenantsTable(all.Namespaces, e.noun())},
 		{Heading: "Findings", Bullets: report.Messages(findings)},
 		{Heading: "Notes", Bullets: t.Notes},
 	}))
 	return report.Output{Document: doc, CSV: e.csv(), JSON: report.AsJSON(all)}
 }
 
-// tenants counts the events in all and by namespace, with the worst hit first.
-func (e *Explanation) tenants() (tenants []tenant, events, rejected int64) {
-	senders := e.log.Traffic.Senders
+// tenantsOf counts the events in all and by namespace, with the worst hit first.
+func tenantsOf(log *incident.Log) (tenants []tenant, events, rejected int64) {
+	senders := log.Traffic.Senders
 	keys := senders.KeysBy("namespace")
 	tenants = make([]tenant, len(keys.Names))
-	for i := range e.log.Events {
-		event := &e.log.Events[i]
-		if !e.log.Counts(event) {
+	for i := range log.Events {
+		event := &log.Events[i]
+		if !log.Counts(event) {
 			continue
 		}
 		key := keys.Of[event.Sender]
@@ -112,8 +113,18 @@ func (e *Explanation) summary(events, rejected int64) []string {
 	if rejected == 0 {
 		return []string{e.nothingRejected(events)}
 	}
-	lines := []string{fmt.Sprintf("The server rejected %s of %s (%s), in %s.", humanize.Comma(rejected),
-		words.Count(events, e.noun), words.Share(rejected, events), words.Count(int64(len(e.byTime())), "incident"))}
+	who := "The server"
+	if e.log == e.requests {
+		who = fairness.Kind.Name
+	}
+	line := fmt.Sprintf("%s rejected %s of %s (%s)",
+		who, humanize.Comma(rejected), words.Count(events, e.noun()), words.Share(rejected, events))
+	if e.requests != nil && e.log != e.requests {
+		_, requests, throttled := tenantsOf(e.requests)
+		line += fmt.Sprintf(", and %s rejected %s of %s of all kinds",
+			fairness.Kind.Name, humanize.Comma(throttled), words.Count(requests, fairness.Kind.Noun))
+	}
+	lines := []string{fmt.Sprintf("%s, in %s.", line, words.Count(int64(len(e.byTime())), "incident"))}
 	var limits []string
 	for _, a := range e.accounts {
 		for _, l := range a.Limits {
@@ -129,9 +140,9 @@ func (e *Explanation) summary(events, rejected int64) []string {
 }
 
 func (e *Explanation) nothingRejected(events int64) string {
-	line := fmt.Sprintf("No rejections: the server rejected none of the %s that reached its limiter.", words.Count(events, e.noun))
+	line := fmt.Sprintf("No rejections: the server rejected none of the %s that reached its limiter.", words.Count(events, e.noun()))
 	if events == 0 {
-		line = fmt.Sprintf("No rejections: this log has no %s that a limiter decided.", e.noun)
+		line = fmt.Sprintf("No rejections: this log has no %s that a limiter decided.", e.noun())
 	}
 	if !e.log.Traffic.HasVerdicts && e.hasUnknown() {
 		line = "This trace does not say what the server answered, so it shows no rejections. " +
@@ -140,7 +151,7 @@ func (e *Explanation) nothingRejected(events int64) string {
 	switch {
 	case len(e.heldBack) > 0:
 		return line + " But some senders look held back by their own client, before their events reach the server."
-	case e.noun != "request":
+	case e.hasEvents:
 		return line + " No sender looks held back by its own client either."
 	}
 	return line
@@ -159,7 +170,7 @@ func (e *Explanation) hasUnknown() bool {
 func (e *Explanation) findings() []limiter.Finding {
 	t := e.log.Traffic
 	findings := slices.Clone(t.Findings)
-	if e.noun != "request" && !throttle.SeesObjects(t) {
+	if e.hasEvents && !throttle.SeesObjects(t) {
 		findings = append(findings, limiter.Findingf("objects-unseen", "The log does not show what its events are about, "+
 			"so it cannot show a client's spam filter at work. %s", t.HowToRecord))
 	}

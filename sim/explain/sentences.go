@@ -86,6 +86,11 @@ func (in entry) blame() string {
 		return "The log does not say who sent them."
 	case in.Limit.MayBeKeyed:
 		return ""
+	case in.Culprit != nil && in.CulpritShare < incident.CulpritShare:
+		return fmt.Sprintf("%s sent the most, and more than its fair share.", capitalized(in.Culprit.String()))
+	case in.Culprit != nil && in.Limit.Use != nil:
+		return fmt.Sprintf("%s made up %s of its %s.",
+			capitalized(in.Culprit.String()), percent(in.CulpritShare), in.account.Allowance)
 	case in.Culprit != nil && in.CulpritShare == 1 && in.Senders > 1 && len(in.Victims) == 0:
 		return fmt.Sprintf("%s used all of its %s, and the most went to %s.",
 			capitalized(in.Culprit.String()), in.account.Allowance, in.topSenders())
@@ -93,8 +98,8 @@ func (in entry) blame() string {
 		return fmt.Sprintf("%s used %s of its %s.",
 			capitalized(in.Culprit.String()), percent(in.CulpritShare), in.account.Allowance)
 	}
-	return fmt.Sprintf("No one sender is to blame: %s shared its %s, and the most went to %s.",
-		words.Count(int64(in.Senders), "sender"), in.account.Allowance, in.topSenders())
+	return fmt.Sprintf("No one sender is to blame: %s shared it, and the largest were %s.",
+		words.Count(int64(in.Senders), "sender"), in.topSenders())
 }
 
 func (in entry) topSenders() string {

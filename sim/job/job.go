@@ -53,8 +53,10 @@ type Options struct {
 	// Readable keeps every attribute that the configs' kind of limiter could read.
 	Readable bool
 
-	// AuditLatencies is as in trace.Options.
-	AuditLatencies bool
+	// KindsApart allows configs of kinds that see different parts of a log. The caller loads a job for each.
+	KindsApart bool
+	// These are as in trace.Options.
+	AuditLatencies, AllFairnessRejections bool
 
 	// HashInputs hashes the traces as they are read, for Hashes.
 	HashInputs bool

@@ -10,6 +10,9 @@ import (
 
 // checkKinds refuses what the configs' kinds of limiter could not do together.
 func (j *Job) checkKinds() error {
+	if j.Options.KindsApart {
+		return nil
+	}
 	var policies []limiter.Policy
 	for _, c := range j.Configs {
 		policies = append(policies, c.Policy)

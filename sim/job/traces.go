@@ -17,7 +17,8 @@ func (j *Job) traceOptions() trace.Options {
 	hasExemption := func(c *config.Config) bool { return c.Policy.Kind().HasExemption() }
 	return trace.Options{
 		Keys: anyKind.Keys, RejectedBy: anyKind.RejectedBy, AuditLatencies: o.AuditLatencies,
-		PerServer: t.PerServer, Columns: t.Columns, Format: o.Format, AskUnits: j.source == nil || flagGivesLatency,
+		AllFairnessRejections: o.AllFairnessRejections,
+		PerServer:             t.PerServer, Columns: t.Columns, Format: o.Format, AskUnits: j.source == nil || flagGivesLatency,
 		AllRequests:  j.allRequests(),
 		IsCompared:   len(j.Configs) > 0,
 		NoExemptions: len(j.Configs) > 0 && !slices.ContainsFunc(j.Configs, hasExemption),

@@ -24,7 +24,7 @@ type formats struct {
 
 func newFormats(t *record.Trace, o Options) formats {
 	audits := audit.New(t, o.RejectedBy)
-	audits.KeepLatencies = o.AuditLatencies
+	audits.KeepLatencies, audits.AllFairnessRejections = o.AuditLatencies, o.AllFairnessRejections
 	if o.AllRequests != nil {
 		audits.ReadAllRequests(o.AllRequests)
 	}

@@ -35,6 +35,8 @@ type Options struct {
 	RejectedBy func(message string) []string
 	// AuditLatencies keeps how long each write of an audit log took, which a replay does not need.
 	AuditLatencies bool
+	// AllFairnessRejections makes Traffic.RejectedByFairness count requests of every kind, at a cost in time.
+	AllFairnessRejections bool
 	// AllRequests, if set, makes an audit log give every request, and not only the writes to events.
 	AllRequests *limiter.AllRequests
 	// Stdin is what "-" reads.

@@ -2,164 +2,114 @@ package fairness
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
-	"sigs.k8s.io/yaml"
 
-	"github.com/ratelab/ratelab/internal/secret"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/apf"
-	"github.com/ratelab/ratelab/limiter/apf/config"
 	"github.com/ratelab/ratelab/sim/explain/incident"
 )
 
-// An option is a change that may help.
-type option struct {
-	policy limiter.Policy
-	words  string // what to do, as part of a sentence
-	care   string // what to mind
-	config string
+// A trial replays the worst incident's log under other objects.
+type trial struct {
+	in  *incident.Incident
+	log *incident.Log
+	// harmed says that a culprit cost others their requests. Its own rejections are then not counted.
+	harmed bool
+}
+
+// An outcome is what a replay rejected.
+type outcome struct {
+	rejected              []bool // by index into Log.Events
+	inIncident, elsewhere int64
+}
+
+func (t *trial) replay(ctx context.Context, policy limiter.Policy) (o outcome, err error) {
+	o.rejected, err = t.log.Replay(ctx, policy)
+	if err != nil {
+		return o, err
+	}
+	counts := func(i int) bool { return o.rejected[i] && (!t.harmed || !t.in.Culprit.Sent(&t.log.Events[i])) }
+	for i := range o.rejected {
+		if counts(i) {
+			o.elsewhere++
+		}
+	}
+	for _, i := range t.in.Decided {
+		if counts(int(i)) {
+			o.inIncident++
+			o.elsewhere--
+		}
+	}
+	return o, nil
+}
+
+// observed counts the real rejections that a change is meant to end.
+func (t *trial) observed() int64 {
+	if t.harmed {
+		return t.in.VictimsRejected()
+	}
+	return t.in.Rejected
+}
+
+// reproduces reports whether a replay under the present objects is near enough to the log to prove anything.
+func (t *trial) reproduces(o outcome) bool {
+	return 2*o.inIncident >= t.observed() && t.in.Name != unknownLevel
 }
 
 // advise tries a few changes for the worst incident, mildest first, and keeps the first that a replay proves.
-func advise(ctx context.Context, a *incident.Account, policy *apf.Policy, binding *limiter.Binding, ours []bool) error {
-	worst := slices.MaxFunc(a.Incidents, incident.CompareHarm)
-	log := worst.Limit.Log
-	before, err := log.Replay(ctx, policy)
+func advise(ctx context.Context, a *incident.Account, policy *apf.Policy, binding *limiter.Binding) error {
+	in := slices.MaxFunc(a.Incidents, incident.CompareHarm)
+	t := &trial{in: in, log: withoutWaits(in), harmed: in.Culprit != nil && len(in.Victims) > 0}
+	before, err := t.replay(ctx, policy)
+	if err == nil && !t.reproduces(before) {
+		t.log = in.Limit.Log
+		before, err = t.replay(ctx, policy)
+	}
 	if err != nil {
 		return err
 	}
 	a.Change = &incident.Change{}
-	say := func(format string, args ...any) {
-		a.Change.Advice = append(a.Change.Advice, fmt.Sprintf(format, args...))
+	if in.Culprit != nil {
+		a.Change.Say("Look first at why %s sent so many requests, and lower its client's QPS.", in.Culprit)
 	}
-	harmed := worst.Culprit != nil && len(worst.Victims) > 0
-	if worst.Culprit != nil && !harmed {
-		say("The level %s rejected nobody else, so it did its job: look first at why %s sent so many requests, "+
-			"and lower its client's QPS.", worst.Name, worst.Culprit)
-	}
-	// counted picks the rejections that the change is meant to end.
-	counted := func(e *limiter.Event) bool { return !harmed || !worst.Culprit.Sent(e) }
-	count := func(rejected []bool) (inIncident, elsewhere int64) {
-		for _, i := range worst.Decided {
-			if rejected[i] && counted(&log.Events[i]) {
-				inIncident++
-			}
-		}
-		for i, is := range rejected {
-			if is && counted(&log.Events[i]) {
-				elsewhere++
-			}
-		}
-		return inIncident, elsewhere - inIncident
-	}
-	observed := worst.Rejected
-	if harmed {
-		observed = worst.VictimsRejected()
-	}
-	predicted, elsewhere := count(before)
-	if 2*predicted < observed || worst.Name == unknownLevel {
-		say("No change can be proved: a replay under these objects and %s rejects %s of the requests where the server "+
-			"rejected %s. Give the cluster's own objects with --config, and its seats with --seats or --metrics.",
-			words.Count(int64(policy.Config().Seats), "seat"), incident.NoneOr(predicted), humanize.Comma(observed))
+	if !t.reproduces(before) {
+		a.Change.Say("No change to the server can be proved: a replay under these objects and %s rejects %s of the "+
+			"requests where the server rejected %s. Give the cluster's own objects with --config, and its seats with "+
+			"--seats or --metrics.", words.Count(int64(policy.Config().Seats), "seat"),
+			incident.NoneOr(before.inIncident), humanize.Comma(t.observed()))
 		return nil
 	}
-	for _, o := range options(policy, binding, worst, harmed) {
-		after, err := log.Replay(ctx, o.policy)
+	for _, o := range options(policy, binding, in, t.harmed) {
+		after, err := t.replay(ctx, o.policy)
 		if err != nil {
 			return err
 		}
-		left, leftElsewhere := count(after)
-		if 10*left > observed || leftElsewhere > elsewhere {
-			continue
+		if 10*after.inIncident <= t.observed() && after.elsewhere <= before.elsewhere {
+			t.recommend(a, o, before, after)
+			return nil
 		}
-		for _, in := range a.Incidents {
-			in.SetAfterChange(after)
-		}
-		lead, whose := "To admit the traffic, ", "the incident's requests"
-		if harmed {
-			lead, whose = "To keep the flood from costing others their requests, ", "the other users' requests"
-		} else if worst.Culprit != nil {
-			lead = "If its requests are wanted, "
-		}
-		say("%s%s. A replay then rejects %s of %s, against %s under the present objects, and no more than before of any "+
-			"others. %s", lead, o.words, incident.NoneOr(left), whose, humanize.Comma(predicted), o.care)
-		say("The replay is an estimate: a throttled log's durations include time spent in queues, so it errs high.")
-		a.Change.Config = o.config
-		return nil
 	}
-	say("No change to the objects is advised: in a replay, neither four times the level's shares nor twice the " +
-		"server's seats ends the rejections. The clients have to send less.")
+	a.Change.Say("No change to the server is advised: in a replay, neither four times the level's shares nor twice " +
+		"the server's seats ends the rejections. The clients have to send less.")
 	return nil
 }
 
-func options(policy *apf.Policy, binding *limiter.Binding, in *incident.Incident, harmed bool) (all []option) {
-	c := policy.Config()
-	index, _ := c.Level(in.Name)
-	shares := max(1, c.Levels[index].Shares)
-	if harmed {
-		if o, possible := isolation(policy, binding, in, int32(max(1, shares/4))); possible {
-			all = append(all, o)
-		}
+func (t *trial) recommend(a *incident.Account, o option, before, after outcome) {
+	for _, in := range a.Incidents {
+		in.SetAfterChange(after.rejected)
 	}
-	care := "The other levels give up those seats."
-	if slices.ContainsFunc(config.Stock(), func(o config.Object) bool { return o.Level != nil && o.Level.Name == in.Name }) {
-		care += ` Also annotate the level with apf.kubernetes.io/autoupdate-spec: "false", or the server undoes the edit.`
+	lead, whose := "To admit the traffic", "the incident's requests"
+	if t.harmed {
+		lead, whose = "To keep the flood from costing others their requests", "the other users' requests"
+	} else if t.in.Culprit != nil {
+		lead = "If its requests are wanted"
 	}
-	for _, more := range []int{2 * shares, 4 * shares} {
-		// A server takes no change to catch-all, and nor does With.
-		if changed, err := policy.With(in.Name+".shares", int64(more)); err == nil {
-			text := fmt.Sprintf("raise nominalConcurrencyShares of the level %s from %d to %d", in.Name, shares, more)
-			all = append(all, option{policy: changed, words: text, care: care})
-		}
-	}
-	if changed, err := policy.With("seats", int64(2*c.Seats)); err == nil {
-		all = append(all, option{
-			policy: changed, care: "Do that only if the server and etcd have CPU and memory to spare.",
-			words: fmt.Sprintf("double --max-requests-inflight and --max-mutating-requests-inflight, for %d seats", 2*c.Seats),
-		})
-	}
-	return all
-}
-
-// isolation moves the culprit's requests in the incident's level to a level of their own.
-func isolation(policy *apf.Policy, binding *limiter.Binding, in *incident.Incident, shares int32) (option, bool) {
-	user := in.Culprit.Attributes["user"]
-	if user == "" || secret.HasPseudonym(user) {
-		return option{}, false // no FlowSchema could name it
-	}
-	label := slices.IndexFunc(binding.Labels, func(l limiter.Label) bool { return l.Column == apf.SchemaColumn })
-	var schemas []int
-	for _, i := range in.Decided {
-		event := &in.Limit.Log.Events[i]
-		if schema := int(binding.Labels[label].Keys.Of[event.Sender]); in.Culprit.Sent(event) && !slices.Contains(schemas, schema) {
-			schemas = append(schemas, schema)
-		}
-	}
-	changed, added, err := policy.Isolate(user, schemas, shares)
-	if err != nil {
-		return option{}, false
-	}
-	var documents []string
-	for _, o := range added {
-		var text []byte
-		if o.Level != nil {
-			text, err = yaml.Marshal(o.Level)
-		} else {
-			text, err = yaml.Marshal(o.Schema)
-		}
-		if err != nil {
-			return option{}, false
-		}
-		documents = append(documents, string(text))
-	}
-	return option{
-		policy: changed, config: strings.Join(documents, "---\n"),
-		words: "apply the objects below, which give " + in.Culprit.String() + " a small level of its own",
-		care:  "That user's own requests will wait longer, and more of them may be rejected.",
-	}, true
+	a.Change.Config = o.config
+	a.Change.Say("%s, %s. %s", lead, o.words, o.care)
+	a.Change.Say("A replay then rejects %s of %s, against %s under the present objects, and no more than before "+
+		"elsewhere. That is an estimate, since the log does not show how long each request would have run.",
+		incident.NoneOr(after.inIncident), whose, humanize.Comma(before.inIncident))
 }

@@ -48,7 +48,7 @@ func Explain(ctx context.Context, log *incident.Log, ours []bool, objects limite
 	if err != nil {
 		return nil, err
 	}
-	a := &incident.Account{Limiter: Kind.Name, Noun: Kind.Noun, Allowance: "time that was asked of it"}
+	a := &incident.Account{Limiter: Kind.Name, Noun: Kind.Noun, Allowance: "load, counted in request time"}
 	levels, users := policy.Config().Levels, log.Senders("user")
 	unlimited := limiter.OneKey(log.Traffic.Senders.Count)
 	explain := func(entry levelJSON, keys *limiter.Keys, title string, queues bool) {
@@ -93,7 +93,7 @@ func Explain(ctx context.Context, log *incident.Log, ours []bool, objects limite
 	}
 	a.Say("clients-retry", "A 429 from API Priority and Fairness has a Retry-After header, so client-go sends the "+
 		"request again, up to 10 times. Each try counts here, and a rejected request may have succeeded later.")
-	return a, advise(ctx, a, policy, binding, ours)
+	return a, advise(ctx, a, policy, binding)
 }
 
 // addNamespaces names the namespace of each culprit and victim whose requests in the incident were all in one.

@@ -2,6 +2,7 @@ package incident
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 
 	"github.com/dustin/go-humanize"
@@ -48,6 +49,11 @@ type Change struct {
 	Advice []string          `json:"advice"` // sentences
 	Limits []limiter.Setting `json:"limits,omitempty"`
 	Config string            `json:"config,omitempty"` // objects to apply
+}
+
+// Say adds a paragraph of advice.
+func (c *Change) Say(format string, args ...any) {
+	c.Advice = append(c.Advice, fmt.Sprintf(format, args...))
 }
 
 // Doubt adds a guess that the account rests on.

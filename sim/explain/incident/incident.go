@@ -57,6 +57,11 @@ func (in *Incident) VictimsRejected() (n int64) {
 	return n
 }
 
+// CompareHarm orders incidents by what bystanders lost, and then by all that was rejected.
+func CompareHarm(a, b *Incident) int {
+	return cmp.Or(cmp.Compare(a.VictimsRejected(), b.VictimsRejected()), cmp.Compare(a.Rejected, b.Rejected))
+}
+
 // SetAfterChange takes a replay's verdicts, by index into Log.Events.
 func (in *Incident) SetAfterChange(rejected []bool) {
 	in.AfterChange = &AfterChange{}
@@ -176,6 +181,9 @@ func (l *Limit) describe(bucket []int32, e episode, senders *Senders) *Incident 
 	shares := l.shares(in.Decided, senders)
 	in.Senders = len(shares)
 	id, used, found := culprit(shares)
+	if !found && l.Fair {
+		id, used, found = soleLoser(shares)
+	}
 	if !found && l.PerTenant {
 		id, used, found = identity{shares[0].id[0], anyone}, 1, true
 	}
@@ -239,6 +247,14 @@ func (l *Limit) used(event *limiter.Event) float64 {
 		return 0
 	}
 	return 1
+}
+
+// soleLoser blames the sender of the most events if it alone was rejected, and more than by chance.
+func soleLoser(shares []Share) (id identity, used float64, found bool) {
+	const leastRejected = 3
+	busiest := slices.MaxFunc(shares, func(a, b Share) int { return cmp.Compare(a.Events, b.Events) })
+	othersLost := slices.ContainsFunc(shares, func(s Share) bool { return s.Rejected > 0 && s.id != busiest.id })
+	return busiest.id, busiest.Used, !othersLost && busiest.Rejected >= leastRejected
 }
 
 // culprit blames one sender or, failing that, all those that share one attribute, such as a namespace.

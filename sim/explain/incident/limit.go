@@ -18,6 +18,8 @@ type Limit struct {
 	// PerTenant says that a bucket belongs to one value of the first attribute that names senders, such as
 	// a namespace, which is then to blame if no one sender in it is.
 	PerTenant bool
+	// Fair says that the limit rejects first those senders that ask for more than their share.
+	Fair bool
 	// MayBeKeyed says that the senders in one bucket may not have shared an allowance, so none is blamed.
 	MayBeKeyed bool
 

@@ -6,11 +6,16 @@ import (
 	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/client"
 )
 
 // Replay returns whether a policy rejects each of the log's events.
 func (l *Log) Replay(ctx context.Context, policy limiter.Policy) ([]bool, error) {
 	binding, err := policy.Bind(l.Traffic.Senders)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := client.Groups(l.Traffic, limiter.Faults{}, binding)
 	if err != nil {
 		return nil, err
 	}
@@ -23,7 +28,7 @@ func (l *Log) Replay(ctx context.Context, policy limiter.Policy) ([]bool, error)
 		}
 		return nil
 	}
-	_, err = sim.ReplayWithWarmup(ctx, l.Traffic, limiter.Faults{}, binding.Groups, []sim.Sink{collect})
+	_, err = sim.ReplayWithWarmup(ctx, l.Traffic, limiter.Faults{}, groups, []sim.Sink{collect})
 	return rejected, err
 }
 

@@ -63,15 +63,17 @@ var (
 	objectAttributes = []string{"namespace", "object.kind", "object.name", "object.uid"}
 )
 
+// AreEvents reports whether the traffic has the attributes of Kubernetes events.
+func AreEvents(t *sim.Traffic) bool {
+	return t.Senders.Columns["namespace"].IDs != nil || t.Senders.Columns["source.component"].IDs != nil
+}
+
 // SeesObjects reports whether the traffic shows what its events are about, without which no spam filter can be seen.
 func SeesObjects(t *sim.Traffic) bool { return t.Senders.Columns["object.name"].IDs != nil }
 
 // Find returns the clients that look held back, those with the most such writes first.
 func Find(t *sim.Traffic) []HeldBack {
 	found := []HeldBack{}
-	if t.Senders.Columns["namespace"].IDs == nil && t.Senders.Columns["source.component"].IDs == nil {
-		return found // these are not Kubernetes events
-	}
 	clients := numberBy(t.Senders, make([]int32, t.Senders.Count), clientAttributes)
 	for _, w := range writesBy(t, clients, leastPaced, func(*limiter.Event) bool { return true }) {
 		h, is := throttled(w.times)

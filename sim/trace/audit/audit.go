@@ -13,6 +13,8 @@ import (
 type Logs struct {
 	// KeepLatencies gives each event the time until its stageTimestamp, at a cost in memory.
 	KeepLatencies bool
+	// AllFairnessRejections also looks for 429s in the lines that are not about writes to events.
+	AllFairnessRejections bool
 
 	trace      *record.Trace
 	rejectedBy func(message string) []string

@@ -111,6 +111,12 @@ func (a *parser) record(text string, line int, batch *record.Batch, isLine bool)
 	if why == notComplete && e.stage == stageReceived && e.id != "" && parseURI(e.uri).isEvents() {
 		a.begun = append(a.begun, request{intern.Hash(e.id), batch.Clock.Latest.At})
 	}
+	if a.logs.AllFairnessRejections && strings.Contains(text, "429") {
+		e.status = jsonscan.Member(text, "responseStatus")
+		if e.responseStatus().isFromFairness() {
+			a.fairness = append(a.fairness, request{intern.Hash(e.id), ended})
+		}
+	}
 	a.skipped[why]++
 	return nil
 }
