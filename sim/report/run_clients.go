@@ -35,6 +35,8 @@ func clientOutcomes(runs []*tally.Result) (lines []string) {
 		line := fmt.Sprintf("%s %s %s of %s %ss (%s of %s)", who, lose, words.Share(total.Lost, total.Emitted), whose,
 			total.Noun(), Int(total.Lost).Text, Int(total.Emitted).Text)
 		switch {
+		case total.Lost == 0:
+			line = fmt.Sprintf("%s %s none of %s %s", who, lose, whose, words.Count(total.Emitted, total.Noun()))
 		case r.Basis == "":
 			line += " in the client, before any limit"
 		case total.Dropped() > 0:

@@ -6,6 +6,7 @@ package recorder
 import (
 	"flag"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -48,5 +49,25 @@ func TestFatesEqualClientGos(t *testing.T) {
 	// Agreement proves little unless every fate is common. A few trials may be lopsided.
 	if all >= 1_000_000 && min(counts[sent], counts[filtered], counts[overflowed]) < all/10 {
 		t.Error("the trials are too one-sided to prove anything")
+	}
+}
+
+// An object that has spent its burst stays filtered until so many others have come between that it is forgotten.
+func TestTheFilterRemembersAsManyObjects(t *testing.T) {
+	for others, want := range map[int]fateKind{4095: filtered, 4096: sent} {
+		trial := trialOf(t, fmt.Sprintf(`
+apiVersion: ratelab/v1
+kind: Scenario
+streams:
+- &first {name: first, rate: 100/s, arrival: even, count: 25, client: controller-runtime,
+   attributes: {object.name: one, type: Normal}}
+- {<<: *first, name: others, start: 1s, count: %d, senders: 5000, pick: round-robin,
+   attributes: {object.name: "o{i}", type: Normal}}
+- {<<: *first, name: again, start: 1m, count: 1}`, others), -1, 0)
+		ours, theirs := trial.throughRatelab(), throughClientGo(t, trial.emitted)
+		if last := len(ours) - 1; !slices.Equal(ours, theirs) || theirs[last].kind != want {
+			t.Errorf("after %d others: ratelab has %v and client-go %v; want %v",
+				others, ours[last], theirs[last], want)
+		}
 	}
 }

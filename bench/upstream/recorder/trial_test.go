@@ -74,6 +74,11 @@ type trial struct {
 
 func newTrial(t testing.TB, seed uint64, events int) *trial {
 	text, qps, burst := randomScenario(seed, events)
+	return trialOf(t, text, qps, burst)
+}
+
+// trialOf takes a scenario whose clients all have the given throttle.
+func trialOf(t testing.TB, text string, qps float32, burst int) *trial {
 	source, err := scenarios.Parse("trial.yaml", []byte(text))
 	if err != nil {
 		t.Fatal(err)

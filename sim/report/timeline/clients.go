@@ -130,6 +130,9 @@ func clientFinding(r *tally.Result) string {
 	case dropped > 0:
 		return fmt.Sprintf("Predicted: clients drop %s of the %s emitted, and the server rejects %s",
 			shareInWords(dropped, total.Emitted), emitted, shareInWords(total.Failed, total.Emitted))
+	case total.Retried() && total.Failed == 0:
+		return fmt.Sprintf("Predicted: retries turn %s into %s, and all are served in the end",
+			emitted, words.Count(total.Attempts, "attempt"))
 	case total.Retried():
 		return fmt.Sprintf("Predicted: retries turn %s into %s, and %s still fail",
 			emitted, words.Count(total.Attempts, "attempt"), shareInWords(total.Failed, total.Emitted))
