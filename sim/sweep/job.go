@@ -52,8 +52,8 @@ func checkAxis(j *job.Job, a *Axis) error {
 	if throttle, found := findThrottle(j, a.Name); found {
 		return throttle.check(a)
 	}
-	a.Limit = strings.Contains(a.Name, ".") ||
-		slices.Contains(j.Configs[0].Policy.Kind().Variables, strings.ToLower(a.Name)) && !misnamesThrottle(j, a.Name)
+	a.Limit = strings.Contains(a.Name, ".") && !misnamesThrottle(j, a.Name) ||
+		slices.Contains(j.Configs[0].Policy.Kind().Variables, strings.ToLower(a.Name))
 	if a.Limit {
 		return nil
 	}
