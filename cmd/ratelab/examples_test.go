@@ -13,7 +13,7 @@ import (
 func TestHelpExamples(t *testing.T) {
 	root := newRootCommand()
 	for _, verb := range append(root.Commands(), root) {
-		if verb.Name() == "load" {
+		if verb.Name() == "load" || verb.Name() == "probe" {
 			continue // its examples need servers, which its own tests start
 		}
 		t.Run(verb.Name(), func(t *testing.T) {

@@ -31,7 +31,7 @@ type scriptCommands = map[string]func(*testscript.TestScript, bool, []string)
 
 // runLoadScript runs a script that needs servers, whose addresses are in env.
 func runLoadScript(t *testing.T, name string, env map[string]string, commands scriptCommands) {
-	commands["exits"], commands["steadily"] = exits, steadily
+	commands["exits"], commands["steadily"], commands["expand"] = exits, steadily, expand
 	testscript.Run(t, testscript.Params{
 		Files: []string{filepath.Join("testdata", "load", name+".txtar")}, RequireExplicitExec: true, Cmds: commands,
 		Setup: func(e *testscript.Env) error {
@@ -41,6 +41,11 @@ func runLoadScript(t *testing.T, name string, env map[string]string, commands sc
 			return nil
 		},
 	})
+}
+
+// expand fills in the variables in a file.
+func expand(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(os.Expand(ts.ReadFile(args[0]), ts.Getenv)), 0o600))
 }
 
 // steadily is exits for a load that must hold its schedule. It tries again when
@@ -94,11 +99,7 @@ func TestLoadOnAnEndpoint(t *testing.T) {
 	t.Parallel()
 	untouched := serveForTest(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("a refused load sent %s %s", r.Method, r.URL) })
 	gateway := serveForTest(t, newGateway())
-	runLoadScript(t, "refusals", map[string]string{"SERVER": untouched}, scriptCommands{
-		"expand": func(ts *testscript.TestScript, _ bool, args []string) {
-			ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(os.Expand(ts.ReadFile(args[0]), ts.Getenv)), 0o600))
-		},
-	})
+	runLoadScript(t, "refusals", map[string]string{"SERVER": untouched}, scriptCommands{})
 	secure := httptest.NewUnstartedServer(newGateway())
 	secure.EnableHTTP2, secure.Config.ErrorLog = true, log.New(io.Discard, "", 0)
 	secure.StartTLS()

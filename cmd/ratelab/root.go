@@ -35,6 +35,6 @@ Exit status: 0 done; 1 a check failed; 2 bad usage or input; 130 interrupted.`,
 		return fmt.Errorf("%w\n`%s --help` lists the flags", err, c.CommandPath())
 	})
 	root.AddCommand(newRunCommand(), newExplainCommand(), newPlanCommand(), newSweepCommand(), newLintCommand(), newLoadCommand(),
-		newScenariosCommand())
+		newProbeCommand(), newScenariosCommand())
 	return root
 }

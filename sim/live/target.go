@@ -11,7 +11,7 @@ import (
 
 // A Target is a server, and how to ask it about one event.
 type Target interface {
-	// Send makes one request. The number differs for each event of a load.
+	// Send makes one request. The number differs for each event of a load, and is 0 throughout a probe.
 	Send(ctx context.Context, event *limiter.Event, number int) (*http.Response, error)
 	// Judge says what a response means. It reads the body through the buffer, and keeps no more of it.
 	Judge(response *http.Response, buffer []byte) (Answer, error)
@@ -24,6 +24,8 @@ type Answer struct {
 	RejectedBy string // the limits that the server named, joined by "+"
 	Cause      string // of a failure
 	Advice     string // what a user might do about that failure, in whole sentences
+	// BeforeLimiter says that the request failed before the limiter saw it, so it surely spent nothing.
+	BeforeLimiter bool
 }
 
 // Failure is the answer for a request that got no verdict.

@@ -12,11 +12,11 @@ import (
 // work sends one record's request, and then those that it is handed, until the load ends.
 func (l *load) work(number int) {
 	buffer := make([]byte, bufferSize)
-	scope := l.newScope()
+	scope := newScope(l.inFlight, l.start)
 	for more := true; more; number, more = <-l.due {
 		if !l.exchange(scope, number, buffer) {
 			scope.cancel(nil)
-			scope = l.newScope()
+			scope = newScope(l.inFlight, l.start)
 		}
 	}
 	scope.cancel(nil)
@@ -37,22 +37,28 @@ const notWritten = -1
 // scopeKey finds the requestScope in a request's context.
 type scopeKey struct{}
 
-func (l *load) newScope() *requestScope {
+// newScope times what it records from start.
+func newScope(parent context.Context, start time.Time) *requestScope {
 	scope := &requestScope{}
-	trace := &httptrace.ClientTrace{WroteHeaders: func() { scope.written.Store(int64(l.now())) }}
-	ctx := httptrace.WithClientTrace(context.WithValue(l.inFlight, scopeKey{}, scope), trace)
+	trace := &httptrace.ClientTrace{WroteHeaders: func() { scope.written.Store(int64(time.Since(start))) }}
+	ctx := httptrace.WithClientTrace(context.WithValue(parent, scopeKey{}, scope), trace)
 	scope.ctx, scope.cancel = context.WithCancelCause(ctx)
 	scope.deadline = time.AfterFunc(limiter.Forever, func() { scope.cancel(context.DeadlineExceeded) })
 	scope.deadline.Stop()
 	return scope
 }
 
+// begin readies the scope for its next request.
+func (s *requestScope) begin(timeout time.Duration) {
+	s.attempts = 0
+	s.written.Store(notWritten)
+	s.deadline.Reset(timeout)
+}
+
 // exchange sends one request and records its answer. It reports whether the scope can be used again.
 func (l *load) exchange(scope *requestScope, number int, buffer []byte) bool {
 	record := &l.recording.Records[number]
-	scope.attempts = 0
-	scope.written.Store(notWritten)
-	scope.deadline.Reset(l.Timeout)
+	scope.begin(l.Timeout)
 	record.At = l.now()
 
 	var answer Answer

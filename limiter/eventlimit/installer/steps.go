@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/dustin/go-humanize/english"
 )
 
@@ -34,6 +35,7 @@ const (
 	titleRestart = "Restart, one server at a time"
 	titleCheck   = "Check that the plugin is on"
 	titleBack    = "To go back"
+	titleProbe   = "Confirm the limits on the running server"
 )
 
 const (
@@ -77,7 +79,20 @@ func (t Target) Rollout(emitted string) Rollout {
 	default:
 		steps = t.admissionSteps(output)
 	}
-	return Rollout{Form: t.Form, Note: NotOffered, Steps: steps}
+	return Rollout{Form: t.Form, Note: NotOffered, Steps: append(steps, probeStep(emitted))}
+}
+
+// probeStep is the only one that shows which numbers a server is using.
+func probeStep(emitted string) Step {
+	file, save := shellescape.Quote(emitted), ""
+	if emitted == "" || emitted == "-" {
+		file, save = "FILE", "FILE is the config that you put in place."
+	}
+	return Step{titleProbe, sentences("If you are keeping the limits, finish with this. It asks first, and then "+
+		"writes events in a namespace of its own until they are rejected. It stays below any Server limit, "+
+		"and exits 1 if a limit differs or none is confirmed. Use a context that points at one server, "+
+		"and repeat it for each.", save),
+		"ratelab probe --context CONTEXT --config " + file}
 }
 
 func sentences(texts ...string) string {

@@ -44,7 +44,7 @@ func TestEveryFormHasEveryStepAndKeepsThePlugins(t *testing.T) {
 		for _, step := range to.Rollout("").Steps {
 			titles = append(titles, step.Title)
 		}
-		want := []string{titleFlags, titleFile, titleEnable, titleRestart, titleCheck, titleBack}
+		want := []string{titleFlags, titleFile, titleEnable, titleRestart, titleCheck, titleBack, titleProbe}
 		if strings.Join(titles, "\n") != strings.Join(want, "\n") {
 			t.Errorf("%s has the steps %q", form, titles)
 		}

@@ -29,7 +29,10 @@ func (e *Evidence) Window(opening Opening) (Window, bool) {
 	// No capacity above the most that a key was admitted can be told from the next.
 	unreached := float64(e.mostAdmitted + 1)
 	s := e.newSearch(span{1e-3, 1e8}, false, nil)
+	// At most one window of this length ends among the verdicts, so no longer one can be told from it.
+	longest := 2*e.duration() + 1
 	s.capacities = func(lengths, known span) span {
+		lengths = span{min(lengths.low, longest), min(lengths.high, longest)}
 		known.high = min(known.high, unreached)
 		fitsLengths := func(capacities span) bool {
 			s.steps--
@@ -47,6 +50,22 @@ func (e *Evidence) Window(opening Opening) (Window, bool) {
 	}
 	length, capacity, ok := s.run()
 	return Window{length, capacity}, ok
+}
+
+// duration returns the seconds from the first thing that is known of any key to the last.
+func (e *Evidence) duration() float64 {
+	first, last := math.Inf(1), math.Inf(-1)
+	for _, h := range e.keys {
+		if !h.fresh {
+			first, last = min(first, h.since), max(last, h.since)
+		}
+		for _, decisions := range []intervals{h.admitted, h.rejected} {
+			if n := len(decisions.from); n > 0 {
+				first, last = min(first, decisions.from[0]), max(last, decisions.to[n-1])
+			}
+		}
+	}
+	return max(0, last-first)
 }
 
 // firstCapacity returns the lowest or the highest of the capacities that fits.

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -27,7 +28,7 @@ func (b *Sandbox) eventJSON(object, number int) string {
 	return fmt.Sprintf(format, number, b.Name, object, time.Now().UTC().Format(metav1.RFC3339Micro))
 }
 
-// Send implements live.Target. It passes client-go's REST client by, which would retry a rejected event.
+// Send implements live.Target. It bypasses client-go's REST client, which retries some 429s.
 func (b *Sandbox) Send(ctx context.Context, event *limiter.Event, number int) (*http.Response, error) {
 	// A limit whose key the trace lacks is left out of the prediction. A key for
 	// each event leaves it out on the server too.
@@ -54,18 +55,29 @@ func (b *Sandbox) Send(ctx context.Context, event *limiter.Event, number int) (*
 func (*Sandbox) Judge(response *http.Response, buffer []byte) (live.Answer, error) {
 	body, err := live.ReadStart(response.Body, buffer)
 	switch {
-	case response.StatusCode/100 == 2:
+	case response.StatusCode/100 == 2, alreadyExists(response, body):
 		return live.Answer{Verdict: limiter.Admitted, Tokens: limiter.NoTokens}, nil
 	case response.StatusCode != http.StatusTooManyRequests:
 		return live.Failure(live.StatusCause(response.StatusCode)), nil
 	}
 	if limits := eventlimit.RejectedBy(string(body)); len(limits) > 0 {
-		return live.Answer{Verdict: limiter.Rejected, Tokens: limiter.NoTokens, RejectedBy: strings.Join(limits, "+")}, nil
+		rejectedBy := strings.Join(limits, "+")
+		return live.Answer{Verdict: limiter.Rejected, Tokens: limiter.NoTokens, RejectedBy: rejectedBy}, nil
 	}
 	if bytes.Contains(body, []byte("please try again later")) {
-		return live.Failure(causeFairness), nil
+		answer := live.Failure(causeFairness)
+		answer.BeforeLimiter = true
+		return answer, nil
 	}
 	return live.Failure("HTTP 429 that names no limit"), err
+}
+
+// alreadyExists reports whether an event passed the limiter, and spent its tokens, but had the name of one
+// that is stored. A probe gives all its events one name, so that the server stores only the first.
+func alreadyExists(response *http.Response, body []byte) bool {
+	var status metav1.Status
+	return response.StatusCode == http.StatusConflict && json.Unmarshal(body, &status) == nil &&
+		status.Reason == metav1.StatusReasonAlreadyExists
 }
 
 const causeFairness = "priority and fairness"

@@ -16,13 +16,14 @@ import (
 // Emit writes a config. It replaces only a file that a plan wrote and nobody has edited.
 func Emit(path string, stdout io.Writer, write func(io.Writer) error) error {
 	// The file may have appeared while the plan was made.
-	if err := checkReplaceable(path); err != nil {
+	if err := CheckReplaceable(path); err != nil {
 		return err
 	}
 	return output.Write(path, stdout, write)
 }
 
-func checkReplaceable(path string) error {
+// CheckReplaceable returns an error for a path that Emit would leave alone.
+func CheckReplaceable(path string) error {
 	if !output.Replaces(path) {
 		return nil
 	}

@@ -25,11 +25,11 @@ func TestOnlyUneditedFilesAreReplaceable(t *testing.T) {
 		if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if err := checkReplaceable(file); (err == nil) != want {
+		if err := CheckReplaceable(file); (err == nil) != want {
 			t.Errorf("got %v for\n%s", err, content)
 		}
 	}
-	if err := checkReplaceable(file + ".new"); err != nil {
+	if err := CheckReplaceable(file + ".new"); err != nil {
 		t.Error(err)
 	}
 }

@@ -31,5 +31,5 @@ func (o Options) Validate() error {
 		return fmt.Errorf("--headroom must be a number from 1 up, not %v: "+
 			"it multiplies the least limits that lose nothing", o.Headroom)
 	}
-	return checkReplaceable(o.Emit)
+	return CheckReplaceable(o.Emit)
 }
