@@ -8,15 +8,16 @@ import (
 
 func TestLoadWithClients(t *testing.T) {
 	var mu sync.Mutex
-	requests := map[string]int{} // by path, so that each try starts afresh
+	requests := map[string]int{} // by X-Try, so that each try starts afresh
 	url := serveForTest(t, func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
-		requests[r.URL.Path]++
-		if r.URL.Path == "/" {
+		try := r.Header.Get("X-Try")
+		requests[try]++
+		if try == "" {
 			t.Error("a load that was refused sent a request")
 		}
-		if requests[r.URL.Path] > 20 {
+		if requests[try] > 20 {
 			w.WriteHeader(http.StatusTooManyRequests)
 		}
 	})
