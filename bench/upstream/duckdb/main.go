@@ -2,12 +2,13 @@
 // columns that those limits read. DuckDB is told the columns and their types, which is its fastest form.
 // It must be on PATH: conda-forge has it as duckdb-cli.
 //
-//	go run ./duckdb [-count 5] [-only NAME] [-keep DIR]
+//	go run ./duckdb [-count 3] [-only NAME] [-keep DIR]
 package main
 
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -22,12 +23,13 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/ratelab/ratelab/bench/stopwatch"
+	"github.com/ratelab/ratelab/bench/workloads"
 )
 
 func main() {
 	log.SetFlags(0)
-	count := flag.Int("count", 5, "runs of each program; the median is reported")
-	only := flag.String("only", "", "time only the traces whose file names contain this")
+	count := flag.Int("count", 3, "runs of each program; the median is reported")
+	only := flag.String("only", "", "time only the inputs whose file names contain this")
 	keep := flag.String("keep", "", "a folder to leave the traces in")
 	flag.Parse()
 	if err := compareAll(max(1, *count), *only, *keep); err != nil {
@@ -55,6 +57,9 @@ func compareAll(count int, only, keep string) error {
 	if err != nil {
 		return err
 	}
+	if err := b.writeWorkloads(); err != nil {
+		return err
+	}
 	fmt.Printf("DuckDB %s; the median of %d. Times are wall (CPU).\n\n", strings.Fields(string(version))[0], count)
 	fmt.Println("| trace | size | events | DuckDB | ratelab | times as fast | peak memory | for each event | with " +
 		"--plot |")
@@ -69,6 +74,29 @@ func compareAll(count int, only, keep string) error {
 		if keep == "" {
 			_ = os.Remove(filepath.Join(b.dir, t.file)) // only to save space until the folder is removed
 		}
+	}
+	return b.comparePlots(count, only)
+}
+
+// comparePlots times --plot on scenarios, whose events must be generated again for a second replay.
+func (b bench) comparePlots(count int, only string) error {
+	fmt.Println("\n| scenario | ratelab | with --plot |\n|---|--:|--:|")
+	for _, workload := range workloads.Names {
+		file := workload + ".yaml"
+		if !strings.Contains(file, only) {
+			continue
+		}
+		var plain, plots []stopwatch.Reading
+		for range count {
+			run, runErr := stopwatch.Time(io.Discard, b.dir, b.ratelab, "run", file)
+			plot, plotErr := stopwatch.Time(io.Discard, b.dir, b.ratelab, "run", file, "--plot", "plot.svg")
+			if err := errors.Join(runErr, plotErr); err != nil {
+				return err
+			}
+			plain, plots = append(plain, run), append(plots, plot)
+		}
+		run := stopwatch.Median(plain)
+		fmt.Printf("| *%s* | %s | %s |\n", workload, times(run), ratios(stopwatch.Median(plots), run))
 	}
 	return nil
 }

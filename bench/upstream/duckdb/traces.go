@@ -70,17 +70,21 @@ func auditLog(eventShare float64) func(bench, string) error {
 // decisions has ratelab write the events of a workload, for a duration that makes 4 million rows.
 func decisions(workload, duration string) func(bench, string) error {
 	return func(b bench, name string) error {
-		for _, file := range []string{workload + ".yaml", "limits.yaml"} {
-			text, err := workloads.Files.ReadFile(file)
-			if err != nil {
-				return err
-			}
-			if err := os.WriteFile(filepath.Join(b.dir, file), text, 0o600); err != nil {
-				return err
-			}
-		}
 		_, err := stopwatch.Time(io.Discard, b.dir, b.ratelab,
 			"run", workload+".yaml", "--duration", duration, "--decisions", name)
 		return err
 	}
+}
+
+func (b bench) writeWorkloads() error {
+	for _, name := range append([]string{"limits"}, workloads.Names...) {
+		text, err := workloads.Files.ReadFile(name + ".yaml")
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(b.dir, name+".yaml"), text, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
 }
