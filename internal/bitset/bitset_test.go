@@ -30,3 +30,19 @@ func TestBitsetCountsAnyRange(t *testing.T) {
 		}
 	}
 }
+
+func TestNextAfterAnd(t *testing.T) {
+	set, mask := New(256), New(256)
+	for _, i := range []int{0, 5, 63, 64, 200} {
+		set.Set(i)
+	}
+	for _, i := range []int{5, 63, 70, 200} {
+		mask.Set(i)
+	}
+	set.And(mask)
+	for from, want := range map[int]int{0: 5, 5: 5, 6: 63, 64: 200, 201: 256, 256: 256} {
+		if got := set.Next(from); got != want {
+			t.Errorf("Next(%d) = %d, want %d", from, got, want)
+		}
+	}
+}

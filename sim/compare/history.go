@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ratelab/ratelab/internal/bitset"
@@ -49,9 +50,10 @@ type pairedTick struct {
 func (t pairedTick) gap() int64 { return t.got - t.predicted }
 
 // pair lines up what a server or a jittered replay got with what was predicted.
-func pair(got, predicted *history) []pairedTick {
+// The result is valid until the next call.
+func (c *Counter) pair(got, predicted *history) []pairedTick {
 	a, b := got.ticks, predicted.ticks
-	paired := make([]pairedTick, 0, max(len(a), len(b))*5/4)
+	paired := slices.Grow(c.paired[:0], max(len(a), len(b)))
 	for len(a)+len(b) > 0 {
 		var t pairedTick
 		if len(b) == 0 || len(a) > 0 && a[0].start <= b[0].start {
@@ -67,6 +69,7 @@ func pair(got, predicted *history) []pairedTick {
 		}
 		paired = append(paired, t)
 	}
+	c.paired = paired
 	return paired
 }
 
@@ -92,8 +95,8 @@ func (s span) covers(other span) bool { return s.has(other.least) && s.has(other
 func (s span) width() int64           { return s.most - s.least }
 
 // windowGaps returns the range of the gaps in all the windows.
-func windowGaps(got, predicted *history) (gaps span) {
-	eachWindow(pair(got, predicted), func(_, _ int, gap int64) { gaps = gaps.with(gap) })
+func (c *Counter) windowGaps(got, predicted *history) (gaps span) {
+	eachWindow(c.pair(got, predicted), func(_, _ int, gap int64) { gaps = gaps.with(gap) })
 	return gaps
 }
 

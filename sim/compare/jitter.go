@@ -132,7 +132,7 @@ func (c *Counter) addReplay(r *replay) {
 	c.replayed += r.events
 	for i, n := range r.counts {
 		n.jitterInAll = n.jitterInAll.with(r.histories[i].total - n.predicted.total)
-		gaps := windowGaps(&r.histories[i], &n.predicted)
+		gaps := c.windowGaps(&r.histories[i], &n.predicted)
 		n.jitterInWindow = n.jitterInWindow.with(gaps.least).with(gaps.most)
 	}
 }

@@ -27,6 +27,9 @@ func (c *Counter) newReplay(t *sim.Traffic, faults limiter.Faults, j *jitter) *r
 		jitter: j, counts: c.counts(), hasVerdict: bitset.New(sim.BatchSize), scratch: bitset.New(sim.BatchSize),
 	}
 	r.histories = make([]history, len(r.counts))
+	for i, n := range r.counts {
+		r.histories[i].ticks = make([]tick, 0, len(n.predicted.ticks)*9/8) // it will be much like the prediction
+	}
 	for _, spec := range c.binding.Groups {
 		if c.needsReplay(r.limits, len(spec.Limits)) {
 			clock := sim.NewFaultClock(faults, spec.Limits, t.Replicas)

@@ -79,8 +79,8 @@ func (l *loader) findStepBack(f *record.File) {
 // overlap returns what two stretches share, and whether that is more than the jitter where a log was rotated.
 func overlap(a, b record.Extent) (shared time.Duration, concurrent bool) {
 	shared = min(a.Last.At, b.Last.At) - max(a.First.At, b.First.At)
-	return shared, shared > 5*record.ClockJitter || shared > record.ClockJitter/10 && 2*shared > min(a.Length(),
-		b.Length())
+	isMostOfOne := shared > record.ClockJitter/10 && 2*shared > min(a.Length(), b.Length())
+	return shared, shared > 5*record.ClockJitter || isMostOfOne
 }
 
 // findOverlap takes one replica's files, in the order of their starts.
