@@ -11,6 +11,7 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/explain/fairness"
 	"github.com/ratelab/ratelab/sim/explain/incident"
 	"github.com/ratelab/ratelab/sim/explain/throttle"
@@ -69,7 +70,9 @@ func (e *Explanation) Output() report.Output {
 		all.Incidents = append(all.Incidents, in.Incident)
 	}
 
-	doc := report.Document{Title: t.Name, Answer: slices.Concat(all.Summary, report.Messages(doubts))}
+	omissions := sim.Omissions(findings)
+	findings = slices.DeleteFunc(findings, sim.IsOmission)
+	doc := report.Document{Title: t.Name, Answer: slices.Concat(omissions, all.Summary, report.Messages(doubts))}
 	doc.Sections = report.Filled(slices.Concat(e.stories(), e.changes(), []report.Section{
 		e.heldBackSection(),
 		{Heading: "Limits in force, as the verdicts show them", Table: e.limitsTable()},

@@ -18,9 +18,10 @@ func (j *Job) traceOptions() trace.Options {
 	return trace.Options{
 		Keys: anyKind.Keys, RejectedBy: anyKind.RejectedBy, AuditLatencies: o.AuditLatencies,
 		AllFairnessRejections: o.AllFairnessRejections,
-		PerServer:             t.PerServer, Columns: t.Columns, Format: o.Format, AskUnits: j.source == nil || flagGivesLatency,
+		PerServer:             t.PerServer, Columns: t.Columns, Format: o.Format,
+		AskUnits:     j.source == nil || flagGivesLatency,
 		AllRequests:  j.allRequests(),
-		IsCompared:   len(j.Configs) > 0,
+		IsCompared:   len(j.Configs) > 0 || o.Planning,
 		NoExemptions: len(j.Configs) > 0 && !slices.ContainsFunc(j.Configs, hasExemption),
 		Reads:        j.reads, Stdin: o.Stdin,
 		Progress: func(done, total int64) { j.Progress("reading", done, total) },

@@ -56,7 +56,7 @@ func (l *Logs) sourceOf(replica wrapper.Replica, group int, file *record.File) *
 
 func (l *Logs) noteSource(write int, s *source) {
 	if runs := l.sources.runs; len(runs) == 0 || runs[len(runs)-1].source != s {
-		l.sources.runs = append(runs, sourceRun{write, s})
+		l.sources.runs = append(l.sources.runs, sourceRun{write, s})
 	}
 }
 

@@ -47,7 +47,7 @@ func (it *item) field(parent, name string) *string {
 	case "series.lastObservedTime":
 		return &it.lastObserved
 	}
-	return it.Key.Field(parent, name)
+	return it.Field(parent, name)
 }
 
 // holdsFields reports whether a member of an Event has fields that matter.

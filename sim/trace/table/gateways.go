@@ -147,7 +147,8 @@ func (t *Tables) reportGateways() {
 	}
 	treatment := "Such a rejection is counted here, but is left out of any comparison with a config."
 	if t.options.IsCompared {
-		treatment = "Such a request is replayed, but is left out of the comparison with the prediction."
+		treatment = "Such a request is replayed, but its 429 is left out of the observed rejections " +
+			"and of any comparison."
 	}
 	t.trace.Warn("backend-429", "Observed: the backend, and not the gateway, rejected %s. %s",
 		words.Count(fromBackend, "request"), treatment)

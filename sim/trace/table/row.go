@@ -66,7 +66,7 @@ func (r *row) add(batch *record.Batch, line int) (bad *record.Error) {
 	if bad != nil {
 		return bad
 	}
-	if bad := cmp.Or(r.usage(&event, batch, line), r.verdict(&event), r.noisy(&event),
+	if bad := cmp.Or(r.usage(&event, line), r.verdict(&event), r.noisy(&event),
 		r.labels(&event, batch)); bad != nil {
 		return bad
 	}
@@ -92,7 +92,7 @@ func (r *row) time(batch *record.Batch, line int) (time.Duration, *record.Error)
 	return r.times.Timestamp(text)
 }
 
-func (r *row) usage(event *limiter.Event, batch *record.Batch, line int) (bad *record.Error) {
+func (r *row) usage(event *limiter.Event, line int) (bad *record.Error) {
 	if text := r.values[Tokens]; text != "" && text != unsetMark {
 		event.Tokens, bad = value.ParseCount("tokens value", text, r.commaIsDecimal)
 		if bad != nil {

@@ -77,7 +77,10 @@ func (in *input) more() bool {
 
 // ahead returns what comes next: at least n bytes, unless the input ends first.
 func (in *input) ahead(n int) string {
-	for len(in.text)-in.at < n && in.more() {
+	for len(in.text)-in.at < n {
+		if !in.more() {
+			break
+		}
 	}
 	return in.text[in.at:]
 }

@@ -94,6 +94,7 @@ func TestRawLogsAndRowsAreNotWrapped(t *testing.T) {
 
 func TestUnusualWrappers(t *testing.T) {
 	quote, a, b := wrappertest.Quote, event(0), event(1)
+	beforeUser, _, _ := strings.Cut(a, `{"username`)
 	split := func(lines string) []string { return slices.Collect(strings.Lines(lines)) }
 	criA, dockerA := split(wrappertest.CRI(200)(a)), split(wrappertest.Docker(200)(a))
 	podPiece := func(pod, text string) string {
@@ -126,7 +127,7 @@ func TestUnusualWrappers(t *testing.T) {
 		{"the file ends in a piece", dockerA[0], "damaged:1"},
 		{"cut in a string", `{"log":` + quote(a)[:99] + "\n" + `{"log":` + quote(b) + "}", "damaged:1 1"},
 		{"cut in an object", "n " + a[:120] + "\nn " + b, "damaged:1 1@n"},
-		{"cut before a value", `{"e":` + a[:strings.Index(a, `{"username`)] + "\n" + `{"e":` + b + "}", "damaged:1 1"},
+		{"cut before a value", `{"e":` + beforeUser + "\n" + `{"e":` + b + "}", "damaged:1 1"},
 		{"cut by the store", `{"message":` + quote(a[:99]+"[Truncated...]") + "}\n" + `{"message":` + quote(b) + "}",
 			"damaged:1 1"},
 		{"bad base64", `{"data":"H4sIAAAAAAAAA!"}`, "damaged:1"},
