@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"math"
 	"time"
 
 	"github.com/ratelab/ratelab/limiter/apf/config"
@@ -23,8 +22,8 @@ type level struct {
 	executing int
 
 	queues      []queue
-	backlog     []contender // the queues in which requests wait, in no order
-	busyQueues  int         // those with a request that waits or executes
+	backlog     backlog
+	busyQueues  int // those with a request that waits or executes
 	virtualTime work.Amount
 	synced      time.Duration // when virtualTime was last brought up to date
 	handOffset  int           // moves on with each arrival, to break ties within a hand
@@ -43,12 +42,6 @@ type queue struct {
 	executing    int32
 	number       int32 // among all the level's queues
 	position     int32 // in the backlog, or -1
-}
-
-// A contender is a queue with a waiting request, and the virtual time at which that request would finish.
-type contender struct {
-	virtualFinish work.Amount
-	queue         *queue
 }
 
 func newLevel(c config.Level, queueNumbers []int32, stats *Stats) level {
@@ -134,8 +127,7 @@ func (e *Engine) enqueue(l *level, i int32) {
 		e.requests[r.previous].behind = i
 		return
 	}
-	q.first, q.position = i, int32(len(l.backlog))
-	l.backlog = append(l.backlog, contender{queue: q})
+	q.first = i
 	e.rank(l, q)
 }
 
@@ -156,9 +148,7 @@ func (e *Engine) dequeue(l *level, i int32) {
 	q.waiting--
 	q.waitingWork -= e.senders[r.sender].charge
 	if q.waiting == 0 {
-		moved := l.backlog[len(l.backlog)-1]
-		l.backlog[q.position], moved.queue.position = moved, q.position
-		l.backlog, q.position = l.backlog[:len(l.backlog)-1], -1
+		l.backlog.remove(q)
 	}
 }
 
@@ -167,7 +157,7 @@ func (e *Engine) rank(l *level, q *queue) {
 	if q.waiting > 0 {
 		first := &e.requests[q.first]
 		q.catchUp(first)
-		l.backlog[q.position].virtualFinish = q.virtualStart + e.senders[first.sender].charge
+		l.backlog.set(q, q.virtualStart+e.senders[first.sender].charge)
 	}
 }
 
@@ -182,7 +172,7 @@ func (q *queue) catchUp(first *request) {
 // dispatchWaiting starts requests in fair order. If the next one does not fit, all wait.
 func (e *Engine) dispatchWaiting(l *level) {
 	for len(l.backlog) > 0 && l.held < l.limit {
-		q := l.nextQueue()
+		q := l.backlog.next(l.lastServed)
 		i := q.first
 		if !l.fits(e.requests[i].seats) {
 			return
@@ -192,21 +182,6 @@ func (e *Engine) dispatchWaiting(l *level) {
 		e.dispatch(l, i)
 		e.rank(l, q)
 	}
-}
-
-// nextQueue returns the queue with the earliest virtual finish. Ties go round-robin.
-func (l *level) nextQueue() *queue {
-	var best *queue
-	earliest := work.Amount(math.MaxInt64)
-	// Unsigned, the queues up to the last one served wrap around to come after the others.
-	turn := func(q *queue) uint32 { return uint32(q.number - l.lastServed - 1) }
-	for _, c := range l.backlog {
-		finish := c.virtualFinish - l.virtualTime
-		if finish <= earliest && (finish < earliest || best == nil || turn(c.queue) < turn(best)) {
-			best, earliest = c.queue, finish
-		}
-	}
-	return best
 }
 
 // dispatch starts a request, and charges its queue for it.

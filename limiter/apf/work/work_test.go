@@ -40,7 +40,7 @@ func request(verb, target, namespace, name, query string) *work.Request {
 func TestReadMetrics(t *testing.T) {
 	want := work.Storage{Resources: map[string]work.Objects{
 		"secrets": {Count: 1000, MeanBytes: 5000}, "deployments.apps": {Count: 7}, "pods": {Count: -1},
-	}}
+	}, NominalSeats: map[string]int64{}}
 	for _, text := range []string{metrics, strings.ReplaceAll(metrics, "\n", "\r\n")} {
 		if got := read(t, text); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v", got)
