@@ -83,7 +83,8 @@ func (r *replay) guessedRequests() []limiter.Finding {
 			listed(slices.Sorted(maps.Keys(lists)), "resource"), cure))
 	}
 	if writes {
-		causes = append(causes, "a write is charged one seat, and may cost up to 10 (the trace has no watchers or seats)")
+		causes = append(causes,
+			"a write is charged one seat, and may cost up to 10 (the trace has no watchers or seats)")
 	}
 	if causes == nil {
 		return nil
@@ -138,13 +139,11 @@ func (r *replay) describeLevels(requests []int64) string {
 	return english.WordSeries(phrases, "and")
 }
 
-// findings says who is rejected and why, and what the replay showed to be doubtful.
-func (s *stepper) findings(levels []*levelResult) (findings []limiter.Finding) {
-	var all counts
+// rejections says whose requests are rejected, and why.
+func rejections(levels []*levelResult) (findings []limiter.Finding) {
 	levels = slices.Clone(levels)
 	slices.SortStableFunc(levels, func(a, b *levelResult) int { return cmp.Compare(b.rejected(), a.rejected()) })
 	for i, l := range levels {
-		all.add(&l.counts)
 		if l.rejected() > 0 {
 			f := limiter.Findingf("level-rejects", "The level %s rejects %s, %s.",
 				l.stats.Level.Name, l.describeUsers(), l.describeReason())
@@ -153,19 +152,6 @@ func (s *stepper) findings(levels []*levelResult) (findings []limiter.Finding) {
 			}
 			findings = append(findings, f)
 		}
-	}
-	if all.observed > 0 {
-		findings = append(findings, caveat("log-throttled",
-			"The log was itself throttled, so the prediction is likely too high.",
-			"The log was itself throttled, so the prediction is likely too high: its durations may include time "+
-				"spent in queues, and it has none for rejected requests. A log from a calmer hour predicts better."))
-	}
-	if all.requests > 0 && !s.hasLatency {
-		f := caveat("no-latency", "No request has a latency, so this shows nothing about load.",
-			"No request has a latency, so none holds a seat for any time, and the replay shows nothing about load. "+
-				"Give the streams a latency, or the trace a latency column.")
-		f.VoidsChecks = true
-		findings = append(findings, f)
 	}
 	return findings
 }

@@ -100,7 +100,8 @@ func whenFull(l config.Level) string {
 	case l.Queues == 0:
 		return "rejects at once"
 	}
-	return fmt.Sprintf("%s of length %d, %d for each flow", words.Count(int64(l.Queues), "queue"), l.QueueLength, l.HandSize)
+	return fmt.Sprintf("%s of length %d, %d for each flow",
+		words.Count(int64(l.Queues), "queue"), l.QueueLength, l.HandSize)
 }
 
 // Summary implements limiter.Policy.

@@ -73,8 +73,12 @@ func readSet(in source.Input) ([]*source.Set, error) {
 		}
 		objects = append(objects, own...)
 	}
+	repeatedInFile := repeatedWithinFiles(objects, places)
 	for _, p := range lint.Check(objects) {
 		place := places[p.Object]
+		if p.Rule == lint.RuleRepeated && !repeatedInFile[p.Object] {
+			continue
+		}
 		field, _ := yamlnode.Locate(place.Node, p.Path)
 		problem := source.Problem{Rule: p.Rule, Message: p.Message, Server: p.Server, Fix: p.Fix}
 		set.Diagnostics = append(set.Diagnostics, problem.At(place.File, field.Key, p.Severity))
@@ -87,6 +91,16 @@ func readSet(in source.Input) ([]*source.Set, error) {
 		set.Policy, err = policy.withOptions(in)
 	}
 	return []*source.Set{set}, err
+}
+
+// repeatedWithinFiles marks each object whose own file has an earlier one of its kind and name.
+func repeatedWithinFiles(objects []config.Object, places []source.Document) []bool {
+	repeated, seen := make([]bool, len(objects)), map[[2]string]bool{}
+	for i, o := range objects {
+		key := [2]string{places[i].File, o.ID()}
+		repeated[i], seen[key] = seen[key], true
+	}
+	return repeated
 }
 
 // decode reads a node with Kubernetes' own decoder, whose YAML differs from the one that keeps positions.

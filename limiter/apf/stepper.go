@@ -21,7 +21,6 @@ type stepper struct {
 	latest      time.Duration // the time of the last call
 	warmedUp    time.Duration // requests that arrived before this are not counted
 	hasVerdicts bool
-	hasLatency  bool
 }
 
 // counts sums up the requests of a client, a flow or a level.
@@ -66,7 +65,6 @@ func newStepper(r *replay, replicas int, origin time.Time) *stepper {
 
 func (s *stepper) Arrive(id int32, event *limiter.Event) {
 	s.latest = event.At
-	s.hasLatency = s.hasLatency || event.Latency > 0
 	s.hasVerdicts = s.hasVerdicts || event.HasVerdict()
 	if event.Observed == limiter.Rejected && s.clientOf[event.Sender] != noClient {
 		s.counts[s.clientOf[event.Sender]].observed++
@@ -127,6 +125,6 @@ func (s *stepper) Stats() []limiter.Stats {
 	for i, l := range levels {
 		stats[i] = limiter.Stats{Numbers: l.numbers(), Details: l.details()}
 	}
-	stats[0].Findings = s.findings(levels) // they are about all the levels together
+	stats[0].Findings = rejections(levels) // kept together, so that the worst level comes first
 	return stats
 }

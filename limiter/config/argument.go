@@ -43,7 +43,7 @@ func read(arg, dir string, stdin io.Reader, options []source.Option) (source.Res
 		if tooLarge, ok := errors.AsType[diag.List](err); ok {
 			return source.Result{Sets: []*source.Set{{File: file, Line: 1, Diagnostics: tooLarge}}}, nil
 		} else if err != nil {
-			return source.Result{}, err
+			return source.Result{}, suggestBuiltin(name, err)
 		}
 		request.Given = append(request.Given, &source.Text{File: file, Data: data})
 	}
@@ -58,6 +58,14 @@ func read(arg, dir string, stdin io.Reader, options []source.Option) (source.Res
 	}
 	r.Sets = r.Sets[n-1 : n]
 	return r, nil
+}
+
+// suggestBuiltin adds to the error for a missing file the built-in config that may have been meant.
+func suggestBuiltin(name string, err error) error {
+	if nearest, likely := diag.Nearest(name, Builtins()); likely && filepath.Ext(name) == "" {
+		return fmt.Errorf("%w; did you mean %s?", err, nearest)
+	}
+	return err
 }
 
 // splitArgument returns the names in an argument, and the number after its #.

@@ -184,7 +184,7 @@ func TestLimitFlags(t *testing.T) {
 
 func TestEveryRuleIsDocumented(t *testing.T) {
 	var pages []byte
-	for _, name := range []string{"lint.md", "kuadrant.md"} {
+	for _, name := range []string{"lint.md", "kuadrant.md", "apf.md"} {
 		page, err := os.ReadFile(filepath.Join("..", "..", "docs", name))
 		must(t, err)
 		pages = append(pages, page...)

@@ -67,7 +67,8 @@ func changeSections(runs []*tally.Result) []Section {
 		columns := []string{"who", noun, "rejected under the baseline", "rejected now"}
 		return topByConfig(changed, changeRows, columns, func(r *tally.Result) (rows [][]Cell) {
 			for _, e := range of(r.Change) {
-				rows = append(rows, []Cell{Text(partyName(e.Party)), Int(e.Events), Int(e.RejectedBefore), Int(e.Rejected)})
+				rows = append(rows,
+					[]Cell{Text(partyName(e.Party)), Int(e.Events), Int(e.RejectedBefore), Int(e.Rejected)})
 			}
 			return rows
 		})
@@ -75,7 +76,8 @@ func changeSections(runs []*tally.Result) []Section {
 	columns := []string{"who", noun, "move to another", "under the baseline", "now"}
 	moves := topByConfig(changed, changeRows, columns, func(r *tally.Result) (rows [][]Cell) {
 		for _, m := range r.Change.Moves {
-			rows = append(rows, []Cell{Text(partyName(m.Party)), Int(m.Events), Text(m.Label), Text(m.From), Text(m.To)})
+			rows = append(rows,
+				[]Cell{Text(partyName(m.Party)), Int(m.Events), Text(m.Label), Text(m.From), Text(m.To)})
 		}
 		return rows
 	})

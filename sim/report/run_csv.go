@@ -11,7 +11,7 @@ func basisOf(scope string, r *tally.Result) tally.Basis {
 	switch scope {
 	case "recorded", "recorded-limit":
 		return tally.Observed
-	case "total", "limit", "stream", "key":
+	case "total", "limit", "stream", "key", "range", "gain", "loss":
 		return r.Basis
 	}
 	return ""
@@ -61,6 +61,9 @@ func runCSV(runs []*tally.Result) *Table {
 			if k.Lost > 0 {
 				add("key", k.Key.Key, k.limit, nil, 0, Int(k.Events), Int(k.Events-k.Lost), Int(k.Lost))
 			}
+		}
+		for _, row := range notedRows(r) {
+			add(row.scope, row.name, row.note, nil, 0, row.counts...)
 		}
 		for _, f := range r.Findings {
 			add("finding", f.Rule, f.Message, nil, 0)

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/sweep"
 )
@@ -30,13 +31,21 @@ func Sweep(title string, s *sweep.Sweep) Output {
 		answer = append(answer, s.SkippedExpectations)
 	}
 	answer = append(sim.Omissions(s.Findings), answer...)
+	var findings []string
+	for _, f := range s.Findings {
+		if f.Headline != limiter.NotInHeadline {
+			answer = append(answer, f.Message)
+		} else if !sim.IsOmission(f) {
+			findings = append(findings, f.Message)
+		}
+	}
 	return Output{
 		Document: Document{Title: title, Answer: answer, Sections: Filled([]Section{
 			{Heading: "The smallest limits that lose nothing (predicted)", Table: smallestTable(s)},
 			{Heading: "Each point (predicted)", Table: addLosses(pointTable(s), s, true)},
 			{Heading: "Where " + lossName(s) + " begin (predicted)", Table: thresholdTable(s)},
 			{Heading: "Expectations", Bullets: missed(s)},
-			{Heading: "Findings", Bullets: Messages(slices.DeleteFunc(slices.Clone(s.Findings), sim.IsOmission))},
+			{Heading: "Findings", Bullets: findings},
 			{Heading: "Notes", Bullets: s.Notes},
 		})},
 		CSV: addLosses(withWorstWindows(sweepCSV(s), s), s, false),

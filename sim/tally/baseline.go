@@ -67,7 +67,8 @@ func CompareWithBaseline(senders *limiter.Senders, results []*Result) {
 
 func newChange(senders *limiter.Senders, before, after *Result) *Change {
 	c := &Change{
-		Baseline: before.Config, RejectedBefore: before.Rejected, Gains: []Effect{}, Losses: []Effect{}, Moves: []Move{},
+		Baseline: before.Config, RejectedBefore: before.Rejected,
+		Gains: []Effect{}, Losses: []Effect{}, Moves: []Move{},
 	}
 	identities := slices.DeleteFunc(senders.Attributes(), func(attribute string) bool {
 		return !before.Kind.IsIdentity(attribute) && !after.Kind.IsIdentity(attribute)

@@ -2,6 +2,7 @@ package tally
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,6 +14,34 @@ import (
 // DependsOnDurations reports whether the verdicts change with how long requests take, which a recording
 // shows only for the load and the config that it was made under.
 func (r *Result) DependsOnDurations() bool { return len(r.Kind.DurationFactors) > 0 }
+
+// checkDurations returns the findings on whether the traffic's latencies can be relied on.
+func checkDurations(t *sim.Traffic) (findings []limiter.Finding) {
+	throttled := sim.Throttled()
+	alreadySaid := slices.ContainsFunc(t.Findings, func(f limiter.Finding) bool { return f.Rule == throttled.Rule })
+	wasRejected := func(e *limiter.Event) bool { return e.Observed == limiter.Rejected }
+	if t.HasVerdicts && !alreadySaid && hasEvent(t, wasRejected) {
+		findings = append(findings, throttled)
+	}
+	if !hasEvent(t, func(e *limiter.Event) bool { return e.Latency > 0 }) {
+		findings = append(findings, limiter.Finding{
+			Rule: "no-latency", Headline: limiter.AmongCaveats, VoidsChecks: true,
+			Caveat: "No request has a latency, so this shows nothing about load.",
+			Message: "No request has a latency, so each ends as it starts, and the replay shows nothing about load. " +
+				"Give the streams a latency, or the trace a latency column.",
+		})
+	}
+	return findings
+}
+
+func hasEvent(t *sim.Traffic, test func(*limiter.Event) bool) bool {
+	for event := range t.Events {
+		if test(event) {
+			return true
+		}
+	}
+	return false
+}
 
 // addRejectedRange replays a recording with its latencies scaled by each of the kind's DurationFactors.
 func addRejectedRange(ctx context.Context, t *sim.Traffic, binding *limiter.Binding, r *Result) error {

@@ -37,6 +37,9 @@ func Bind(t *sim.Traffic, name string, policy limiter.Policy) (Candidate, error)
 				"maps one)", name, l.Name, t.Name)
 		}
 	}
+	if len(binding.Kind.DurationFactors) > 0 {
+		binding.Findings = append(binding.Findings, checkDurations(t)...)
+	}
 	return Candidate{Name: name, Binding: binding}, nil
 }
 

@@ -89,7 +89,7 @@ func TestRequestsLastAsLongAsTheyHeldSeats(t *testing.T) {
 		"1s "+alicesGet+" took 300ms admitted",
 		"2s "+alicesGet+" took 200ms rejected", // it never ran, so it gets the mean of the others
 		"20s "+alicesGet+" took 200ms admitted")
-	wantFindings(t, traffic, "log-queued")
+	wantFindings(t, traffic, "log-throttled")
 }
 
 func TestWritesCountTheWatchesThatAreOpen(t *testing.T) {

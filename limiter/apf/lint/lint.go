@@ -30,13 +30,15 @@ const (
 	ruleNoShares     = "level-without-shares"
 	ruleUndone       = "edit-undone"
 	ruleDeleted      = "object-deleted"
-	ruleRepeated     = "object-repeated"
 )
+
+// RuleRepeated warns of an object that replaces an earlier one, which is intended if that is in another file.
+const RuleRepeated = "object-repeated"
 
 // Rules lists the name of every rule.
 var Rules = []string{
 	ruleVersion, ruleUnknown, ruleField, ruleMandatory, ruleNeverMatches, ruleClusterScope,
-	ruleShadowed, ruleMissingLevel, ruleNoShares, ruleUndone, ruleDeleted, ruleRepeated,
+	ruleShadowed, ruleMissingLevel, ruleNoShares, ruleUndone, ruleDeleted, RuleRepeated,
 }
 
 // A Problem is one fault in one object.
@@ -75,7 +77,7 @@ func Check(objects []config.Object) []Problem {
 			continue
 		}
 		if applied[c.ID()] != nil {
-			c.warn(ruleRepeated, metadata.Child("name"),
+			c.warn(RuleRepeated, metadata.Child("name"),
 				"an earlier object has the same kind and name, and this one replaces it",
 				"rename or remove one of the two")
 		}

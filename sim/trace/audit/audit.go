@@ -6,6 +6,7 @@ import (
 
 	"github.com/ratelab/ratelab/sim/trace/jsondoc"
 	"github.com/ratelab/ratelab/sim/trace/record"
+	"github.com/ratelab/ratelab/sim/trace/requests"
 	"github.com/ratelab/ratelab/sim/trace/wrapper"
 )
 
@@ -20,7 +21,7 @@ type Logs struct {
 	rejectedBy func(message string) []string
 	keepsKey   bool // some attribute of an Event's source or involved object is kept
 
-	requests *requests // nil unless all requests are read, which takes the place of the writes
+	requests *requests.Log // nil unless all requests are read, which takes the place of the writes
 
 	writes heldWrites
 	counts
@@ -64,7 +65,7 @@ func (l *Logs) Finish() *record.Error {
 		return bad
 	}
 	if l.requests != nil {
-		l.requests.finish(l.trace.FilesOf(l))
+		l.requests.Finish(l.trace.FilesOf(l))
 		return nil
 	}
 	l.unfinished = l.countUnfinished()

@@ -12,6 +12,7 @@ import (
 	"github.com/ratelab/ratelab/internal/jsonscan"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim/trace/record"
+	"github.com/ratelab/ratelab/sim/trace/requests"
 	"github.com/ratelab/ratelab/sim/trace/value"
 )
 
@@ -27,7 +28,7 @@ type parser struct {
 	// These are about the current chunk.
 	writes   []write         // one for each event of the batch
 	attempts []attempt       // likewise
-	requests []parsedRequest // in their place, if all requests are read
+	requests []requests.Line // in their place, if all requests are read
 	counts
 }
 
@@ -64,7 +65,7 @@ func (a *parser) end(batch *record.Batch) {
 // Merge keeps the writes of the chunk that was last parsed.
 func (a *parser) Merge(batch *record.Batch, file *record.File) {
 	if a.logs.requests != nil {
-		a.logs.requests.merge(batch.Events, a.requests, file)
+		a.logs.requests.Add(batch.Events, a.requests, file)
 		return
 	}
 	a.addHiddenTries(batch, file)

@@ -13,7 +13,7 @@ func (l *Logs) Report() {
 	l.reportOmissions()
 	l.noteReplicas()
 	if l.requests != nil {
-		l.requests.report()
+		l.requests.Report()
 		return
 	}
 	if n := int64(len(l.hidden.guessed)); n > 0 {
@@ -69,7 +69,7 @@ const policyRule = `- level: Request
 // WhyEmpty tells a log whose writes were all skipped from one that has none.
 func (l *Logs) WhyEmpty() *record.Error {
 	if l.requests != nil {
-		return l.requests.whyEmpty(l.trace.FilesOf(l))
+		return l.requests.WhyEmpty(l.trace.FilesOf(l))
 	}
 	if l.skipped[dryRun]+l.skipped[fairness]+l.skipped[failedEarly]+l.skipped[noStatus] > 0 {
 		return record.Errorf("no-events", "no write to events in this audit log reached the limiter. %s",
