@@ -58,7 +58,8 @@ func steadily(ts *testscript.TestScript, _ bool, args []string) {
 		if err := ts.Exec(args[1], args[2:]...); err != nil {
 			got = err.Error()
 		}
-		switch late := regexp.MustCompile(`schedule was not held|--start-at .* passed`).MatchString(ts.ReadFile("stderr")); {
+		late := regexp.MustCompile(`schedule was not held|--start-at .* passed`).MatchString(ts.ReadFile("stderr"))
+		switch {
 		case late && try < 10:
 		case late || got != "exit status "+args[0]:
 			ts.Fatalf("got %s on try %d, want %s on schedule", got, try, args[0])
@@ -97,7 +98,9 @@ func newGateway() http.HandlerFunc {
 
 func TestLoadOnAnEndpoint(t *testing.T) {
 	t.Parallel()
-	untouched := serveForTest(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("a refused load sent %s %s", r.Method, r.URL) })
+	untouched := serveForTest(t, func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("a refused load sent %s %s", r.Method, r.URL)
+	})
 	gateway := serveForTest(t, newGateway())
 	runLoadScript(t, "refusals", map[string]string{"SERVER": untouched}, scriptCommands{})
 	secure := httptest.NewUnstartedServer(newGateway())
@@ -105,10 +108,12 @@ func TestLoadOnAnEndpoint(t *testing.T) {
 	secure.StartTLS()
 	t.Cleanup(secure.Close)
 	authority := filepath.Join(t.TempDir(), "ca.pem")
-	if err := os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o600); err != nil {
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})
+	if err := os.WriteFile(authority, certificate, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	runLoadScript(t, "gateway", map[string]string{"GATEWAY": gateway, "SECURE": secure.URL, "AUTHORITY": authority}, scriptCommands{})
+	env := map[string]string{"GATEWAY": gateway, "SECURE": secure.URL, "AUTHORITY": authority}
+	runLoadScript(t, "gateway", env, scriptCommands{})
 }
 
 func TestLoadAtASteadyRate(t *testing.T) {
@@ -141,12 +146,14 @@ func TestLoadOnAnAPIServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	endpoint := serveForTest(t, func(http.ResponseWriter, *http.Request) {})
-	runLoadScript(t, "apiserver", map[string]string{"KUBECONFIG": server.Kubeconfig, "ADMISSION": admission, "AUDIT": server.AuditLog}, scriptCommands{
+	env := map[string]string{"KUBECONFIG": server.Kubeconfig, "ADMISSION": admission, "AUDIT": server.AuditLog}
+	runLoadScript(t, "apiserver", env, scriptCommands{
 		"midway": func(ts *testscript.TestScript, _ bool, args []string) {
 			signalMidway(ts, server.AuditLog, args[0], args[1:])
 		},
 		"examples": func(ts *testscript.TestScript, _ bool, _ []string) {
-			steadily(ts, false, []string{"0", "sh", "-ec", strings.NewReplacer("staging", "test --yes", "http://localhost:8080", endpoint).Replace(newLoadCommand().Example)})
+			local := strings.NewReplacer("staging", "test --yes", "http://localhost:8080", endpoint)
+			steadily(ts, false, []string{"0", "sh", "-ec", local.Replace(newLoadCommand().Example)})
 		},
 	})
 }
@@ -168,11 +175,13 @@ func signalMidway(ts *testscript.TestScript, auditLog, signal string, args []str
 
 func TestCommandLineIsShownWithoutSecrets(t *testing.T) {
 	got := withoutSecrets([]string{
-		"load", "t.yaml", "--url", "https://a.test/?k=s", "--url=https://me:s@a.test", "-H", "A: s", "-HB: s", "-yH=C: s",
+		"load", "t.yaml", "--url", "https://a.test/?k=s", "--url=https://me:s@a.test",
+		"-H", "A: s", "-HB: s", "-yH=C: s",
 		"--header=D: {{user}}", "--body", "--url", "--body=@file", "--seed", "3",
 	})
 	want := []string{
-		"load", "t.yaml", "--url", "https://a.test/REDACTED", "--url=https://a.test/REDACTED", "-H", "A: REDACTED", "-H=B: REDACTED", "-yH=C: REDACTED",
+		"load", "t.yaml", "--url", "https://a.test/REDACTED", "--url=https://a.test/REDACTED",
+		"-H", "A: REDACTED", "-H=B: REDACTED", "-yH=C: REDACTED",
 		"--header=D: {{user}}", "--body", "REDACTED", "--body=@file", "--seed", "3",
 	}
 	if !slices.Equal(got, want) {

@@ -40,12 +40,12 @@ measures it. It starts without asking, and every request is a real one.
 It exits 1 if a request fails. With --config, it also exits 1 if a limit differs
 from the config, or if it could confirm none.`,
 		Example: `  ratelab probe --url http://localhost:8080/ --key-header X-Api-Key
-  ratelab probe --context staging --emit found.yaml
-  ratelab probe --context staging --config found.yaml`,
+  ratelab probe --context staging --config admission.yaml
+  ratelab probe --context staging --emit found.yaml`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 { // it is not quoted, since it may be part of a header that lost its quotes
 				return errors.New("probe takes only flags\n" +
-					"  fix: give an address with --url, a file of limits with --config, and each header in single quotes")
+					"  fix: give an address with --url, limits with --config, and each header in single quotes")
 			}
 			return nil
 		},
@@ -120,7 +120,7 @@ func (p *probeCommand) open(c *cobra.Command) (probe.Search, error) {
 	case p.keyHeader != "":
 		return nil, errors.New("--key-header goes with --url")
 	case p.config != "" && p.emit != "":
-		return nil, errors.New("give --config to confirm limits, or --emit to write out the ones that are found, not both")
+		return nil, errors.New("give --config to confirm limits, or --emit to write those that are found, not both")
 	}
 	var toConfirm *config.Config
 	if p.config != "" {

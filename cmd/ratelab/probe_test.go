@@ -86,7 +86,8 @@ func TestProbeOnEndpoints(t *testing.T) {
 		"keyed": {nginx(livetest.NginxLimit{Rate: "5r/s", Burst: 9, PerKey: true}), keyed, "bucket", 5, 10, true},
 		"delay": {nginx(livetest.NginxLimit{Rate: "5r/s", Burst: 10, Delay: true}), "", "bucket", 5, 11, false},
 		"503": {
-			nginx(livetest.NginxLimit{Rate: "5r/s", Burst: 5, Status503: true}), "--reject-status 503", "bucket", 5, 6, false,
+			nginx(livetest.NginxLimit{Rate: "5r/s", Burst: 5, Status503: true}),
+			"--reject-status 503", "bucket", 5, 6, false,
 		},
 		"window": {serveForTest(t, newFixedWindow()), "", "window", 1, 10, false},
 	} {

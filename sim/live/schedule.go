@@ -84,7 +84,7 @@ func NewSchedule(ctx context.Context, t *sim.Traffic, shard Shard) (*Schedule, e
 }
 
 // events yields this shard's events, timed from the start of the load. Shards
-// are dealt events in turn, so that each carries the same share of every burst.
+// take events in turn, so that each carries the same share of every burst.
 func (s *Schedule) events(yield func(limiter.Event) bool) {
 	turn := -1
 	for event := range s.Traffic.Events {

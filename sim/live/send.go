@@ -136,8 +136,10 @@ func (l *load) showProgress() (stop func()) {
 		return func() {}
 	}
 	return wait.Repeat(progressInterval, func(context.Context) {
-		l.Progress(
-			Progress{l.ended[limiter.Admitted].Load(), l.ended[limiter.Rejected].Load(), l.ended[limiter.Failed].Load()},
-		)
+		l.Progress(Progress{
+			Admitted: l.ended[limiter.Admitted].Load(),
+			Rejected: l.ended[limiter.Rejected].Load(),
+			Failed:   l.ended[limiter.Failed].Load(),
+		})
 	})
 }

@@ -35,7 +35,8 @@ func TestScheduleIsOpenLoop(t *testing.T) {
 		case <-r.Context().Done():
 		}
 	})
-	r := sendTo(t.Context(), address, fixture.ScheduleOf(fixture.EvenTraffic(count, 5*time.Millisecond)), fixture.Patient)
+	schedule := fixture.ScheduleOf(fixture.EvenTraffic(count, 5*time.Millisecond))
+	r := sendTo(t.Context(), address, schedule, fixture.Patient)
 	for _, record := range r.Records {
 		if record.Observed != limiter.Admitted || record.At < record.Planned {
 			t.Errorf("record %+v was not admitted, or was sent early", record)
@@ -66,7 +67,7 @@ func TestBoundDelaysRequestsAndLatencyShowsIt(t *testing.T) {
 		t.Errorf("the longest latency is %s, which hides the wait to be sent", got)
 	}
 	if got := r.Warnings(r.Stats()); !r.Bounded || len(got) != 1 || got[0].Rule != "schedule-not-held" {
-		t.Errorf("bounded %t, doubts %v", r.Bounded, got)
+		t.Errorf("bounded %t, warnings %v", r.Bounded, got)
 	}
 }
 
@@ -104,7 +105,10 @@ func TestOnlyWhatALimiterWouldSeeIsSent(t *testing.T) {
 		{At: time.Minute}, // only warms the buckets
 		{At: time.Hour, Observed: limiter.Exempt},
 		{At: time.Hour, Observed: limiter.Failed},
-		{At: time.Hour + time.Millisecond, Observed: limiter.Rejected, RejectedBy: 3, Replica: 1, Tokens: 9, Noisy: true},
+		{
+			At: time.Hour + time.Millisecond, Observed: limiter.Rejected, RejectedBy: 3,
+			Replica: 1, Tokens: 9, Noisy: true,
+		},
 	})
 	var arrived atomic.Int32
 	r := sendTo(
@@ -152,7 +156,8 @@ func TestShardsShareTheEventsAndTheClock(t *testing.T) {
 			options,
 		)
 		for _, record := range r.Records {
-			if planned = append(planned, record.Planned); record.At < began-time.Millisecond {
+			planned = append(planned, record.Planned)
+			if record.At < began-time.Millisecond {
 				t.Errorf("shard %d began at %s, yet sent at %s", index, began, record.At)
 			}
 		}

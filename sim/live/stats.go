@@ -131,13 +131,13 @@ func (r *Recording) Warnings(f Stats) []limiter.Finding {
 		why := "This machine, or opening connections, could not keep up: " +
 			"lower --rate or --scale, or spread a --url load with --shard."
 		if r.Bounded {
-			why = fmt.Sprintf("The bound of %s in flight was reached. "+
-				"If answers are slow by nature, raise --max-in-flight; "+
+			why = fmt.Sprintf("The limit of %s in flight was reached. "+
+				"If slow answers are normal, raise --max-in-flight; "+
 				"if the server or this machine is overloaded, lower --rate or --scale.",
 				words.Count(int64(r.options.MaxInFlight), "request"))
 		}
 		warnings = append(warnings, limiter.Finding{Rule: "schedule-not-held", Message: fmt.Sprintf(
-			"The schedule was not held: %s (%s) fell over %s behind. %s",
+			"The schedule was not held: %s (%s) were sent more than %s late. %s",
 			words.Count(f.Late, "request"), words.Share(f.Late, f.Ended), LateAfter, why)})
 	}
 	if f.Failed*toleratedOneIn > f.Ended {

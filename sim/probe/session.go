@@ -134,7 +134,7 @@ func (s *Session) paceTime() time.Time { return time.Unix(0, int64(s.Now())) }
 func (s *Session) Send(count int) []live.Reply {
 	count = min(count, s.maxBatch, s.Left())
 	if s.pace != nil && s.Running() {
-		// The tokens are taken after the wait, so that a late wake-up cannot bunch requests together.
+		// The tokens are taken after the wait, so that a late timer cannot bunch requests together.
 		s.Wait(Seconds((1 - s.pace.TokensAt(s.paceTime())) / float64(s.pace.Limit())))
 		count = min(count, max(1, int(s.pace.TokensAt(s.paceTime()))))
 		s.pace.ReserveN(s.paceTime(), count)
@@ -207,8 +207,8 @@ func (s *Session) WhyStopped() []limiter.Finding {
 			"A higher --max-requests may find more, or narrow the ranges.",
 			words.Count(int64(s.Budget.Requests), "request"))
 	case OutOfTime:
-		finding = limiter.Findingf("out-of-time", "The probe stopped, since its next step would have taken it past %s. "+
-			"A longer --max-duration may find more, or narrow the ranges.", words.Clock(s.Budget.Time))
+		finding = limiter.Findingf("out-of-time", "The probe stopped, since its next step would have taken it "+
+			"past %s. A longer --max-duration may find more, or narrow the ranges.", words.Clock(s.Budget.Time))
 	case Interrupted:
 		finding = limiter.Findingf("interrupted", "The probe was interrupted.")
 	case RequestFailed:

@@ -41,7 +41,10 @@ func Load(title, server string, stats live.Stats, observed *tally.Result, runs [
 	answer := slices.Concat([]string{outcome(observed)}, failures(observed, topCauses(stats)), admittedRate(stats),
 		predictions(runs), upFront(observed, tally.SkippedRule))
 	sections := []Section{
-		{Heading: "Timing (observed)", Lines: []string{sendingRate(server, stats), latencyNote}, Table: timingTable(stats)},
+		{
+			Heading: "Timing (observed)", Lines: []string{sendingRate(server, stats), latencyNote},
+			Table: timingTable(stats),
+		},
 		{Heading: "Failures (observed)", Table: causeTable(stats)},
 	}
 	replayed := runSections(runs, observed)

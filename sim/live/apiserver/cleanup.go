@@ -21,11 +21,11 @@ import (
 )
 
 const (
-	// heartbeatWatch is how long a run must go without a heartbeat to be taken for dead.
+	// heartbeatWatch is how long a run must go without a heartbeat to count as crashed.
 	heartbeatWatch = 4 * heartbeatInterval
-	// removalPatience is how long a cluster may go without finishing any namespace.
-	removalPatience = time.Minute
-	removalPoll     = 500 * time.Millisecond
+	// removalTimeout is how long a cluster may go without finishing any namespace.
+	removalTimeout = time.Minute
+	removalPoll    = 500 * time.Millisecond
 
 	pageSize = 250
 	// maxListed ends a list whose pages go on for ever.
@@ -141,7 +141,7 @@ func (c *Cluster) removeRun(ctx context.Context, id string) error {
 		if len(left) < count {
 			count, since = len(left), time.Now()
 		}
-		if time.Since(since) > removalPatience {
+		if time.Since(since) > removalTimeout {
 			return fmt.Errorf("the cluster has not finished deleting %s; `kubectl describe namespace %s` says why",
 				words.Count(int64(len(left)), "namespace"), left[0].name)
 		}

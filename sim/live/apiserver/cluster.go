@@ -46,7 +46,7 @@ type Cluster struct {
 // Connect reads a kubeconfig, and sends nothing. The file or the context must be named.
 func Connect(kubeconfig, contextName string) (*Cluster, error) {
 	if kubeconfig == "" && contextName == "" {
-		return nil, errors.New("name the server to load: ratelab never uses the current context unasked\n" +
+		return nil, errors.New("name the server to send to: ratelab never uses the current context unasked\n" +
 			"  fix: give --kubeconfig FILE or --context NAME for a kube-apiserver, or --url for any HTTP endpoint")
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
@@ -155,14 +155,11 @@ func unknownContext(source, name string, known []string) error {
 	}
 	nearest, _ := diag.Nearest(name, known)
 	if name == "" {
-		return fmt.Errorf("%s: there is no current context\n  fix: choose one with --context, such as %q", source, nearest)
+		return fmt.Errorf("%s: there is no current context\n  fix: choose one with --context, such as %q",
+			source, nearest)
 	}
-	return fmt.Errorf(
-		"%s: there is no context %q\n  fix: choose one with --context; the nearest is %q",
-		source,
-		name,
-		nearest,
-	)
+	return fmt.Errorf("%s: there is no context %q\n  fix: choose one with --context; the nearest is %q",
+		source, name, nearest)
 }
 
 // redact makes someone else's words fit to print.

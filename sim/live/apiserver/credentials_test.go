@@ -55,7 +55,9 @@ func testSignIn(t *testing.T, config *api.Config, certificate, key []byte) {
 		for as, want := range map[string]string{"": want, "someone": "someone"} {
 			review, err := cluster.raw(
 				t.Context(),
-				rawCall{method: http.MethodPost, path: "/apis/authentication.k8s.io/v1/selfsubjectreviews", body: "{}", as: as},
+				rawCall{
+					method: http.MethodPost, path: "/apis/authentication.k8s.io/v1/selfsubjectreviews", body: "{}", as: as,
+				},
 			)
 			if got := review.Get("status.userInfo.username").Str; got != want {
 				t.Errorf("the server saw %q, not %q: %v", got, want, err)

@@ -77,7 +77,7 @@ func (c *Cluster) allows(ctx context.Context, p permission) (bool, error) {
 }
 
 // hasNoControllers reports whether no controller-manager has ever run on the server.
-// One of its first acts is to make this service account. In doubt it says no.
+// One of its first acts is to make this service account. If that cannot be told, the answer is no.
 func (c *Cluster) hasNoControllers(ctx context.Context) bool {
 	err := c.call(ctx, func(ctx context.Context) error {
 		_, err := c.client.Resource(serviceAccounts).Namespace("default").Get(ctx, "default", metav1.GetOptions{})

@@ -19,7 +19,8 @@ type rawCall struct {
 }
 
 func (c *Cluster) raw(ctx context.Context, call rawCall) (gjson.Result, error) {
-	request := fixture.Must(http.NewRequestWithContext(ctx, call.method, c.base+call.path, strings.NewReader(call.body)))
+	content := strings.NewReader(call.body)
+	request := fixture.Must(http.NewRequestWithContext(ctx, call.method, c.base+call.path, content))
 	request.Header.Set("Content-Type", "application/json")
 	if call.as != "" {
 		request.Header.Set("Impersonate-User", call.as)

@@ -63,8 +63,8 @@ type Sandbox struct {
 func NewSandbox(c *Cluster, s *live.Schedule) (*Sandbox, error) {
 	if c.impersonates {
 		// Impersonation does not nest: set-up would act as that user, and the events under the real one's rights.
-		return nil, fmt.Errorf("nothing was changed, because the user of context %q impersonates another (it has \"as\"), "+
-			"and a load must impersonate users of its own\n"+
+		return nil, fmt.Errorf("nothing was changed, because the user of context %q impersonates another "+
+			"(it has \"as\"), and ratelab must impersonate users of its own\n"+
 			"  fix: choose a context whose user has no \"as\", and bind that user to the ClusterRole in "+
 			"docs/examples/load-rbac.yaml", c.Context)
 	}
@@ -108,7 +108,7 @@ func (b *Sandbox) user(number int) string { return b.Name + "-user-" + strconv.I
 // events in them. Remove must follow, even after an error.
 func (b *Sandbox) Build(ctx context.Context) error {
 	b.stopHeartbeat = wait.Repeat(heartbeatInterval, func(ctx context.Context) {
-		_ = b.sendHeartbeat(ctx) // a missed one only risks that someone's --cleanup takes the run for dead
+		_ = b.sendHeartbeat(ctx) // a missed one only risks that someone's --cleanup takes the run for a crashed one
 	})
 	if err := inParallel(ctx, b.Namespaces, b.makeNamespace); err != nil {
 		return err
@@ -213,7 +213,8 @@ func inParallel(ctx context.Context, n int, task func(context.Context, int) erro
 func CheckEnforces(name string, policy limiter.Policy) error {
 	if kind := policy.Kind(); kind != eventlimit.Kind {
 		return fmt.Errorf("%s holds limits of %s, but a load on a kube-apiserver tries only %s\n"+
-			"  fix: for a gateway's policy, give the gateway's address with --url", name, kind.Name, eventlimit.Kind.Name)
+			"  fix: for a gateway's policy, give the gateway's address with --url",
+			name, kind.Name, eventlimit.Kind.Name)
 	}
 	return nil
 }

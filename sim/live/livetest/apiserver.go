@@ -31,14 +31,14 @@ type APIServer struct {
 	AuditLog   string // every write of an event, at level Request
 }
 
-// A Refusal is the reason that kube-apiserver gave for not starting.
-type Refusal string
+// A StartError is the reason that kube-apiserver gave for not starting.
+type StartError string
 
-func (r Refusal) Error() string { return string(r) }
+func (r StartError) Error() string { return string(r) }
 
 // StartAPIServer runs kube-apiserver with EventRateLimit on until the test
 // ends. The flags come last, so they override the defaults. The only error is
-// a Refusal. It skips the test if the programs are absent.
+// a StartError. It skips the test if the programs are absent.
 func StartAPIServer(t testing.TB, admissionFile string, flags ...string) (*APIServer, error) {
 	t.Helper()
 	for _, program := range []string{"kube-apiserver", "etcd"} {
@@ -67,7 +67,8 @@ func StartAPIServer(t testing.TB, admissionFile string, flags ...string) (*APISe
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + ports[2], "--cert-dir=" + dir,
 		"--etcd-servers=" + store, "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/24",
 		"--authorization-mode=RBAC", "--token-auth-file=" + write("tokens.csv", token+",admin,admin,system:masters\n"),
-		"--service-account-issuer=" + server.URL, "--service-account-key-file=" + key, "--service-account-signing-key-file=" + key,
+		"--service-account-issuer=" + server.URL, "--service-account-key-file=" + key,
+		"--service-account-signing-key-file=" + key,
 		"--audit-log-path=" + server.AuditLog, "--audit-policy-file=" + write("audit-policy.yaml", auditPolicy),
 	}, flags...)...)
 
@@ -76,11 +77,11 @@ func StartAPIServer(t testing.TB, admissionFile string, flags ...string) (*APISe
 	for !answers(authority, token, server.URL+"/readyz", server.URL+"/api/v1/namespaces/default") {
 		select {
 		case <-api.exited:
-			return nil, Refusal(api.lastWords(t))
+			return nil, StartError(api.fatalMessage(t))
 		case <-etcd.exited:
-			t.Fatalf("etcd stopped: %s", etcd.lastWords(t))
+			t.Fatalf("etcd stopped: %s", etcd.fatalMessage(t))
 		case <-deadline:
-			t.Fatalf("kube-apiserver was not ready after %s: %s", startTimeout, api.lastWords(t))
+			t.Fatalf("kube-apiserver was not ready after %s: %s", startTimeout, api.fatalMessage(t))
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
@@ -138,8 +139,8 @@ func start(t testing.TB, dir, program string, args ...string) *process {
 
 var fatalLine = regexp.MustCompile(`(?ms)^(?:Error: |F\d{4} [^\]]*\] |E\d{4} [^\]]*\] "command failed" err=)(.*)`)
 
-// lastWords returns the log from its fatal line on, or else its end.
-func (p *process) lastWords(t testing.TB) string {
+// fatalMessage returns the log from its fatal line on, or else its end.
+func (p *process) fatalMessage(t testing.TB) string {
 	log, err := os.ReadFile(p.log)
 	must(t, err)
 	match := fatalLine.FindSubmatch(log)
@@ -158,7 +159,8 @@ func answers(authority, token string, urls ...string) bool {
 	if certificates, err := os.ReadFile(authority); err != nil || !roots.AppendCertsFromPEM(certificates) {
 		return false // the server has yet to write them
 	}
-	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
+	client := &http.Client{Timeout: 5 * time.Second, Transport: transport}
 	defer client.CloseIdleConnections()
 	for _, url := range urls {
 		request, err := http.NewRequest(http.MethodGet, url, nil)

@@ -64,9 +64,9 @@ func StartNginxWith(t testing.TB, limit NginxLimit) *Nginx {
 		}
 		select {
 		case <-nginx.exited:
-			t.Fatalf("nginx stopped: %s", nginx.lastWords(t))
+			t.Fatalf("nginx stopped: %s", nginx.fatalMessage(t))
 		case <-deadline:
-			t.Fatalf("nginx was not ready after %s: %s", startTimeout, nginx.lastWords(t))
+			t.Fatalf("nginx was not ready after %s: %s", startTimeout, nginx.fatalMessage(t))
 		case <-time.After(20 * time.Millisecond):
 		}
 	}

@@ -63,8 +63,8 @@ func (p *Probe) Describe() []string {
 	}
 	lines := p.server.DescribeCluster(fmt.Sprintf("Budget:  %s, all writing the same real Event", p.budget))
 	if p.config == nil {
-		return append(lines, "Warning: this empties the Server bucket, which all tenants share, for up to a second in all. "+
-			"The cluster's real events may be dropped meanwhile.")
+		return append(lines, "Warning: this empties the Server bucket, which all tenants share, "+
+			"for up to a second in all. The cluster's real events may be dropped meanwhile.")
 	}
 	_, _, limited := serverLimitOf(p.config)
 	if !limited {

@@ -51,14 +51,15 @@ func (r *Result) Output() report.Output {
 	for _, c := range r.checks {
 		checks = append(checks, fmt.Sprintf("%s: %s. %s", c.Type, c.Result, c.Reason))
 	}
+	sections := report.Filled([]report.Section{
+		{Heading: "Limits (measured)", Table: table},
+		{Heading: "Compared with " + r.configName, Bullets: checks},
+		{Heading: "Findings", Bullets: report.Messages(r.findings)},
+	})
 	return report.Output{
-		Document: report.Document{Title: "Probe of " + r.server, Answer: r.answer(), Sections: report.Filled([]report.Section{
-			{Heading: "Limits (measured)", Table: table},
-			{Heading: "Compared with " + r.configName, Bullets: checks},
-			{Heading: "Findings", Bullets: report.Messages(r.findings)},
-		})},
-		CSV:  r.csv(),
-		JSON: report.AsJSON(data),
+		Document: report.Document{Title: "Probe of " + r.server, Answer: r.answer(), Sections: sections},
+		CSV:      r.csv(),
+		JSON:     report.AsJSON(data),
 	}
 }
 
@@ -87,7 +88,8 @@ func (r *Result) answer() []string {
 	}
 	lines := []string{"The probe reached no limit."}
 	if len(found) > 0 {
-		lines[0] = fmt.Sprintf("Found %s: %s.", words.Count(int64(len(found)), "limit"), english.WordSeries(found, "and"))
+		lines[0] = fmt.Sprintf("Found %s: %s.",
+			words.Count(int64(len(found)), "limit"), english.WordSeries(found, "and"))
 	}
 	if len(r.notReached) > 0 {
 		lines = append(lines, "Not reached: "+list(r.notReached)+". "+

@@ -25,7 +25,8 @@ const seeds = 4
 func policy(text string) (limits eventlimit.Policy) {
 	for entry := range strings.FieldsSeq(text) {
 		var l eventlimit.Limit
-		if _, err := fmt.Sscanf(strings.Replace(entry, "=", " ", 1), "%s %d/%d", &l.Type, &l.QPS, &l.Burst); err != nil {
+		entry = strings.Replace(entry, "=", " ", 1)
+		if _, err := fmt.Sscanf(entry, "%s %d/%d", &l.Type, &l.QPS, &l.Burst); err != nil {
 			panic(err)
 		}
 		limits = append(limits, l)
@@ -80,7 +81,8 @@ func (c trial) run(t *testing.T, timing probetest.Timing, seed uint64) (*Result,
 	for _, l := range s.limits {
 		s.buckets = append(s.buckets, rate.NewLimiter(rate.Limit(l.QPS), int(l.Burst)))
 	}
-	p := newProbe(&connect.Server{}, probe.Budget{Requests: c.maxRequests, Time: 10 * time.Minute}, "limits.yaml", policy(c.config))
+	budget := probe.Budget{Requests: c.maxRequests, Time: 10 * time.Minute}
+	p := newProbe(&connect.Server{}, budget, "limits.yaml", policy(c.config))
 	server := probetest.New(s.decide, timing, seed)
 	r := p.Run(probe.NewSession(t.Context(), server, p.Budget())).(*Result)
 	if r.requests != server.Requests || r.requests > p.Budget().Requests {
@@ -120,7 +122,8 @@ func TestEveryLimitOfAnIdleServerIsFound(t *testing.T) {
 			}
 			for i, m := range r.limits {
 				want := s.limits[i]
-				if math.Abs(m.Rate.Best/want.Rate()-1) > 0.05 || math.Abs(m.Capacity.Best/float64(want.Burst)-1) > 0.05 {
+				if math.Abs(m.Rate.Best/want.Rate()-1) > 0.05 ||
+					math.Abs(m.Capacity.Best/float64(want.Burst)-1) > 0.05 {
 					t.Errorf("%s, seed %d: %v is not within 5%%", limits, seed, m)
 				}
 			}
@@ -134,7 +137,8 @@ func TestPoorTimingOnlyWidensTheRanges(t *testing.T) {
 			for seed := range uint64(seeds) {
 				r, s := trial{server: limits}.run(t, timing, seed)
 				if len(r.noFit) > 0 || s.emptyFor >= time.Second {
-					t.Errorf("%s, %s, seed %d: no fit for %v; Server empty for %s", limits, timing.Name, seed, r.noFit, s.emptyFor)
+					t.Errorf("%s, %s, seed %d: no fit for %v; Server empty for %s",
+						limits, timing.Name, seed, r.noFit, s.emptyFor)
 				}
 			}
 		}
@@ -146,7 +150,9 @@ func TestServerIsALowerBoundBesideOtherTraffic(t *testing.T) {
 		for seed := range uint64(4 * seeds) {
 			r, _ := trial{server: "Server=37/113 Namespace=11/47", otherRate: others}.run(t, probetest.Loopback, seed)
 			server, namespace := r.limits[0], r.limits[1]
-			if !server.Rate.Open() || others < 20 && server.Rate.Best < (37-others)/2 || server.Rate.Best > 39 || others < 20 && !namespace.Rate.Exact() {
+			// With most of the bucket taken by others, little is left to measure.
+			near := others > 20 || server.Rate.Best >= (37-others)/2 && namespace.Rate.Exact()
+			if !server.Rate.Open() || server.Rate.Best > 39 || !near {
 				t.Errorf("beside %v/s, seed %d: found %v", others, seed, r.limits)
 			}
 		}
@@ -164,6 +170,7 @@ func TestWhatCannotBeMeasuredIsNotGuessed(t *testing.T) {
 }
 
 func TestConfigs(t *testing.T) {
+	const partlyHidden = "Server=40/80 Namespace=100/400 User=5/20"
 	for _, c := range []struct {
 		trial
 		want   string
@@ -176,7 +183,7 @@ func TestConfigs(t *testing.T) {
 		},
 		{trial{server: reachable[3], config: reachable[3]}, "Server not confirmed, Namespace confirmed", true},
 		{
-			trial{server: "Server=40/80 Namespace=100/400 User=5/20", config: "Server=40/80 Namespace=100/400 User=5/20"},
+			trial{server: partlyHidden, config: partlyHidden},
 			"Server not confirmed, Namespace not confirmed, User confirmed", true,
 		},
 		{trial{server: "Server=40/80", config: "Server=40/80"}, "Server not confirmed", false},

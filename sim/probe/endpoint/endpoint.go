@@ -62,7 +62,8 @@ func (p *Probe) withKeyHeader(headers []string, id string) []string {
 	if i < 0 {
 		i, headers, p.mainIsNew = len(headers), append(headers, p.keyHeader+": "+id), true
 	}
-	if _, value, _ := strings.Cut(headers[i], ":"); strings.TrimSpace(value) != "" { // or else it is refused, as in a load
+	// A header with no value is left as it is, to be refused as in a load.
+	if _, value, _ := strings.Cut(headers[i], ":"); strings.TrimSpace(value) != "" {
 		headers[i] = strings.TrimSpace(headers[i]) + "{{" + suffixAttribute + "}}"
 	}
 	return headers
@@ -71,7 +72,8 @@ func (p *Probe) withKeyHeader(headers []string, id string) []string {
 func keySenders(id string) *limiter.Senders {
 	suffixes := limiter.Column{Values: []string{""}, IDs: []int32{probe.MainKey}}
 	for key := int32(1); key < keyCount; key++ {
-		suffixes.Values, suffixes.IDs = append(suffixes.Values, fmt.Sprintf("-%s-%d", id, key)), append(suffixes.IDs, key)
+		suffixes.Values = append(suffixes.Values, fmt.Sprintf("-%s-%d", id, key))
+		suffixes.IDs = append(suffixes.IDs, key)
 	}
 	return &limiter.Senders{Count: keyCount, Columns: map[string]limiter.Column{suffixAttribute: suffixes}}
 }

@@ -97,15 +97,16 @@ func (r *Result) headline() string {
 		return "The server rejects requests, but the probe stopped before it could tell a token bucket from a " +
 			"fixed window. While it was measuring, the server admitted " + admitted + "."
 	case noFit:
-		return "The server rejects requests, but no single token bucket or fixed window fits its verdicts. It may have " +
-			"several limits or a sliding window, or other clients may share the allowance."
+		return "The server rejects requests, but no single token bucket or fixed window fits its verdicts. " +
+			"It may have several limits or a sliding window, or other clients may share the allowance."
 	}
 	lead := "Found "
 	if !r.limit.isPrecise() {
 		lead = "As a rough guess, the limit is "
 	}
 	if r.limit.delays {
-		return lead + r.limit.String() + ". It delays requests to keep to that rate, and rejects what is over its capacity."
+		return lead + r.limit.String() +
+			". It delays requests to keep to that rate, and rejects what is over its capacity."
 	}
 	return lead + r.limit.String() + "."
 }

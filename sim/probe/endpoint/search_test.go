@@ -129,7 +129,8 @@ func TestPoorTimingOnlyWidensTheRanges(t *testing.T) {
 		precise := 0
 		for _, c := range limits {
 			for seed := range uint64(seeds / 3) {
-				if r := c.run(t, timing, seed, DefaultRequests); r.limit.pace.Within(2*probe.Tolerance) && r.outcome == found {
+				r := c.run(t, timing, seed, DefaultRequests)
+				if r.limit.pace.Within(2*probe.Tolerance) && r.outcome == found {
 					precise++
 				}
 			}

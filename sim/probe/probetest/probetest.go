@@ -17,14 +17,18 @@ type Timing struct {
 	OneWay time.Duration // the least time that a request, or a response, is under way
 	Jitter time.Duration // the mean of a random delay on top of that
 	Work   time.Duration // how much longer each request in a batch waits than the one before
-	Stall  time.Duration // the longest that one request, response or wake-up in twenty is held up
+	Stall  time.Duration // the longest that one request, response or timer in twenty is held up
 }
 
 // The timings that every search is tried under.
 var (
-	Loopback = Timing{Name: "loopback", OneWay: 300 * time.Microsecond, Jitter: 200 * time.Microsecond, Work: 500 * time.Microsecond}
-	Distant  = Timing{Name: "distant", OneWay: 15 * time.Millisecond, Jitter: time.Millisecond, Work: 100 * time.Microsecond}
-	Poor     = Timing{
+	Loopback = Timing{
+		Name: "loopback", OneWay: 300 * time.Microsecond, Jitter: 200 * time.Microsecond, Work: 500 * time.Microsecond,
+	}
+	Distant = Timing{
+		Name: "distant", OneWay: 15 * time.Millisecond, Jitter: time.Millisecond, Work: 100 * time.Microsecond,
+	}
+	Poor = Timing{
 		Name: "poor", OneWay: time.Millisecond, Jitter: 5 * time.Millisecond, Work: 2 * time.Millisecond,
 		Stall: 200 * time.Millisecond,
 	}
