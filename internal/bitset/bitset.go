@@ -6,7 +6,7 @@ import "math/bits"
 // Bits has one bit for each event of a batch.
 type Bits []uint64
 
-// NewBitset returns room for n bits, all clear.
+// New returns room for n bits, all clear.
 func New(n int) Bits { return make(Bits, (n+63)/64) }
 
 // Set sets bit i.

@@ -62,7 +62,7 @@ func TestTruncateThenAddThenDrain(t *testing.T) {
 		s.Add(item{key: -1})
 		var got []item
 		s.Drain(func(block []item) { got = append(got, block...) })
-		if want := append(list[:n], item{key: -1}); !slices.Equal(got, want) || s.Len() != 0 {
+		if want := slices.Concat(list[:n], []item{{key: -1}}); !slices.Equal(got, want) || s.Len() != 0 {
 			t.Errorf("after keeping %d items, %d were drained and %d are left", n, len(got), s.Len())
 		}
 	}

@@ -91,7 +91,7 @@ func (a *parser) keepWrites(batch *record.Batch, file *record.File) {
 		}
 		a.logs.writes.add(heldWrite{at: event.At, id: w.id, name: w.name, sender: event.Sender}, w.key, labels)
 	}
-	a.logs.counts.join(&a.counts)
+	a.logs.join(&a.counts)
 }
 
 // addEvents sorts the writes, drops those seen twice, completes their keys, and adds them to the trace.
