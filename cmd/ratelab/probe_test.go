@@ -36,6 +36,7 @@ type probeOutput struct {
 		RateRange, WindowRange, CapacityRange, QPSRange, BurstRange probedRange
 		PerKey                                                      *bool
 	}
+	Checks  []struct{ Result string }
 	Headers struct {
 		Quotas []struct{ Requests, Window float64 }
 	}
@@ -168,18 +169,21 @@ func TestProbeConfirmsADefaultPlan(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// A starved server cannot answer faster than the limit refills. The probe must then say "not confirmed".
-	for try := 1; ; try++ {
-		output, err := exec.Command("ratelab", "probe", "--kubeconfig", server.Kubeconfig, "--yes", "--config", plan,
-			"--max-duration", "10s").CombinedOutput()
-		t.Logf("%s", output)
-		switch starved := bytes.Contains(output, []byte("Namespace: not confirmed")); {
-		case err == nil && bytes.Contains(output, []byte("Confirmed: Namespace.")):
-			return
-		case err == nil || !starved:
-			t.Fatal(err)
-		case try == 3:
-			t.Skip("this machine is too busy for kube-apiserver to outrun the planned limit")
-		}
+	command := exec.Command("ratelab", "probe", "--kubeconfig", server.Kubeconfig, "--yes", "--config", plan,
+		"--max-duration", "25s", "-o", "json")
+	stdout, failure := command.Output()
+	var found probeOutput
+	if err := json.Unmarshal(stdout, &found); err != nil || len(found.Checks) != 1 {
+		t.Fatalf("%v, %v\n%s", failure, err, stdout)
+	}
+	t.Logf("%s after %d requests in %.1fs", found.Checks[0].Result, found.Requests, found.Seconds)
+	// A server that is short of CPU time hardly outruns the limit's refill. The probe must then not pass.
+	const tooFewASecond = 300
+	switch result := found.Checks[0].Result; {
+	case result == "confirmed" && failure == nil:
+	case result == "not confirmed" && failure != nil && float64(found.Requests)/found.Seconds < tooFewASecond:
+		t.Skip("this machine is too busy for kube-apiserver to outrun the planned limit")
+	default:
+		t.Errorf("%v\n%s", failure, stdout)
 	}
 }

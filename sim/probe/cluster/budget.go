@@ -11,8 +11,8 @@ const (
 	// DefaultRequests is the budget when there is no config to go by.
 	DefaultRequests = 1000
 
-	// requestsPerToken lets a bucket be emptied by a server that answers only a quarter faster than it refills.
-	requestsPerToken = 5
+	// requestsPerToken lets a bucket be emptied by a server that answers only a seventh faster than it refills.
+	requestsPerToken = 8
 	// measuringRequests are for narrowing the limits once they have been reached.
 	measuringRequests = 400
 	// maxRequestsToReach is the most that a probe spends unasked on reaching one of a config's limits.
