@@ -112,7 +112,13 @@ func readCount(attribute, text string, least, ifEmpty int) (int, error) {
 // Reduce returns a query that gives a request the same class as its own name and query do. A reader of logs
 // stores it in their place; otherwise nearly every request would be a sender of its own.
 func Reduce(verb, name, query string) string {
-	if query == "" && verb != "list" && verb != "watch" {
+	// For most requests only the timeout counts, and with nothing escaped it can be found without parsing.
+	if verb != "list" && verb != "watch" && !strings.ContainsAny(query, "%;?") {
+		for pair := range strings.SplitSeq(query, "&") {
+			if key, _, _ := strings.Cut(pair, "="); key == "timeout" {
+				return pair
+			}
+		}
 		return ""
 	}
 	r := work.Request{Request: match.Request{Verb: verb}, Name: name, Query: parseQuery(query)}

@@ -70,7 +70,7 @@ func topByConfig(runs []*tally.Result, few int, columns []string, rowsOf func(*t
 			rest = append(rest, row)
 		}
 	}
-	table.Rows, table.Screen = append(top, rest...), len(top)
+	table.Rows, table.Screen = slices.Concat(top, rest), len(top)
 	return table
 }
 

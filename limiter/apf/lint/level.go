@@ -114,7 +114,8 @@ func (c *checker) checkQueuing(at *field.Path, q *flowcontrol.QueuingConfigurati
 		words := fmt.Sprintf("required entropy bits of deckSize %d and handSize %d should not be greater than %d",
 			q.Queues, q.HandSize, shufflesharding.MaxHashBits)
 		c.refuse(field.Invalid(at.Child("handSize"), q.HandSize, words),
-			fmt.Sprintf("is %d, more than a server can pick from %d queues (it is 8 if left out)", q.HandSize, q.Queues),
+			fmt.Sprintf("is %d, more than a server can pick from %d queues (it is 8 if left out)",
+				q.HandSize, q.Queues),
 			fix)
 	}
 }
