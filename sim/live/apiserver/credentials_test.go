@@ -56,7 +56,8 @@ func testSignIn(t *testing.T, config *api.Config, certificate, key []byte) {
 			review, err := cluster.raw(
 				t.Context(),
 				rawCall{
-					method: http.MethodPost, path: "/apis/authentication.k8s.io/v1/selfsubjectreviews", body: "{}", as: as,
+					method: http.MethodPost, path: "/apis/authentication.k8s.io/v1/selfsubjectreviews",
+					body: "{}", as: as,
 				},
 			)
 			if got := review.Get("status.userInfo.username").Str; got != want {

@@ -64,11 +64,12 @@ func (p *Probe) conclude(s *search) *Result {
 		cutShort: s.Stop == probe.Interrupted || s.Stop == probe.RequestFailed,
 	}
 	for _, t := range eventlimit.Types {
-		if !s.limit(t).Reached() {
+		switch {
+		case !s.reached[t]:
 			r.notReached = append(r.notReached, t)
-		} else if t != eventlimit.Server {
+		case t != eventlimit.Server:
 			r.addKeyed(s, t)
-		} else if p.config == nil { // with a config, the probe stops at Server's first rejection
+		case p.config == nil: // with a config, the probe stops at Server's first rejection
 			r.addServer(s)
 		}
 	}
@@ -169,7 +170,7 @@ func compare(s *search, want eventlimit.Limit) (checkResult, string) {
 	if !fits {
 		return differs, fmt.Sprintf("The config has %s, but no single bucket fits the server's verdicts.", terms(want))
 	}
-	bursts, fits := fit.New(fit.Key{Verdicts: s.limit(want.Type).Verdicts(), Fresh: true}).CapacityAt(want.Rate())
+	bursts, fits := s.burstsAt(want.Type, want.Rate())
 	if !fits || !bursts.Holds(float64(want.Burst)) {
 		return differs, fmt.Sprintf("The config has %s, but the server's qps is %s and its burst %s.",
 			terms(want), probe.Describe(b.Rate), probe.Describe(b.Capacity))

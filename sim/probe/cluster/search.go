@@ -150,7 +150,7 @@ func (s *search) measureKeyed() {
 				continue
 			}
 			b, _ := s.bucket(t)
-			if !b.Rate.Within(probe.Goal) {
+			if !b.Rate.Within(probe.Goal) || s.burstDependsOnRate(t, b) {
 				s.limit(t).MeasureRate(b)
 			} else if refills[t] < maxRefills {
 				refills[t]++
@@ -158,6 +158,18 @@ func (s *search) measureKeyed() {
 			}
 		}
 	}
+}
+
+// burstDependsOnRate reports whether the burst would be far better known if the qps were exact.
+// After a slow drain, a small error in the qps makes a large one in the burst.
+func (s *search) burstDependsOnRate(t eventlimit.Type, b fit.Bucket) bool {
+	bursts, fits := s.burstsAt(t, b.Rate.Best)
+	return fits && !b.Rate.Exact() && bursts.Max-bursts.Min < (b.Capacity.Max-b.Capacity.Min)/2
+}
+
+// burstsAt returns the bursts with which a keyed limit of the given qps explains every verdict.
+func (s *search) burstsAt(t eventlimit.Type, qps float64) (fit.Range, bool) {
+	return fit.New(fit.Key{Verdicts: s.limit(t).Verdicts(), Fresh: true}).CapacityAt(qps)
 }
 
 // maxServerEmpty is how long in all the probe may leave the Server bucket without a token.

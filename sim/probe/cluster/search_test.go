@@ -223,3 +223,17 @@ func TestPoorTimingNeverMakesARightConfigDiffer(t *testing.T) {
 		}
 	}
 }
+
+func TestADefaultPlanIsConfirmedOnAServerThatIsShortOfCPUTime(t *testing.T) {
+	const plan = "Namespace=128/622"
+	slow := probetest.Timing{
+		Name: "slow", OneWay: time.Millisecond, Jitter: 3 * time.Millisecond, Work: 4 * time.Millisecond,
+	}
+	for seed := range uint64(seeds) {
+		r, _ := trial{server: plan, config: plan}.run(t, slow, seed)
+		t.Logf("%d requests in %s: %v", r.requests, r.elapsed, r.limits)
+		if err := r.Failure(); err != nil {
+			t.Errorf("seed %d: %v", seed, r.checks)
+		}
+	}
+}
