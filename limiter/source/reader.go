@@ -37,8 +37,6 @@ type Reader struct {
 	// WrittenIn reports whether a text in a language that is not read has them written out.
 	// Both decide whether the user is told of the text. If nil, they look for the Keywords.
 	MentionedIn, WrittenIn func(text string) bool
-	// Unmodelled lists kinds of Kubernetes object that hold such limits but are not read, with what to do instead.
-	Unmodelled map[string]string
 
 	// Builtins lists the names that --config takes in place of a file.
 	Builtins []string

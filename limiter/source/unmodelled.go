@@ -36,8 +36,7 @@ func (s *Search) noteUnmodelled(at *Location) {
 		}
 	}
 	name := yamlnode.Text(kind)
-	fix := s.fixForUnmodelled(name)
-	if kind != nil && isObject(at.Node, name) && (fix != "" || holdsRateLimit(at.Node, name)) {
+	if kind != nil && isObject(at.Node, name) && holdsRateLimit(at.Node, name) {
 		what = "this " + IfHarmless(name, kindName)
 		s.object.unmodelled = true
 	}
@@ -47,17 +46,9 @@ func (s *Search) noteUnmodelled(at *Location) {
 	p := Problem{
 		Rule:    RuleNotModelled,
 		Message: what + " holds a rate limit that ratelab does not model, so no check or replay takes it into account",
-		Fix:     cmp.Or(fix, "expect more rejections than ratelab predicts wherever it applies"),
+		Fix:     "expect more rejections than ratelab predicts wherever it applies",
 	}
 	s.skipped = append(s.skipped, p.At(at.Text.File, cmp.Or(kind, at.Node), diag.Warning))
-}
-
-// fixForUnmodelled returns a reader's advice on a kind of object that it knows of and does not read, or "".
-func (s *Search) fixForUnmodelled(kind string) (fix string) {
-	for _, reader := range s.request.Readers {
-		fix = cmp.Or(fix, reader.Unmodelled[kind])
-	}
-	return fix
 }
 
 // isObject leaves out events and references, which name a kind too, and a CRD, which only describes one.
