@@ -31,7 +31,7 @@ var layers = [][]string{
 // mayName lists, for each limiter, the packages outside it that may import it:
 // the list of kinds, and those that plan, fit or load that one kind.
 var mayName = map[string][]string{
-	"limiter/eventlimit": {"limiter/config", "sim/plan/buckets", "sim/live/apiserver", "sim/probe/cluster"},
+	"limiter/eventlimit": {"limiter/config", "sim/plan/buckets", "sim/plan/buckets/backlog", "sim/live/apiserver"},
 	"limiter/kuadrant":   {"limiter/config", "sim/plan/quotas"},
 	"limiter/apf":        {"limiter/config"},
 }

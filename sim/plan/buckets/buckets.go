@@ -12,6 +12,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/plan/buckets/backlog"
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 	"github.com/ratelab/ratelab/sim/tally"
 )
@@ -174,10 +175,10 @@ func (p *planner) draft(ctx context.Context, sized []*typeSizing) (*Plan, error)
 		}
 	}
 	plan.Policy = limits
-	if err := plan.Prove(ctx, p.traffic, peaks.add); err != nil {
+	if err := plan.Prove(ctx, p.traffic, peaks.Add); err != nil {
 		return nil, err
 	}
-	peaks.describe(p.traffic)
+	peaks.Describe(p.traffic, clientIdentity...)
 	return plan, p.setAsideSmallFloods(ctx, plan, measured)
 }
 
@@ -207,7 +208,7 @@ func keptBucket(l eventlimit.Limit) Bucket {
 // sizedBucket takes the most that anything needs, and adds the headroom.
 func (p *planner) sizedBucket(s *typeSizing) (Bucket, error) {
 	b := Bucket{Current: p.tightestCurrent(s.typ), Needs: *s.needs}
-	var least Numbers
+	var least backlog.Numbers
 	least, b.QPSFrom, b.BurstFrom = s.needs.most()
 	n := least.Times(p.Headroom)
 
@@ -218,9 +219,9 @@ func (p *planner) sizedBucket(s *typeSizing) (Bucket, error) {
 			cacheSize = max(cacheSize, int64(l.Buckets()))
 		}
 	}
-	if max(n.QPS, n.Burst, cacheSize) > maxSetting {
+	if max(n.QPS, n.Burst, cacheSize) > backlog.MaxSetting {
 		return b, fmt.Errorf("--headroom %v takes %s (at least %s) past %d, the most that kube-apiserver takes\n"+
-			"  fix: use less headroom", p.Headroom, s.typ, least, maxSetting)
+			"  fix: use less headroom", p.Headroom, s.typ, least, backlog.MaxSetting)
 	}
 	b.Limit = eventlimit.Limit{Type: s.typ, QPS: int32(n.QPS), Burst: int32(n.Burst), CacheSize: int32(cacheSize)}
 	return b, nil

@@ -14,6 +14,7 @@ import (
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/internal/rows"
+	"github.com/ratelab/ratelab/sim/plan/buckets/backlog"
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
@@ -36,8 +37,8 @@ func admits(events []rows.Row, typ eventlimit.Type, start time.Duration, qps, bu
 }
 
 // bruteForce tries every qps, and then every burst, in turn.
-func bruteForce(events []rows.Row, typ eventlimit.Type, horizon time.Duration) Numbers {
-	n := Numbers{1, 1}
+func bruteForce(events []rows.Row, typ eventlimit.Type, horizon time.Duration) backlog.Numbers {
+	n := backlog.Numbers{QPS: 1, Burst: 1}
 	for !admits(events, typ, 0, n.QPS, n.QPS*int64(horizon)/1e9) {
 		n.QPS++
 	}
@@ -57,8 +58,8 @@ func TestPlanEqualsBruteForce(t *testing.T) {
 		events, horizon := rows.Random(r), horizons[r.IntN(len(horizons))]
 		p := mustPlan(t, rows.Traffic(events), Options{Types: eventlimit.Types, Horizon: horizon})
 		for _, b := range p.Buckets {
-			if want := bruteForce(events, b.Limit.Type, horizon); NumbersOf(b.Limit) != want {
-				t.Fatalf("seed %d: %s is %s, want %s", seed, b.Limit.Type, NumbersOf(b.Limit), want)
+			if want := bruteForce(events, b.Limit.Type, horizon); backlog.NumbersOf(b.Limit) != want {
+				t.Fatalf("seed %d: %s is %s, want %s", seed, b.Limit.Type, backlog.NumbersOf(b.Limit), want)
 			}
 		}
 		if p.Failure() != nil || p.Proof.Rejected > 0 {
@@ -136,8 +137,8 @@ func TestWarmupCostsFewPasses(t *testing.T) {
 	open := traffic.Open
 	traffic.Start, traffic.Open = 10*time.Second, func() sim.Reader { passes++; return open() }
 	// 100,000 events in 99.999s: 953/s leaves 4,701 of them, and 952/s more than its 4,760.
-	if got := mustPlan(t, traffic, Options{Types: eventlimit.Types[:1]}).Buckets[0].Least; got != (Numbers{953,
-		4701}) || passes > 8 {
+	got := mustPlan(t, traffic, Options{Types: eventlimit.Types[:1]}).Buckets[0].Least
+	if got != (backlog.Numbers{QPS: 953, Burst: 4701}) || passes > 8 {
 		t.Errorf("got %s in %d passes, want 953/s, burst 4,701 in at most 8", got, passes)
 	}
 }
@@ -145,7 +146,7 @@ func TestWarmupCostsFewPasses(t *testing.T) {
 func TestAStormBeforeTheStartSetsNothing(t *testing.T) {
 	traffic := rows.Traffic(rows.Every(0, 5000, rows.Row{}), rows.Every(time.Second, 10, rows.Row{At: time.Minute}))
 	traffic.Start = time.Minute
-	if got := mustPlan(t, traffic, exactly).Buckets[0].Least; got != (Numbers{1, 1}) {
+	if got := mustPlan(t, traffic, exactly).Buckets[0].Least; got != (backlog.Numbers{QPS: 1, Burst: 1}) {
 		t.Errorf("got %s, want 1/s, burst 1", got)
 	}
 }
@@ -156,7 +157,7 @@ func TestRatesThatFloat32Rounds(t *testing.T) {
 		n := mustPlan(t, rows.Traffic(events), Options{Types: eventlimit.Types[:1], Horizon: horizon}).Buckets[0].Least
 		if n.QPS < 1<<24 || !admits(events, eventlimit.Server, 0, n.QPS, n.Burst) ||
 			admits(events, eventlimit.Server, 0, n.QPS, n.Burst-1) ||
-			admits(events, eventlimit.Server, 0, n.QPS-1, burstCap(n.QPS-1, horizon)) {
+			admits(events, eventlimit.Server, 0, n.QPS-1, backlog.BurstCap(n.QPS-1, horizon)) {
 			t.Errorf("horizon %s: %s is not tight", horizon, n)
 		}
 	}
@@ -166,40 +167,8 @@ func TestYearsOfSilenceDoNotOverflow(t *testing.T) {
 	const years = 9 * 365 * 24 * time.Hour
 	got := mustPlan(t, rows.Traffic(rows.Every(0, 5000, rows.Row{}), rows.Every(0, 5000, rows.Row{At: years})),
 		exactly).Buckets[0].Least
-	if got != (Numbers{1000, 5000}) {
+	if got != (backlog.Numbers{QPS: 1000, Burst: 5000}) {
 		t.Errorf("got %s, want 1,000/s, burst 5,000", got)
-	}
-}
-
-func TestDistinctKeysEqualBruteForce(t *testing.T) {
-	for seed := range uint64(100) {
-		r := rand.New(rand.NewPCG(seed, 5))
-		events := rows.Random(r)
-		for i := range events {
-			events[i].User = fmt.Sprint(r.IntN(80))
-		}
-		traffic, horizon := rows.Traffic(events), horizons[r.IntN(len(horizons))]
-		c := newDistinctKeys(eventlimit.User.Keys(traffic.Senders), 0, horizon)
-		for read, buf := traffic.Open(), make([]limiter.Event, 7); ; {
-			n := read(buf)
-			c.Read(buf[:n])
-			if n == 0 {
-				break
-			}
-		}
-		want := 0
-		for _, first := range events {
-			users := map[string]bool{}
-			for _, other := range events {
-				if other.Verdict < limiter.Exempt && other.At >= first.At && other.At-first.At < horizon {
-					users[other.User] = true
-				}
-			}
-			want = max(want, len(users))
-		}
-		if c.most != int64(want) {
-			t.Fatalf("seed %d: got %d keys, want %d", seed, c.most, want)
-		}
 	}
 }
 

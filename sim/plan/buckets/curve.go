@@ -3,11 +3,10 @@ package buckets
 import (
 	"context"
 	"math"
-	"math/bits"
 	"slices"
-	"time"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/plan/buckets/backlog"
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
@@ -27,7 +26,7 @@ func (p *planner) drawCurves(ctx context.Context, plan *Plan) error {
 		finders = append(finders, b.peaks)
 		keys := len(s.keys.Names)
 		for _, qps := range curveRates(b) {
-			b.Curve = append(b.Curve, Numbers{QPS: qps})
+			b.Curve = append(b.Curve, backlog.Numbers{QPS: qps})
 		}
 		for part := range slices.Chunk(b.Curve, max(1, backlogsAtOnce/keys)) {
 			if held+keys*len(part) > backlogsAtOnce {
@@ -37,61 +36,10 @@ func (p *planner) drawCurves(ctx context.Context, plan *Plan) error {
 				finders, held = nil, 0
 			}
 			held += keys * len(part)
-			finders = append(finders, newCurveFinder(s.full.demand, part))
+			finders = append(finders, backlog.NewCurveFinder(s.full.Demand, part))
 		}
 	}
 	return sizing.ReadAll(ctx, p.traffic, finders...)
-}
-
-// A curveFinder fills in the least burst at several rates, in one pass.
-type curveFinder struct {
-	demand
-	curve          []Numbers
-	refills, peaks []uint64        // by rate
-	last           []time.Duration // by key
-	backlogs       []uint64        // by key, then rate
-}
-
-func newCurveFinder(d demand, curve []Numbers) *curveFinder {
-	keys := len(d.keys.Names)
-	t := &curveFinder{
-		demand: d, curve: curve, peaks: make([]uint64, len(curve)),
-		last: make([]time.Duration, keys), backlogs: make([]uint64, keys*len(curve)),
-	}
-	for _, n := range curve {
-		t.refills = append(t.refills, refillAt(n.QPS))
-	}
-	return t
-}
-
-func (t *curveFinder) Read(events []limiter.Event) {
-	events = sizing.Since(events, t.start)
-	refills, peaks := t.refills, t.peaks[:len(t.refills)]
-	for i := range events {
-		e := &events[i]
-		if !t.includes(e) {
-			continue
-		}
-		key := int(t.keys.Of[e.Sender])
-		backlogs, gap := t.backlogs[key*len(refills):][:len(refills)], uint64(e.At-t.last[key])
-		t.last[key] = e.At
-		for rate, refill := range refills {
-			high, regained := bits.Mul64(refill, gap)
-			missing, borrow := bits.Sub64(backlogs[rate], regained, 0)
-			_, borrow = bits.Sub64(0, high, borrow)
-			backlogs[rate] = missing&(borrow-1) + token
-			if backlogs[rate] > peaks[rate] {
-				peaks[rate] = backlogs[rate]
-			}
-		}
-	}
-}
-
-func (t *curveFinder) Again() bool {
-	for i := range t.curve {
-		t.curve[i].Burst = burstFor(t.peaks[i], t.curve[i].QPS)
-	}
-	return false
 }
 
 // curveRates spreads rates by equal ratios, with more at the knee, where the least burst falls steeply.
@@ -102,7 +50,7 @@ func curveRates(b *Bucket) []int64 {
 		rates = append(rates, int64(b.Current.QPS))
 	}
 	low, high := float64(slices.Min(rates))/2, float64(slices.Max(rates))*2
-	add := func(qps float64) { rates = append(rates, int64(min(max(1, math.Round(qps)), maxSetting))) }
+	add := func(qps float64) { rates = append(rates, int64(min(max(1, math.Round(qps)), backlog.MaxSetting))) }
 	for step := range steps + 1 {
 		add(low * math.Pow(high/low, float64(step)/steps))
 	}

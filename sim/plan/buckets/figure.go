@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/plan/buckets/backlog"
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 
 	"github.com/ratelab/ratelab/internal/words"
@@ -54,19 +55,19 @@ func bucketPanel(b Bucket, horizon time.Duration) chart.CurvePanel {
 		curve.Points = append(curve.Points, chart.Point{X: float64(n.QPS), Y: float64(n.Burst)})
 		bound.Points = append(bound.Points, chart.Point{X: float64(n.QPS), Y: float64(n.QPS) * horizon.Seconds()})
 	}
-	mark := func(name string, n Numbers) chart.Mark {
+	mark := func(name string, n backlog.Numbers) chart.Mark {
 		return chart.Mark{Name: name + ": " + n.String(), X: float64(n.QPS), Y: float64(n.Burst)}
 	}
 	panel := chart.CurvePanel{
 		Heading: string(b.Limit.Type) + " limit", X: chart.Axis{Label: "qps, in events/s", Log: true},
 		Y:     chart.Axis{Label: "burst, in events", Log: true},
-		Lines: []chart.Line{curve, bound}, Marks: []chart.Mark{mark("plan", NumbersOf(b.Limit))},
+		Lines: []chart.Line{curve, bound}, Marks: []chart.Mark{mark("plan", backlog.NumbersOf(b.Limit))},
 	}
 	if b.QPSFrom == FromRoutine || b.BurstFrom == FromRoutine {
 		panel.Marks = append(panel.Marks, mark("routine work", *b.Routine))
 	}
 	if b.Current != nil && !b.Kept() {
-		panel.Marks = append(panel.Marks, mark("current", NumbersOf(*b.Current)))
+		panel.Marks = append(panel.Marks, mark("current", backlog.NumbersOf(*b.Current)))
 	}
 	return panel
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/plan/buckets/backlog"
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 	"github.com/ratelab/ratelab/sim/tally"
 )
@@ -79,7 +80,7 @@ func (p *planner) sayCeiling(ctx context.Context, plan *Plan, bucket int) error 
 	costs = append(costs, "A ceiling of "+p.lowestCeiling()+
 		" or more would be enough, even for one replica on its own.")
 	plan.Say("ceiling", "The ceiling of %s/s over %s gives Server %s, which is too low. %s",
-		words.Decimal(p.Ceiling, 2), words.Count(int64(p.traffic.Replicas), "replica"), NumbersOf(b.Limit),
+		words.Decimal(p.Ceiling, 2), words.Count(int64(p.traffic.Replicas), "replica"), backlog.NumbersOf(b.Limit),
 		strings.Join(costs, " "))
 	return nil
 }
@@ -93,14 +94,14 @@ func (p *planner) sayCurrent(plan *Plan, bucket int) {
 	case b.Kept():
 		if loss := lossTo(plan, bucket); loss != "" {
 			plan.Say("kept-limit-rejects", "Your %s limit (%s) is kept as it is, and rejects %s. %s",
-				typ, NumbersOf(b.Limit), loss, p.howToSize(typ))
+				typ, backlog.NumbersOf(b.Limit), loss, p.howToSize(typ))
 		}
 	case typ == eventlimit.Server && len(p.Types) == 0 && p.Ceiling == 0:
 		plan.Say("server-raised", "Your Server limit (%s) is too low, so the plan raises it to %s. "+
 			"You could remove it instead: "+
 			"then no flood could take other tenants' events, but nothing would bound the total. To do that, "+
 			"delete it from your config and plan again.",
-			NumbersOf(*b.Current), NumbersOf(b.Limit))
+			backlog.NumbersOf(*b.Current), backlog.NumbersOf(b.Limit))
 	case len(current) > 1:
 		plan.Say("limits-merged", "Your config has %d %s limits, and the plan has one in their place. "+
 			"To keep them as they are, leave %[2]s out of --types.",
@@ -136,7 +137,7 @@ func (p *planner) sayFloods(plan *Plan) {
 		if b.QuietOnly != nil && (b.QPSFrom == FromTraffic || b.BurstFrom == FromTraffic) {
 			plan.Say("flood-sets-limit", "A flood sets %s: %s, where the quiet events alone need %s. "+
 				"It shares a bucket with them, and spends its tokens even when another limit rejects it.",
-				b.Limit.Type, NumbersOf(b.Limit), b.QuietOnly.Times(p.Headroom))
+				b.Limit.Type, backlog.NumbersOf(b.Limit), b.QuietOnly.Times(p.Headroom))
 		}
 	}
 }
@@ -146,7 +147,7 @@ func (p *planner) sayDominantKey(plan *Plan) {
 	if !p.traffic.Senders.FromTrace || p.counts.Noisy > 0 {
 		return
 	}
-	tops := dominant(topSenders(p.traffic.Senders, p.counts.Quiet, "namespace", "user", "object.name"),
+	tops := dominant(backlog.TopSenders(p.traffic.Senders, p.counts.Quiet, "namespace", "user", "object.name"),
 		plan.Proof.Events)
 	events, where := plan.Proof.Events, "the trace"
 	if len(tops) == 0 {
@@ -167,11 +168,11 @@ func (p *planner) sayDominantKey(plan *Plan) {
 }
 
 // dominant keeps the top senders that have most of the events, and twice as many as the next.
-func dominant(tops []TopSender, events int64) []TopSender {
+func dominant(tops []backlog.TopSender, events int64) []backlog.TopSender {
 	const fewest = 20
-	return slices.DeleteFunc(slices.Clone(tops), func(top TopSender) bool {
+	return slices.DeleteFunc(slices.Clone(tops), func(top backlog.TopSender) bool {
 		most := top.Events >= fewest && 2*top.Events > events
-		return top.Attribute == "stream" || !most || top.runnerUp == 0 || top.Events < 2*top.runnerUp
+		return top.Attribute == "stream" || !most || top.RunnerUp == 0 || top.Events < 2*top.RunnerUp
 	})
 }
 

@@ -9,25 +9,26 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/plan/buckets/backlog"
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
 // Needs are what a limit of one type must allow, before any headroom.
 type Needs struct {
-	Least      Numbers       `json:"least,omitzero"`     // for the traffic alone
-	QPSSetBy   *PeakInterval `json:"qpsSetBy,omitempty"` // unset when no qps could be lower
-	BurstSetBy *PeakInterval `json:"burstSetBy,omitempty"`
-	QuietOnly  *Numbers      `json:"quietOnly,omitempty"` // set when a flood changed Least
+	Least      backlog.Numbers       `json:"least,omitzero"`     // for the traffic alone
+	QPSSetBy   *backlog.PeakInterval `json:"qpsSetBy,omitempty"` // unset when no qps could be lower
+	BurstSetBy *backlog.PeakInterval `json:"burstSetBy,omitempty"`
+	QuietOnly  *backlog.Numbers      `json:"quietOnly,omitempty"` // set when a flood changed Least
 
 	// The exact minimum goes by neither of these two floors.
-	MeanRate *MeanRate `json:"meanRate,omitempty"`
-	Routine  *Numbers  `json:"routine,omitempty"`
+	MeanRate *MeanRate        `json:"meanRate,omitempty"`
+	Routine  *backlog.Numbers `json:"routine,omitempty"`
 
 	// Within a horizon; counted only if the default cache might not do.
 	MostKeys   int64       `json:"mostKeys,omitempty"`
 	MostKeysAt sim.Seconds `json:"mostKeysAt,omitempty"`
 
-	Curve []Numbers `json:"curve,omitempty"` // the least burst at each qps
+	Curve []backlog.Numbers `json:"curve,omitempty"` // the least burst at each qps
 	peaks *sizing.Peaks
 }
 
@@ -41,7 +42,7 @@ type MeanRate struct {
 func (m *MeanRate) qps() int64 { return int64(math.Ceil(m.PerSecond)) }
 
 // most returns the numbers that meet every need, and which need decided each.
-func (n *Needs) most() (most Numbers, qpsFrom, burstFrom Source) {
+func (n *Needs) most() (most backlog.Numbers, qpsFrom, burstFrom Source) {
 	most, qpsFrom, burstFrom = n.Least, FromTraffic, FromTraffic
 	if n.MeanRate != nil && n.MeanRate.qps() > most.QPS {
 		most.QPS, qpsFrom = n.MeanRate.qps(), FromMeanRate
@@ -61,10 +62,10 @@ type typeSizing struct {
 	keys    *limiter.Keys
 	sharing *sizing.Sharing
 
-	distinct *distinctKeys  // nil when the default cache must do
-	quiet    *backlogSearch // nil until the type is wanted
-	full     *backlogSearch // also admits the floods that share a bucket; the same as quiet if there are none
-	needs    *Needs         // nil until it is measured
+	distinct *backlog.DistinctKeys // nil when the default cache must do
+	quiet    *backlog.Search       // nil until the type is wanted
+	full     *backlog.Search       // also admits the floods that share a bucket; the same as quiet if there are none
+	needs    *Needs                // nil until it is measured
 }
 
 // begin has the next pass start on a type's quiet events.
@@ -72,18 +73,18 @@ func (p *planner) begin(s *typeSizing) {
 	if s.quiet != nil {
 		return
 	}
-	s.quiet = newBacklogSearch(demand{keys: s.keys, start: p.traffic.Start}, 1, p.Horizon)
+	s.quiet = backlog.NewSearch(backlog.Demand{Keys: s.keys, Start: p.traffic.Start}, 1, p.Horizon)
 	p.pending = append(p.pending, s.quiet)
 	if s.typ != eventlimit.Server && sizing.WithHeadroom(int64(len(s.keys.Names)),
 		p.Headroom) > eventlimit.DefaultCacheSize {
-		s.distinct = newDistinctKeys(s.keys, p.traffic.Start, p.Horizon)
+		s.distinct = backlog.NewDistinctKeys(s.keys, p.traffic.Start, p.Horizon)
 		p.pending = append(p.pending, s.distinct)
 	}
 }
 
 // measure finds the needs of the types that have none yet. The counters that it
 // returns fill in their peak intervals during the next replay.
-func (p *planner) measure(ctx context.Context, sizings []*typeSizing) (peakCounters, error) {
+func (p *planner) measure(ctx context.Context, sizings []*typeSizing) (backlog.PeakCounters, error) {
 	var fresh []*typeSizing
 	for _, s := range sizings {
 		if s.full != nil {
@@ -93,9 +94,7 @@ func (p *planner) measure(ctx context.Context, sizings []*typeSizing) (peakCount
 		p.begin(s)
 		s.full = s.quiet
 		if s.sharing.AnyShared(p.counts.Flooders) {
-			// What proved a qps too low for the quiet events still does.
-			s.full = newBacklogSearch(demand{s.keys, p.traffic.Start, s.sharing}, s.quiet.qps, p.Horizon)
-			s.full.tooMuch = s.quiet.tooMuch
+			s.full = s.quiet.WithFloods(s.sharing)
 			p.pending = append(p.pending, s.full)
 		}
 	}
@@ -103,12 +102,14 @@ func (p *planner) measure(ctx context.Context, sizings []*typeSizing) (peakCount
 		return nil, err
 	}
 	p.pending = nil
-	var peaks peakCounters
+	var peaks backlog.PeakCounters
 	for _, s := range fresh {
 		if err := p.setNeeds(ctx, s); err != nil {
 			return nil, err
 		}
-		peaks = append(peaks, countPeaks(p.traffic, s)...)
+		var counters backlog.PeakCounters
+		s.needs.QPSSetBy, s.needs.BurstSetBy, counters = s.full.Peaks(p.traffic)
+		peaks = append(peaks, counters...)
 	}
 	return peaks, nil
 }
@@ -116,12 +117,12 @@ func (p *planner) measure(ctx context.Context, sizings []*typeSizing) (peakCount
 func (p *planner) setNeeds(ctx context.Context, s *typeSizing) (err error) {
 	n := &Needs{}
 	s.needs = n
-	n.Least, err = exactNumbers(ctx, p.traffic, p.counts, s.typ, s.full)
+	n.Least, err = backlog.ExactNumbers(ctx, p.traffic, p.counts, s.typ, s.full)
 	if err != nil {
 		return err
 	}
 	if s.full != s.quiet {
-		quiet, err := exactNumbers(ctx, p.traffic, p.counts, s.typ, s.quiet)
+		quiet, err := backlog.ExactNumbers(ctx, p.traffic, p.counts, s.typ, s.quiet)
 		if err != nil {
 			return err
 		}
@@ -130,7 +131,7 @@ func (p *planner) setNeeds(ctx context.Context, s *typeSizing) (err error) {
 		}
 	}
 	if s.distinct != nil {
-		n.MostKeys, n.MostKeysAt = s.distinct.most, sim.Seconds(s.distinct.mostAt)
+		n.MostKeys, n.MostKeysAt = s.distinct.Most, sim.Seconds(s.distinct.MostAt)
 	}
 	if p.exact() {
 		return nil

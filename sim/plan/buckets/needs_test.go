@@ -8,6 +8,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim/internal/rows"
+	"github.com/ratelab/ratelab/sim/plan/buckets/backlog"
 )
 
 func TestEveryTypeAdmitsRoutineWork(t *testing.T) {
@@ -36,7 +37,8 @@ func TestOnlyTypesWithNoHeadroomGiveTheExactMinimum(t *testing.T) {
 			t.Errorf("%+v: %v is set by %s", o, b.Limit, b.QPSFrom)
 		}
 	}
-	if got := NumbersOf(mustPlan(t, traffic, Options{Types: namespace}).Buckets[0].Limit); got != (Numbers{2, 1}) {
+	if got := backlog.NumbersOf(mustPlan(t, traffic,
+		Options{Types: namespace}).Buckets[0].Limit); got != (backlog.Numbers{QPS: 2, Burst: 1}) {
 		t.Errorf("got %s, want 2/s, burst 1", got)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
+	"github.com/ratelab/ratelab/sim/plan/buckets/backlog"
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/tally"
@@ -93,7 +94,7 @@ func bucketSections(p *Plan) []report.Section {
 	for _, b := range p.Buckets {
 		l, current, setBy := b.Limit, report.Dash, sourceNames[b.QPSFrom]
 		if b.Current != nil {
-			current = numbersCell(NumbersOf(*b.Current))
+			current = numbersCell(backlog.NumbersOf(*b.Current))
 		}
 		if b.BurstFrom != b.QPSFrom {
 			setBy += ", " + sourceNames[b.BurstFrom]
@@ -129,7 +130,7 @@ func bucketReasons(p *Plan, b Bucket) []string {
 }
 
 // reasonFor says why one number is what it is.
-func reasonFor(p *Plan, b Bucket, from Source, peak *PeakInterval) string {
+func reasonFor(p *Plan, b Bucket, from Source, peak *backlog.PeakInterval) string {
 	switch {
 	case from == FromCurrent && b.Least.QPS > 0:
 		return "yours, which is enough"
@@ -153,7 +154,7 @@ func reasonFor(p *Plan, b Bucket, from Source, peak *PeakInterval) string {
 	return peakText(peak)
 }
 
-func peakText(peak *PeakInterval) string {
+func peakText(peak *backlog.PeakInterval) string {
 	text := words.Count(peak.Events, "event")
 	if peak.Noisy > 0 {
 		text += fmt.Sprintf(" (%s noisy)", words.Share(peak.Noisy, peak.Events))
@@ -217,4 +218,4 @@ func bucketCSV(p *Plan) *report.Table {
 	return table
 }
 
-func numbersCell(n Numbers) report.Cell { return report.Ranked(float64(n.QPS), n.String()) }
+func numbersCell(n backlog.Numbers) report.Cell { return report.Ranked(float64(n.QPS), n.String()) }

@@ -9,6 +9,7 @@ import (
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/scenarios"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/plan/buckets/backlog"
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 	"github.com/ratelab/ratelab/sim/tally"
 	"github.com/ratelab/ratelab/sim/traffic"
@@ -47,13 +48,13 @@ func newRoutineWork(replicas int, horizon time.Duration) (*routineWork, error) {
 }
 
 // least returns the numbers that admit the work under a limit of one type.
-func (r *routineWork) least(ctx context.Context, typ eventlimit.Type) (*Numbers, error) {
+func (r *routineWork) least(ctx context.Context, typ eventlimit.Type) (*backlog.Numbers, error) {
 	counts := sizing.NewCounts(r.traffic)
-	search := newBacklogSearch(demand{keys: typ.Keys(r.traffic.Senders)}, 1, r.horizon)
+	search := backlog.NewSearch(backlog.Demand{Keys: typ.Keys(r.traffic.Senders)}, 1, r.horizon)
 	if err := sizing.ReadAll(ctx, r.traffic, counts, search); err != nil {
 		return nil, err
 	}
-	n, err := exactNumbers(ctx, r.traffic, counts, typ, search)
+	n, err := backlog.ExactNumbers(ctx, r.traffic, counts, typ, search)
 	return &n, err
 }
 
@@ -82,7 +83,9 @@ func (p *planner) setAsideSmallFloods(ctx context.Context, plan *Plan, measured 
 	var floor eventlimit.Policy
 	for _, s := range measured {
 		n := s.needs.Routine.Times(p.Headroom)
-		floor = append(floor, eventlimit.Limit{Type: s.typ, QPS: asSetting(n.QPS), Burst: asSetting(n.Burst)})
+		floor = append(floor, eventlimit.Limit{
+			Type: s.typ, QPS: backlog.AsSetting(n.QPS), Burst: backlog.AsSetting(n.Burst),
+		})
 	}
 	uncontained := make([]bool, len(p.traffic.Streams))
 	for stream, name := range p.traffic.Streams {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
+	"github.com/ratelab/ratelab/sim/plan/buckets/backlog"
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
@@ -30,10 +31,11 @@ func (p *planner) checkCeiling() error {
 
 // ceilingBucket gives each replica its share of the ceiling, and a burst to match.
 func (p *planner) ceilingBucket() Bucket {
-	qps := int64(min(p.Ceiling/float64(p.traffic.Replicas), maxSetting))
+	qps := int64(min(p.Ceiling/float64(p.traffic.Replicas), backlog.MaxSetting))
 	return Bucket{
 		Limit: eventlimit.Limit{
-			Type: eventlimit.Server, QPS: asSetting(qps), Burst: asSetting(burstCap(qps, p.Horizon)),
+			Type: eventlimit.Server, QPS: backlog.AsSetting(qps),
+			Burst: backlog.AsSetting(backlog.BurstCap(qps, p.Horizon)),
 		},
 		Current: p.tightestCurrent(eventlimit.Server),
 		QPSFrom: FromCeiling, BurstFrom: FromCeiling,
@@ -82,11 +84,11 @@ func (p *planner) meetsNeeds(ctx context.Context, s *typeSizing, l eventlimit.Li
 	case int64(l.QPS) < s.needs.MeanRate.qps():
 		return false, nil
 	}
-	admitted, err := admitsQuiet(ctx, sizing.OnOneReplica(p.routine.traffic), l)
+	admitted, err := backlog.AdmitsQuiet(ctx, sizing.OnOneReplica(p.routine.traffic), l)
 	if err != nil || !admitted {
 		return false, err
 	}
-	return admitsDemand(ctx, p.traffic, s.full.demand, l)
+	return backlog.AdmitsDemand(ctx, p.traffic, s.full.Demand, l)
 }
 
 // findFloodThreshold sets what a Server limit means for the tenants and for etcd.
@@ -125,14 +127,14 @@ func (p *planner) floodThreshold(ctx context.Context, server eventlimit.Limit) (
 		}
 		if refill >= mean && err == nil {
 			server.QPS = int32(refill)
-			admitted, err = admitsQuiet(ctx, p.traffic, server)
+			admitted, err = backlog.AdmitsQuiet(ctx, p.traffic, server)
 		}
 		return admitted
 	}
 	guess := mean
 	if !enough(mean) && err == nil {
 		guess, err = p.guessRefill(ctx, int64(server.Burst))
-		guess = least(min(max(guess, mean+1), qps), enough)
+		guess = backlog.Least(min(max(guess, mean+1), qps), enough)
 	}
 	return max(0, qps-guess+1), err
 }
@@ -141,8 +143,7 @@ func (p *planner) floodThreshold(ctx context.Context, server eventlimit.Limit) (
 // with some burst admits everything, so that few replays are needed to settle it.
 func (p *planner) guessRefill(ctx context.Context, burst int64) (int64, error) {
 	replicas := int64(p.traffic.Replicas)
-	search := newBacklogSearch(p.sizings[eventlimit.Server].full.demand, 1, p.Horizon)
-	search.qps, search.maxBurst = 1, func(int64) int64 { return burst * replicas }
+	search := backlog.NewFixedBurstSearch(p.sizings[eventlimit.Server].full.Demand, burst*replicas)
 	err := sizing.ReadAll(ctx, p.traffic, search)
-	return search.qps / replicas, err
+	return search.QPS() / replicas, err
 }

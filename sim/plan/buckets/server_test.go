@@ -8,6 +8,7 @@ import (
 
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/sim/internal/rows"
+	"github.com/ratelab/ratelab/sim/plan/buckets/backlog"
 )
 
 func server(qps, burst int32) eventlimit.Limit {
@@ -50,11 +51,15 @@ func TestTheCeilingIsSharedByReplicas(t *testing.T) {
 	traffic := rows.Traffic(rows.Every(step, 6000, rows.Row{}), rows.Every(step, 6000, rows.Row{Replica: 1}))
 	for _, c := range []struct {
 		ceiling float64
-		want    Numbers
+		want    backlog.Numbers
 		holds   bool
-	}{{10_000, Numbers{5000, 25_000}, true}, {201, Numbers{100, 500}, true}, {100, Numbers{50, 250}, false}} {
+	}{
+		{10_000, backlog.Numbers{QPS: 5000, Burst: 25_000}, true}, {201, backlog.Numbers{QPS: 100, Burst: 500}, true}, {
+			100, backlog.Numbers{QPS: 50, Burst: 250}, false,
+		},
+	} {
 		p := mustPlan(t, traffic, Options{Ceiling: c.ceiling, Headroom: 2}, server(7, 7))
-		got := NumbersOf(p.Buckets[0].Limit)
+		got := backlog.NumbersOf(p.Buckets[0].Limit)
 		if got != c.want || (p.Failure() == nil) != c.holds || p.MostStored != 2*(got.Burst+3600*got.QPS) {
 			t.Errorf("ceiling %v: got %s, holds %v, stores %d", c.ceiling, got, (p.Failure() == nil), p.MostStored)
 		}

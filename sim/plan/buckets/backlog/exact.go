@@ -1,4 +1,4 @@
-package buckets
+package backlog
 
 import (
 	"context"
@@ -11,45 +11,45 @@ import (
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
-// exactNumbers returns a finished search's numbers. The enforcer itself settles
+// ExactNumbers returns a finished search's numbers. The enforcer itself settles
 // what arithmetic cannot: a close call, or buckets that a warm-up left part empty.
-func exactNumbers(
-	ctx context.Context, t *sim.Traffic, counts *sizing.Counts, typ eventlimit.Type, search *backlogSearch,
+func ExactNumbers(
+	ctx context.Context, t *sim.Traffic, counts *sizing.Counts, typ eventlimit.Type, search *Search,
 ) (Numbers, error) {
 	var err error
 	admits := func(qps, burst int64) (all bool) {
-		if err == nil && burst > 0 && qps <= maxSetting {
-			limit := eventlimit.Limit{Type: typ, QPS: int32(qps), Burst: int32(burst), CacheSize: maxSetting}
-			all, err = admitsDemand(ctx, t, search.demand, limit)
+		if err == nil && burst > 0 && qps <= MaxSetting {
+			limit := eventlimit.Limit{Type: typ, QPS: int32(qps), Burst: int32(burst), CacheSize: MaxSetting}
+			all, err = AdmitsDemand(ctx, t, search.Demand, limit)
 		}
 		return all
 	}
 	// A warm-up can only raise the numbers, and seldom does.
 	if counts.HasWarmup && !admits(search.qps, search.burst()) && err == nil {
-		warm := newBacklogSearch(search.demand, search.qps, search.horizon)
+		warm := NewSearch(search.Demand, search.qps, search.horizon)
 		warm.warm, warm.tooMuch = true, search.tooMuch
 		search = warm
 		err = sizing.ReadAll(ctx, t, warm)
 	}
 	n := Numbers{search.qps, search.burst()}
 	qpsIsClose, burstIsClose := search.closeCalls(counts.Events)
-	if qpsIsClose && (n.QPS <= maxSetting || search.warm) {
-		n.QPS = least(min(n.QPS, maxSetting), func(qps int64) bool { return admits(qps, search.maxBurst(qps)) })
+	if qpsIsClose && (n.QPS <= MaxSetting || search.warm) {
+		n.QPS = Least(min(n.QPS, MaxSetting), func(qps int64) bool { return admits(qps, search.maxBurst(qps)) })
 	}
-	if n.QPS > maxSetting && err == nil {
+	if n.QPS > MaxSetting && err == nil {
 		return n, fmt.Errorf("%s would need a qps above %d, the most that kube-apiserver takes\n"+
-			"  fix: use a longer --horizon than %s", typ, maxSetting, search.horizon)
+			"  fix: use a longer --horizon than %s", typ, MaxSetting, search.horizon)
 	}
 	if burstIsClose || n.QPS != search.qps {
 		most := search.maxBurst(n.QPS)
-		n.Burst = least(min(n.Burst, most), func(burst int64) bool { return burst >= most || admits(n.QPS, burst) })
+		n.Burst = Least(min(n.Burst, most), func(burst int64) bool { return burst >= most || admits(n.QPS, burst) })
 	}
 	return n, err
 }
 
-// admitsDemand reports whether one limit on one replica admits a demand, when nothing else is sent.
-func admitsDemand(ctx context.Context, t *sim.Traffic, d demand, limit eventlimit.Limit) (bool, error) {
-	return admitsQuiet(ctx, sizing.EditEach(sizing.OnOneReplica(t), func(e *limiter.Event) {
+// AdmitsDemand reports whether one limit on one replica admits a demand, when nothing else is sent.
+func AdmitsDemand(ctx context.Context, t *sim.Traffic, d Demand, limit eventlimit.Limit) (bool, error) {
+	return AdmitsQuiet(ctx, sizing.EditEach(sizing.OnOneReplica(t), func(e *limiter.Event) {
 		if !d.includes(e) {
 			e.Observed = limiter.Exempt
 		}
@@ -59,8 +59,8 @@ func admitsDemand(ctx context.Context, t *sim.Traffic, d demand, limit eventlimi
 
 var errRejected = errors.New("a quiet event was rejected")
 
-// admitsQuiet replays traffic under one limit, as far as the first quiet event that it rejects.
-func admitsQuiet(ctx context.Context, t *sim.Traffic, limit eventlimit.Limit) (bool, error) {
+// AdmitsQuiet replays traffic under one limit, as far as the first quiet event that it rejects.
+func AdmitsQuiet(ctx context.Context, t *sim.Traffic, limit eventlimit.Limit) (bool, error) {
 	binding, err := eventlimit.Policy{limit}.Bind(t.Senders)
 	if err != nil {
 		return false, err

@@ -1,4 +1,6 @@
-package buckets
+// Package backlog finds the least qps and burst that admit some traffic, from the
+// tokens that each key's bucket would be missing if it rejected nothing.
+package backlog
 
 import (
 	"math"
@@ -13,16 +15,16 @@ import (
 // token is one token in nano-tokens, of which a bucket regains qps each nanosecond.
 const token = 1_000_000_000
 
-// A demand is what one limit must admit.
-type demand struct {
-	keys   *limiter.Keys
-	start  time.Duration   // earlier events only warm the buckets
-	floods *sizing.Sharing // nil to leave out every noisy event
+// A Demand is what one limit must admit.
+type Demand struct {
+	Keys   *limiter.Keys
+	Start  time.Duration   // earlier events only warm the buckets
+	Floods *sizing.Sharing // nil to leave out every noisy event
 }
 
 // includes reports whether the event must find a token.
-func (d *demand) includes(e *limiter.Event) bool {
-	return e.Reaches() && (!e.Noisy || d.floods != nil && d.floods.Shared(e.Sender))
+func (d *Demand) includes(e *limiter.Event) bool {
+	return e.Reaches() && (!e.Noisy || d.Floods != nil && d.Floods.Shared(e.Sender))
 }
 
 // A period is a stretch over which one bucket was never full.
@@ -50,20 +52,20 @@ func burstFor(backlog uint64, qps int64) int64 {
 	return int64((backlog-min(backlog, refillAt(qps)))/token) + 1
 }
 
-// burstCap returns qps x horizon, in whole tokens.
-func burstCap(qps int64, horizon time.Duration) int64 {
+// BurstCap returns qps x horizon, in whole tokens.
+func BurstCap(qps int64, horizon time.Duration) int64 {
 	high, low := bits.Mul64(uint64(qps), uint64(horizon))
 	if high > 0 {
-		return maxSetting
+		return MaxSetting
 	}
-	return int64(min(low/token, maxSetting))
+	return int64(min(low/token, MaxSetting))
 }
 
-// A backlogSearch finds the largest backlog of any key, and raises qps whenever
+// A Search finds the largest backlog of any key, and raises qps whenever
 // a period needs more burst than is allowed. Raising it spoils the backlogs in
 // progress, so the answer is that of the first pass that raises nothing.
-type backlogSearch struct {
-	demand
+type Search struct {
+	Demand
 	horizon  time.Duration
 	maxBurst func(qps int64) int64
 	warm     bool // carry the warm-up's whole backlog past the start, as if none of it was rejected
@@ -83,32 +85,49 @@ type busy struct {
 	events uint64
 }
 
-// newBacklogSearch starts from a qps, and allows a burst of qps x horizon.
-func newBacklogSearch(d demand, qps int64, horizon time.Duration) *backlogSearch {
-	maxBurst := func(qps int64) int64 { return burstCap(qps, horizon) }
-	lowest := least(1, func(qps int64) bool { return maxBurst(qps) > 0 })
-	return &backlogSearch{
-		demand: d, horizon: horizon, maxBurst: maxBurst, qps: max(qps, lowest), busy: make([]busy, len(d.keys.Names)),
+// NewSearch starts from a qps, and allows a burst of qps x horizon.
+func NewSearch(d Demand, qps int64, horizon time.Duration) *Search {
+	maxBurst := func(qps int64) int64 { return BurstCap(qps, horizon) }
+	lowest := Least(1, func(qps int64) bool { return maxBurst(qps) > 0 })
+	return &Search{
+		Demand: d, horizon: horizon, maxBurst: maxBurst, qps: max(qps, lowest), busy: make([]busy, len(d.Keys.Names)),
 	}
 }
 
+// NewFixedBurstSearch allows the same burst at every qps.
+func NewFixedBurstSearch(d Demand, burst int64) *Search {
+	maxBurst := func(int64) int64 { return burst }
+	return &Search{Demand: d, maxBurst: maxBurst, qps: 1, busy: make([]busy, len(d.Keys.Names))}
+}
+
+// WithFloods returns a search that also admits the floods that share a bucket with other traffic.
+// It starts where this one has got to, as a qps that is too low here is too low there.
+func (s *Search) WithFloods(floods *sizing.Sharing) *Search {
+	wider := NewSearch(Demand{s.Keys, s.Start, floods}, s.qps, s.horizon)
+	wider.tooMuch = s.tooMuch
+	return wider
+}
+
+// QPS returns the least qps so far.
+func (s *Search) QPS() int64 { return s.qps }
+
 // fits reports whether the burst that is allowed at a qps covers a period.
-func (s *backlogSearch) fits(p period, qps int64) bool {
+func (s *Search) fits(p period, qps int64) bool {
 	return burstFor(p.backlog(refillAt(qps)), qps) <= s.maxBurst(qps)
 }
 
-func (s *backlogSearch) Read(events []limiter.Event) {
+func (s *Search) Read(events []limiter.Event) {
 	if !s.warm {
-		events = sizing.Since(events, s.start)
+		events = sizing.Since(events, s.Start)
 	}
-	for len(events) > 0 && s.qps <= maxSetting {
+	for len(events) > 0 && s.qps <= MaxSetting {
 		events = s.readUntilRaised(events)
 	}
 }
 
 // readUntilRaised returns the events that are left once it has had to raise qps.
-func (s *backlogSearch) readUntilRaised(events []limiter.Event) []limiter.Event {
-	keyOf, state, refill := s.keys.Of, s.busy, refillAt(s.qps)
+func (s *Search) readUntilRaised(events []limiter.Event) []limiter.Event {
+	keyOf, state, refill := s.Keys.Of, s.busy, refillAt(s.qps)
 	for i := range events {
 		e := &events[i]
 		if !e.Reaches() || e.Noisy && !s.includes(e) {
@@ -129,8 +148,8 @@ func (s *backlogSearch) readUntilRaised(events []limiter.Event) []limiter.Event 
 }
 
 // newPeak reports whether the period made qps rise.
-func (s *backlogSearch) newPeak(backlog uint64, p period) bool {
-	if p.to < s.start {
+func (s *Search) newPeak(backlog uint64, p period) bool {
+	if p.to < s.Start {
 		s.warmupPeak = max(s.warmupPeak, backlog)
 		return false
 	}
@@ -138,13 +157,14 @@ func (s *backlogSearch) newPeak(backlog uint64, p period) bool {
 	if s.burst() <= s.maxBurst(s.qps) {
 		return false
 	}
-	s.qps = least(s.qps+1, func(qps int64) bool { return s.fits(p, qps) })
+	s.qps = Least(s.qps+1, func(qps int64) bool { return s.fits(p, qps) })
 	s.peak, s.tooMuch, s.raised = 0, p, true
 	return true
 }
 
-func (s *backlogSearch) Again() bool {
-	if !s.raised || s.qps > maxSetting {
+// Again asks for another pass if this one raised qps.
+func (s *Search) Again() bool {
+	if !s.raised || s.qps > MaxSetting {
 		s.busy = nil
 		return false
 	}
@@ -153,20 +173,20 @@ func (s *backlogSearch) Again() bool {
 	return true
 }
 
-func (s *backlogSearch) burst() int64 { return burstFor(s.peak, s.qps) }
+func (s *Search) burst() int64 { return burstFor(s.peak, s.qps) }
 
 // mayRejectWarmup reports whether one token or one qps less might reject an event
 // of the warm-up. That event would spend nothing, whereas the search has counted it.
-func (s *backlogSearch) mayRejectWarmup() bool {
+func (s *Search) mayRejectWarmup() bool {
 	need := burstFor(s.warmupPeak, s.qps) + 1
-	unrefilled := int64(refillAt(s.qps)-refillAt(s.qps-1)) * int64(s.start/time.Second+1)
+	unrefilled := int64(refillAt(s.qps)-refillAt(s.qps-1)) * int64(s.Start/time.Second+1)
 	return s.warm && (need >= s.burst() || need+unrefilled > s.maxBurst(s.qps-1))
 }
 
 // closeCalls reports which numbers a replay must confirm. x/time/rate's floats
 // may drift by a rounding or two for each event, and an event that is rejected
 // in the warm-up spends nothing. Either could tip a close call the other way.
-func (s *backlogSearch) closeCalls(events int64) (qps, burst bool) {
+func (s *Search) closeCalls(events int64) (qps, burst bool) {
 	drift := 1 + uint64(math.Min(token, float64(events)*float64(s.burst()+1)*token*0x1p-51))
 	lowest, highest := burstFor(s.peak-min(s.peak, drift), s.qps), burstFor(s.peak+drift, s.qps)
 	qps = highest > s.maxBurst(s.qps)

@@ -1,4 +1,4 @@
-package buckets
+package backlog
 
 import (
 	"slices"
@@ -8,9 +8,9 @@ import (
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
-// distinctKeys finds the most distinct keys seen within any horizon. A cache of that
+// DistinctKeys finds the most distinct keys seen within any horizon. A cache of that
 // size evicts only buckets that have had the time to fill.
-type distinctKeys struct {
+type DistinctKeys struct {
 	keyOf          []int32
 	start, horizon time.Duration
 
@@ -21,8 +21,8 @@ type distinctKeys struct {
 	expired int64 // the number of the latest sighting that is a horizon old
 	present int64
 
-	most   int64
-	mostAt time.Duration
+	Most   int64
+	MostAt time.Duration
 }
 
 type sighting struct {
@@ -31,12 +31,13 @@ type sighting struct {
 	key    int32
 }
 
-func newDistinctKeys(keys *limiter.Keys, start, horizon time.Duration) *distinctKeys {
-	return &distinctKeys{keyOf: keys.Of, start: start, horizon: horizon, seen: make([]int64, len(keys.Names))}
+// NewDistinctKeys counts from start on.
+func NewDistinctKeys(keys *limiter.Keys, start, horizon time.Duration) *DistinctKeys {
+	return &DistinctKeys{keyOf: keys.Of, start: start, horizon: horizon, seen: make([]int64, len(keys.Names))}
 }
 
-func (c *distinctKeys) Read(events []limiter.Event) {
-	if c.most == int64(len(c.seen)) {
+func (c *DistinctKeys) Read(events []limiter.Event) {
+	if c.Most == int64(len(c.seen)) {
 		return
 	}
 	events = sizing.Since(events, c.start)
@@ -59,15 +60,15 @@ func (c *distinctKeys) Read(events []limiter.Event) {
 		}
 		c.count++
 		seen[key], queue = c.count, append(queue, sighting{e.At, c.count, key})
-		if present > c.most {
-			c.most, c.mostAt = present, e.At
+		if present > c.Most {
+			c.Most, c.MostAt = present, e.At
 		}
 	}
 	c.queue, c.head, c.present = queue, head, present
 }
 
 // makeRoom drops expired and superseded sightings, so that memory follows keys and not events.
-func (c *distinctKeys) makeRoom(n int) {
+func (c *DistinctKeys) makeRoom(n int) {
 	if len(c.queue)+n <= cap(c.queue) {
 		return
 	}
@@ -76,4 +77,5 @@ func (c *distinctKeys) makeRoom(n int) {
 	c.queue = slices.Grow(c.queue, 2*len(c.queue)+n)
 }
 
-func (*distinctKeys) Again() bool { return false }
+// Again is false, as one pass is enough.
+func (*DistinctKeys) Again() bool { return false }

@@ -1,4 +1,4 @@
-package buckets
+package backlog
 
 import (
 	"github.com/ratelab/ratelab/limiter"
@@ -22,25 +22,25 @@ type TopSender struct {
 	Value     string `json:"value"`
 	Events    int64  `json:"events"`
 
-	runnerUp int64 // the events of the value that comes second
+	RunnerUp int64 `json:"-"` // the events of the value that comes second
 }
 
-// topOf finds the top sender among counts by value. Of equals it takes the first by name.
-func topOf(attribute string, counts map[string]int64) TopSender {
+// TopOf finds the top sender among counts by value. Of equals it takes the first by name.
+func TopOf(attribute string, counts map[string]int64) TopSender {
 	top := TopSender{Attribute: attribute}
 	for value, n := range counts {
 		if n > top.Events || n == top.Events && value < top.Value {
-			top.runnerUp = top.Events
+			top.RunnerUp = top.Events
 			top.Value, top.Events = value, n
 		} else {
-			top.runnerUp = max(top.runnerUp, n)
+			top.RunnerUp = max(top.RunnerUp, n)
 		}
 	}
 	return top
 }
 
-// topSenders finds each attribute's top sender from counts by sender.
-func topSenders(senders *limiter.Senders, counts []int64, attributes ...string) []TopSender {
+// TopSenders finds each attribute's top sender from counts by sender.
+func TopSenders(senders *limiter.Senders, counts []int64, attributes ...string) []TopSender {
 	var found []TopSender
 	for _, name := range attributes {
 		column, byValue := senders.Columns[name], map[string]int64{}
@@ -50,7 +50,7 @@ func topSenders(senders *limiter.Senders, counts []int64, attributes ...string) 
 			}
 		}
 		if len(byValue) > 0 {
-			found = append(found, topOf(name, byValue))
+			found = append(found, TopOf(name, byValue))
 		}
 	}
 	return found
@@ -58,47 +58,47 @@ func topSenders(senders *limiter.Senders, counts []int64, attributes ...string) 
 
 // A peakCounter counts who sent the events of a busy period.
 type peakCounter struct {
-	demand
+	Demand
 	period
 	interval         *PeakInterval
 	senders, streams []int64
 }
 
-type peakCounters []*peakCounter
+// PeakCounters fill in peak intervals.
+type PeakCounters []*peakCounter
 
-// countPeaks gives a type's needs their peak intervals, which a replay then fills in.
-func countPeaks(t *sim.Traffic, s *typeSizing) peakCounters {
-	var all peakCounters
-	search := s.full
+// Peaks returns the intervals that set a finished search's numbers, and the counters
+// that fill them in during a replay. qpsSetBy is nil when no qps could be lower.
+func (s *Search) Peaks(t *sim.Traffic) (qpsSetBy, burstSetBy *PeakInterval, all PeakCounters) {
 	count := func(p period) *PeakInterval {
 		interval := &PeakInterval{
-			Key: s.keys.Names[p.key], From: sim.Seconds(p.from), To: sim.Seconds(p.to), Senders: []TopSender{},
+			Key: s.Keys.Names[p.key], From: sim.Seconds(p.from), To: sim.Seconds(p.to), Senders: []TopSender{},
 		}
 		all = append(all, &peakCounter{
-			demand: search.demand, period: p, interval: interval,
+			Demand: s.Demand, period: p, interval: interval,
 			senders: make([]int64, t.Senders.Count), streams: make([]int64, len(t.Streams)),
 		})
 		return interval
 	}
-	s.needs.BurstSetBy = count(search.worst)
+	burstSetBy = count(s.worst)
 	switch {
-	case search.tooMuch.events == 0:
-	case !search.fits(search.worst, search.qps-1):
-		s.needs.QPSSetBy = s.needs.BurstSetBy
+	case s.tooMuch.events == 0:
+	case !s.fits(s.worst, s.qps-1):
+		qpsSetBy = burstSetBy
 	default:
-		s.needs.QPSSetBy = count(search.tooMuch)
+		qpsSetBy = count(s.tooMuch)
 	}
-	return all
+	return qpsSetBy, burstSetBy, all
 }
 
-// add is a sim.Sink.
-func (all peakCounters) add(b *sim.Batch) error {
+// Add is a sim.Sink.
+func (all PeakCounters) Add(b *sim.Batch) error {
 	for _, c := range all {
 		events := sizing.Since(b.Events, c.from)
 		events = events[:len(events)-len(sizing.Since(events, c.to+1))]
 		for i := range events {
 			e := &events[i]
-			if c.keys.Of[e.Sender] != c.key || !c.includes(e) {
+			if c.Keys.Of[e.Sender] != c.key || !c.includes(e) {
 				continue
 			}
 			c.senders[e.Sender]++
@@ -111,8 +111,8 @@ func (all peakCounters) add(b *sim.Batch) error {
 	return nil
 }
 
-// describe names each interval's top senders, once the replay is over.
-func (all peakCounters) describe(t *sim.Traffic) {
+// Describe names each interval's top senders by some attributes, once the replay is over.
+func (all PeakCounters) Describe(t *sim.Traffic, attributes ...string) {
 	for _, c := range all {
 		interval, byStream := c.interval, map[string]int64{}
 		for stream, n := range c.streams {
@@ -120,8 +120,8 @@ func (all peakCounters) describe(t *sim.Traffic) {
 			byStream[t.Streams[stream]] += n
 		}
 		if len(t.Streams) > 1 {
-			interval.Senders = append(interval.Senders, topOf("stream", byStream))
+			interval.Senders = append(interval.Senders, TopOf("stream", byStream))
 		}
-		interval.Senders = append(interval.Senders, topSenders(t.Senders, c.senders, clientIdentity...)...)
+		interval.Senders = append(interval.Senders, TopSenders(t.Senders, c.senders, attributes...)...)
 	}
 }

@@ -1,4 +1,4 @@
-package buckets
+package backlog
 
 import (
 	"math"
@@ -10,11 +10,11 @@ import (
 	"github.com/ratelab/ratelab/sim/plan/sizing"
 )
 
-// maxSetting is the highest qps, burst or cacheSize that kube-apiserver takes.
-const maxSetting = math.MaxInt32
+// MaxSetting is the highest qps, burst or cacheSize that kube-apiserver takes.
+const MaxSetting = math.MaxInt32
 
-// asSetting returns the nearest number that kube-apiserver takes.
-func asSetting(n int64) int32 { return int32(min(max(1, n), maxSetting)) }
+// AsSetting returns the nearest number that kube-apiserver takes.
+func AsSetting(n int64) int32 { return int32(min(max(1, n), MaxSetting)) }
 
 // Numbers are a token bucket's.
 type Numbers struct {
@@ -34,10 +34,10 @@ func (n Numbers) Times(headroom float64) Numbers {
 	return Numbers{sizing.WithHeadroom(n.QPS, headroom), sizing.WithHeadroom(n.Burst, headroom)}
 }
 
-// least returns the least number from 1 on that is enough, or maxSetting+1 if
+// Least returns the least number from 1 on that is enough, or MaxSetting+1 if
 // none is. It asks the fewer questions the better the guess.
-func least(guess int64, enough func(int64) bool) int64 {
-	low, high := int64(0), int64(maxSetting+1) // low is not enough, and high is
+func Least(guess int64, enough func(int64) bool) int64 {
+	low, high := int64(0), int64(MaxSetting+1) // low is not enough, and high is
 	for next, step := guess, int64(1); low < next && next < high; step *= 2 {
 		if enough(next) {
 			high, next = next, next-step
