@@ -3,14 +3,14 @@ package eventlimit
 import (
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"github.com/ratelab/ratelab/internal/lru"
 )
 
 // cache is the plugin's LRU. It has a fixed number of slots, each holding one key's bucket.
 // The LRU orders the slots, not the keys, so an eviction reuses an entry and
 // allocates nothing.
 type cache struct {
-	order  *simplelru.LRU[int32, struct{}]
+	order  *lru.Order
 	owners []int32 // by slot
 	keys   []cachedKey
 	// With very many keys, keys holds only those that this replica has seen, and sparse gives the index of each.
@@ -28,15 +28,11 @@ type cachedKey struct {
 }
 
 func newCache(keys, size, replicas int) *cache {
-	order, _ := simplelru.NewLRU[int32, struct{}](size, nil) // fails only for a size below 1
-	c := &cache{order: order, owners: make([]int32, size)}
+	c := &cache{order: lru.New(size), owners: make([]int32, size)}
 	if keys*replicas <= mostDenseKeys {
 		c.keys = make([]cachedKey, keys)
 	} else {
 		c.sparse = map[int32]int32{}
-	}
-	for slot := range int32(size) {
-		order.Add(slot, struct{}{})
 	}
 	c.empty()
 	return c
@@ -69,11 +65,11 @@ func (c *cache) sparseIndex(key int32) int32 {
 func (c *cache) use(key int32) (slot, previous int32) {
 	entry := c.entry(key)
 	if c.owners[entry.slot] != key {
-		entry.slot, _, _ = c.order.GetOldest()
+		entry.slot = c.order.Oldest()
 	}
 	slot, previous = entry.slot, c.owners[entry.slot]
 	c.owners[slot] = key
-	c.order.Get(slot)
+	c.order.Use(slot)
 	return slot, previous
 }
 

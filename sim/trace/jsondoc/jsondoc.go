@@ -1,4 +1,7 @@
 // Package jsondoc finds the records in JSON that does not have one on each line.
+//
+// It is written by hand because records must be found in order, on one goroutine, and a library that validates
+// every byte would be the slowest step of reading such a file. BenchmarkCut compares the two.
 package jsondoc
 
 import (

@@ -70,6 +70,7 @@ func firstThatFits(layouts []string, text string) string {
 }
 
 // A TimeParser remembers the last timestamp, which the next mostly resembles.
+// That halves the cost of a timestamp, which every line of a log has: see BenchmarkTimestamp.
 type TimeParser struct {
 	last     layout
 	minute   [len("2006-01-02T15:04:")]byte // of the last one in RFC 3339
