@@ -31,9 +31,12 @@ var layers = [][]string{
 // mayName lists, for each limiter, the packages outside it that may import it:
 // the list of kinds, and those that plan, fit or load that one kind.
 var mayName = map[string][]string{
-	"limiter/eventlimit": {"limiter/config", "sim/plan/buckets", "sim/plan/buckets/backlog", "sim/live/apiserver"},
-	"limiter/kuadrant":   {"limiter/config", "sim/plan/quotas"},
-	"limiter/apf":        {"limiter/config"},
+	"limiter/eventlimit": {
+		"limiter/config", "sim/plan/buckets", "sim/plan/buckets/backlog", "sim/explain/events", "sim/live/apiserver",
+		"sim/probe/cluster",
+	},
+	"limiter/kuadrant": {"limiter/config", "sim/plan/quotas"},
+	"limiter/apf":      {"limiter/config", "sim/explain/fairness"},
 }
 
 func within(path, tree string) bool { return path == tree || strings.HasPrefix(path, tree+"/") }

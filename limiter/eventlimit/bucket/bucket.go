@@ -128,12 +128,18 @@ func (p *Params) SpendRoughly(fullAt *time.Duration, at time.Duration) int64 {
 	return int64(denied & 1)
 }
 
-// allow lets the rate.Limiter decide an event, and takes the debt afresh from it.
+// allow lets the rate.Limiter decide an event.
 func (b *Bucket) allow(p *Params, at time.Duration) bool {
-	now := epoch.Add(at)
-	allowed := b.sync(p).AllowN(now, 1)
-	b.fullAt = at + time.Duration((float64(p.burst)-b.limiter.TokensAt(now))*p.perToken) + p.rounding
+	allowed := b.sync(p).AllowN(epoch.Add(at), 1)
+	b.measureDebt(p, at)
 	return allowed
+}
+
+// measureDebt takes the debt afresh from the rate.Limiter. It must follow every sync,
+// because surelyDenied allows only for the roundings of the calls that are still put off.
+func (b *Bucket) measureDebt(p *Params, at time.Duration) {
+	missing := float64(p.burst) - b.limiter.TokensAt(epoch.Add(at))
+	b.fullAt = at + time.Duration(missing*p.perToken) + p.rounding
 }
 
 // sync makes the calls that were put off, and returns the rate.Limiter.
@@ -156,5 +162,10 @@ func (b *Bucket) Tokens(p *Params, at time.Duration) float64 {
 	if at >= b.fullAt {
 		return float64(p.burst)
 	}
-	return b.sync(p).TokensAt(epoch.Add(at))
+	deferred := uint8(b.state)
+	b.sync(p)
+	if deferred > 0 {
+		b.measureDebt(p, b.deferred[deferred-1])
+	}
+	return b.limiter.TokensAt(epoch.Add(at))
 }

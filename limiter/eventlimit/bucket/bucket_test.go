@@ -90,3 +90,20 @@ func BenchmarkSpend(b *testing.B) {
 		}
 	}
 }
+
+// A plot reads a bucket's level after every event. Through a long overload, that must not add up to a wrong verdict.
+func TestReadingTokensChangesNoVerdict(t *testing.T) {
+	const qps, burst = 500, 2000
+	params, buckets, library := NewParams(qps, burst), make([]Bucket, 1), rate.NewLimiter(qps, burst)
+	random, at := rand.New(rand.NewPCG(2, 2)), time.Duration(0)
+	for range 200_000 {
+		at += time.Duration(random.ExpFloat64() * 1e9 / (2 * qps))
+		admitted := params.Spend(buckets, []limiter.Event{{At: at}}, []Ref{At(0)}) == 0
+		if want := library.AllowN(epoch.Add(at), 1); admitted != want {
+			t.Fatalf("at %s: admitted is %v, want %v", at, admitted, want)
+		}
+		if got, want := buckets[0].Tokens(params, at), library.TokensAt(epoch.Add(at)); got != want {
+			t.Fatalf("at %s: %v tokens, want %v", at, got, want)
+		}
+	}
+}
