@@ -132,7 +132,7 @@ func wantFinding(t *testing.T, b *limiter.Binding, rule, text string) {
 	t.Helper()
 	if !slices.ContainsFunc(b.Findings,
 		func(f limiter.Finding) bool { return f.Rule == rule && strings.Contains(f.Message, text) }) {
-		t.Errorf("no %s finding says %q in %q", rule, text, b.Findings)
+		t.Errorf("no %s finding says %q in %v", rule, text, b.Findings)
 	}
 }
 

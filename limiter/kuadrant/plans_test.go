@@ -67,7 +67,7 @@ func TestATraceNeedsTheTierOrWhatChoosesIt(t *testing.T) {
 		b := mustBind(t, p, senders)
 		isAbsent := func(f limiter.Finding) bool { return f.Rule == "attribute-absent" }
 		if got := fmt.Sprint(b.Skipped); got != want || slices.ContainsFunc(b.Findings, isAbsent) {
-			t.Errorf("with %s, %s is skipped and the findings are %q", attributes, got, b.Findings)
+			t.Errorf("with %s, %s is skipped and the findings are %v", attributes, got, b.Findings)
 		}
 	}
 }

@@ -27,7 +27,7 @@ func TestAReplaySaysWhereReleasedGatewaysDiffer(t *testing.T) {
 		"request.size < 9")+"}"))
 	b := mustBind(t, p, sendersOf(p, "request.size=0", "request.size=5"))
 	if got := b.Diagnose([]int64{3, 0}); len(got) > 0 {
-		t.Errorf("no request meets both limits, but got %q", got)
+		t.Errorf("no request meets both limits, but got %v", got)
 	}
 	b.Findings = b.Diagnose([]int64{3, 1})
 	wantFinding(t, b, "gateway-differs", "a and b both apply to 1 request (25%)")

@@ -56,7 +56,8 @@ func (r *round) add(ctx context.Context, point *Point, binding *limiter.Binding)
 		r.bytes += stepperBytes + bucketBytes*r.Traffic.Senders.Count
 	}
 	m := &member{Point: point, checked: make([]int64, len(r.Checks)), skipped: len(binding.Skipped) > 0}
-	m.skipped = m.skipped || slices.ContainsFunc(binding.Findings, func(f limiter.Finding) bool { return f.VoidsChecks })
+	m.skipped = m.skipped || slices.ContainsFunc(binding.Findings,
+		func(f limiter.Finding) bool { return f.VoidsChecks })
 	m.Limits = make([]Rejections, 0, len(binding.Limits))
 	for _, group := range groups {
 		first, known := r.firstOf[group.ID]

@@ -59,10 +59,14 @@ func Traffic(parts ...[]Row) *sim.Traffic {
 			ids[values] = int32(len(ids))
 			for a, name := range []string{"namespace", "user", "object.name"} {
 				c := t.Senders.Columns[name]
-				t.Senders.Columns[name] = limiter.Column{Values: append(c.Values, values[a]), IDs: append(c.IDs, ids[values])}
+				t.Senders.Columns[name] = limiter.Column{
+					Values: append(c.Values, values[a]), IDs: append(c.IDs, ids[values]),
+				}
 			}
 		}
-		events[i] = limiter.Event{At: r.At, Sender: ids[values], Stream: r.Stream, Replica: r.Replica, Noisy: r.Noisy, Observed: r.Verdict}
+		events[i] = limiter.Event{
+			At: r.At, Sender: ids[values], Stream: r.Stream, Replica: r.Replica, Noisy: r.Noisy, Observed: r.Verdict,
+		}
 		t.Replicas = max(t.Replicas, int(r.Replica)+1)
 	}
 	t.Senders.Count, t.Open = len(ids), sim.Stored(events)
@@ -78,7 +82,10 @@ func Random(r *rand.Rand) []Row {
 		step, style := time.Second/time.Duration(1+r.IntN(40)), r.IntN(5)
 		for range 1 + r.IntN(60) {
 			at += []time.Duration{0, step, step - 1, step + 1, time.Duration(r.ExpFloat64() * float64(step))}[style]
-			next := Row{At: at, Namespace: fmt.Sprint("n", r.IntN(keys)), User: fmt.Sprint("u", r.IntN(keys)), Object: fmt.Sprint("o", r.IntN(2)), Replica: uint8(r.IntN(2))}
+			next := Row{
+				At: at, Namespace: fmt.Sprint("n", r.IntN(keys)), User: fmt.Sprint("u", r.IntN(keys)),
+				Object: fmt.Sprint("o", r.IntN(2)), Replica: uint8(r.IntN(2)),
+			}
 			if len(rows) > 0 && r.IntN(20) == 0 {
 				next.Verdict = []limiter.Verdict{limiter.Exempt, limiter.Failed, limiter.Rejected}[r.IntN(3)]
 			}
@@ -96,5 +103,7 @@ func Tenant(namespace, user, object string) []Row {
 
 // Storm sends 200 events a second for 20 seconds, which is more than routine work.
 func Storm(at time.Duration, namespace, user, object string) []Row {
-	return Flooding(Every(5*time.Millisecond, 4000, Row{At: at + 3*time.Millisecond, Namespace: namespace, User: user, Object: object}))
+	return Flooding(Every(5*time.Millisecond, 4000, Row{
+		At: at + 3*time.Millisecond, Namespace: namespace, User: user, Object: object,
+	}))
 }
