@@ -32,7 +32,8 @@ func TestRealAuditLogsGiveTheirExactLimits(t *testing.T) {
 	if len(overload) != 1 || overload[0].Culprit != nil {
 		t.Errorf("%+v", overload)
 	}
-	explained(t, corpus(t, "audit/noisy-tenant.log.gz")).says(t, "cacheSize 6.", "cacheSize 5.", "Namespace noisy used all")
+	explained(t, corpus(t, "audit/noisy-tenant.log.gz")).says(t, "cacheSize 6.", "cacheSize 5.",
+		"Namespace noisy used all")
 }
 
 func TestRealControllersThatWereHeldBack(t *testing.T) {

@@ -21,7 +21,8 @@ var server, namespace = limit{"Server", 40, 80, 0}, limit{"Namespace", 15, 60, 0
 
 // flood has ci flood from 10 s to 20 s, beside two quiet tenants.
 func flood() []write {
-	return merged(poisson("ci", "runner", 150, 10, 20), poisson("shop", "operator", 5, 0, 30), poisson("lab", "ada", 3, 0, 30))
+	return merged(poisson("ci", "runner", 150, 10, 20), poisson("shop", "operator", 5, 0, 30), poisson("lab", "ada",
+		3, 0, 30))
 }
 
 func TestARealIncident(t *testing.T) {
@@ -42,7 +43,8 @@ func TestARealIncident(t *testing.T) {
 func TestAFloodIsBlamedAndItsChangeIsProved(t *testing.T) {
 	a := explained(t, save(t, "audit.log", auditLines(flood(), server, namespace)))
 	a.finds(t, 0, server, namespace)
-	a.says(t, "The Server limit has qps 40, burst 80.", "Namespace ci (user runner) used", "This limit rejected nobody else.")
+	a.says(t, "The Server limit has qps 40, burst 80.", "Namespace ci (user runner) used",
+		"This limit rejected nobody else.")
 	for _, in := range a.Incidents {
 		if in.Culprit.Namespace != "ci" || in.From < 9 || in.To > 20.5 || in.AfterChange.VictimsRejected > 0 {
 			t.Errorf("%+v", in)
@@ -119,7 +121,8 @@ func TestCoarseTimesWidenTheRanges(t *testing.T) {
 	seconds := explained(t, save(t, "a.log", []string{regexp.MustCompile(`\.\d+Z`).ReplaceAllString(log, "Z")}))
 	seconds.finds(t, math.Inf(1), server)
 	seconds.says(t, "whole seconds", "a guess")
-	noEnds := explained(t, save(t, "a.log", []string{regexp.MustCompile(`,"stageTimestamp":"[^"]*"`).ReplaceAllString(log, "")}))
+	noEnds := explained(t, save(t, "a.log", []string{regexp.MustCompile(`,`+
+		`"stageTimestamp":"[^"]*"`).ReplaceAllString(log, "")}))
 	noEnds.finds(t, 0, server)
 	noEnds.says(t, "decided within 20ms")
 }

@@ -30,6 +30,7 @@ type Explanation struct {
 	// whole, for API Priority and Fairness; log is then the same, unless writes to events have rejections too.
 	log, requests *incident.Log
 	hasEvents     bool // log is of Kubernetes events
+	lacksEvents   bool // an audit log has no write to events that reached admission
 
 	events   *events.Result
 	accounts []*incident.Account // those that have limits
@@ -54,9 +55,12 @@ func Explain(ctx context.Context, j *job.Job) (*Explanation, error) {
 	e.Job, err = r.readEvents(ctx)
 	switch {
 	case hasNoEvents(err):
-		// The log may still have other requests. If none of those was rejected, the missing events are the news.
-		if e.explainRequests(ctx, r) != nil || len(e.accounts) == 0 && !slices.ContainsFunc(j.Configs, isFairness) {
-			return nil, cmp.Or(ctx.Err(), err)
+		// The log may still have other requests. If it has none, the first error says what to record.
+		e.lacksEvents = true
+		if second := e.explainRequests(ctx, r); hasNoEvents(second) {
+			return nil, err
+		} else if second != nil {
+			return nil, second
 		}
 		return e, nil
 	case err != nil:
@@ -120,7 +124,8 @@ func (e *Explanation) explainRequests(ctx context.Context, r *reader) error {
 	for i := range ours {
 		ours[i] = i == 0 || !slices.ContainsFunc(j.Traffic.RejectedBy[i], events.Explains)
 	}
-	account, err := fairness.Explain(ctx, e.requests, ours, objects, len(j.Given) == 0 || j.Given[0].Name == fairness.Stock)
+	isStock := len(j.Given) == 0 || j.Given[0].Name == fairness.Stock
+	account, err := fairness.Explain(ctx, e.requests, ours, objects, isStock)
 	if err != nil {
 		return err
 	}

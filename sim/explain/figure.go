@@ -20,7 +20,7 @@ func (e *Explanation) Figure(o chart.Options) (chart.Figure, error) {
 	t := e.log.Traffic
 	var caveats []string
 	for _, a := range e.accounts {
-		caveats = append(caveats, report.Messages(a.Doubts)...)
+		caveats = append(caveats, report.Messages(a.Warnings)...)
 	}
 	caveats = caveats[:min(2, len(caveats))]
 	all := e.byHarm()
@@ -56,7 +56,8 @@ func (in entry) headline() string {
 	case in.Culprit == nil:
 		return fmt.Sprintf("%s rejected %s", capitalized(title), in.count(in.Rejected))
 	case len(in.Victims) == 0:
-		return fmt.Sprintf("%s lost %s to %s", capitalized(chart.Brief(in.Culprit.String())), in.count(in.Rejected), title)
+		return fmt.Sprintf("%s lost %s to %s", capitalized(chart.Brief(in.Culprit.String())), in.count(in.Rejected),
+			title)
 	}
 	return fmt.Sprintf("%s used up %s, and others lost %s",
 		capitalized(chart.Brief(in.Culprit.String())), title, in.count(in.VictimsRejected()))
@@ -94,7 +95,8 @@ func (in entry) panels(bins bins) []*chart.Panel {
 	}
 	if rate := in.Limit.Rate; rate > 0 {
 		line := plotter.XYs{{X: bins.from.Seconds(), Y: rate}, {X: bins.to().Seconds(), Y: rate}}
-		panels[0].Add(chart.Series{Points: line, Stroke: chart.LimitStroke}, in.Name+" limit", incident.Figure(rate)+"/s")
+		panels[0].Add(chart.Series{Points: line, Stroke: chart.LimitStroke}, in.Name+" limit",
+			incident.Figure(rate)+"/s")
 	}
 	return panels
 }

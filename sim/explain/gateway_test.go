@@ -80,7 +80,10 @@ func TestTiersGetALimitEach(t *testing.T) {
 	rates := map[string]rate.Limit{"free": 2, "paid": 10}
 	writes := merged(poisson("", "free", 20, 20, 50), poisson("", "paid", 30, 20, 50), poisson("", "idle", 1, 0, 50))
 	rates["idle"] = 100
-	a := explained(t, gatewayLog(t, writes, buckets(byUser, func(key string) (rate.Limit, int) { return rates[key], 10 })))
+	a := explained(t, gatewayLog(t, writes, buckets(byUser, func(key string) (rate.Limit, int) {
+		return rates[key],
+			10
+	})))
 	for _, l := range a.Limits {
 		if !l.Fits || !l.RateRange.holds(float64(rates[l.Key])) || len(a.Limits) != 2 {
 			t.Errorf("%+v", l)

@@ -79,7 +79,8 @@ func auditLines(writes []write, limits ...limit) (lines []string) {
 		}
 		const micro = "2006-01-02T15:04:05.000000Z"
 		lines = append(lines, fmt.Sprintf(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Request",`+
-			`"auditID":"%d-%d","stage":"ResponseComplete","requestURI":"/api/v1/namespaces/%[3]s/events","verb":"create",`+
+			`"auditID":"%d-%d","stage":"ResponseComplete","requestURI":"/api/v1/namespaces/%[3]s/events",`+
+			`"verb":"create",`+
 			`"user":{"username":%q},"objectRef":{"resource":"events","namespace":%[3]q,"apiVersion":"v1"},`+
 			`"responseStatus":%[5]s,"requestObject":{"kind":"Event","involvedObject":{"kind":"Pod","name":%q},`+
 			`"source":{"component":"app"}},"requestReceivedTimestamp":%q,"stageTimestamp":%q}`,

@@ -35,7 +35,8 @@ func newReader(j *job.Job) (*reader, error) {
 	}
 	spool, err := os.CreateTemp("", "ratelab-*")
 	if err != nil {
-		return nil, fmt.Errorf("standard input must be read twice, and cannot be kept: %w\n  fix: save it to a file", err)
+		return nil, fmt.Errorf("standard input must be read twice, and cannot be kept: %w\n  fix: save it to a "+
+			"file", err)
 	}
 	_ = os.Remove(spool.Name()) // where an open file cannot be removed, close does it
 	r.spool = spool
@@ -53,7 +54,8 @@ func (r *reader) close() {
 func (r *reader) forKind(keep func(*config.Config) bool) *job.Job {
 	j := *r.job
 	drop := func(c *config.Config) bool { return !keep(c) }
-	j.Configs, j.Given = slices.DeleteFunc(slices.Clone(j.Configs), drop), slices.DeleteFunc(slices.Clone(j.Given), drop)
+	j.Configs = slices.DeleteFunc(slices.Clone(j.Configs), drop)
+	j.Given = slices.DeleteFunc(slices.Clone(j.Given), drop)
 	return &j
 }
 

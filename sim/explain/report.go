@@ -56,23 +56,23 @@ func (e *Explanation) Output() report.Output {
 	}
 	all.Namespaces, all.Events, all.Rejected = tenantsOf(e.log)
 	all.Summary = e.summary(all.Events, all.Rejected)
-	doubts, findings := []limiter.Finding{}, []limiter.Finding{}
+	warnings, findings := []limiter.Finding{}, []limiter.Finding{}
 	for _, a := range e.accounts {
 		all.Limits = append(all.Limits, a.Limits...)
-		doubts, findings = append(doubts, a.Doubts...), append(findings, a.Findings...)
+		warnings, findings = append(warnings, a.Warnings...), append(findings, a.Findings...)
 		if a.Change != nil {
 			all.Changes = append(all.Changes, a.Change)
 		}
 	}
 	findings = append(findings, e.findings()...)
-	all.Findings = append(doubts, findings...)
+	all.Findings = append(warnings, findings...)
 	for _, in := range e.byTime() {
 		all.Incidents = append(all.Incidents, in.Incident)
 	}
 
 	omissions := sim.Omissions(findings)
 	findings = slices.DeleteFunc(findings, sim.IsOmission)
-	doc := report.Document{Title: t.Name, Answer: slices.Concat(omissions, all.Summary, report.Messages(doubts))}
+	doc := report.Document{Title: t.Name, Answer: slices.Concat(omissions, all.Summary, report.Messages(warnings))}
 	doc.Sections = report.Filled(slices.Concat(e.stories(), e.changes(), []report.Section{
 		e.heldBackSection(),
 		{Heading: "Limits in force, as the verdicts show them", Table: e.limitsTable()},
@@ -143,7 +143,8 @@ func (e *Explanation) summary(events, rejected int64) []string {
 }
 
 func (e *Explanation) nothingRejected(events int64) string {
-	line := fmt.Sprintf("No rejections: the server rejected none of the %s that reached its limiter.", words.Count(events, e.noun()))
+	line := fmt.Sprintf("No rejections: the server rejected none of the %s that reached its limiter.",
+		words.Count(events, e.noun()))
 	if events == 0 {
 		line = fmt.Sprintf("No rejections: this log has no %s that a limiter decided.", e.noun())
 	}
@@ -154,6 +155,9 @@ func (e *Explanation) nothingRejected(events int64) string {
 	switch {
 	case len(e.heldBack) > 0:
 		return line + " But some senders look held back by their own client, before their events reach the server."
+	case e.lacksEvents:
+		return line + " But it has no writes to events, so it cannot say why events are missing. " +
+			"Many audit policies leave them out; log them at level Request."
 	case e.hasEvents:
 		return line + " No sender looks held back by its own client either."
 	}
@@ -174,8 +178,9 @@ func (e *Explanation) findings() []limiter.Finding {
 	t := e.log.Traffic
 	findings := slices.Clone(t.Findings)
 	if e.hasEvents && !throttle.SeesObjects(t) {
-		findings = append(findings, limiter.Findingf("objects-unseen", "The log does not show what its events are about, "+
-			"so it cannot show a client's spam filter at work. %s", t.HowToRecord))
+		findings = append(findings, limiter.Findingf("objects-unseen",
+			"The log does not show what its events are about, "+
+				"so it cannot show a client's spam filter at work. %s", t.HowToRecord))
 	}
 	return findings
 }

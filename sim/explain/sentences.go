@@ -152,7 +152,8 @@ func (e *Explanation) heldBackStory(h throttle.HeldBack) string {
 			"at a steady %s a second.", when, h.Client(), incident.Figure(h.Burst), words.Count(h.Events, "event"),
 			incident.Figure(h.QPS))
 		return story + fmt.Sprintf(" Events wait in the client, and a core/v1 recorder drops new ones while %s are "+
-			"waiting. If its events come late or go missing, raise its QPS and burst.", humanize.Comma(client.QueueLength))
+			"waiting. If its events come late or go missing, raise its QPS and burst.",
+			humanize.Comma(client.QueueLength))
 	}
 	objects := h.Object
 	if h.Namespace != "" {
@@ -161,7 +162,8 @@ func (e *Explanation) heldBackStory(h throttle.HeldBack) string {
 	if h.Objects > 1 {
 		objects += " and " + words.Count(h.Objects-1, "other object")
 	}
-	return fmt.Sprintf("%s, %s looks held back by its client's spam filter: its events about %s stop at what the filter "+
+	return fmt.Sprintf("%s, %s looks held back by its client's spam filter: its events about %s stop at what the "+
+		"filter "+
 		"lets through, which is %d of a type and then one every %s. The client drops the rest, and no setting of the "+
 		"server changes that.", when, h.Client(), objects, client.SpamBurst, words.Clock(client.SpamRefill))
 }

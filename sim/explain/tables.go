@@ -42,7 +42,8 @@ func culpritCell(in entry) report.Cell {
 
 func (e *Explanation) incidentsTable() *report.Table {
 	table := &report.Table{
-		Columns: []string{"incident", "from", "lasted", "limit", "rejected", "culprit", "others lost"}, Screen: screenRows,
+		Columns: []string{"incident", "from", "lasted", "limit", "rejected", "culprit", "others lost"},
+		Screen:  screenRows,
 	}
 	for i, in := range e.byHarm() {
 		lasted := time.Duration(in.To - in.From)
@@ -78,7 +79,8 @@ func (e *Explanation) csv() *report.Table {
 	}}
 	for i, in := range e.byHarm() {
 		add := func(role string, attributes map[string]string, name string, rejected int64) {
-			table.Add(report.Int(i+1), e.timeCell(in.From), e.timeCell(in.To), report.Text(in.Name), report.Text(in.Key),
+			table.Add(report.Int(i+1), e.timeCell(in.From), e.timeCell(in.To), report.Text(in.Name),
+				report.Text(in.Key),
 				report.Text(role), report.Text(attributes["namespace"]), report.Text(attributes["user"]),
 				report.Text(name), report.Int(rejected))
 		}

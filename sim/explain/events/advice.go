@@ -120,6 +120,7 @@ func (r *Result) nextStep(marked bool) string {
 	if len(flags) > mostFlags {
 		flags, more = flags[:mostFlags], ", with --noisy for each other culprit too"
 	}
-	return fmt.Sprintf("For the config and the steps to roll it out, run `ratelab plan LOG --config ADMISSION_FILE%s`%s.",
+	return fmt.Sprintf("For the config and the steps to roll it out, run `ratelab plan LOG --config "+
+		"ADMISSION_FILE%s`%s.",
 		strings.Join(flags, ""), more)
 }

@@ -36,7 +36,8 @@ type Result struct {
 // Explain accounts for the rejections that name a type. The configured limits may be nil.
 func Explain(ctx context.Context, log *incident.Log, configured limiter.Policy) (*Result, error) {
 	given, _ := configured.(eventlimit.Policy)
-	r := &Result{Account: incident.Account{Limiter: Kind.Name, Noun: Kind.Noun, Allowance: "tokens"}, Policy: slices.Clone(given)}
+	r := &Result{Account: incident.Account{Limiter: Kind.Name, Noun: Kind.Noun, Allowance: "tokens"},
+		Policy: slices.Clone(given)}
 	senders := log.Senders("namespace", "user")
 	names := log.LimitNames()
 	for _, typ := range eventlimit.Types {
@@ -102,7 +103,7 @@ func (r *Result) explainType(log *incident.Log, typ eventlimit.Type, senders *in
 		r.fitType(limit, buckets, &entry, &found)
 	} else {
 		found.Sentence = "unknown: the log does not show its keys"
-		r.Doubt("keys-missing", "The numbers of the %s limit cannot be found, because the log does not show "+
+		r.Warn("keys-missing", "The numbers of the %s limit cannot be found, because the log does not show "+
 			"what it keys on. %s", typ, log.Traffic.HowToRecord)
 	}
 	if !entry.Fits && len(r.configured(typ)) == 0 {
@@ -126,7 +127,8 @@ func (r *Result) fitType(limit *incident.Limit, buckets []incident.Bucket, entry
 		r.unsettled = append(r.unsettled, string(typ))
 	}
 	limit.Rate, limit.Capacity = n.qps.Best, n.burst.Best
-	entry.Fits, entry.QPS, entry.Burst, entry.QPSRange, entry.BurstRange = true, n.qps.Best, n.burst.Best, &n.qps, &n.burst
+	entry.Fits, entry.QPS, entry.Burst = true, n.qps.Best, n.burst.Best
+	entry.QPSRange, entry.BurstRange = &n.qps, &n.burst
 	settings := "qps " + incident.Bounds(n.qps) + ", burst " + incident.Bounds(n.burst)
 	found.Numbers = []incident.Number{{Name: "qps", Range: n.qps}, {Name: "burst", Range: n.burst}}
 	if typ != eventlimit.Server {
@@ -149,7 +151,7 @@ func (r *Result) fitType(limit *incident.Limit, buckets []incident.Bucket, entry
 			typ, incident.Figure(n.burst.Min), ifFull)
 	}
 	if !n.qps.Within(0.1) {
-		r.Doubt("unsettled", "The log does not settle the numbers of the %s limit, so qps %s and burst %s "+
+		r.Warn("unsettled", "The log does not settle the numbers of the %s limit, so qps %s and burst %s "+
 			"are a guess within the ranges.", typ, incident.Figure(n.qps.Best), incident.Figure(n.burst.Best))
 	}
 	for _, finding := range n.timing.Findings() {
@@ -172,7 +174,7 @@ func (r *Result) guessType(f *fitter, entry *limitJSON, found *incident.InForce)
 	if entry.Type == eventlimit.SourceAndObject {
 		patches = " A log that starts late also hides the keys of the events that it sees only patched."
 	}
-	r.Doubt("no-fit", "For the %s limit, no single bucket fits the verdicts.%s The log may merge several API servers "+
+	r.Warn("no-fit", "For the %s limit, no single bucket fits the verdicts.%s The log may merge several API servers "+
 		"(pass each one's log, with --per-server) or have lost lines, or the server may have restarted, "+
 		"or list this type twice.%s", entry.Type, guess, patches)
 }
@@ -213,7 +215,7 @@ func (r *Result) reconcile(f *fitter, n *numbers, typ eventlimit.Type) (eventlim
 		found.CacheSize = given.CacheSize
 	}
 	if found != *given {
-		r.Doubt("config-differs", "The config gives %s %s, which the log rules out. "+
+		r.Warn("config-differs", "The config gives %s %s, which the log rules out. "+
 			"The server was not running with this config.", typ, terms(*given))
 	}
 	*given = found

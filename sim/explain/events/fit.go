@@ -2,6 +2,7 @@ package events
 
 import (
 	"math"
+	"time"
 
 	"github.com/ratelab/ratelab/sim/explain/fit"
 	"github.com/ratelab/ratelab/sim/explain/incident"
@@ -21,6 +22,10 @@ type fitter struct {
 	distances []int32 // by event; nil for a limit with no cache
 	// reordered is by how much a reuse distance may be off, because concurrent writes were decided out of order.
 	reordered int32
+
+	// These are about the current search for a cacheSize.
+	settledOnly bool
+	triesLeft   int
 }
 
 func newFitter(limit *incident.Limit, buckets []incident.Bucket, keyed bool) *fitter {
@@ -28,25 +33,38 @@ func newFitter(limit *incident.Limit, buckets []incident.Bucket, keyed bool) *fi
 	if keyed {
 		f.distances = reuseDistances(limit.Log, buckets)
 	}
-	// A bucket with no rejections says only that the burst is at least so much,
-	// which is no news if it has fewer events than the burst is known to be.
-	leastBurst := 1.0
+	// A bucket with no rejections is no news if the least limit that fits the others would admit its events too.
+	leastQPS, leastBurst := 1.0, 1.0
 	for _, b := range buckets {
 		if b.Rejected > 0 {
 			f.buckets = append(f.buckets, b)
 		}
 	}
 	if len(f.buckets) < len(buckets) {
-		if loose, fits := f.evidence(limit.Log.Timings()[1], f.leastCacheSize(), math.MaxInt32).Bucket(fit.WholeRates); fits {
-			leastBurst = loose.Capacity.Min
+		anyCache := f.evidence(limit.Log.Timings()[0], f.leastCacheSize(), math.MaxInt32)
+		if loose, fits := anyCache.Bucket(fit.WholeRates); fits {
+			leastQPS, leastBurst = loose.Rate.Min, loose.Capacity.Min
 		}
 	}
 	for _, b := range buckets {
-		if b.Rejected == 0 && float64(len(b.Events)) > leastBurst {
+		if b.Rejected == 0 && !admits(limit.Log, b, leastQPS, leastBurst) {
 			f.buckets = append(f.buckets, b)
 		}
 	}
 	return f
+}
+
+// admits reports whether a bucket with some numbers would admit all the events, each on its arrival.
+func admits(log *incident.Log, b incident.Bucket, qps, burst float64) bool {
+	deficit, last := 0.0, time.Duration(0)
+	for _, i := range b.Events {
+		at := log.Events[i].At
+		deficit, last = max(0, deficit-qps*(at-last).Seconds())+1, at
+		if deficit > burst {
+			return false
+		}
+	}
+	return true
 }
 
 func (f *fitter) leastCacheSize() int32 { return f.cacheSizes(f.buckets)[0] }
@@ -75,13 +93,24 @@ func (f *fitter) findWith(timing incident.Timing) (numbers, bool) {
 		return numbers{qps: b.Rate, burst: b.Capacity, timing: timing}, fits
 	}
 	sizes := f.cacheSizes(f.buckets)
-	top, large, fits := f.extreme(timing, sizes, 0, len(sizes)-1, true)
+	last := len(sizes) - 1
+	// Among writes that overlap, a tiny bucket fits any cacheSize, so sizes that settle the qps come first.
+	f.settledOnly, f.triesLeft = true, maxTries
+	top, large, fits := f.extreme(timing, sizes, 0, last, true)
+	if !fits {
+		f.settledOnly, f.triesLeft = false, maxTries
+		top, large, fits = f.extreme(timing, sizes, 0, last, true)
+	}
 	if !fits {
 		return numbers{}, false
 	}
 	bottom, small := top, large
 	if top > 0 {
-		bottom, small, _ = f.extreme(timing, sizes, 0, top, false)
+		f.triesLeft = maxTries
+		bottom, small, fits = f.extreme(timing, sizes, 0, top, false)
+		if !fits {
+			bottom, small = 0, large // the search gave up, so no size is ruled out
+		}
 	}
 	n := numbers{
 		qps: large.Rate.Join(small.Rate), burst: large.Capacity.Join(small.Capacity), timing: timing,
@@ -100,14 +129,29 @@ func (f *fitter) extreme(t incident.Timing, sizes []int32, low, high int, greate
 	if greatest {
 		end = high
 	}
-	if b, fits := f.evidence(t, sizes[end], sizes[end]).Bucket(fit.WholeRates); fits || low == high {
+	if b, fits := f.try(t, sizes[end], sizes[end]); fits || low == high {
 		return end, b, fits
 	}
 	return f.bisect(t, sizes, low, high, greatest)
 }
 
+// maxTries bounds one search for a cacheSize.
+const maxTries = 40
+
+// try fits a bucket for a cache of least to most buckets.
+func (f *fitter) try(t incident.Timing, least, most int32) (fit.Bucket, bool) {
+	f.triesLeft--
+	if f.triesLeft < 0 {
+		return fit.Bucket{}, false
+	}
+	b, fits := f.evidence(t, least, most).Bucket(fit.WholeRates)
+	isTiny := !b.Rate.Within(0.5) && b.Capacity.Min <= 2
+	return b, fits && !(f.settledOnly && least == most && isTiny)
+}
+
+// bisect is extreme without the first guess.
 func (f *fitter) bisect(t incident.Timing, sizes []int32, low, high int, greatest bool) (int, fit.Bucket, bool) {
-	b, fits := f.evidence(t, sizes[low], sizes[high]).Bucket(fit.WholeRates)
+	b, fits := f.try(t, sizes[low], sizes[high])
 	if !fits || low == high {
 		return low, b, fits
 	}
@@ -159,7 +203,7 @@ func (f *fitter) evidenceAtBest(n *numbers, t incident.Timing) *fit.Evidence {
 
 // improveGuess picks, within the ranges, the numbers that fit the likeliest assumptions.
 func (f *fitter) improveGuess(n *numbers) {
-	if n.qps.Exact() && n.burst.Exact() {
+	if n.qps.Exact() && n.burst.Within(0.01) {
 		return
 	}
 	for _, timing := range n.timing.Likely() {

@@ -63,8 +63,9 @@ func Explain(ctx context.Context, log *incident.Log, ours []bool, objects limite
 		if entry.Rejected > 0 {
 			a.Incidents = append(a.Incidents, limit.Incidents(buckets, users)...)
 			a.Limits = append(a.Limits, incident.InForce{
-				Name: entry.Name, Rejected: entry.Rejected, Sentence: "a priority level, whose seats a log does not show",
-				JSON: limiter.MustJSON(entry),
+				Name: entry.Name, Rejected: entry.Rejected,
+				Sentence: "a priority level, whose seats a log does not show",
+				JSON:     limiter.MustJSON(entry),
 			})
 		}
 	}
@@ -80,7 +81,8 @@ func Explain(ctx context.Context, log *incident.Log, ours []bool, objects limite
 				unlimited.Of[sender] = limiter.NotCovered
 			}
 		}
-		explain(levelJSON{Name: level.Name, NominalSeats: level.Nominal}, keys, "the priority level "+level.Name, level.Queues > 0)
+		explain(levelJSON{Name: level.Name, NominalSeats: level.Nominal}, keys, "the priority level "+level.Name,
+			level.Queues > 0)
 	}
 	explain(levelJSON{Name: unknownLevel}, unlimited, "a priority level that these objects do not show", false)
 	if len(a.Incidents) == 0 {
@@ -88,7 +90,8 @@ func Explain(ctx context.Context, log *incident.Log, ours []bool, objects limite
 	}
 	addNamespaces(log, a.Incidents)
 	if isStock {
-		a.Doubt("objects-guessed", "The priority level is a guess, from Kubernetes' stock FlowSchemas. Give the cluster's "+
+		a.Warn("objects-guessed", "The priority level is a guess, from Kubernetes' stock FlowSchemas. Give the "+
+			"cluster's "+
 			"own as --config, from `kubectl get flowschemas,prioritylevelconfigurations -o yaml`.")
 	}
 	a.Say("clients-retry", "A 429 from API Priority and Fairness has a Retry-After header, so client-go sends the "+

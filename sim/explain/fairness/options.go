@@ -33,8 +33,10 @@ func options(policy *apf.Policy, binding *limiter.Binding, in *incident.Incident
 		}
 	}
 	care := "The other levels give up those seats."
-	if slices.ContainsFunc(config.Stock(), func(o config.Object) bool { return o.Level != nil && o.Level.Name == in.Name }) {
-		care += ` Also annotate the level with apf.kubernetes.io/autoupdate-spec: "false", or the server undoes the edit.`
+	isLevel := func(o config.Object) bool { return o.Level != nil && o.Level.Name == in.Name }
+	if slices.ContainsFunc(config.Stock(), isLevel) {
+		care += ` Also annotate the level with apf.kubernetes.io/autoupdate-spec: "false", ` +
+			"or the server undoes the edit."
 	}
 	for _, more := range []int{2 * shares, 4 * shares} {
 		// A server takes no change to catch-all, and nor does With.
@@ -46,7 +48,8 @@ func options(policy *apf.Policy, binding *limiter.Binding, in *incident.Incident
 	if changed, err := policy.With("seats", int64(2*c.Seats)); err == nil {
 		all = append(all, option{
 			policy: changed, care: "Do that only if the server and etcd have CPU and memory to spare.",
-			words: fmt.Sprintf("double --max-requests-inflight and --max-mutating-requests-inflight, for %d seats", 2*c.Seats),
+			words: fmt.Sprintf("double --max-requests-inflight and --max-mutating-requests-inflight, for %d seats",
+				2*c.Seats),
 		})
 	}
 	return all
@@ -62,7 +65,8 @@ func isolation(policy *apf.Policy, binding *limiter.Binding, in *incident.Incide
 	var schemas []int
 	for _, i := range in.Decided {
 		event := &in.Limit.Log.Events[i]
-		if schema := int(binding.Labels[label].Keys.Of[event.Sender]); in.Culprit.Sent(event) && !slices.Contains(schemas, schema) {
+		schema := int(binding.Labels[label].Keys.Of[event.Sender])
+		if in.Culprit.Sent(event) && !slices.Contains(schemas, schema) {
 			schemas = append(schemas, schema)
 		}
 	}
@@ -86,6 +90,6 @@ func isolation(policy *apf.Policy, binding *limiter.Binding, in *incident.Incide
 	return option{
 		policy: changed, config: strings.Join(documents, "---\n"),
 		words: "apply the objects below, which give " + in.Culprit.String() + " a small level of its own",
-		care:  "That user's own requests will wait longer, and more of them may be rejected.",
+		care:  "That user's own requests will wait longer, its leases perhaps among them, and more may be rejected.",
 	}, true
 }

@@ -24,17 +24,19 @@ const (
 // every rejected request came just after an admitted one. Given many rejections, and a far larger
 // bucket that explains them with no such luck, Bucket leaves the tiny ones out.
 func (e *Evidence) Bucket(rates Rates) (Bucket, bool) {
-	const manyRejections, wide = 30, 1.5
+	if part := e.sample(); part != nil {
+		if all, ok := part.bucketFrom(rates, 1); ok && part.isWide(all) {
+			if large, ok := e.bucketAbove(rates, part.tinyCapacity(all)); ok {
+				return large, true
+			}
+		}
+	}
 	all, ok := e.bucketFrom(rates, 1)
-	if !ok || e.rejected < manyRejections || all.Rate.Max <= wide*all.Rate.Min {
+	if !ok || !e.isWide(all) {
 		return all, ok
 	}
-	tiny := e.bucketCapacities(span{min(all.Rate.Max, maxRate), min(all.Rate.Max, maxRate)}, anyCapacity).high
-	least := 2*max(tiny, all.Capacity.Min) + 2
-	if !math.IsInf(least, 1) {
-		if large, ok := e.bucketFrom(rates, least); ok && large.Capacity.Min > least {
-			return large, true
-		}
+	if large, ok := e.bucketAbove(rates, e.tinyCapacity(all)); ok {
+		return large, true
 	}
 	// The middle of so wide a range means nothing.
 	if rate, capacity, ok := e.GuessBucket(); ok {
@@ -49,6 +51,28 @@ func (e *Evidence) Bucket(rates Rates) (Bucket, bool) {
 	return all, true
 }
 
+// isWide reports whether many rejections have left the rate far from settled.
+func (e *Evidence) isWide(b Bucket) bool {
+	const manyRejections, wide = 30, 1.5
+	return e.rejected >= manyRejections && b.Rate.Max > wide*b.Rate.Min
+}
+
+// tinyCapacity returns the greatest capacity that fits with the highest of a bucket's rates.
+func (e *Evidence) tinyCapacity(b Bucket) float64 {
+	highest := min(b.Rate.Max, maxRate)
+	return max(b.Capacity.Min, e.bucketCapacities(span{highest, highest}, anyCapacity).high)
+}
+
+// bucketAbove returns the buckets that fit and are far larger than a tiny one, if a gap sets them apart from it.
+func (e *Evidence) bucketAbove(rates Rates, tiny float64) (Bucket, bool) {
+	least := 2*tiny + 2
+	if math.IsInf(least, 1) {
+		return Bucket{}, false
+	}
+	large, ok := e.bucketFrom(rates, least)
+	return large, ok && large.Capacity.Min > least
+}
+
 // The bounds of the search for a rate.
 const minRate, maxRate = 1e-7, 1e9
 
@@ -58,10 +82,11 @@ func (e *Evidence) bucketFrom(rates Rates, least float64) (Bucket, bool) {
 	if rates == WholeRates {
 		values.low = 1
 	}
-	capacities := func(rates, known span) span {
-		return e.bucketCapacities(rates, span{max(known.low, least), known.high})
-	}
-	rate, capacity, ok := e.newSearch(values, bool(rates), capacities).run()
+	rate, capacity, ok := e.solve(func(e *Evidence) *search {
+		s := e.newSearch(values, bool(rates))
+		s.capacities = e.bucketCapacities
+		return s
+	}, span{least, math.Inf(1)})
 	return Bucket{rate, capacity}, ok
 }
 
@@ -131,11 +156,16 @@ func (h *history) leastDeficit(rate, atStart float64) float64 {
 		if !h.fresh && (r.from < h.since || atStart+rate*(r.from-h.since)-float64(r.maybe) < 1+rounding) {
 			continue
 		}
-		most := max(0, deficit-rate*(r.from-last)) + float64(r.maybe-r.surely)
+		most := float64(r.maybe - r.surely)
+		if left := deficit - rate*(r.from-last); left > 0 {
+			most += left
+		}
 		if most == 0 {
 			return -1 // a full bucket rejects nothing, whatever its size
 		}
-		least = min(least, most)
+		if most < least {
+			least = most
+		}
 	}
 	return least
 }

@@ -94,16 +94,18 @@ type rejection struct {
 func New(keys ...Key) *Evidence {
 	e := &Evidence{}
 	for _, key := range keys {
-		if len(key.Verdicts) == 0 {
-			continue
+		if len(key.Verdicts) > 0 {
+			e.add(newHistory(key))
 		}
-		h := newHistory(key)
-		e.keys = append(e.keys, h)
-		e.admitted += len(h.admitted.from)
-		e.rejected += len(h.rejected.from)
-		e.mostAdmitted = max(e.mostAdmitted, len(h.admitted.from))
 	}
 	return e
+}
+
+func (e *Evidence) add(h history) {
+	e.keys = append(e.keys, h)
+	e.admitted += len(h.admitted.from)
+	e.rejected += len(h.rejected.from)
+	e.mostAdmitted = max(e.mostAdmitted, len(h.admitted.from))
 }
 
 // Rejected returns the number of rejections. With none, every limit that is loose enough fits.
@@ -112,8 +114,14 @@ func (e *Evidence) Rejected() int { return e.rejected }
 func newHistory(key Key) history {
 	h := history{
 		admitted: sortedIntervals(key.Verdicts, false), rejected: sortedIntervals(key.Verdicts, true),
-		fresh: key.Fresh, since: key.Since.Seconds(),
+		fresh: key.Fresh, since: seconds(key.Since),
 	}
+	h.placeRejections()
+	return h
+}
+
+func (h *history) placeRejections() {
+	h.rejections = make([]rejection, 0, min(len(h.rejected.from), 2*len(h.admitted.from)+1))
 	var r rejection
 	for i, from := range h.rejected.from {
 		r.from = from
@@ -130,7 +138,6 @@ func newHistory(key Key) history {
 		}
 		h.rejections = append(h.rejections, r)
 	}
-	return h
 }
 
 func sortedIntervals(verdicts []Verdict, rejected bool) intervals {
@@ -143,14 +150,17 @@ func sortedIntervals(verdicts []Verdict, rejected bool) intervals {
 	all := intervals{make([]float64, 0, count), make([]float64, 0, count)}
 	for _, v := range verdicts {
 		if v.Rejected == rejected {
-			all.from = append(all.from, v.From.Seconds())
-			all.to = append(all.to, max(v.From, v.To).Seconds())
+			all.from = append(all.from, seconds(v.From))
+			all.to = append(all.to, seconds(max(v.From, v.To)))
 		}
 	}
 	slices.Sort(all.from)
 	slices.Sort(all.to)
 	return all
 }
+
+// seconds is quicker than Duration.Seconds, and as exact as a fit needs.
+func seconds(d time.Duration) float64 { return float64(d) / 1e9 }
 
 // countUpTo returns how many of the sorted times are at or before a time.
 func countUpTo(times []float64, at float64) int {

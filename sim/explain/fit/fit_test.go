@@ -61,7 +61,8 @@ func TestBucketRangesHoldTheTruth(t *testing.T) {
 		var keys []Key
 		for range 1 + random.IntN(3) {
 			blur := time.Duration(random.IntN(4)) * 10 * time.Millisecond
-			key := observe(random, bucketServer(perSecond, capacity), 20+random.IntN(500), perSecond*4, time.Second, blur)
+			key := observe(random, bucketServer(perSecond, capacity), 20+random.IntN(500), perSecond*4, time.Second,
+				blur)
 			if trial%3 == 0 {
 				key = cut(key, len(key.Verdicts)/5)
 			}
@@ -88,7 +89,8 @@ func TestWindowRangesHoldTheTruth(t *testing.T) {
 		for range 1 + random.IntN(2) {
 			perSecond := float64(capacity) / length.Seconds() * (0.8 + 3*random.Float64())
 			blur := time.Duration(random.IntN(3)) * 10 * time.Millisecond
-			key := observe(random, windowServer(opening, length, phase, capacity), 20+random.IntN(200), perSecond, length, blur)
+			key := observe(random, windowServer(opening, length, phase, capacity), 20+random.IntN(200), perSecond,
+				length, blur)
 			if trial%3 == 0 {
 				key = cut(key, len(key.Verdicts)/5)
 			}

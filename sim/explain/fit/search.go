@@ -15,12 +15,13 @@ var anyCapacity = span{1, math.Inf(1)}
 // A search finds the values of one number, a rate or a window's length, for which some capacity fits.
 // It halves the span of values, and drops each half in which none can.
 type search struct {
-	values span
+	bounds span // the values that a limit can have; one at either end stands for an open end
 	whole  bool
 	// capacities narrows known to those that may fit with any of the values.
 	// It may keep too many, but fewer and fewer as the span shrinks.
 	capacities func(values, known span) span
 	precision  float64 // a span this narrow, relative to its values, is not halved
+	proof      float64 // the precision at which a span that fits shows that a value does
 	steps      int     // left before the search settles for wider ranges
 }
 
@@ -28,12 +29,32 @@ type search struct {
 // work on input that nearly fits at every value. Verdicts that do fit take far fewer steps.
 const minSteps, maxWork = 4000, 4_000_000
 
-func (e *Evidence) newSearch(values span, whole bool, capacities func(values, known span) span) *search {
-	verdicts := e.admitted + e.rejected + 1
+// rangePrecision is how near to the last values that fit the ends of a range are found.
+const rangePrecision = 1e-4
+
+func (e *Evidence) newSearch(bounds span, whole bool) *search {
 	return &search{
-		values: values, whole: whole, capacities: capacities,
-		precision: min(1e-4, 0.01/float64(verdicts)), steps: max(minSteps, maxWork/verdicts),
+		bounds: bounds, whole: whole, precision: rangePrecision,
+		proof: min(rangePrecision, 0.1/float64(e.mostAdmitted+1)), steps: max(minSteps,
+			maxWork/(e.admitted+e.rejected+1)),
 	}
+}
+
+// solve runs the search that newSearch makes for some evidence, on a sample first if there is one.
+func (e *Evidence) solve(newSearch func(*Evidence) *search, known span) (value, capacity Range, ok bool) {
+	s := newSearch(e)
+	values := s.bounds
+	if part := e.sample(); part != nil {
+		value, capacity, ok = newSearch(part).run(values, known)
+		if !ok {
+			return Range{}, Range{}, false
+		}
+		values, known = values.intersect(span{value.Min, value.Max}), span{capacity.Min, capacity.Max}
+		if values.empty() {
+			return Range{}, Range{}, false
+		}
+	}
+	return s.run(values, known)
 }
 
 // nearest returns the narrow span of values that fits and is nearest to a target, with its capacities.
@@ -58,31 +79,32 @@ func (s *search) nearest(target float64, values, known span) (found, capacities 
 }
 
 // run returns the ranges of the value and of the capacity, or false if it found nothing that fits.
-func (s *search) run() (value, capacity Range, ok bool) {
-	lowest, lowCapacities, ok := s.nearest(0, s.values, anyCapacity)
+func (s *search) run(values, known span) (value, capacity Range, ok bool) {
+	lowest, _, ok := s.nearest(0, values, known)
 	if !ok || s.steps <= 0 {
 		return Range{}, Range{}, false
 	}
-	highest, _, _ := s.nearest(math.Inf(1), span{lowest.low, s.values.high}, anyCapacity)
+	highest, _, _ := s.nearest(math.Inf(1), span{lowest.low, values.high}, known)
 	all := span{lowest.low, max(lowest.high, highest.high)}
 	value = Range{Min: all.low, Max: all.high}
 	target := (all.low + all.high) / 2
-	if all.low == s.values.low && !s.whole {
+	if all.low == s.bounds.low && !s.whole {
 		value.Min = 0
 	}
-	if all.high == s.values.high {
+	if all.high == s.bounds.high {
 		value.Max, target = math.Inf(1), all.low
 	}
-	best, bestCapacities, ok := s.nearest(target, all, anyCapacity)
+	s.precision = s.proof
+	best, bestCapacities, ok := s.nearest(target, all, known)
 	if !ok {
-		best, bestCapacities = lowest, lowCapacities
+		return Range{}, Range{}, false
 	}
 	value.Best = min(max(target, best.low), best.high)
 	if s.whole {
 		value.Best = math.Round(value.Best)
 	}
 
-	capacities := s.allCapacities(all, anyCapacity, bestCapacities, capacityDepth)
+	capacities := s.allCapacities(all, known, bestCapacities, capacityDepth)
 	capacity = Range{Min: capacities.low, Max: capacities.high, Best: bestCapacities.low}
 	if !math.IsInf(bestCapacities.high, 1) {
 		capacity.Best = math.Floor((bestCapacities.low + bestCapacities.high) / 2)
@@ -99,7 +121,7 @@ func (s *search) allCapacities(values, known, found span, depth int) span {
 	if known.empty() || known.intersect(found) == known {
 		return found
 	}
-	if depth == 0 || values.low == values.high {
+	if depth == 0 || values.high <= values.low*(1+4*rangePrecision) {
 		return span{min(found.low, known.low), max(found.high, known.high)}
 	}
 	first, second := s.halve(values)

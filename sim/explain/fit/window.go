@@ -22,18 +22,23 @@ const (
 
 // Window returns the fixed windows that explain every verdict, or false if none does.
 func (e *Evidence) Window(opening Opening) (Window, bool) {
-	fits := e.fitsByRequest
-	if opening == ByClock {
-		fits = e.fitsByClock
+	length, capacity, ok := e.solve(func(e *Evidence) *search { return e.windowSearch(opening) }, anyCapacity)
+	return Window{length, capacity}, ok
+}
+
+func (e *Evidence) windowSearch(opening Opening) *search {
+	s, fits := e.newSearch(span{e.shortestWindow(), 1e8}, false), e.fitsByClock
+	if opening == ByRequest {
+		// Each window starts anew, so an error in the length does not add up.
+		fits, s.proof = e.fitsByRequest, rangePrecision
 	}
 	// No capacity above the most that a key was admitted can be told from the next.
 	unreached := float64(e.mostAdmitted + 1)
-	s := e.newSearch(span{1e-3, 1e8}, false, nil)
 	// At most one window of this length ends among the verdicts, so no longer one can be told from it.
 	longest := 2*e.duration() + 1
 	s.capacities = func(lengths, known span) span {
 		lengths = span{min(lengths.low, longest), min(lengths.high, longest)}
-		known.high = min(known.high, unreached)
+		known = span{min(known.low, unreached), min(known.high, unreached)}
 		fitsLengths := func(capacities span) bool {
 			s.steps--
 			return s.steps <= 0 || fits(lengths, int(capacities.low), int(capacities.high))
@@ -48,8 +53,19 @@ func (e *Evidence) Window(opening Opening) (Window, bool) {
 		}
 		return span{lowest, highest}
 	}
-	length, capacity, ok := s.run()
-	return Window{length, capacity}, ok
+	return s
+}
+
+// shortestWindow leaves out lengths, of up to half a second, that are lost in the uncertainty of the
+// verdicts' times. Such windows would fit nearly anything.
+func (e *Evidence) shortestWindow() float64 {
+	uncertainty := 0.0
+	for _, h := range e.keys {
+		for i, from := range h.admitted.from {
+			uncertainty += (h.admitted.to[i] - from) / float64(e.admitted)
+		}
+	}
+	return min(max(1e-3, 2*uncertainty), 0.5)
 }
 
 // duration returns the seconds from the first thing that is known of any key to the last.
@@ -139,7 +155,7 @@ func (h *history) fitsByRequest(lengths span, least, most int, explained []int) 
 		}
 	}
 	if !h.fresh {
-		open(0, 0, 0, span{h.since, h.since + lengths.high})
+		open(0, 0, 0, span{math.Inf(-1), h.since + lengths.high})
 	}
 	for first := 0; first < count && first <= furthest; first++ {
 		if done := explained[first]; done >= 0 {
@@ -153,6 +169,9 @@ func (h *history) fitsByRequest(lengths span, least, most int, explained []int) 
 func (e *Evidence) fitsAnyOpening(lengths span, least, most int) bool {
 	for i := range e.keys {
 		h := &e.keys[i]
+		if lengths.low > h.longestWindow()+tick {
+			return false
+		}
 		for _, r := range h.rejections {
 			if r.from-h.fillingSince(r, least) > lengths.high+tick {
 				return false
@@ -166,6 +185,21 @@ func (e *Evidence) fitsAnyOpening(lengths span, least, most int) bool {
 		}
 	}
 	return true
+}
+
+// longestWindow bounds a window's length from above. A window ends between a rejection and the next
+// admission, so where that happens twice, a whole window lies from the first rejection to the second admission.
+func (h *history) longestWindow() float64 {
+	longest, earlier := math.Inf(1), -1
+	for _, r := range h.rejections {
+		for r.surely > h.rejections[earlier+1].maybe {
+			earlier++
+		}
+		if earlier >= 0 && r.maybe < len(h.admitted.to) {
+			longest = min(longest, h.admitted.to[r.maybe]-h.rejections[earlier].from)
+		}
+	}
+	return longest
 }
 
 // fillingSince returns the latest time at which the window that made a rejection can have opened.

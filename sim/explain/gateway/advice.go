@@ -76,7 +76,8 @@ func (m *match) replay(limit, own model, keys *limiter.Keys) (rejected []bool) {
 		}
 		for _, i := range b.Events {
 			event := &events[i]
-			if keys != nil && !own.hasRoom(&owned[keys.Of[event.Sender]], event.At) || !limit.hasRoom(&shared, event.At) {
+			overOwn := keys != nil && !own.hasRoom(&owned[keys.Of[event.Sender]], event.At)
+			if overOwn || !limit.hasRoom(&shared, event.At) {
 				rejected[i] = true
 				continue
 			}
@@ -144,7 +145,8 @@ func (m *match) separate(incidents []*incident.Incident, who []string, attribute
 		for _, in := range incidents {
 			in.SetAfterChange(rejected)
 		}
-		return []string{fmt.Sprintf("Keep the shared limit, and add one for each %s of %s. A request that the new limit "+
+		return []string{fmt.Sprintf("Keep the shared limit, and add one for each %s of %s. A request that the new "+
+			"limit "+
 			"rejects must not count against the shared one. In a replay, the flood then loses %s, and nobody else any.",
 			attribute, own, words.Count(lost, "request"))}
 	}

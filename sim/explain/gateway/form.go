@@ -44,7 +44,8 @@ func (f *form) settled() bool { return f.pace().Within(0.1) }
 
 func (f *form) terms() string {
 	if f.window == nil {
-		return fmt.Sprintf("a token bucket (rate %s a second, capacity %s)", incident.Bounds(*f.rate), incident.Bounds(f.capacity))
+		return fmt.Sprintf("a token bucket (rate %s a second, capacity %s)", incident.Bounds(*f.rate),
+			incident.Bounds(f.capacity))
 	}
 	opens := ", opened by a request"
 	switch {

@@ -64,10 +64,10 @@ func (m *match) explain(a *incident.Account, scopes []scope) {
 		others = append(others, "a limit "+s.words())
 	}
 	if len(others) > 0 {
-		a.Doubt("several-fit", "The form of the limit is a guess, since the verdicts also fit %s.",
+		a.Warn("several-fit", "The form of the limit is a guess, since the verdicts also fit %s.",
 			english.WordSeries(others, "or"))
 	} else if !best.settled() {
-		a.Doubt("unsettled", "The log does not settle the limit's numbers, so they are a guess within the ranges.")
+		a.Warn("unsettled", "The log does not settle the limit's numbers, so they are a guess within the ranges.")
 	}
 	for _, finding := range m.timing.Findings() {
 		if !slices.Contains(a.Findings, finding) {
@@ -93,11 +93,12 @@ func explainUnfitted(a *incident.Account, limit incident.Limit, scopes []scope) 
 		Name: limit.Name, Rejected: entry.Rejected, Sentence: "no single bucket fits, and no window",
 		JSON: limiter.MustJSON(entry),
 	}}
-	causes := "Several limits or servers may be at work, or the log may have lost lines, or lack what the limit keys on."
+	causes := "Several limits or servers may be at work, or the log may have lost lines, or lack what the limit " +
+		"keys on."
 	if limit.Log.Traffic.HasTokens {
 		causes += " The limit may also count tokens: `ratelab run LOG --config POLICY` checks a policy against the log."
 	}
-	a.Doubt("no-fit", "For the %s, no single bucket fits the verdicts, and no fixed window does. %s",
+	a.Warn("no-fit", "For the %s, no single bucket fits the verdicts, and no fixed window does. %s",
 		limitNoun(limit.Name), causes)
 }
 

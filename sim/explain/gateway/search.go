@@ -33,30 +33,56 @@ func search(ctx context.Context, limit incident.Limit, scopes []scope) ([]*match
 		buckets := slices.DeleteFunc(scoped.Buckets(), func(b incident.Bucket) bool { return b.Rejected == 0 })
 		candidates = append(candidates, &match{limit: &scoped, scope: s, buckets: buckets})
 	}
-	for _, timing := range timings(&limit) {
-		var found *match
-		for _, m := range candidates {
-			switch {
-			case ctx.Err() != nil:
-				return nil, ctx.Err()
-			case found != nil && found.sameBuckets(m) && found.scope.attribute != "":
-			case !m.fit(timing):
-			case found == nil:
-				found = m
-			default:
-				found.otherScopes = append(found.otherScopes, m.scope)
-			}
-		}
-		if found != nil {
-			return []*match{found}, nil
+	// Ruling a scope out is slow in a large log, so there the likelier one goes first.
+	const largeLog = 50_000
+	ordered := slices.Clone(candidates)
+	if len(limit.Log.Events) > largeLog && len(scopes) > 1 && 10*len(ordered[1].buckets) < len(scopes[1].keys.Names) {
+		ordered[0], ordered[1] = ordered[1], ordered[0] // few senders were ever rejected
+	}
+	assumed := timings(&limit)
+	for _, timing := range assumed {
+		if found := bestOf(ctx, ordered, timing); found != nil {
+			return []*match{found}, ctx.Err()
 		}
 	}
 	for _, m := range candidates[1:] {
-		if each := m.fitEachKey(timings(&limit)[0]); each != nil {
+		if each := m.fitEachKey(assumed[0]); each != nil {
 			return each, ctx.Err()
 		}
 	}
 	return nil, ctx.Err()
+}
+
+// bestOf returns the first scope whose verdicts settle a limit or, failing that, the first that any limit fits.
+func bestOf(ctx context.Context, candidates []*match, timing incident.Timing) (best *match) {
+	for _, m := range candidates {
+		tried := shapes
+		if best != nil && best.isCertain() {
+			// Only a scope that puts much the same events together could do as well.
+			if len(m.buckets) != len(best.buckets) {
+				continue
+			}
+			tried = []shape{best.forms[0].shape}
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case best != nil && best.scope.attribute != "" && m.scope.attribute != "" && best.sameBuckets(m):
+		case !m.fit(timing, tried):
+		case best == nil, m.isCertain() && !best.forms[0].settled():
+			best = m
+		default:
+			best.otherScopes = append(best.otherScopes, m.scope)
+		}
+	}
+	return best
+}
+
+// isCertain reports whether so many rejections settle the first form that no other is worth trying.
+func (m *match) isCertain() bool {
+	const manyRejections, leastCapacity = 100, 3
+	f := m.forms[0]
+	return f.pace().Within(0.02) && f.capacity.Min >= leastCapacity && m.limit.Rejected(m.buckets) >= manyRejections
 }
 
 func (m *match) sameBuckets(other *match) bool {
@@ -96,8 +122,9 @@ func (m *match) fitEachKey(timing incident.Timing) (each []*match) {
 	settled := 0
 	for _, b := range m.buckets {
 		key := m.scope.keys.Of[m.limit.Log.Events[b.Events[0]].Sender]
-		one := &match{limit: new(*m.limit), scope: m.scope, buckets: []incident.Bucket{b}, only: m.scope.keys.Names[key]}
-		if !one.fit(timing) {
+		one := &match{limit: new(*m.limit), scope: m.scope, buckets: []incident.Bucket{b},
+			only: m.scope.keys.Names[key]}
+		if !one.fit(timing, shapes) {
 			return nil
 		}
 		if one.forms[0].settled() {
@@ -111,33 +138,16 @@ func (m *match) fitEachKey(timing incident.Timing) (each []*match) {
 	return each
 }
 
-// sampleSize is how many events of the first bucket a form must explain before it is tried on them all.
-const sampleSize = 5000
-
 // fit finds the forms that explain the verdicts, and reports whether there are any.
-func (m *match) fit(timing incident.Timing) bool {
+func (m *match) fit(timing incident.Timing, shapes []shape) bool {
 	m.timing, m.forms = timing, nil
-	first := m.buckets[0].Events
-	start := slices.IndexFunc(first, func(i int32) bool { return m.limit.Rejects(&m.limit.Log.Events[i]) })
-	var sample, evidence *fit.Evidence
-	if end := start + sampleSize; 2*end < len(first) {
-		cut := m.limit.FitKey(first[:2*end], timing)
-		// The later half is there for its admissions, which may have been decided before the first half's rejections.
-		cutAt := m.limit.Log.Events[first[end]].At
-		cut.Verdicts = slices.DeleteFunc(cut.Verdicts, func(v fit.Verdict) bool { return v.Rejected && v.To >= cutAt })
-		sample = fit.New(cut)
-	}
+	evidence := m.limit.Evidence(m.buckets, timing)
 	for _, shape := range shapes {
-		if sample != nil {
-			if _, fits := shape.fit(sample); !fits {
-				continue
-			}
-		}
-		if evidence == nil {
-			evidence = m.limit.Evidence(m.buckets, timing)
-		}
 		if f, fits := shape.fit(evidence); fits && m.improveGuess(&f) {
 			m.add(f)
+		}
+		if !shape.isWindow && len(m.forms) > 0 && m.isCertain() {
+			break
 		}
 	}
 	return len(m.forms) > 0
@@ -146,7 +156,7 @@ func (m *match) fit(timing incident.Timing) bool {
 // improveGuess picks the likeliest numbers in the ranges. It reports false for a form that fits only
 // because anything at all may have happened before the log began.
 func (m *match) improveGuess(f *form) bool {
-	if f.settled() && f.capacity.Exact() {
+	if f.pace().Within(0.01) && f.capacity.Within(0.02) {
 		return true
 	}
 	for _, timing := range m.timing.Likely() {
@@ -161,6 +171,9 @@ func (m *match) improveGuess(f *form) bool {
 
 // add joins windows that differ only in how they open.
 func (m *match) add(f form) {
+	if len(m.forms) > 0 && !m.forms[0].pace().Within(0.5) && f.pace().Within(0.02) {
+		m.forms = nil // that one fitted only because requests overlap
+	}
 	last := len(m.forms) - 1
 	if last < 0 || m.forms[last].window == nil {
 		m.forms = append(m.forms, f)

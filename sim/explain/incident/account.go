@@ -21,8 +21,8 @@ type Account struct {
 	Limits    []InForce
 	Incidents []*Incident
 	Change    *Change // nil if there is none to advise
-	// Doubts are guesses that the account rests on. A report leads with them.
-	Doubts   []limiter.Finding
+	// Warnings are guesses that the account rests on. A report leads with them.
+	Warnings []limiter.Finding
 	Findings []limiter.Finding
 }
 
@@ -56,9 +56,9 @@ func (c *Change) Say(format string, args ...any) {
 	c.Advice = append(c.Advice, fmt.Sprintf(format, args...))
 }
 
-// Doubt adds a guess that the account rests on.
-func (a *Account) Doubt(rule, format string, args ...any) {
-	a.Doubts = append(a.Doubts, limiter.Findingf(rule, format, args...))
+// Warn adds a guess that the account rests on.
+func (a *Account) Warn(rule, format string, args ...any) {
+	a.Warnings = append(a.Warnings, limiter.Findingf(rule, format, args...))
 }
 
 // Say adds a finding.
