@@ -176,3 +176,24 @@ func BenchmarkFit(b *testing.B) {
 		}
 	}
 }
+
+func TestLargeEvidenceIsSampledFirst(t *testing.T) {
+	flood := func(decide server) *Evidence {
+		key := observe(rand.New(rand.NewPCG(2, 3)), decide, 100_000, 200, 5*time.Second, time.Millisecond)
+		evidence := New(cut(key, 50))
+		if evidence.sample() == nil {
+			t.Fatal("the evidence is too small to be sampled")
+		}
+		return evidence
+	}
+	if got, _ := flood(bucketServer(99.5, 6000)).Bucket(AnyRate); !got.Rate.Holds(99.5) || !got.Rate.Within(0.001) ||
+		!got.Capacity.Holds(6000) {
+		t.Errorf("bucket: %+v", got)
+	}
+	for _, opening := range []Opening{ByRequest, ByClock} {
+		got, _ := flood(windowServer(opening, 3*time.Second, time.Second, 300)).Window(opening)
+		if !got.Length.Holds(3) || !got.Length.Within(0.001) || !got.Capacity.Holds(300) {
+			t.Errorf("opening %d: %+v", opening, got)
+		}
+	}
+}
