@@ -8,6 +8,7 @@ import (
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/summary"
 	"github.com/ratelab/ratelab/sim/report/timeline"
 	"github.com/ratelab/ratelab/sim/run"
 )
@@ -31,7 +32,7 @@ func BenchmarkPlot(b *testing.B) {
 				for b.Loop() {
 					figure, err := timeline.Run(results, chart.Options{})
 					if err == nil && format == "html" {
-						err = report.HTML(io.Discard, report.Run("", results).Document, figure, results,
+						err = report.HTML(io.Discard, summary.Run("", results).Document, figure, results,
 							report.Evidence{})
 					} else if err == nil {
 						err = figure.Write(io.Discard, format)

@@ -111,7 +111,10 @@ func pipeline(ctx context.Context, t *Traffic, limits int, stages []Sink) error 
 			var b *Batch
 			if made < inFlight {
 				b = NewBatch(limits)
-			} else if b = <-last; b == nil {
+			} else {
+				b = <-last
+			}
+			if b == nil {
 				return nil // a stage failed, and reports why
 			}
 			fill(b)

@@ -12,8 +12,8 @@ import (
 	"github.com/ratelab/ratelab/sim/job"
 	"github.com/ratelab/ratelab/sim/live"
 	"github.com/ratelab/ratelab/sim/load"
-	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/summary"
 	"github.com/ratelab/ratelab/sim/report/timeline"
 )
 
@@ -146,7 +146,7 @@ func (l *loadCommand) report(target *load.Load, recording *live.Recording) error
 	o, err := target.Judge(l.command.Context(), recording, l.draws())
 	if err == nil {
 		err = l.deliver(delivery{
-			output: report.Load(l.job.Title(), target.Server.Address, o.Stats, o.Observed, o.Runs),
+			output: summary.Load(l.job.Title(), target.Server.Address, o.Stats, o.Observed, o.Runs),
 			runs:   o.Runs, configs: o.Configs,
 			figure: func(options chart.Options) (chart.Figure, error) { return timeline.Run(o.Runs, options) },
 		})

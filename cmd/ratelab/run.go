@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ratelab/ratelab/internal/output"
-	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/summary"
 	"github.com/ratelab/ratelab/sim/report/timeline"
 	"github.com/ratelab/ratelab/sim/run"
 	"github.com/ratelab/ratelab/sim/tally"
@@ -54,7 +54,7 @@ With none, the default scenario runs. With no limits, the traffic is profiled.`,
 			return err
 		}
 		if err := r.deliver(delivery{
-			output: report.Run(r.job.Title(), results), runs: results, configs: r.job.Configs,
+			output: summary.Run(r.job.Title(), results), runs: results, configs: r.job.Configs,
 			figure: func(o chart.Options) (chart.Figure, error) { return timeline.Run(results, o) },
 		}); err != nil {
 			return err

@@ -7,8 +7,8 @@ import (
 
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/sim/job"
-	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/grid"
 	"github.com/ratelab/ratelab/sim/sweep"
 )
 
@@ -40,7 +40,7 @@ Every point equals the single run with those values.`,
 		case len(axes) == 0:
 			return errors.New("a sweep needs --vary, such as --vary scale=1,2,5 or --vary Server.qps=1000:8000:1000")
 		case r.plot != "":
-			if err := report.CheckDrawable(axes); err != nil {
+			if err := grid.CheckDrawable(axes); err != nil {
 				return err
 			}
 		}
@@ -57,8 +57,8 @@ Every point equals the single run with those values.`,
 			return err
 		}
 		return r.deliver(delivery{
-			output: report.Sweep(r.job.Title(), s), configs: []*config.Config{example},
-			figure: func(o chart.Options) (chart.Figure, error) { return report.SweepFigure(s, o), nil },
+			output: grid.Report(r.job.Title(), s), configs: []*config.Config{example},
+			figure: func(o chart.Options) (chart.Figure, error) { return grid.Figure(s, o), nil },
 		})
 	}
 	return c

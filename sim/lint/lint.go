@@ -52,7 +52,7 @@ func Files(o Options) error {
 	anyUnopened := workers.Wait() != nil
 	verdicts = slices.DeleteFunc(verdicts, func(v config.Verdict) bool { return v.Sets == nil })
 	if len(verdicts) > 0 {
-		if err := report.Lint(verdicts, o.Strict).Write(o.Stdout, o.Format); err != nil {
+		if err := newReport(verdicts, o.Strict).Write(o.Stdout, o.Format); err != nil {
 			return err
 		}
 	}

@@ -22,7 +22,10 @@ var planners = []struct {
 }
 
 // The values that Options.Types and Options.Form take.
-var Types, Forms = buckets.Types, buckets.Forms
+var (
+	Types = buckets.Types
+	Forms = buckets.Forms
+)
 
 // New returns the planner for a job that has been opened. It checks the options
 // and tells the job which attributes to keep, so it comes before Job.Load.

@@ -1,5 +1,4 @@
-// Package report shows results: each verb builds a Document, and every output
-// format renders from that.
+// Package report renders a Document in each output format. Every verb builds one.
 package report
 
 import (
@@ -68,8 +67,8 @@ func Share(part, whole int64) Cell {
 	return Number(float64(part)/float64(max(1, whole)), words.Share(part, whole))
 }
 
-// plain returns the cell as a program wants it.
-func (c Cell) plain() string {
+// Plain returns the cell as a program wants it.
+func (c Cell) Plain() string {
 	if c.Numeric {
 		return strconv.FormatFloat(c.Value, 'f', -1, 64)
 	}
@@ -116,4 +115,13 @@ func When(shown bool, cell Cell) Cell {
 		return cell
 	}
 	return Dash
+}
+
+// CellsOf converts the cells that a limiter gives of its own numbers.
+func CellsOf(own []limiter.Cell) []Cell {
+	cells := make([]Cell, len(own))
+	for i, cell := range own {
+		cells[i] = When(cell != limiter.Cell{}, Cell{Text: cell.Text, Value: cell.Value, Numeric: cell.Numeric})
+	}
+	return cells
 }

@@ -106,7 +106,7 @@ func tableRows(t *Table) template.HTML {
 		for column, cell := range row {
 			open := opens[column]
 			if cell.Numeric {
-				open = `<td data-value="` + cell.plain() + `">`
+				open = `<td data-value="` + cell.Plain() + `">`
 			} else if cell.Ranked {
 				open = `<td data-rank="` + strconv.FormatFloat(min(cell.Value, math.MaxFloat64), 'g', -1, 64) + `">`
 			}

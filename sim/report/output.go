@@ -56,7 +56,7 @@ func writeCSV(w io.Writer, table *Table) error {
 	for _, row := range table.Rows {
 		record := make([]string, len(row))
 		for i, cell := range row {
-			record[i] = cell.plain()
+			record[i] = cell.Plain()
 			if !cell.Numeric && cell.Text != "" {
 				record[i] = value.EscapeCell(words.Printable(cell.Text)) // it may go to a terminal
 			}

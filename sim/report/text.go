@@ -75,7 +75,7 @@ func textTable(t *Table) string {
 		if t.Uncut {
 			return cell
 		}
-		return shorten(cell, cellWidth)
+		return ShortenTo(cell, cellWidth)
 	})
 	style := table.StyleDefault
 	style.Options = table.OptionsNoBordersAndSeparators
@@ -113,8 +113,8 @@ func tableWriter(t *Table, rows [][]Cell, escape func(string) string) table.Writ
 	return writer
 }
 
-// shorten cuts from the middle, since long names differ at their ends.
-func shorten(name string, width int) string {
+// ShortenTo cuts from the middle, since long names differ at their ends.
+func ShortenTo(name string, width int) string {
 	if runes := []rune(name); len(runes) > width {
 		return string(runes[:width/2-1]) + "…" + string(runes[len(runes)-width/2:])
 	}
@@ -122,4 +122,4 @@ func shorten(name string, width int) string {
 }
 
 // Shorten cuts a name to what fits a cell of a table.
-func Shorten(name string) string { return shorten(name, cellWidth) }
+func Shorten(name string) string { return ShortenTo(name, cellWidth) }

@@ -14,6 +14,7 @@ import (
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
+	"github.com/ratelab/ratelab/sim/report/summary"
 )
 
 // A Report is what a planner has to say beyond what all plans show.
@@ -28,7 +29,7 @@ type Report struct {
 
 // Document lays out a plan's report.
 func (p *Plan) Document(r Report) report.Document {
-	sections := slices.Concat(r.Numbers, report.ProofSections("Replay under the plan", p.Proof), []report.Section{
+	sections := slices.Concat(r.Numbers, summary.ProofSections("Replay under the plan", p.Proof), []report.Section{
 		{Heading: "Findings", Bullets: report.Messages(slices.DeleteFunc(slices.Clone(p.Findings), sim.IsOmission))},
 		{Heading: "What gets through", Bullets: r.Bounds},
 		{Heading: "Notes", Bullets: p.Proof.Notes},
@@ -36,7 +37,7 @@ func (p *Plan) Document(r Report) report.Document {
 	}, r.Steps)
 	answer := p.answer(r)
 	return report.Document{
-		Title: r.Title, Answer: append(answer, report.Overview(p.Proof)), Leads: len(answer) - len(r.Answer),
+		Title: r.Title, Answer: append(answer, summary.Overview(p.Proof)), Leads: len(answer) - len(r.Answer),
 		Sections: report.Filled(sections),
 	}
 }

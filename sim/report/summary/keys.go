@@ -1,4 +1,4 @@
-package report
+package summary
 
 import (
 	"cmp"
@@ -6,27 +6,28 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // keyList names as many of the top keys as fit a cell.
-func keyList(keys []tally.Key, count func(tally.Key) int64) Cell {
+func keyList(keys []tally.Key, count func(tally.Key) int64) report.Cell {
 	const width = 44
 	var parts []string
 	for _, k := range keys {
 		if count(k) == 0 || len(keys) == 1 && k.Key == "" {
 			break
 		}
-		part := fmt.Sprintf("%s (%s)", shorten(keyName(k.Key), width-10), Int(count(k)).Text)
+		part := fmt.Sprintf("%s (%s)", report.ShortenTo(keyName(k.Key), width-10), report.Int(count(k)).Text)
 		if len(parts) > 0 && len(strings.Join(parts, ", ")+part) > width {
 			break
 		}
 		parts = append(parts, part)
 	}
 	if len(parts) == 0 {
-		return Dash
+		return report.Dash
 	}
-	return Ranked(float64(count(keys[0])), strings.Join(parts, ", "))
+	return report.Ranked(float64(count(keys[0])), strings.Join(parts, ", "))
 }
 
 func keyName(key string) string { return cmp.Or(key, `""`) }
@@ -57,32 +58,34 @@ func namesLimits(r *tally.Result) bool {
 }
 
 // keySection belongs on a screen if the table of limits does not say what the keys lost in all.
-func keySection(runs []*tally.Result) Section {
+func keySection(runs []*tally.Result) report.Section {
 	onScreen := slices.ContainsFunc(runs, func(r *tally.Result) bool {
 		return slices.ContainsFunc(keysByLoss(r), func(k limitKey) bool {
 			return k.Lost > k.Rejected || r.Profile() && k.Lost > 0
 		})
 	})
-	return Section{Heading: heading("Top keys", runs[0]), Table: keyTable(runs), Detail: !onScreen}
+	return report.Section{Heading: heading("Top keys", runs[0]), Table: keyTable(runs), Detail: !onScreen}
 }
 
 // keyTable says what each top key lost to any limit, and how much of that to the limit whose key it is.
-func keyTable(runs []*tally.Result) *Table {
+func keyTable(runs []*tally.Result) *report.Table {
 	const screenKeys, inAll, byOwn = 8, "rejected in all", "by its own limit"
 	columns := []string{"key", "of limit", runs[0].Noun() + "s", inAll, "share", byOwn}
-	table := byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
+	table := byConfig(runs, columns, func(r *tally.Result, add func(...report.Cell)) {
 		if r.HasDetails() {
 			return
 		}
 		decided := r.Basis != ""
 		for _, k := range keysByLoss(r) {
-			add(Text(keyName(k.Key.Key)), Text(k.limit), Int(k.Events), When(decided, Int(k.Lost)),
-				When(decided, Share(k.Lost, k.Events)), When(namesLimits(r), Int(k.Rejected)))
+			add(report.Text(keyName(k.Key.Key)), report.Text(k.limit), report.Int(k.Events),
+				report.When(decided, report.Int(k.Lost)),
+				report.When(decided, report.Share(k.Lost, k.Events)),
+				report.When(namesLimits(r), report.Int(k.Rejected)))
 		}
 	})
 	// A screen should show each config's worst losses, and not only the first's.
 	lost := slices.Index(table.Columns, inAll)
-	slices.SortStableFunc(table.Rows, func(a, b []Cell) int { return cmp.Compare(b[lost].Value, a[lost].Value) })
+	slices.SortStableFunc(table.Rows, func(a, b []report.Cell) int { return cmp.Compare(b[lost].Value, a[lost].Value) })
 	table.Screen = screenKeys * len(runs)
 	if runs[0].Profile() {
 		table.Columns[1] = "kind of key"

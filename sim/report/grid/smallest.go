@@ -1,9 +1,10 @@
-package report
+package grid
 
 import (
 	"fmt"
 	"slices"
 
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/sweep"
 )
 
@@ -31,11 +32,11 @@ func smallestSentence(s *sweep.Sweep) string {
 }
 
 // smallestTable is for more choices than a sentence holds.
-func smallestTable(s *sweep.Sweep) *Table {
+func smallestTable(s *sweep.Sweep) *report.Table {
 	if len(s.Smallest) <= 2 {
 		return nil
 	}
-	table := &Table{Screen: sweepRows}
+	table := &report.Table{Screen: sweepRows}
 	for _, a := range s.Axes {
 		if a.Limit {
 			table.Columns = append(table.Columns, a.Name)

@@ -1,10 +1,11 @@
-package report
+package grid
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
 	"github.com/ratelab/ratelab/sim/sweep"
 )
@@ -12,7 +13,7 @@ import (
 func hasClients(s *sweep.Sweep) bool { return s.Points[0].Client != nil }
 
 // lostShare returns the share of a point's emitted events that were lost. The point must have clients.
-func lostShare(p sweep.Point) Cell { return Share(p.Client.Lost, p.Client.Emitted) }
+func lostShare(p sweep.Point) report.Cell { return report.Share(p.Client.Lost, p.Client.Emitted) }
 
 // lossRange says how much is lost on the whole way, since clients both add to the rejections and make up for them.
 func lossRange(s *sweep.Sweep) string {
@@ -29,7 +30,7 @@ func lossRange(s *sweep.Sweep) string {
 }
 
 // addLosses gives a table that has a row for each point the columns of the clients' losses, if there are clients.
-func addLosses(table *Table, s *sweep.Sweep, withShare bool) *Table {
+func addLosses(table *report.Table, s *sweep.Sweep, withShare bool) *report.Table {
 	if !hasClients(s) {
 		return table
 	}
@@ -38,8 +39,8 @@ func addLosses(table *Table, s *sweep.Sweep, withShare bool) *Table {
 		table.Columns = append(table.Columns, "share lost")
 	}
 	for i, p := range s.Points {
-		row := append(table.Rows[i], Int(p.Client.Emitted), Int(p.Client.Lost), lostShare(p))
-		table.Rows[i] = row[:len(table.Columns)]
+		table.Rows[i] = append(table.Rows[i], report.Int(p.Client.Emitted), report.Int(p.Client.Lost),
+			lostShare(p))[:len(table.Columns)]
 	}
 	return table
 }

@@ -1,4 +1,5 @@
-package report
+// Package grid builds the report of a sweep.
+package grid
 
 import (
 	"fmt"
@@ -11,11 +12,12 @@ import (
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/sweep"
 )
 
-// Sweep shows the counts at each point of a grid, and where rejections begin.
-func Sweep(title string, s *sweep.Sweep) Output {
+// Report shows the counts at each point of a grid, and where rejections begin.
+func Report(title string, s *sweep.Sweep) report.Output {
 	answer := []string{sweepOutcome(s)}
 	if smallest := smallestSentence(s); smallest != "" {
 		answer = slices.Insert(answer, 0, smallest)
@@ -25,7 +27,7 @@ func Sweep(title string, s *sweep.Sweep) Output {
 	}
 	if met := countPoints(s, func(p *sweep.Point) bool { return p.Met != nil && *p.Met }); s.Points[0].Met != nil {
 		answer = append(answer, fmt.Sprintf("The expectations are met at %s of %s.",
-			Int(met).Text, words.Count(int64(len(s.Points)), "point")))
+			report.Int(met).Text, words.Count(int64(len(s.Points)), "point")))
 	}
 	if s.SkippedExpectations != "" {
 		answer = append(answer, s.SkippedExpectations)
@@ -39,8 +41,8 @@ func Sweep(title string, s *sweep.Sweep) Output {
 			findings = append(findings, f.Message)
 		}
 	}
-	return Output{
-		Document: Document{Title: title, Answer: answer, Sections: Filled([]Section{
+	return report.Output{
+		Document: report.Document{Title: title, Answer: answer, Sections: report.Filled([]report.Section{
 			{Heading: "The smallest limits that lose nothing (predicted)", Table: smallestTable(s)},
 			{Heading: "Each point (predicted)", Table: addLosses(pointTable(s), s, true)},
 			{Heading: "Where " + lossName(s) + " begin (predicted)", Table: thresholdTable(s)},
@@ -49,11 +51,11 @@ func Sweep(title string, s *sweep.Sweep) Output {
 			{Heading: "Notes", Bullets: s.Notes},
 		})},
 		CSV: addLosses(withWorstWindows(sweepCSV(s), s), s, false),
-		JSON: AsJSON(struct {
+		JSON: report.AsJSON(struct {
 			Version int    `json:"version"`
 			Answer  string `json:"answer"`
 			*sweep.Sweep
-		}{JSONVersion, sweepOutcome(s), s}),
+		}{report.JSONVersion, sweepOutcome(s), s}),
 	}
 }
 
@@ -78,7 +80,7 @@ func lossName(s *sweep.Sweep) string {
 	return "rejections"
 }
 
-func valueCell(value float64) Cell { return Number(value, humanize.Commaf(value)) }
+func valueCell(value float64) report.Cell { return report.Number(value, humanize.Commaf(value)) }
 
 func sweepOutcome(s *sweep.Sweep) string {
 	loss := lossName(s)
@@ -100,7 +102,7 @@ func sweepOutcome(s *sweep.Sweep) string {
 		line = "These limits hold at every point, with no " + loss
 	default:
 		line = fmt.Sprintf("These limits hold at %s of %s, and there are %s at %s",
-			Int(holding).Text, words.Count(int64(len(s.Points)), "point"), loss, Int(losing).Text)
+			report.Int(holding).Text, words.Count(int64(len(s.Points)), "point"), loss, report.Int(losing).Text)
 	}
 	if losing+holding > 0 {
 		line += " in this prediction"
@@ -117,7 +119,7 @@ func sweepOutcome(s *sweep.Sweep) string {
 func lastPassingText(e sweep.Threshold) string {
 	switch {
 	case e.LastPassing == nil:
-		return Dash.Text
+		return report.Dash.Text
 	case e.Variable == sweep.Scale:
 		return "up to " + valueText(e.Variable, *e.LastPassing) + " today's traffic"
 	case e.Rising:
@@ -152,8 +154,8 @@ func axisNames(s *sweep.Sweep) []string {
 }
 
 // valueCells has a cell for each axis that has a value.
-func valueCells(s *sweep.Sweep, values map[string]float64) []Cell {
-	var cells []Cell
+func valueCells(s *sweep.Sweep, values map[string]float64) []report.Cell {
+	var cells []report.Cell
 	for _, a := range s.Axes {
 		if value, set := values[a.Name]; set {
 			cells = append(cells, valueCell(value))
@@ -167,26 +169,27 @@ const othersLost = "other tenants lost"
 // sweepRows is how many points a terminal gets. A sweep is read by its rows, so it is more than a screen.
 const sweepRows = 400
 
-func pointTable(s *sweep.Sweep) *Table {
+func pointTable(s *sweep.Sweep) *report.Table {
 	counts := []string{"events", "rejected", "share", othersLost, "tokens admitted", "worst window", "lost most to",
 		"expectations"}
-	table := &Table{Screen: sweepRows, Columns: counts}
+	table := &report.Table{Screen: sweepRows, Columns: counts}
 	noisy := hasNoisy(s)
 	for _, p := range s.Points {
-		tokens, met, most := Dash, Dash, sweep.Rejections{}
+		tokens, met, most := report.Dash, report.Dash, sweep.Rejections{}
 		if p.Tokens != nil {
-			tokens = Int(*p.Tokens)
+			tokens = report.Int(*p.Tokens)
 		}
 		if p.Met != nil {
-			met = Text(map[bool]string{true: "met", false: "missed"}[*p.Met])
+			met = report.Text(map[bool]string{true: "met", false: "missed"}[*p.Met])
 		}
 		for _, l := range p.Limits {
 			if l.Collateral > most.Collateral && len(p.Limits) > 1 {
 				most = l
 			}
 		}
-		table.Add(Int(p.Events), Int(p.Rejected), Share(p.Rejected, p.Events), When(noisy, Int(p.Collateral)), tokens,
-			worstAtPoint(&p), When(most.Collateral > 0, Text(most.Name)), met)
+		table.Add(report.Int(p.Events), report.Int(p.Rejected), report.Share(p.Rejected, p.Events),
+			report.When(noisy, report.Int(p.Collateral)), tokens,
+			worstAtPoint(&p), report.When(most.Collateral > 0, report.Text(most.Name)), met)
 	}
 	// The variables are added last, since a param may share a name with a column that is dropped.
 	table.Without(othersLost, "tokens admitted", "worst window", "lost most to", "expectations")
@@ -198,7 +201,7 @@ func pointTable(s *sweep.Sweep) *Table {
 }
 
 // thresholdTable is for several variables; the answer has the edge of a single one.
-func thresholdTable(s *sweep.Sweep) *Table {
+func thresholdTable(s *sweep.Sweep) *report.Table {
 	if len(s.Thresholds) < 2 || !slices.ContainsFunc(s.Thresholds, func(e sweep.Threshold) bool {
 		return e.LastPassing != nil
 	}) {
@@ -206,7 +209,7 @@ func thresholdTable(s *sweep.Sweep) *Table {
 	}
 	variable := s.Thresholds[0].Variable
 	others := slices.DeleteFunc(axisNames(s), func(name string) bool { return name == variable })
-	table := &Table{Columns: append(others, "the limits hold", lossName(s)), Screen: sweepRows, Uncut: true}
+	table := &report.Table{Columns: append(others, "the limits hold", lossName(s)), Screen: sweepRows, Uncut: true}
 	for _, e := range s.Thresholds {
 		table.Add(append(valueCells(s, e.Where), thresholdCell(e.LastPassing, lastPassingText(e)),
 			thresholdCell(e.FirstFailing, firstFailingText(e)))...)
@@ -214,11 +217,11 @@ func thresholdTable(s *sweep.Sweep) *Table {
 	return table
 }
 
-func thresholdCell(value *float64, text string) Cell {
+func thresholdCell(value *float64, text string) report.Cell {
 	if value == nil {
-		return Text(text)
+		return report.Text(text)
 	}
-	return Ranked(*value, text)
+	return report.Ranked(*value, text)
 }
 
 func missed(s *sweep.Sweep) []string {
@@ -238,21 +241,22 @@ func missed(s *sweep.Sweep) []string {
 	return wants
 }
 
-func sweepCSV(s *sweep.Sweep) *Table {
-	table := &Table{
+func sweepCSV(s *sweep.Sweep) *report.Table {
+	table := &report.Table{
 		Columns: append(axisNames(s), "events", "admitted", "rejected", "collateral", "tokens_admitted", "met",
 			"left_out"),
 	}
 	for _, p := range s.Points {
-		tokens, met := Text(""), Text("")
+		tokens, met := report.Text(""), report.Text("")
 		if p.Tokens != nil {
-			tokens = Int(*p.Tokens)
+			tokens = report.Int(*p.Tokens)
 		}
 		if p.Met != nil {
-			met = Text(strconv.FormatBool(*p.Met))
+			met = report.Text(strconv.FormatBool(*p.Met))
 		}
-		table.Add(append(valueCells(s, p.Values), Int(p.Events), Int(p.Admitted), Int(p.Rejected), Int(p.Collateral),
-			tokens, met, Text(strings.Join(s.SkippedLimits, "+")))...)
+		table.Add(append(valueCells(s, p.Values), report.Int(p.Events), report.Int(p.Admitted), report.Int(p.Rejected),
+			report.Int(p.Collateral),
+			tokens, met, report.Text(strings.Join(s.SkippedLimits, "+")))...)
 	}
 	return table
 }

@@ -1,11 +1,13 @@
-package report
+package summary
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -13,15 +15,17 @@ import (
 const screenRows = 12
 
 // byConfig gathers each run's rows into one table, which names the configs if there are several.
-func byConfig(runs []*tally.Result, columns []string, rows func(r *tally.Result, add func(...Cell))) *Table {
-	table := &Table{Columns: columns, Screen: screenRows * len(runs)}
+func byConfig(
+	runs []*tally.Result, columns []string, rows func(r *tally.Result, add func(...report.Cell)),
+) *report.Table {
+	table := &report.Table{Columns: columns, Screen: screenRows * len(runs)}
 	if len(runs) > 1 {
 		table.Columns = append([]string{"config"}, columns...)
 	}
 	for _, r := range runs {
-		rows(r, func(cells ...Cell) {
+		rows(r, func(cells ...report.Cell) {
 			if len(runs) > 1 {
-				cells = append([]Cell{Text(r.Config)}, cells...)
+				cells = append([]report.Cell{report.Text(r.Config)}, cells...)
 			}
 			table.Add(cells...)
 		})
@@ -30,14 +34,17 @@ func byConfig(runs []*tally.Result, columns []string, rows func(r *tally.Result,
 }
 
 // profileTable has a row for each kind of key, and for each limit that the server named.
-func profileTable(r *tally.Result) *Table {
-	table := &Table{Columns: []string{"by", "keys", "rejected by this limit", "busiest keys"}, Screen: screenRows}
+func profileTable(r *tally.Result) *report.Table {
+	table := &report.Table{
+		Columns: []string{"by", "keys", "rejected by this limit", "busiest keys"}, Screen: screenRows,
+	}
 	for _, l := range r.Limits {
 		busiest := keyList(l.Busiest, func(k tally.Key) int64 { return k.Events })
 		if l.Name == tally.Unnamed {
-			table.Add(Text("(the server named no limit)"), Dash, Int(l.Rejected), Dash)
+			table.Add(report.Text("(the server named no limit)"), report.Dash, report.Int(l.Rejected), report.Dash)
 		} else {
-			table.Add(Text(l.Name), Int(l.Keys), When(namesLimits(r), Int(l.Rejected)), busiest)
+			table.Add(report.Text(l.Name), report.Int(l.Keys), report.When(namesLimits(r), report.Int(l.Rejected)),
+				busiest)
 		}
 	}
 	if !namesLimits(r) && r.Rejected > 0 {
@@ -46,7 +53,7 @@ func profileTable(r *tally.Result) *Table {
 	return table.Without("rejected by this limit")
 }
 
-func limitTable(runs []*tally.Result) *Table {
+func limitTable(runs []*tally.Result) *report.Table {
 	if r := runs[0]; r.Profile() {
 		return profileTable(r)
 	}
@@ -54,19 +61,20 @@ func limitTable(runs []*tally.Result) *Table {
 	const lastColumn = "keys that it rejected most"
 	columns := slices.Concat([]string{"limit", "allows", "admitted", "rejected", "first", "keys"}, headings,
 		[]string{lastColumn})
-	return byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
+	return byConfig(runs, columns, func(r *tally.Result, add func(...report.Cell)) {
 		if r.HasDetails() {
 			return
 		}
 		for _, l := range r.Limits {
-			first := Dash
+			first := report.Dash
 			if l.First != nil {
-				first = Number(time.Duration(*l.First).Seconds(), l.First.String())
+				first = report.Number(time.Duration(*l.First).Seconds(), l.First.String())
 			}
-			row := []Cell{
-				Text(l.Name), Ranked(l.Limit.PerSecond, l.Terms), When(l.Limit.Window != "", Int(l.Admitted)),
-				Int(l.Rejected), first,
-				Int(l.Keys),
+			row := []report.Cell{
+				report.Text(l.Name), report.Ranked(l.Limit.PerSecond, l.Terms),
+				report.When(l.Limit.Window != "", report.Int(l.Admitted)),
+				report.Int(l.Rejected), first,
+				report.Int(l.Keys),
 			}
 			for _, heading := range headings {
 				row = append(row, numberCell(l.Numbers, heading))
@@ -74,7 +82,8 @@ func limitTable(runs []*tally.Result) *Table {
 			add(append(row, keyList(l.Top, func(k tally.Key) int64 { return k.Rejected }))...)
 		}
 		for _, name := range r.SkippedLimits {
-			add(append([]Cell{Text(name), Text("left out")}, slices.Repeat([]Cell{Dash}, len(columns)-2)...)...)
+			add(append([]report.Cell{report.Text(name), report.Text("left out")},
+				slices.Repeat([]report.Cell{report.Dash}, len(columns)-2)...)...)
 		}
 	}).Without("admitted", lastColumn)
 }
@@ -93,50 +102,50 @@ func numberHeadings(runs []*tally.Result) (headings []string) {
 	return headings
 }
 
-func numberCell(numbers []limiter.Number, heading string) Cell {
+func numberCell(numbers []limiter.Number, heading string) report.Cell {
 	for _, n := range numbers {
 		if n.Heading == heading {
-			return Int(n.Value)
+			return report.Int(n.Value)
 		}
 	}
-	return Dash
+	return report.Dash
 }
 
 // tokenTable shows what limits with windows let through, and what any limit missed.
-func tokenTable(runs []*tally.Result) *Table {
+func tokenTable(runs []*tally.Result) *report.Table {
 	columns := []string{
 		"limit", "worst window", "unmetered requests", "tokens admitted", "unmetered", "excess", "unenforced",
 	}
-	return byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
+	return byConfig(runs, columns, func(r *tally.Result, add func(...report.Cell)) {
 		for _, l := range r.Limits {
 			if l.Limit.Window == "" && l.DutyCycle == 0 || r.Profile() {
 				continue
 			}
-			add(slices.Concat([]Cell{Text(l.Name), worstCell(l.Worst), Int(l.Unmetered)},
+			add(slices.Concat([]report.Cell{report.Text(l.Name), WorstCell(l.Worst), report.Int(l.Unmetered)},
 				tokenCells(l.Tokens, r.DutyCycle),
-				[]Cell{dutyCell(r, l.DutyCycle)})...)
+				[]report.Cell{dutyCell(r, l.DutyCycle)})...)
 		}
 	}).Without("worst window", "tokens admitted", "unmetered", "excess", "unenforced")
 }
 
-func tokenCells(tokens *tally.Tokens, dutyCycle float64) []Cell {
+func tokenCells(tokens *tally.Tokens, dutyCycle float64) []report.Cell {
 	if tokens == nil {
-		return []Cell{Dash, Dash, Dash}
+		return []report.Cell{report.Dash, report.Dash, report.Dash}
 	}
-	return []Cell{
-		Int(tokens.Admitted), When(tokens.Unmetered > 0 || dutyCycle > 0, Int(tokens.Unmetered)),
-		When(dutyCycle > 0, Int(tokens.Excess)),
+	return []report.Cell{
+		report.Int(tokens.Admitted), report.When(tokens.Unmetered > 0 || dutyCycle > 0, report.Int(tokens.Unmetered)),
+		report.When(dutyCycle > 0, report.Int(tokens.Excess)),
 	}
 }
 
-func dutyCell(r *tally.Result, share float64) Cell {
-	return When(r.DutyCycle > 0, Number(share, words.Decimal(100*share, 2)+"%"))
+func dutyCell(r *tally.Result, share float64) report.Cell {
+	return report.When(r.DutyCycle > 0, report.Number(share, words.Decimal(100*share, 2)+"%"))
 }
 
-func expectationTable(runs []*tally.Result) *Table {
-	table := byConfig(runs, []string{"result", "wanted", "got"}, func(r *tally.Result, add func(...Cell)) {
+func expectationTable(runs []*tally.Result) *report.Table {
+	table := byConfig(runs, []string{"result", "wanted", "got"}, func(r *tally.Result, add func(...report.Cell)) {
 		for _, e := range r.Expectations {
-			add(Text(metOrFailed(e)), Text(e.Want), Text(e.Got))
+			add(report.Text(metOrFailed(e)), report.Text(e.Want), report.Text(e.Got))
 		}
 	})
 	table.Screen, table.Uncut = 0, true // a failure must never be out of sight
@@ -148,4 +157,13 @@ func metOrFailed(e tally.Expectation) string {
 		return "met"
 	}
 	return "FAILED"
+}
+
+// WorstCell shows how far a limit's worst window ran over.
+func WorstCell(w *tally.Worst) report.Cell {
+	if w == nil {
+		return report.Dash
+	}
+	return report.Number(w.Multiple, fmt.Sprintf("%sx (%s in %s)",
+		words.Decimal(w.Multiple, 2), report.Int(w.Spent).Text, w.Window))
 }

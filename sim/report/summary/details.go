@@ -1,4 +1,4 @@
-package report
+package summary
 
 import (
 	"cmp"
@@ -8,11 +8,12 @@ import (
 
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // detailSections shows the tables that the runs' kinds of limiter lay out for themselves.
-func detailSections(runs []*tally.Result) (sections []Section) {
+func detailSections(runs []*tally.Result) (sections []report.Section) {
 	var layouts []limiter.Table
 	for _, r := range runs {
 		for _, table := range ownTables(r) {
@@ -22,7 +23,7 @@ func detailSections(runs []*tally.Result) (sections []Section) {
 		}
 	}
 	for _, layout := range layouts {
-		sections = append(sections, Section{Heading: layout.Heading, Table: joinTables(runs, layout)})
+		sections = append(sections, report.Section{Heading: layout.Heading, Table: joinTables(runs, layout)})
 	}
 	return sections
 }
@@ -37,8 +38,8 @@ func ownTables(r *tally.Result) (tables []limiter.Table) {
 }
 
 // joinTables gathers the rows under one heading.
-func joinTables(runs []*tally.Result, layout limiter.Table) *Table {
-	return topByConfig(runs, screenRows, slices.Clone(layout.Columns), func(r *tally.Result) (cells [][]Cell) {
+func joinTables(runs []*tally.Result, layout limiter.Table) *report.Table {
+	return topByConfig(runs, screenRows, slices.Clone(layout.Columns), func(r *tally.Result) (cells [][]report.Cell) {
 		var rows []limiter.Row
 		for _, own := range ownTables(r) {
 			if own.Heading == layout.Heading {
@@ -47,22 +48,24 @@ func joinTables(runs []*tally.Result, layout limiter.Table) *Table {
 		}
 		slices.SortStableFunc(rows, func(a, b limiter.Row) int { return slices.Compare(b.Rank, a.Rank) })
 		for _, row := range rows {
-			cells = append(cells, cellsOf(row.Cells))
+			cells = append(cells, report.CellsOf(row.Cells))
 		}
 		return cells
 	}).Without(layout.Columns...)
 }
 
 // topByConfig is byConfig for ranked rows. A screen shows the first few of each config, and so they come first.
-func topByConfig(runs []*tally.Result, few int, columns []string, rowsOf func(*tally.Result) [][]Cell) *Table {
+func topByConfig(
+	runs []*tally.Result, few int, columns []string, rowsOf func(*tally.Result) [][]report.Cell,
+) *report.Table {
 	var isTop []bool
-	table := byConfig(runs, columns, func(r *tally.Result, add func(...Cell)) {
+	table := byConfig(runs, columns, func(r *tally.Result, add func(...report.Cell)) {
 		for i, row := range rowsOf(r) {
 			add(row...)
 			isTop = append(isTop, i < few)
 		}
 	})
-	var top, rest [][]Cell
+	var top, rest [][]report.Cell
 	for i, row := range table.Rows {
 		if isTop[i] {
 			top = append(top, row)
@@ -72,14 +75,6 @@ func topByConfig(runs []*tally.Result, few int, columns []string, rowsOf func(*t
 	}
 	table.Rows, table.Screen = slices.Concat(top, rest), len(top)
 	return table
-}
-
-func cellsOf(own []limiter.Cell) []Cell {
-	cells := make([]Cell, len(own))
-	for i, cell := range own {
-		cells[i] = When(cell != limiter.Cell{}, Cell{Text: cell.Text, Value: cell.Value, Numeric: cell.Numeric})
-	}
-	return cells
 }
 
 // headlines returns the findings that stand at one place in the answer, or that stand outside it.
@@ -94,9 +89,10 @@ func rangeSentence(r *tally.Result) string {
 		words.Decimal(slices.Min(factors), 2), words.Decimal(slices.Max(factors), 2))
 	if r.RejectedRange[0] == r.RejectedRange[1] {
 		return fmt.Sprintf("Predicted: %s of %s are rejected, %s",
-			cmp.Or(strings.TrimPrefix(Int(r.Rejected).Text, "0"), "none"), words.Count(r.Events, r.Noun()), durations)
+			cmp.Or(strings.TrimPrefix(report.Int(r.Rejected).Text, "0"), "none"), words.Count(r.Events, r.Noun()),
+			durations)
 	}
 	return fmt.Sprintf("Predicted: %s of %s are rejected, %s; %s (%s) at exactly those durations",
 		rangeCell(r.RejectedRange).Text, words.Count(r.Events, r.Noun()), durations,
-		Int(r.Rejected).Text, words.Share(r.Rejected, r.Events))
+		report.Int(r.Rejected).Text, words.Share(r.Rejected, r.Events))
 }

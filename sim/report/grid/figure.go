@@ -1,10 +1,11 @@
-package report
+package grid
 
 import (
 	"errors"
 	"slices"
 	"strings"
 
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/chart"
 	"github.com/ratelab/ratelab/sim/report/timeline"
 	"github.com/ratelab/ratelab/sim/sweep"
@@ -29,8 +30,8 @@ func CheckDrawable(axes []sweep.Axis) error {
 	return nil
 }
 
-// SweepFigure draws a curve for one variable and a heat map for two. For more it returns nil.
-func SweepFigure(s *sweep.Sweep, o chart.Options) chart.Figure {
+// Figure draws a curve for one variable and a heat map for two. For more it returns nil.
+func Figure(s *sweep.Sweep, o chart.Options) chart.Figure {
 	title, subtitle := strings.TrimSuffix(sweepOutcome(s), "."), s.Traffic
 	if hasClients(s) {
 		title = strings.TrimSuffix(lossRange(s), ".")
@@ -69,9 +70,9 @@ func sweepCurve(s *sweep.Sweep, a sweep.Axis) chart.CurvePanel {
 	for _, p := range s.Points {
 		x := p.Values[a.Name]
 		quiet.Points = append(quiet.Points, chart.Point{
-			X: x, Y: Share(p.Collateral, p.Events-p.Noisy).Value, Met: p.Met != nil && *p.Met,
+			X: x, Y: report.Share(p.Collateral, p.Events-p.Noisy).Value, Met: p.Met != nil && *p.Met,
 		})
-		noisy.Points = append(noisy.Points, chart.Point{X: x, Y: Share(p.Rejected-p.Collateral, p.Noisy).Value})
+		noisy.Points = append(noisy.Points, chart.Point{X: x, Y: report.Share(p.Rejected-p.Collateral, p.Noisy).Value})
 	}
 	// A list such as 1,10,100,1000 is spaced by ratio, and a range is not.
 	sorted := slices.Sorted(slices.Values(a.Values))

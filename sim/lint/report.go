@@ -1,4 +1,4 @@
-package report
+package lint
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/source"
+	"github.com/ratelab/ratelab/sim/report"
 )
 
 type lintedFile struct {
@@ -28,12 +29,12 @@ type lintedSet struct {
 	Notes   []string          `json:"notes"`
 }
 
-// Lint shows each file's findings, and then its limits.
-func Lint(verdicts []config.Verdict, strict bool) Output {
-	var doc Document
+// newReport shows each file's findings, and then its limits.
+func newReport(verdicts []config.Verdict, strict bool) report.Output {
+	var doc report.Document
 	var files []lintedFile
 	var all diag.List
-	findings := &Table{Columns: []string{
+	findings := &report.Table{Columns: []string{
 		"file", "valid", "line", "column", "severity", "rule", "message", "server", "fix",
 	}}
 	for _, v := range verdicts {
@@ -54,12 +55,12 @@ func Lint(verdicts []config.Verdict, strict bool) Output {
 			"Under --strict a warning fails the check; --ignore RULE silences one that you have dealt with.")
 	}
 	if last != nil {
-		doc.Sections = append(doc.Sections, Section{Lines: last})
+		doc.Sections = append(doc.Sections, report.Section{Lines: last})
 	}
-	return Output{Document: doc, CSV: findings, JSON: AsJSON(struct {
+	return report.Output{Document: doc, CSV: findings, JSON: report.AsJSON(struct {
 		Version int          `json:"version"`
 		Files   []lintedFile `json:"files"`
-	}{JSONVersion, files})}
+	}{report.JSONVersion, files})}
 }
 
 func setOf(set *source.Set) lintedSet {
@@ -74,10 +75,10 @@ func setOf(set *source.Set) lintedSet {
 	return s
 }
 
-func (f lintedFile) sections() []Section {
-	sections := []Section{{Heading: f.File + ": " + severityCounts(f.Diagnostics), Code: f.Diagnostics.Error()}}
+func (f lintedFile) sections() []report.Section {
+	sections := []report.Section{{Heading: f.File + ": " + severityCounts(f.Diagnostics), Code: f.Diagnostics.Error()}}
 	for i, set := range f.Sets {
-		section := Section{Bullets: append(set.Summary, set.Notes...)}
+		section := report.Section{Bullets: append(set.Summary, set.Notes...)}
 		which := fmt.Sprintf("Set %d of %d, at %s:%d", i+1, len(f.Sets), set.File, set.Line)
 		if len(f.Sets) > 1 {
 			section.Lines = []string{which + ", has errors."}
@@ -98,28 +99,29 @@ func (f lintedFile) sections() []Section {
 	return sections
 }
 
-func limitsInForce(limits []limiter.Setting) *Table {
-	table := &Table{Columns: []string{"limit", "allows"}, Uncut: true}
+func limitsInForce(limits []limiter.Setting) *report.Table {
+	table := &report.Table{Columns: []string{"limit", "allows"}, Uncut: true}
 	for _, l := range limits {
 		if l.Cells == nil {
-			table.Add(Text(l.Name), Text(l.Terms))
+			table.Add(report.Text(l.Name), report.Text(l.Terms))
 		} else {
 			table.Columns = l.Columns
-			table.Add(cellsOf(l.Cells)...)
+			table.Add(report.CellsOf(l.Cells)...)
 		}
 	}
 	return table
 }
 
 // addRows adds a row for each finding, or one for a file that has none.
-func (f lintedFile) addRows(table *Table) {
-	valid := Text(fmt.Sprint(f.Valid))
+func (f lintedFile) addRows(table *report.Table) {
+	valid := report.Text(fmt.Sprint(f.Valid))
 	for _, d := range f.Diagnostics {
-		table.Add(Text(d.File), valid, Int(d.Line), Int(d.Column),
-			Text(string(d.Severity)), Text(d.Rule), Text(d.Message), Text(d.Server), Text(d.Fix))
+		table.Add(report.Text(d.File), valid, report.Int(d.Line), report.Int(d.Column),
+			report.Text(string(d.Severity)), report.Text(d.Rule), report.Text(d.Message), report.Text(d.Server),
+			report.Text(d.Fix))
 	}
 	if len(f.Diagnostics) == 0 {
-		table.Add(append([]Cell{Text(f.File), valid}, make([]Cell, len(table.Columns)-2)...)...)
+		table.Add(append([]report.Cell{report.Text(f.File), valid}, make([]report.Cell, len(table.Columns)-2)...)...)
 	}
 }
 

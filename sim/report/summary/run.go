@@ -1,4 +1,5 @@
-package report
+// Package summary builds the report of a run or a load, with its answer first.
+package summary
 
 import (
 	"cmp"
@@ -12,25 +13,26 @@ import (
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // Run shows what one or several configs did to the same traffic.
-func Run(title string, runs []*tally.Result) Output {
+func Run(title string, runs []*tally.Result) report.Output {
 	leads, rest := runAnswer(runs)
 	leads = slices.Concat(headlines(runs, limiter.BeforePrediction), leads, changeSentences(runs),
 		headlines(runs, limiter.AfterPrediction), headlines(runs, limiter.AmongCaveats))
-	return Output{
-		Document: Document{
+	return report.Output{
+		Document: report.Document{
 			Title: title, Alerts: unmet(runs),
 			Answer: slices.Concat(leads, rest, []string{Overview(runs[0])}), Leads: len(leads),
 			Sections: runSections(runs, runs[0]),
 		},
 		CSV: runCSV(runs),
-		JSON: AsJSON(struct {
+		JSON: report.AsJSON(struct {
 			Version int             `json:"version"`
 			Runs    []*tally.Result `json:"runs"`
-		}{JSONVersion, runs}),
+		}{report.JSONVersion, runs}),
 	}
 }
 
@@ -132,7 +134,8 @@ func observedLead(r *tally.Result) string {
 }
 
 func partOf(rejected, events int64, noun string) string {
-	return fmt.Sprintf("%s of %s (%s)", Int(rejected).Text, words.Count(events, noun), words.Share(rejected, events))
+	return fmt.Sprintf("%s of %s (%s)",
+		report.Int(rejected).Text, words.Count(events, noun), words.Share(rejected, events))
 }
 
 // heading says whether the rejections in a table are observed or predicted.
@@ -161,14 +164,14 @@ func outcome(r *tally.Result) string {
 	}
 	if r.HasFlood() && r.Rejected > 0 {
 		line += fmt.Sprintf(", among them %s of the %s outside the flood",
-			cmp.Or(strings.TrimPrefix(Int(r.Collateral).Text, "0"), "none"), Int(r.Events-r.Noisy).Text)
+			cmp.Or(strings.TrimPrefix(report.Int(r.Collateral).Text, "0"), "none"), report.Int(r.Events-r.Noisy).Text)
 	}
 	if len(r.SkippedLimits) > 0 {
 		line += ", with " + strings.Join(r.SkippedLimits, " and ") + " left out"
 	}
 	if t := r.Tokens; t != nil && r.DutyCycle > 0 {
 		line += fmt.Sprintf(". Of the %s admitted, %s passed unmetered; the outages added %s",
-			words.Count(t.Admitted, "token"), Int(t.Unmetered).Text, Int(t.Excess).Text)
+			words.Count(t.Admitted, "token"), report.Int(t.Unmetered).Text, report.Int(t.Excess).Text)
 	} else if t != nil {
 		line += ". The admitted ones used " + words.Count(t.Admitted, "token")
 	}
@@ -182,46 +185,46 @@ func outcome(r *tally.Result) string {
 func Overview(r *tally.Result) string {
 	span := time.Duration(r.Timeline.End - r.Timeline.Start)
 	line := fmt.Sprintf("Over %s: mean %s/s, peak %s/s",
-		words.Clock(span), meanRate(r, r.Events).Text, Int(r.Timeline.Events.Highest()).Text)
+		words.Clock(span), meanRate(r, r.Events).Text, report.Int(r.Timeline.Events.Highest()).Text)
 	if r.Replicas > 1 {
 		line += fmt.Sprintf(", on %d replicas", r.Replicas)
 	}
 	if r.Exempt > 0 {
-		line += fmt.Sprintf("; %s more were exempt", Int(r.Exempt).Text)
+		line += fmt.Sprintf("; %s more were exempt", report.Int(r.Exempt).Text)
 	}
 	return line + "."
 }
 
-func meanRate(r *tally.Result, events int64) Cell {
+func meanRate(r *tally.Result, events int64) report.Cell {
 	rate := float64(events) / max(1, time.Duration(r.Timeline.End-r.Timeline.Start).Seconds())
 	places := 0
 	for bound := 100.0; rate < bound && places < 6; bound /= 10 {
 		places++
 	}
-	return Number(rate, words.Decimal(rate, places))
+	return report.Number(rate, words.Decimal(rate, places))
 }
 
 // runSections is all of a replay's report but its answer. The expectations were held against checked.
-func runSections(runs []*tally.Result, checked *tally.Result) []Section {
+func runSections(runs []*tally.Result, checked *tally.Result) []report.Section {
 	first := runs[0]
 	limits := "Limits"
 	if first.Profile() {
 		limits = "Kinds of key"
 	}
-	sections := []Section{
+	sections := []report.Section{
 		{Label: "Observed and predicted", Table: comparisonTable(runs)},
 		{Heading: heading(limits, first), Table: limitTable(runs)},
 		{Heading: heading("What got through", first), Table: tokenTable(runs)},
 		{Heading: heading("Streams", first), Table: streamTable(runs)},
 	}
 	sections = append(sections, clientSections(runs)...)
-	sections = append(sections, []Section{
+	sections = append(sections, []report.Section{
 		keySection(runs),
 		{Heading: "Findings", Bullets: headlines(runs, limiter.NotInHeadline)},
 		{Heading: heading("Expectations", checked), Table: expectationTable(runs)},
 		{Heading: "Notes", Bullets: first.Notes},
 	}...)
-	return Filled(slices.Concat(changeSections(runs), detailSections(runs), sections))
+	return report.Filled(slices.Concat(changeSections(runs), detailSections(runs), sections))
 }
 
 // findingsWhere names a finding's config unless all the configs share it.
@@ -248,9 +251,9 @@ func findingsWhere(runs []*tally.Result, wanted func(limiter.Finding) bool) []st
 }
 
 // ProofSections shows the replay that proves some advice, with the detail left to a page.
-func ProofSections(heading string, proof *tally.Result) []Section {
+func ProofSections(heading string, proof *tally.Result) []report.Section {
 	runs := []*tally.Result{proof}
-	return []Section{
+	return []report.Section{
 		{Heading: heading + " (predicted)", Table: streamTable(runs)},
 		{Heading: "Limits in the replay (predicted)", Table: limitTable(runs), Detail: true},
 		{Heading: "Top keys (predicted)", Table: keyTable(runs), Detail: true},

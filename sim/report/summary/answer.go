@@ -1,4 +1,4 @@
-package report
+package summary
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -18,12 +19,12 @@ func whoLoses(r *tally.Result) string {
 	switch {
 	case r.HasFlood() && r.Collateral == 0:
 		return fmt.Sprintf("Other tenants would lose none of their %s, and %s would lose %s.",
-			words.Count(quiet, r.Noun()), Shorten(r.FloodName()), shareOrNothing(r.Rejected, r.Noisy))
+			words.Count(quiet, r.Noun()), report.Shorten(r.FloodName()), shareOrNothing(r.Rejected, r.Noisy))
 	case main == nil:
 		return ""
 	case r.HasFlood() && main.DrainedByFlood:
 		return fmt.Sprintf("Other tenants would lose %s, because %s drains the shared %s limit.",
-			loss(r, "their", r.Collateral, quiet), Shorten(r.FloodName()), main.Name)
+			loss(r, "their", r.Collateral, quiet), report.Shorten(r.FloodName()), main.Name)
 	case r.HasFlood():
 		return fmt.Sprintf("Other tenants would lose %s %sto the %s limit (%s).",
 			loss(r, "their", r.Collateral, quiet), mostly(main.Collateral, r.Collateral), main.Name, main.Terms)
@@ -34,15 +35,17 @@ func whoLoses(r *tally.Result) string {
 			loss(r, "their", r.Rejected, r.Events), mostly(main.Rejected, r.Rejected), main.Name, main.Terms)
 	}
 	line := fmt.Sprintf("%s would lose %s, %sbecause it needs more than the %s limit allows (%s).",
-		Shorten(top.Key), loss(r, "its", top.Lost, top.Events), mostly(top.Rejected, top.Lost), main.Name, main.Terms)
+		report.Shorten(top.Key), loss(r, "its", top.Lost, top.Events), mostly(top.Rejected, top.Lost), main.Name,
+		main.Terms)
 	for _, next := range main.MostLost {
 		if next.Key != top.Key {
 			return line + fmt.Sprintf(" Others would lose %s more, %s the most (%s of %s).",
-				Int(r.Rejected-top.Lost).Text, Shorten(keyName(next.Key)), Int(next.Lost).Text, Int(next.Events).Text)
+				report.Int(r.Rejected-top.Lost).Text, report.Shorten(keyName(next.Key)), report.Int(next.Lost).Text,
+				report.Int(next.Events).Text)
 		}
 	}
 	if others := r.Rejected - top.Lost; others > 0 {
-		line += fmt.Sprintf(" Others would lose %s more.", Int(others).Text)
+		line += fmt.Sprintf(" Others would lose %s more.", report.Int(others).Text)
 	}
 	return line
 }
@@ -50,7 +53,7 @@ func whoLoses(r *tally.Result) string {
 // loss writes "20% of their events (200 of 1,000)".
 func loss(r *tally.Result, whose string, lost, events int64) string {
 	return fmt.Sprintf("%s of %s %ss (%s of %s)",
-		words.Share(lost, events), whose, r.Noun(), Int(lost).Text, Int(events).Text)
+		words.Share(lost, events), whose, r.Noun(), report.Int(lost).Text, report.Int(events).Text)
 }
 
 func shareOrNothing(part, whole int64) string {
@@ -83,7 +86,7 @@ func overspend(r *tally.Result) string {
 	}
 	return fmt.Sprintf("One window would spend %s times the %s limit (%s against %s), "+
 		"because a response is counted only when it ends.", words.Decimal(l.Worst.Multiple, 1), l.Name,
-		words.Count(l.Worst.Spent, "token"), Int(l.Worst.Limit).Text)
+		words.Count(l.Worst.Spent, "token"), report.Int(l.Worst.Limit).Text)
 }
 
 // whatToDo is for a config under which quiet traffic loses something.
@@ -113,7 +116,7 @@ func whoLost(r *tally.Result) []string {
 	for _, k := range r.HardestHit() {
 		if len(keys) < named {
 			keys = append(keys, fmt.Sprintf("%s (%s of %s)",
-				Shorten(keyName(k.Key)), Int(k.Lost).Text, Int(k.Events).Text))
+				report.Shorten(keyName(k.Key)), report.Int(k.Lost).Text, report.Int(k.Events).Text))
 		}
 	}
 	line := "`ratelab explain` on the same trace says why, and what to change."
@@ -134,13 +137,13 @@ func whichIsBetter(runs []*tally.Result) string {
 		if lost(best) == lost(worst) {
 			continue
 		}
-		who := Shorten(s.Name)
+		who := report.Shorten(s.Name)
 		if len(runs[0].Streams) == 1 {
 			who = "this traffic"
 		}
 		i := slices.Index(runs, best)
 		betterFor[i] = append(betterFor[i], fmt.Sprintf("%s (%s lost, against %s under %s)",
-			who, Int(lost(best)).Text, Int(lost(worst)).Text, worst.Config))
+			who, report.Int(lost(best)).Text, report.Int(lost(worst)).Text, worst.Config))
 	}
 	var sentences []string
 	for i, streams := range betterFor {

@@ -1,4 +1,4 @@
-package report
+package summary
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/live"
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -37,10 +38,10 @@ type observedLimit struct {
 
 // Load shows what a real server did. It is Run's report on the observed
 // traffic, with the observed counts and the load's own stats.
-func Load(title, server string, stats live.Stats, observed *tally.Result, runs []*tally.Result) Output {
+func Load(title, server string, stats live.Stats, observed *tally.Result, runs []*tally.Result) report.Output {
 	answer := slices.Concat([]string{outcome(observed)}, failures(observed, topCauses(stats)), admittedRate(stats),
 		predictions(runs), upFront(observed, tally.SkippedRule))
-	sections := []Section{
+	sections := []report.Section{
 		{
 			Heading: "Timing (observed)", Lines: []string{sendingRate(server, stats), latencyNote},
 			Table: timingTable(stats),
@@ -49,22 +50,22 @@ func Load(title, server string, stats live.Stats, observed *tally.Result, runs [
 	}
 	replayed := runSections(runs, observed)
 	if !runs[0].Profile() {
-		comparison, streams := replayed[0], Section{Label: "By stream", Table: streamComparison(observed, runs)}
+		comparison, streams := replayed[0], report.Section{Label: "By stream", Table: streamComparison(observed, runs)}
 		sections = slices.Insert(sections, 0, comparison, streams, keySection([]*tally.Result{observed}))
 		replayed = replayed[1:]
 	}
-	sections = Filled(append(sections, replayed...))
+	sections = report.Filled(append(sections, replayed...))
 	added := loadJSON{server, stats, observed.Streams, namedLimits(observed), observedKeys(observed)}
-	return Output{
-		Document: Document{
+	return report.Output{
+		Document: report.Document{
 			Title: title, Answer: append(answer, Overview(observed)), Leads: len(answer), Sections: sections,
 		},
 		CSV: loadCSV(stats, runs),
-		JSON: AsJSON(struct {
+		JSON: report.AsJSON(struct {
 			Version int             `json:"version"`
 			Runs    []*tally.Result `json:"runs"`
 			Load    loadJSON        `json:"load"`
-		}{JSONVersion, runs, added}),
+		}{report.JSONVersion, runs, added}),
 	}
 }
 
@@ -72,7 +73,7 @@ func Load(title, server string, stats live.Stats, observed *tally.Result, runs [
 func topCauses(f live.Stats) (causes []string) {
 	const named = 3
 	for _, c := range f.Causes[:min(named, len(f.Causes))] {
-		causes = append(causes, fmt.Sprintf("%s (%s)", c.Cause, Int(c.Requests).Text))
+		causes = append(causes, fmt.Sprintf("%s (%s)", c.Cause, report.Int(c.Requests).Text))
 	}
 	if len(f.Causes) > named {
 		causes = append(causes, words.Count(int64(len(f.Causes)-named), "other cause"))
@@ -101,8 +102,8 @@ func namedLimits(observed *tally.Result) []observedLimit {
 }
 
 // streamComparison has the observed rejections of each stream, and each config's beside them.
-func streamComparison(observed *tally.Result, runs []*tally.Result) *Table {
-	table := &Table{Columns: []string{"rejections of stream", "observed"}, Screen: screenRows}
+func streamComparison(observed *tally.Result, runs []*tally.Result) *report.Table {
+	table := &report.Table{Columns: []string{"rejections of stream", "observed"}, Screen: screenRows}
 	for _, r := range runs {
 		table.Columns = append(table.Columns, r.Config+": predicted")
 	}
@@ -110,9 +111,9 @@ func streamComparison(observed *tally.Result, runs []*tally.Result) *Table {
 		table.Columns[2] = "predicted"
 	}
 	for _, i := range streamOrder(observed) {
-		row := []Cell{Text(observed.Streams[i].Name), Int(observed.Streams[i].Rejected)}
+		row := []report.Cell{report.Text(observed.Streams[i].Name), report.Int(observed.Streams[i].Rejected)}
 		for _, r := range runs {
-			row = append(row, Int(r.Streams[i].Rejected))
+			row = append(row, report.Int(r.Streams[i].Rejected))
 		}
 		table.Add(row...)
 	}
@@ -151,51 +152,51 @@ func timings(f live.Stats) []timing {
 	}, func(t timing) bool { return t.Count == 0 })
 }
 
-func timingTable(f live.Stats) *Table {
-	table := &Table{Columns: []string{"timing", "requests", "p50", "p90", "p99", "max"}}
+func timingTable(f live.Stats) *report.Table {
+	table := &report.Table{Columns: []string{"timing", "requests", "p50", "p90", "p99", "max"}}
 	for _, t := range timings(f) {
-		row := []Cell{Text(t.label), Int(t.Count)}
+		row := []report.Cell{report.Text(t.label), report.Int(t.Count)}
 		for _, seconds := range []sim.Seconds{t.P50, t.P90, t.P99, t.Max} {
 			d := time.Duration(seconds)
-			row = append(row, Number(d.Seconds(), words.Clock(d.Round(10*time.Microsecond))))
+			row = append(row, report.Number(d.Seconds(), words.Clock(d.Round(10*time.Microsecond))))
 		}
 		table.Add(row...)
 	}
 	return table
 }
 
-func causeTable(f live.Stats) *Table {
-	table := &Table{Columns: []string{"cause of failure", "requests", "share"}}
+func causeTable(f live.Stats) *report.Table {
+	table := &report.Table{Columns: []string{"cause of failure", "requests", "share"}}
 	for _, c := range f.Causes {
-		table.Add(Text(c.Cause), Int(c.Requests), Share(c.Requests, f.Ended))
+		table.Add(report.Text(c.Cause), report.Int(c.Requests), report.Share(c.Requests, f.Ended))
 	}
 	return table
 }
 
 // loadCSV adds a row for each cause of failure, and for each line of the timing table.
-func loadCSV(f live.Stats, runs []*tally.Result) *Table {
+func loadCSV(f live.Stats, runs []*tally.Result) *report.Table {
 	table := runCSV(runs)
-	add := func(scope string, name, events Cell, note string) {
-		row := make([]Cell, len(table.Columns))
-		for column, cell := range map[string]Cell{
-			"scope": Text(scope), "basis": Text(string(tally.Observed)),
-			"name": name, "events": events, "note": Text(note),
+	add := func(scope string, name, events report.Cell, note string) {
+		row := make([]report.Cell, len(table.Columns))
+		for column, cell := range map[string]report.Cell{
+			"scope": report.Text(scope), "basis": report.Text(string(tally.Observed)),
+			"name": name, "events": events, "note": report.Text(note),
 		} {
 			row[slices.Index(table.Columns, column)] = cell
 		}
 		table.Add(row...)
 	}
 	for _, c := range f.Causes {
-		add("failed", Text(c.Cause), Int(c.Requests), "")
+		add("failed", report.Text(c.Cause), report.Int(c.Requests), "")
 	}
 	shown := timingTable(f)
 	for n, t := range timings(f) {
 		row := shown.Rows[n]
 		var seconds []string
 		for i := 2; i < len(row); i++ {
-			seconds = append(seconds, shown.Columns[i]+"="+row[i].plain())
+			seconds = append(seconds, shown.Columns[i]+"="+row[i].Plain())
 		}
-		add("latency", Text(t.name), Int(t.Count), strings.Join(seconds, " "))
+		add("latency", report.Text(t.name), report.Int(t.Count), strings.Join(seconds, " "))
 	}
 	return table
 }

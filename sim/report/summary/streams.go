@@ -1,9 +1,10 @@
-package report
+package summary
 
 import (
 	"cmp"
 	"slices"
 
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -12,17 +13,17 @@ var outcomeColumns = []string{"attempts", "rejected", "share", "tokens admitted"
 
 // streamTable has a row for each stream, with the configs side by side. Where that
 // would be too wide for a screen or a sheet of paper, each config gets a row of its own.
-func streamTable(runs []*tally.Result) *Table {
+func streamTable(runs []*tally.Result) *report.Table {
 	// Beside a kind of limiter that has no exemptions, the table counts every event.
 	first := slices.MinFunc(runs, func(a, b *tally.Result) int { return cmp.Compare(a.Exempt, b.Exempt) })
-	table := &Table{Columns: []string{"stream", first.Noun() + "s", "mean/s", "exempt"}, Screen: screenRows}
+	table := &report.Table{Columns: []string{"stream", first.Noun() + "s", "mean/s", "exempt"}, Screen: screenRows}
 	const mostSideBySide = 3
 	if len(runs) > mostSideBySide || len(runs) > 1 && first.Tokens != nil {
 		table.Columns = slices.Concat(table.Columns, []string{"config"}, outcomeColumns)
 		table.Screen *= len(runs)
 		for _, stream := range streamOrder(first) {
 			for _, r := range runs {
-				table.Add(slices.Concat(streamCells(first, stream), []Cell{Text(r.Config)},
+				table.Add(slices.Concat(streamCells(first, stream), []report.Cell{report.Text(r.Config)},
 					outcomeCells(r, first, stream))...)
 			}
 		}
@@ -49,23 +50,28 @@ func streamTable(runs []*tally.Result) *Table {
 }
 
 // streamCells describe a stream's traffic.
-func streamCells(r *tally.Result, stream int) []Cell {
+func streamCells(r *tally.Result, stream int) []report.Cell {
 	s := r.Streams[stream]
 	name := s.Name
 	if s.Noisy > 0 && s.Noisy == s.Events {
 		name += " (noisy)"
 	}
-	return []Cell{Text(name), Int(s.Events), meanRate(r, s.Events), When(r.Exempt > 0, Int(s.Exempt))}
+	return []report.Cell{
+		report.Text(name), report.Int(s.Events), meanRate(r, s.Events), report.When(r.Exempt > 0, report.Int(s.Exempt)),
+	}
 }
 
 // outcomeCells fill the outcomeColumns. The first result is the one whose traffic the row shows.
-func outcomeCells(r, first *tally.Result, stream int) []Cell {
+func outcomeCells(r, first *tally.Result, stream int) []report.Cell {
 	s, decided := r.Streams[stream], !r.Profile() || r.Comparison != nil
 	// Retries and workers send a different number of requests under each config.
-	attempts := When(s.Client != nil && s.Events != first.Streams[stream].Events, Int(s.Events))
-	cells := []Cell{attempts, When(decided, Int(s.Rejected)), When(decided, Share(s.Rejected, s.Events))}
+	attempts := report.When(s.Client != nil && s.Events != first.Streams[stream].Events, report.Int(s.Events))
+	cells := []report.Cell{
+		attempts, report.When(decided, report.Int(s.Rejected)),
+		report.When(decided, report.Share(s.Rejected, s.Events)),
+	}
 	cells = append(cells, tokenCells(s.Tokens, r.DutyCycle)...)
-	return append(cells, When(s.Tokens != nil, dutyCell(r, s.DutyCycle)))
+	return append(cells, report.When(s.Tokens != nil, dutyCell(r, s.DutyCycle)))
 }
 
 // streamOrder is file order, unless only some would fit a screen: then the hardest hit come first.

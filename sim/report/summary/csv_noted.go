@@ -1,22 +1,25 @@
-package report
+package summary
 
 import (
 	"fmt"
 	"strings"
 
 	"github.com/ratelab/ratelab/limiter"
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // A notedRow is a row of runCSV with figures that have no columns of their own, and so go in its note.
 type notedRow struct {
 	scope, name, note string
-	counts            []Cell // events, admitted and rejected, as far as it has them
+	counts            []report.Cell // events, admitted and rejected, as far as it has them
 }
 
 // notedRows gives a result's range, the tables of its kind of limiter, and its changes from a baseline.
 func notedRows(r *tally.Result) (rows []notedRow) {
-	counts := func(events, rejected int64) []Cell { return []Cell{Int(events), Int(events - rejected), Int(rejected)} }
+	counts := func(events, rejected int64) []report.Cell {
+		return []report.Cell{report.Int(events), report.Int(events - rejected), report.Int(rejected)}
+	}
 	if bounds := r.RejectedRange; bounds != nil {
 		rows = append(rows, notedRow{"range", "least", "", counts(r.Events, bounds[0])},
 			notedRow{"range", "most", "", counts(r.Events, bounds[1])})
@@ -39,7 +42,7 @@ func notedRows(r *tally.Result) (rows []notedRow) {
 	addEffects("gain", r.Change.Gains)
 	for _, m := range r.Change.Moves {
 		note := fmt.Sprintf("from the %s %s to %s", m.Label, m.From, m.To)
-		rows = append(rows, notedRow{"move", partyName(m.Party), note, []Cell{Int(m.Events)}})
+		rows = append(rows, notedRow{"move", partyName(m.Party), note, []report.Cell{report.Int(m.Events)}})
 	}
 	return rows
 }

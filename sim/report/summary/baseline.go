@@ -1,10 +1,11 @@
-package report
+package summary
 
 import (
 	"fmt"
 	"slices"
 
 	"github.com/ratelab/ratelab/internal/words"
+	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/tally"
 )
 
@@ -20,7 +21,7 @@ func changeSentences(runs []*tally.Result) (lines []string) {
 			who = "The traffic does not say whose they are."
 		}
 		lines = append(lines, fmt.Sprintf("From the baseline to %s, predicted rejections go from %s to %s. %s",
-			r.Config, Int(c.RejectedBefore).Text, Int(r.Rejected).Text, who))
+			r.Config, report.Int(c.RejectedBefore).Text, report.Int(r.Rejected).Text, who))
 		if len(c.Moves) > 0 {
 			lines = append(lines, moveSentence(c.Moves))
 		}
@@ -38,7 +39,7 @@ func largestEffect(effects []tally.Effect, verb string) string {
 	}
 	e := effects[0]
 	return fmt.Sprintf("The %s %s most, from %s rejected to %s.",
-		partyName(e.Party), verb, Int(e.RejectedBefore).Text, Int(e.Rejected).Text)
+		partyName(e.Party), verb, report.Int(e.RejectedBefore).Text, report.Int(e.Rejected).Text)
 }
 
 func moveSentence(moves []tally.Move) string {
@@ -57,31 +58,37 @@ func moveSentence(moves []tally.Move) string {
 func partyName(p tally.Party) string { return p.By + " " + keyName(p.Name) }
 
 // changeSections lists who gains, loses or moves against the baseline.
-func changeSections(runs []*tally.Result) []Section {
+func changeSections(runs []*tally.Result) []report.Section {
 	changed := withChanges(runs)
 	if len(changed) == 0 {
 		return nil
 	}
 	noun := changed[0].Noun() + "s"
-	effects := func(of func(*tally.Change) []tally.Effect) *Table {
+	effects := func(of func(*tally.Change) []tally.Effect) *report.Table {
 		columns := []string{"who", noun, "rejected under the baseline", "rejected now"}
-		return topByConfig(changed, changeRows, columns, func(r *tally.Result) (rows [][]Cell) {
+		return topByConfig(changed, changeRows, columns, func(r *tally.Result) (rows [][]report.Cell) {
 			for _, e := range of(r.Change) {
 				rows = append(rows,
-					[]Cell{Text(partyName(e.Party)), Int(e.Events), Int(e.RejectedBefore), Int(e.Rejected)})
+					[]report.Cell{
+						report.Text(partyName(e.Party)), report.Int(e.Events), report.Int(e.RejectedBefore),
+						report.Int(e.Rejected),
+					})
 			}
 			return rows
 		})
 	}
 	columns := []string{"who", noun, "move to another", "under the baseline", "now"}
-	moves := topByConfig(changed, changeRows, columns, func(r *tally.Result) (rows [][]Cell) {
+	moves := topByConfig(changed, changeRows, columns, func(r *tally.Result) (rows [][]report.Cell) {
 		for _, m := range r.Change.Moves {
 			rows = append(rows,
-				[]Cell{Text(partyName(m.Party)), Int(m.Events), Text(m.Label), Text(m.From), Text(m.To)})
+				[]report.Cell{
+					report.Text(partyName(m.Party)), report.Int(m.Events), report.Text(m.Label), report.Text(m.From),
+					report.Text(m.To),
+				})
 		}
 		return rows
 	})
-	return []Section{
+	return []report.Section{
 		{Heading: "Who loses (predicted)", Table: effects(func(c *tally.Change) []tally.Effect { return c.Losses })},
 		{Heading: "Who gains (predicted)", Table: effects(func(c *tally.Change) []tally.Effect { return c.Gains })},
 		{Heading: "Who moves", Table: moves},
