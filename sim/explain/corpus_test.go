@@ -1,9 +1,12 @@
 package explain_test
 
 import (
+	"compress/gzip"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -34,6 +37,37 @@ func TestRealAuditLogsGiveTheirExactLimits(t *testing.T) {
 	}
 	explained(t, corpus(t, "audit/noisy-tenant.log.gz")).says(t, "cacheSize 6.", "cacheSize 5.",
 		"Namespace noisy used all")
+}
+
+func TestRangesHoldOnRealLogsThatAreCutShort(t *testing.T) {
+	file, err := os.Open(corpus(t, "audit/all-limits-mixed.log.gz"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	unzipped, err := gzip.NewReader(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, _ := io.ReadAll(unzipped)
+	truth := map[string][2]float64{
+		"Server": {30, 45}, "Namespace": {12, 20}, "User": {9, 15}, "SourceAndObject": {3, 6},
+	}
+	lines, rejections := strings.Split(string(text), "\n"), 0
+	for i, line := range lines {
+		if !strings.Contains(line, "limit reached") {
+			continue
+		}
+		rejections++
+		if rejections%10 != 1 {
+			continue
+		}
+		for _, l := range explained(t, save(t, "audit.log", lines[:i+1])).Limits {
+			if want := truth[l.Type]; !l.Fits || !l.QPSRange.holds(want[0]) || !l.BurstRange.holds(want[1]) {
+				t.Errorf("after %d rejections: %+v", rejections, l)
+			}
+		}
+	}
 }
 
 func TestRealControllersThatWereHeldBack(t *testing.T) {

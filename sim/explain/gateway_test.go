@@ -99,6 +99,21 @@ func TestNothingFitsRandomRejections(t *testing.T) {
 	}
 }
 
+func TestTheSizeOfAResponseIsNoSender(t *testing.T) {
+	lines, admits := []string{"time,bytes,verdict"}, buckets(shared, func(string) (rate.Limit, int) { return 10, 21 })
+	for _, w := range poisson("", "", 40, 0, 10) {
+		outcome := "169,rejected"
+		if admits(w) {
+			outcome = "43,admitted"
+		}
+		lines = append(lines, fmt.Sprintf("%.6f,%s", w.at.Seconds(), outcome))
+	}
+	a := explained(t, save(t, "access.csv", lines))
+	if in := a.Incidents[0]; in.Culprit != nil || len(in.Victims) > 0 || !a.Limits[0].RateRange.holds(10) {
+		t.Errorf("%+v", a)
+	}
+}
+
 func TestKeysStayPseudonyms(t *testing.T) {
 	const key = "sk-proj-Zx81kQ7vLm2Pq9Rt4Wy6Ab3Cd5Ef0Gh"
 	writes := merged(poisson("", key, 150, 10, 20), poisson("", "ada", 5, 0, 30))

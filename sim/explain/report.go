@@ -65,7 +65,7 @@ func (e *Explanation) Output() report.Output {
 		}
 	}
 	findings = append(findings, e.findings()...)
-	all.Findings = append(warnings, findings...)
+	all.Findings = append(slices.Clone(warnings), findings...)
 	for _, in := range e.byTime() {
 		all.Incidents = append(all.Incidents, in.Incident)
 	}

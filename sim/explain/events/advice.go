@@ -40,7 +40,8 @@ func (r *Result) advise(ctx context.Context, log *incident.Log, senders *inciden
 		return ctx.Err()
 	}
 	if err != nil {
-		r.Change = &incident.Change{Advice: []string{"No change can be proved from this log: " + err.Error()}}
+		r.Change = &incident.Change{}
+		r.Change.Say("No change can be proved from this log: %v", err)
 		return nil
 	}
 	rejected, err := log.Replay(ctx, plan.Policy)

@@ -24,8 +24,8 @@ type fitter struct {
 	reordered int32
 
 	// These are about the current search for a cacheSize.
-	settledOnly bool
-	triesLeft   int
+	skipTiny  bool
+	triesLeft int
 }
 
 func newFitter(limit *incident.Limit, buckets []incident.Bucket, keyed bool) *fitter {
@@ -94,16 +94,22 @@ func (f *fitter) findWith(timing incident.Timing) (numbers, bool) {
 	}
 	sizes := f.cacheSizes(f.buckets)
 	last := len(sizes) - 1
-	// Among writes that overlap, a tiny bucket fits any cacheSize, so sizes that settle the qps come first.
-	f.settledOnly, f.triesLeft = true, maxTries
+	f.skipTiny, f.triesLeft = false, maxTries
 	top, large, fits := f.extreme(timing, sizes, 0, last, true)
-	if !fits {
-		f.settledOnly, f.triesLeft = false, maxTries
-		top, large, fits = f.extreme(timing, sizes, 0, last, true)
-	}
 	if !fits {
 		return numbers{}, false
 	}
+	// Among writes that overlap, a tiny bucket fits any cacheSize. Given many
+	// rejections, such sizes are passed over if a larger bucket fits another.
+	const manyRejections = 30
+	many := f.limit.Rejected(f.buckets) >= manyRejections
+	if many && isTiny(large) && !large.Rate.Within(0.5) {
+		f.skipTiny, f.triesLeft = true, maxTries
+		if index, b, fits := f.extreme(timing, sizes, 0, top, true); fits {
+			top, large = index, b
+		}
+	}
+	f.skipTiny = many && !isTiny(large)
 	bottom, small := top, large
 	if top > 0 {
 		f.triesLeft = maxTries
@@ -145,9 +151,11 @@ func (f *fitter) try(t incident.Timing, least, most int32) (fit.Bucket, bool) {
 		return fit.Bucket{}, false
 	}
 	b, fits := f.evidence(t, least, most).Bucket(fit.WholeRates)
-	isTiny := !b.Rate.Within(0.5) && b.Capacity.Min <= 2
-	return b, fits && !(f.settledOnly && least == most && isTiny)
+	skipped := f.skipTiny && least == most && isTiny(b)
+	return b, fits && !skipped
 }
+
+func isTiny(b fit.Bucket) bool { return b.Capacity.Min <= 2 }
 
 // bisect is extreme without the first guess.
 func (f *fitter) bisect(t incident.Timing, sizes []int32, low, high int, greatest bool) (int, fit.Bucket, bool) {

@@ -92,6 +92,10 @@ func (m *match) replay(limit, own model, keys *limiter.Keys) (rejected []bool) {
 
 // advise keeps a flood apart from its victims if that helps, and otherwise sizes the limit for the traffic.
 func (m *match) advise(incidents []*incident.Incident, who []string) []string {
+	if pace := m.forms[0].pace(); pace.Min == 0 || pace.Open() {
+		return []string{"No change can be proved while the log leaves the limit's numbers open. " +
+			"Log times in milliseconds, over a longer period, or measure the limit with `ratelab probe`."}
+	}
 	harmed := slices.ContainsFunc(incidents, func(in *incident.Incident) bool {
 		return in.Culprit != nil && len(in.Victims) > 0
 	})

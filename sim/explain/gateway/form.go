@@ -44,16 +44,16 @@ func (f *form) settled() bool { return f.pace().Within(0.1) }
 
 func (f *form) terms() string {
 	if f.window == nil {
-		return fmt.Sprintf("a token bucket (rate %s a second, capacity %s)", incident.Bounds(*f.rate),
+		return fmt.Sprintf("a token bucket (requests a second: %s; capacity: %s)", incident.Bounds(*f.rate),
 			incident.Bounds(f.capacity))
 	}
-	opens := ", opened by a request"
+	opens := "; opened by a request"
 	switch {
 	case f.eitherOpening:
 		opens = ""
 	case f.shape.opening == fit.ByClock:
-		opens = ", tied to the clock"
+		opens = "; tied to the clock"
 	}
-	return fmt.Sprintf("a fixed window (length %s seconds, capacity %s%s)",
+	return fmt.Sprintf("a fixed window (seconds: %s; capacity: %s%s)",
 		incident.Bounds(*f.window), incident.Bounds(f.capacity), opens)
 }

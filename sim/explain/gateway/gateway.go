@@ -65,7 +65,7 @@ func (m *match) explain(a *incident.Account, scopes []scope) {
 	}
 	if len(others) > 0 {
 		a.Warn("several-fit", "The form of the limit is a guess, since the verdicts also fit %s.",
-			english.WordSeries(others, "or"))
+			english.WordSeries(others[:min(3, len(others))], "or"))
 	} else if !best.settled() {
 		a.Warn("unsettled", "The log does not settle the limit's numbers, so they are a guess within the ranges.")
 	}

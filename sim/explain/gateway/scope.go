@@ -16,8 +16,38 @@ type scope struct {
 	keys      *limiter.Keys
 }
 
-// namesSender matches the attributes that are likely to say who sent a request.
-var namesSender = regexp.MustCompile(`(?i)user|key|auth|tenant|client|consumer|namespace|address|(^|[._-])ip$`)
+// senderPatterns match the attributes that may say who sent a request, the likeliest first.
+var senderPatterns = []*regexp.Regexp{
+	regexp.MustCompile(`(?i)^user$`),
+	regexp.MustCompile(`(?i)user.?(id|name)?$|key|auth\.|tenant|consumer|namespace`),
+	regexp.MustCompile(`(?i)client|source\.address|remote.?addr|forwarded|(^|[._-])ip$`),
+}
+
+// rank returns the position of the first of senderPatterns that matches, or their number.
+func (s scope) rank() int {
+	for i, pattern := range senderPatterns {
+		if pattern.MatchString(s.attribute) {
+			return i
+		}
+	}
+	return len(senderPatterns)
+}
+
+func (s scope) namesSender() bool { return s.rank() < len(senderPatterns) }
+
+// describesResponse reports whether each value goes with one verdict only, as the size of a response does.
+func describesResponse(log *incident.Log, keys *limiter.Keys) bool {
+	verdicts := make([]limiter.Verdict, len(keys.Names))
+	for i := range log.Events {
+		event := &log.Events[i]
+		earlier := &verdicts[keys.Of[event.Sender]]
+		if *earlier != limiter.Unknown && *earlier != event.Observed {
+			return false
+		}
+		*earlier = event.Observed
+	}
+	return true
+}
 
 // scopesOf lists the scopes that the log can tell apart: the shared one, and then the likeliest first.
 func scopesOf(log *incident.Log) []scope {
@@ -25,17 +55,13 @@ func scopesOf(log *incident.Log) []scope {
 	var keyed []scope
 	for _, attribute := range senders.Attributes() {
 		// An attribute that hardly ever repeats, such as a request's ID, would fit any verdicts.
-		if keys := senders.KeysBy(attribute); len(keys.Names) > 1 && 2*len(keys.Names) <= len(log.Events) {
-			keyed = append(keyed, scope{attribute, keys})
+		s := scope{attribute, senders.KeysBy(attribute)}
+		repeats := len(s.keys.Names) > 1 && 2*len(s.keys.Names) <= len(log.Events)
+		if repeats && (s.namesSender() || !describesResponse(log, s.keys)) {
+			keyed = append(keyed, s)
 		}
 	}
-	unlikely := func(s scope) int {
-		if namesSender.MatchString(s.attribute) {
-			return 0
-		}
-		return 1
-	}
-	slices.SortStableFunc(keyed, func(a, b scope) int { return cmp.Compare(unlikely(a), unlikely(b)) })
+	slices.SortStableFunc(keyed, func(a, b scope) int { return cmp.Compare(a.rank(), b.rank()) })
 	return append([]scope{{keys: limiter.OneKey(senders.Count)}}, keyed...)
 }
 
@@ -63,9 +89,9 @@ func whoSent(of scope, all []scope) []string {
 	switch {
 	case has("namespace") && has("user"):
 		return []string{"namespace", "user"}
-	case of.attribute != "" && (namesSender.MatchString(of.attribute) || !namesSender.MatchString(all[1].attribute)):
+	case of.attribute != "" && (of.namesSender() || !all[1].namesSender()):
 		return []string{of.attribute}
-	case len(all) > 1:
+	case len(all) > 1 && all[1].namesSender():
 		return []string{all[1].attribute}
 	}
 	return nil

@@ -217,7 +217,11 @@ func (m *match) inForce() incident.InForce {
 		whose = fmt.Sprintf("for %s %s", m.scope.attribute, m.only)
 		found.Name += " " + whose
 	}
-	found.Sentence = fmt.Sprintf("The %s is %s, %s.", limitNoun(m.limit.Name), f.terms(), whose)
+	verb := "is"
+	if entry.Guess {
+		verb = "may be"
+	}
+	found.Sentence = fmt.Sprintf("The %s %s %s, %s.", limitNoun(m.limit.Name), verb, f.terms(), whose)
 	if f.window == nil {
 		entry.Type, entry.Rate = "bucket", f.rate.Best
 		found.Numbers = []incident.Number{{Name: "requests a second", Range: *f.rate}}

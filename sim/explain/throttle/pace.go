@@ -20,7 +20,7 @@ func throttled(times []time.Duration) (HeldBack, bool) {
 	if qps == 0 {
 		return HeldBack{}, false
 	}
-	burst, _ := deepest(times, qps)
+	burst := deepest(times, qps)
 	nearlyEmpty := burst - 1 - qps*arrivalJitter
 	if nearlyEmpty < leastBurst-2 || nearlyEmpty < burst/2 {
 		return HeldBack{}, false

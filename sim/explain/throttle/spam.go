@@ -42,13 +42,13 @@ func stopsAtSpamBurst(w writes) bool {
 	const burst, jitter = client.SpamBurst, 0.05
 	perSecond := 1 / client.SpamRefill.Seconds()
 	for buckets := 1.0; buckets <= 2; buckets++ {
-		most, _ := deepest(w.times, buckets*perSecond)
+		most := deepest(w.times, buckets*perSecond)
 		if most > buckets*(burst-1) && most <= buckets*burst+jitter {
 			return true
 		}
 	}
 	// One bucket may be empty while the other is in use. Then writes go on for a long time, at about the refill's pace.
-	most, _ := deepest(w.times, 2*perSecond)
+	most := deepest(w.times, 2*perSecond)
 	return most > burst-1 && most <= 2*burst && pacedByRefill(w)
 }
 

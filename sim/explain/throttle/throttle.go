@@ -172,12 +172,10 @@ func deficits(times []time.Duration, rate float64) func(yield func(int, float64)
 	}
 }
 
-// deepest returns the greatest of the deficits, and the first write that reaches it.
-func deepest(times []time.Duration, rate float64) (most float64, at int) {
-	for i, deficit := range deficits(times, rate) {
-		if deficit > most {
-			most, at = deficit, i
-		}
+// deepest returns the greatest of the deficits.
+func deepest(times []time.Duration, rate float64) (most float64) {
+	for _, deficit := range deficits(times, rate) {
+		most = max(most, deficit)
 	}
-	return most, at
+	return most
 }
