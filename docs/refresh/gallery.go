@@ -28,9 +28,9 @@ func gallery(run runner) ([]byte, error) {
 			return nil, err
 		}
 		title, answer, _ := strings.Cut(report, "\n")
-		answer, _, _ = strings.Cut(answer, "### Expectations")
+		answer, _, _ = strings.Cut(answer, "### ") // the tables would bury the pictures
 		answer = strings.TrimSpace(answer)
-		question, titled := strings.CutPrefix(title, "## "+name+": ")
+		_, question, titled := strings.Cut(title, ": ")
 		if !titled || answer == "" {
 			return nil, fmt.Errorf("found no question and answer in the report on %s:\n%s", name, report)
 		}

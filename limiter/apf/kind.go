@@ -12,6 +12,8 @@ var Kind = &limiter.Kind{
 	Name:   "API Priority and Fairness",
 	Noun:   "request",
 	Metric: "apiserver_flowcontrol_rejected_requests_total",
+	Advice: "give the flows that demand the most seats a level of their own, or raise the level's shares; " +
+		"--baseline shows who gains and loses by a change",
 
 	CanRead:    canRead,
 	Identifies: func(attribute string) bool { return attribute == "user" },

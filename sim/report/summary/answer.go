@@ -50,6 +50,24 @@ func whoLoses(r *tally.Result) string {
 	return line
 }
 
+// whoSharesWithFlood is whoLoses for limits that each take a part of the traffic. It is
+// empty if there is no flood, or if the rejections are known only as a range.
+func whoSharesWithFlood(r *tally.Result) string {
+	if !r.HasFlood() || r.RejectedRange != nil {
+		return ""
+	}
+	if r.Collateral == 0 {
+		return whoLoses(r)
+	}
+	main := r.MainLimit()
+	lead := "Other tenants would lose " + loss(r, "their", r.Collateral, r.Events-r.Noisy) + ", " +
+		mostly(main.Collateral, r.Collateral)
+	if main.Rejected > main.Collateral {
+		return fmt.Sprintf("%sbecause they share %s with %s.", lead, main.Name, report.Shorten(r.FloodName()))
+	}
+	return lead + "in " + main.Name + "."
+}
+
 // loss writes "20% of their events (200 of 1,000)".
 func loss(r *tally.Result, whose string, lost, events int64) string {
 	return fmt.Sprintf("%s of %s %ss (%s of %s)",

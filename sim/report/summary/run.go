@@ -22,6 +22,9 @@ func Run(title string, runs []*tally.Result) report.Output {
 	leads, rest := runAnswer(runs)
 	leads = slices.Concat(headlines(runs, limiter.BeforePrediction), leads, changeSentences(runs),
 		headlines(runs, limiter.AfterPrediction), headlines(runs, limiter.AmongCaveats))
+	if r := runs[0]; len(runs) == 1 && r.HasDetails() && r.Collateral > 0 && r.Kind.Advice != "" {
+		leads = append(leads, "To lose less, "+r.Kind.Advice+".")
+	}
 	return report.Output{
 		Document: report.Document{
 			Title: title, Alerts: unmet(runs),
@@ -65,11 +68,10 @@ func meaning(runs []*tally.Result) (lines []string) {
 		lines = append(lines, whichIsBetter(runs))
 	}
 	for _, r := range runs {
-		if r.HasDetails() {
-			continue // its kind of limiter says these things in its findings
-		}
 		said := []string{overspend(r), whoLoses(r)}
-		if len(runs) == 1 {
+		if r.HasDetails() {
+			said = []string{whoSharesWithFlood(r)} // its kind of limiter says the rest in its findings
+		} else if len(runs) == 1 {
 			said = append(said, whatToDo(r))
 		}
 		for _, sentence := range said {
