@@ -27,9 +27,8 @@ that look held back by their own client's throttle or spam filter.
 --config gives a cluster's API Priority and Fairness objects, or the server's
 admission file, whose other limits and plugins the advice and --emit then keep.`,
 		Example: `  ratelab explain audit.log.gz --plot incident.png
-  ratelab explain --per-server server-1.log server-2.log
-  ratelab explain audit.log --emit found.yaml
-  ratelab explain access.csv -o json`,
+  ratelab explain audit.log.gz --emit found.yaml
+  ratelab explain audit.log.gz --config admission.yaml -o json`,
 	}
 	var emit string
 	c.Flags().StringVar(&emit, "emit", "",

@@ -76,6 +76,10 @@ func (s *reasonSet) diagnose(eventsBySender []int64) []limiter.Finding {
 			"Its limits let them through uncounted, while the policy's status stays Enforced.",
 			words.Count(cause.requests, "request"), words.Share(cause.requests, all), cause.text)
 	}
+	if len(f) > 0 {
+		// Otherwise a limit that counts nothing would look like one that is not reached.
+		f[0].Headline = limiter.AfterPrediction
+	}
 	for _, pair := range s.commonest(s.twoTokenLimits, eventsBySender, 3) {
 		f.say(manifest.RuleGatewayDiffers, "The token limits %s both apply to %s (%s): %s.", pair.text,
 			words.Count(pair.requests, "request"), words.Share(pair.requests, all), manifest.TokenLimitsDiffer)

@@ -226,3 +226,12 @@ func BenchmarkExplainAuditLog(b *testing.B) {
 		explained(b, path)
 	}
 }
+
+// The flood in this log comes at a steady 50 a second, as a throttled client's events would.
+func TestACulpritIsNotToldToSendFaster(t *testing.T) {
+	a := explained(t, "../../docs/examples/audit.log.gz")
+	a.says(t, "ci:runner")
+	if len(a.HeldBack) > 0 {
+		t.Errorf("got %+v as held back, want nobody", a.HeldBack)
+	}
+}

@@ -107,7 +107,17 @@ func (e *Explanation) explainEvents(ctx context.Context) error {
 		return err
 	}
 	e.add(&e.events.Account)
+	e.heldBack = slices.DeleteFunc(e.heldBack, e.isFlood)
 	return nil
+}
+
+// isFlood reports whether a steady sender was draining a limit at the time.
+// The server then held it back, and a higher QPS would only make things worse.
+func (e *Explanation) isFlood(h throttle.HeldBack) bool {
+	return h.Cause == throttle.Throttle && slices.ContainsFunc(e.events.Incidents, func(in *incident.Incident) bool {
+		return in.Culprit != nil && len(in.Victims) > 0 && in.Culprit.Attributes["user"] == h.User &&
+			in.From <= h.To && h.From <= in.To
+	})
 }
 
 func (e *Explanation) explainRequests(ctx context.Context, r *reader) error {

@@ -152,7 +152,8 @@ func (e *Explanation) heldBackStory(h throttle.HeldBack) string {
 			"at a steady %s a second.", when, h.Client(), incident.Figure(h.Burst), words.Count(h.Events, "event"),
 			incident.Figure(h.QPS))
 		return story + fmt.Sprintf(" Events wait in the client, and a core/v1 recorder drops new ones while %s are "+
-			"waiting. If its events come late or go missing, raise its QPS and burst.",
+			"waiting. If its events come late or go missing, raise its QPS and burst, "+
+			"but no higher than the server's limits allow.",
 			humanize.Comma(client.QueueLength))
 	}
 	objects := h.Object

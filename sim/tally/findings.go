@@ -112,8 +112,13 @@ func (y *tally) findUncharged() {
 			"Requests in flight together would overshoot the limits by more.")
 	}
 	if n := y.tokens.noUsage; n > 0 {
-		y.say("no-usage", "Token limits charged nothing for %s with no usage. %s",
-			words.Count(n, "response"), y.neverCharged())
+		never := y.neverCharged()
+		f := limiter.Findingf("no-usage", "Token limits charged nothing for %s with no usage. %s",
+			words.Count(n, "response"), never)
+		if never != "" {
+			f.Headline = limiter.AfterPrediction
+		}
+		y.result.Findings = append(y.result.Findings, f)
 	}
 }
 

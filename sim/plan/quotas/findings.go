@@ -69,6 +69,7 @@ func (p *planner) sayFindings(binding *limiter.Binding) {
 			"The plan leaves that as it is, with whatever it rejects today. To size it, "+
 			"plan on traffic that lasts at least one window.",
 			words.Clock(span), english.WordSeries(short, "and"))
+		p.Findings[len(p.Findings)-1].Headline = limiter.AfterPrediction
 	}
 	for _, out := range binding.Skipped {
 		f := p.traffic.SkippedFinding(out)

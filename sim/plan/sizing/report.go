@@ -30,7 +30,7 @@ type Report struct {
 // Document lays out a plan's report.
 func (p *Plan) Document(r Report) report.Document {
 	sections := slices.Concat(r.Numbers, summary.ProofSections("Replay under the plan", p.Proof), []report.Section{
-		{Heading: "Findings", Bullets: report.Messages(slices.DeleteFunc(slices.Clone(p.Findings), sim.IsOmission))},
+		{Heading: "Findings", Bullets: report.Messages(slices.DeleteFunc(slices.Clone(p.Findings), isInAnswer))},
 		{Heading: "What gets through", Bullets: r.Bounds},
 		{Heading: "Notes", Bullets: p.Proof.Notes},
 		{Heading: "Config", Code: r.Config},
@@ -79,7 +79,17 @@ func (p *Plan) answer(r Report) []string {
 	if p.Model != nil {
 		answer = append(answer, modelSentence(p.Model))
 	}
-	return slices.Concat(answer, []string{p.limitsSentence(), p.outcome() + "."}, r.Answer)
+	answer = append(answer, p.limitsSentence(), p.outcome()+".")
+	for _, f := range p.Findings {
+		if f.Headline != limiter.NotInHeadline {
+			answer = append(answer, f.Message)
+		}
+	}
+	return append(answer, r.Answer...)
+}
+
+func isInAnswer(f limiter.Finding) bool {
+	return sim.IsOmission(f) || f.Headline != limiter.NotInHeadline
 }
 
 // limitsSentence gives the limits themselves, as far as they fit a sentence.

@@ -13,7 +13,8 @@ import (
 var (
 	// rateColumn is a column's name that can only be that of a rate, such as "events/s" or a PromQL query.
 	rateColumn = regexp.MustCompile(
-		`(?i)/ ?(s|sec|second|m|min|minute)\b|per[ _-]?(sec|min)|\b(i?rate|increase|sum)( ?\(| by\b)|^(rate|qps|rps|eps)$`)
+		`(?i)/ ?(s|sec|second|m|min|minute)\b|per[ _-]?(sec|min)|` +
+			`\b(i?rate|increase|sum)( ?\(| by\b)|^(rate|qps|rps|eps)$`)
 	// amountColumn may be that of an amount for each interval, but a list of events can have one too.
 	amountColumn = regexp.MustCompile(
 		`(?i)(^|[^a-z])(value|count|total|sum|avg|mean|rate|qps|rps|events|requests)($|[^a-z])`)

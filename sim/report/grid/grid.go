@@ -22,6 +22,9 @@ func Report(title string, s *sweep.Sweep) report.Output {
 	if smallest := smallestSentence(s); smallest != "" {
 		answer = slices.Insert(answer, 0, smallest)
 	}
+	if overspend := overspendSentence(s); overspend != "" {
+		answer = slices.Insert(answer, 0, overspend)
+	}
 	if hasClients(s) {
 		answer = slices.Insert(answer, 0, lossRange(s))
 	}

@@ -1,11 +1,14 @@
 package grid
 
 import (
+	"fmt"
 	"strconv"
 
+	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim/report"
 	"github.com/ratelab/ratelab/sim/report/summary"
 	"github.com/ratelab/ratelab/sim/sweep"
+	"github.com/ratelab/ratelab/sim/tally"
 )
 
 // worstAtPoint names the limit too, if there are several.
@@ -19,6 +22,23 @@ func worstAtPoint(p *sweep.Point) report.Cell {
 		cell.Text += " of " + report.Text(l.Name).Text
 	}
 	return cell
+}
+
+// overspendSentence points out the point at which a window runs furthest over its limit, if that is far.
+func overspendSentence(s *sweep.Sweep) string {
+	var worst *sweep.Point
+	for i := range s.Points {
+		p := &s.Points[i]
+		if l := p.Worst(); l != nil && (worst == nil || l.Worst.Multiple > worst.Worst().Worst.Multiple) {
+			worst = p
+		}
+	}
+	if worst == nil || worst.Worst().Worst.Multiple < tally.GrossOvershoot {
+		return ""
+	}
+	l := worst.Worst()
+	return fmt.Sprintf("At %s, one window would spend %s times the %s limit.",
+		sweep.Describe(s.Axes, worst.Values), words.Decimal(l.Worst.Multiple, 1), report.Shorten(l.Name))
 }
 
 // withWorstWindows adds columns to a sweep's CSV, if its limits have windows.

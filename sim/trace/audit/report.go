@@ -17,9 +17,10 @@ func (l *Logs) Report() {
 		return
 	}
 	if n := int64(len(l.hidden.guessed)); n > 0 {
-		t.Warn("too-large-guess", "A guess: %s came straight after the same sender's create that was too large for "+
-			"etcd. Each is taken to have been too large as well, and so to have spent a token on a first try "+
-			"before its second was rejected. The log shows only the 429.", words.Count(n, "rejected create"))
+		t.WarnFirst("too-large-guess",
+			"A guess: %s came straight after the same sender's create that was too large for "+
+				"etcd. Each is taken to have been too large as well, and so to have spent a token on a first try "+
+				"before its second was rejected. The log shows only the 429.", words.Count(n, "rejected create"))
 	}
 	if l.triedTwice > 0 {
 		t.Note("Counted twice: %s too large for etcd. "+

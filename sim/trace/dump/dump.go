@@ -138,9 +138,11 @@ func (d *Dumps) Report() {
 		"so each event's repeats were spread evenly between first and last seen. "+
 		"It also counts repeats that clients never sent, and is missing events that expired or were rejected.")
 	if n := d.guessedExempt; n > 0 {
-		d.trace.Warn("exempt-guess", "A guess: %s counted as exempt for having an eventTime and no firstTimestamp, "+
-			"as those written through events.k8s.io do. A client can also write such an Event through the core API, "+
-			"where it is limited. Only an audit log shows which API was used.", words.Count(n, "stored Event"))
+		d.trace.WarnFirst("exempt-guess",
+			"A guess: %s counted as exempt for having an eventTime and no firstTimestamp, "+
+				"as those written through events.k8s.io do. "+
+				"A client can also write such an Event through the core API, "+
+				"where it is limited. Only an audit log shows which API was used.", words.Count(n, "stored Event"))
 	}
 	if len(d.trace.FilesRead(record.Log)) > 0 {
 		d.trace.Warn("dump-and-log", "A dump and an audit log were merged, so an event that both hold counts twice. "+
@@ -148,13 +150,15 @@ func (d *Dumps) Report() {
 	}
 	for _, file := range d.trace.FilesOf(d) {
 		if d.truncated[file] {
-			d.trace.Warn("dump-truncated", "%s may be truncated, because it is missing the keys with which kubectl "+
-				"ends a dump: kind after a list's items, or kind and metadata in an Event.", file.Name)
+			d.trace.WarnFirst("dump-truncated",
+				"%s may be truncated, because it is missing the keys with which kubectl "+
+					"ends a dump: kind after a list's items, or kind and metadata in an Event.", file.Name)
 		}
 		if d.paged[file.Format] {
-			d.trace.Warn("dump-truncated", "%s is one page of a longer list, because it has metadata.continue. "+
-				"Unless the other pages were given too, events are missing; "+
-				"kubectl get events -A -o json gets them all.", file.Name)
+			d.trace.WarnFirst("dump-truncated",
+				"%s is one page of a longer list, because it has metadata.continue. "+
+					"Unless the other pages were given too, events are missing; "+
+					"kubectl get events -A -o json gets them all.", file.Name)
 		}
 	}
 }

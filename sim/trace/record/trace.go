@@ -60,6 +60,12 @@ func (t *Trace) Warn(rule, format string, args ...any) {
 	t.Findings = append(t.Findings, limiter.Finding{Rule: rule, Message: message})
 }
 
+// WarnFirst adds a finding that a report gives among its first lines, as it must a guess.
+func (t *Trace) WarnFirst(rule, format string, args ...any) {
+	t.Warn(rule, format, args...)
+	t.Findings[len(t.Findings)-1].Headline = limiter.AfterPrediction
+}
+
 // FilesRead returns the files that held a trace: those of the given kinds, or else all of them.
 func (t *Trace) FilesRead(kinds ...Kind) []*File {
 	return slices.DeleteFunc(slices.Clone(t.Files), func(f *File) bool {
