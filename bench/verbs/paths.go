@@ -9,6 +9,7 @@ type path struct {
 const (
 	scenario = "100,000 events"
 	gateway  = "20,000 requests"
+	requests = "10,000 requests"
 	rows     = "10,000 rows"
 	writes   = "2,000 writes"
 	objects  = "500 Events"
@@ -33,6 +34,9 @@ var paths = []path{
 	{"run streams.yaml --html out.html", "10 streams"},
 	{"run gateway.yaml", gateway},
 	{"run gateway.yaml --html out.html", gateway},
+	{"run clients.yaml", scenario},
+	{"run fairness.yaml", requests},
+	{"run fairness.yaml --html out.html", requests},
 	{"run trace.csv", rows},
 	{"run trace.csv --config limits.yaml", rows},
 	{"run trace.csv.gz --config limits.yaml", rows},
@@ -40,8 +44,15 @@ var paths = []path{
 	{"run trace.jsonl.gz --config limits.yaml", rows},
 	{"run audit.log --config limits.yaml", writes},
 	{"run audit.log.gz --config limits.yaml", writes},
+	{"run audit.log --config apf-defaults", writes},
+	{"run wrapped.log --config limits.yaml", writes},
+	{"run envoy.log", rows},
 	{"run dump.json --config limits.yaml", objects},
 	{"run dump.yaml --config limits.yaml", objects},
+
+	{"run trace.csv --limit Server=900/2000 --limit Namespace=12/30 --decisions verdicts.csv", rows},
+	{"explain verdicts.csv", rows}, // written by the command above
+	{"explain audit.log", writes},
 
 	{"plan scenario.yaml", scenario},
 	{"plan scenario.yaml -o json --emit plan.yaml", scenario},
@@ -55,6 +66,7 @@ var paths = []path{
 	{"sweep scenario.yaml" + grid + " -o json --plot out.svg", scenario},
 	{"sweep scenario.yaml --vary scale=1,2,3 -o markdown --html out.html", scenario},
 	{"sweep gateway.yaml --vary plan-0.limit=10000:50000:10000 -o csv", gateway},
+	{"sweep fairness.yaml --vary seats=300,600,1200", requests},
 	{"sweep trace.csv --config limits.yaml" + grid, rows},
 
 	{"lint many-limits.yaml", "20 limits"},
@@ -62,6 +74,7 @@ var paths = []path{
 	{"lint many-limits.yaml -o csv", "20 limits"},
 	{"lint many-limits.yaml -o markdown", "20 limits"},
 	{"lint many-plans.yaml", "10 limits"},
+	{"lint many-schemas.yaml", "10 FlowSchemas"},
 
 	{"load requests.yaml --url URL", "40 requests in 2 s"},
 	{"load requests.yaml --url URL -o json --decisions out.csv --html out.html", "40 requests in 2 s"},
