@@ -23,6 +23,9 @@ type fitter struct {
 	// reordered is by how much a reuse distance may be off, because concurrent writes were decided out of order.
 	reordered int32
 
+	gathered    []gathered // the first of buckets
+	gatheredFor incident.Timing
+
 	// These are about the current search for a cacheSize.
 	skipTiny  bool
 	triesLeft int
@@ -178,27 +181,51 @@ func (f *fitter) bisect(t incident.Timing, sizes []int32, low, high int, greates
 // After a cut the bucket is full if every such cache did, and otherwise its level is unknown.
 func (f *fitter) evidence(t incident.Timing, least, most int32) *fit.Evidence {
 	var keys []fit.Key
-	events := f.limit.Log.Events
-	for _, b := range f.buckets {
+	for i, b := range f.gather(t) {
 		start := 0
-		for end := 1; end <= len(b.Events); end++ {
-			if end < len(b.Events) && f.distances[b.Events[end]]+f.reordered < least {
+		for end := 1; end <= len(b.verdicts); end++ {
+			if end < len(b.verdicts) && b.distances[end]+f.reordered < least {
 				continue
 			}
-			key := f.limit.FitKey(b.Events[start:end], t)
-			if start > 0 {
-				before := &events[b.Events[start-1]]
-				key.Fresh = f.distances[b.Events[start]]-f.reordered >= most
-				key.Since = before.At + before.Latency + t.Delay + t.Rounding
-			}
 			// A lone admission rules nothing out.
-			if end-start > 1 || f.limit.Rejects(&events[b.Events[start]]) {
+			if end-start > 1 || b.verdicts[start].Rejected {
+				key := f.limit.KeyOf(b.verdicts[start:end], b.replica, t)
+				if start > 0 {
+					before := &f.limit.Log.Events[f.buckets[i].Events[start-1]]
+					key.Fresh = b.distances[start]-f.reordered >= most
+					key.Since = before.At + before.Latency + t.Delay + t.Rounding
+				}
 				keys = append(keys, key)
 			}
 			start = end
 		}
 	}
 	return fit.New(keys...)
+}
+
+// A gathered bucket has its events' verdicts and reuse distances side by side in memory.
+type gathered struct {
+	replica   uint8
+	verdicts  []fit.Verdict
+	distances []int32
+}
+
+// gather keeps its last answer, as a search for a cacheSize goes over the same buckets many times.
+func (f *fitter) gather(t incident.Timing) []gathered {
+	if t != f.gatheredFor {
+		f.gathered, f.gatheredFor = nil, t
+	}
+	for _, b := range f.buckets[len(f.gathered):] {
+		g := gathered{
+			replica: f.limit.Log.Events[b.Events[0]].Replica, verdicts: f.limit.Verdicts(b.Events, t),
+			distances: make([]int32, len(b.Events)),
+		}
+		for i, event := range b.Events {
+			g.distances[i] = f.distances[event]
+		}
+		f.gathered = append(f.gathered, g)
+	}
+	return f.gathered
 }
 
 // evidenceAtBest is that for the best guess of the cacheSize.

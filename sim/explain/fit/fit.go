@@ -92,7 +92,7 @@ type rejection struct {
 
 // New prepares the verdicts of one or many keys. It does not keep the slices.
 func New(keys ...Key) *Evidence {
-	e := &Evidence{}
+	e := &Evidence{keys: make([]history, 0, len(keys))}
 	for _, key := range keys {
 		if len(key.Verdicts) > 0 {
 			e.add(newHistory(key))

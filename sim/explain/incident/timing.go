@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ratelab/ratelab/limiter"
@@ -56,21 +57,31 @@ const inFlight = time.Second
 
 // FitKey returns some of a bucket's events as a fit takes them.
 func (l *Limit) FitKey(events []int32, t Timing) fit.Key {
-	log := l.Log
-	key := fit.Key{Verdicts: make([]fit.Verdict, 0, len(events)), Fresh: t.Fresh}
-	key.Since = log.completeFrom[log.Events[events[0]].Replica] + t.Delay + t.Rounding
-	for _, i := range events {
-		event := &log.Events[i]
-		took := event.Latency + t.Delay
-		if t.Longest > 0 && !l.Rejects(event) {
+	return l.KeyOf(l.Verdicts(events, t), l.Log.Events[events[0]].Replica, t)
+}
+
+// Verdicts returns each event's verdict, with the time in which it was decided.
+func (l *Limit) Verdicts(events []int32, t Timing) []fit.Verdict {
+	verdicts := make([]fit.Verdict, len(events))
+	for i, index := range events {
+		event := &l.Log.Events[index]
+		took, rejected := event.Latency+t.Delay, l.Rejects(event)
+		if t.Longest > 0 && !rejected {
 			took = min(took, t.Longest)
 		}
-		v := fit.Verdict{From: event.At, To: event.At + took + t.Rounding, Rejected: l.Rejects(event)}
-		if !t.CutShort || !v.Rejected || v.To < log.lastEnd-inFlight {
-			key.Verdicts = append(key.Verdicts, v)
-		}
+		verdicts[i] = fit.Verdict{From: event.At, To: event.At + took + t.Rounding, Rejected: rejected}
 	}
-	return key
+	return verdicts
+}
+
+// KeyOf is FitKey for verdicts that have been worked out already.
+func (l *Limit) KeyOf(verdicts []fit.Verdict, replica uint8, t Timing) fit.Key {
+	if t.CutShort {
+		verdicts = slices.DeleteFunc(slices.Clone(verdicts), func(v fit.Verdict) bool {
+			return v.Rejected && v.To >= l.Log.lastEnd-inFlight
+		})
+	}
+	return fit.Key{Verdicts: verdicts, Fresh: t.Fresh, Since: l.Log.completeFrom[replica] + t.Delay + t.Rounding}
 }
 
 // Evidence prepares whole buckets for a fit.
