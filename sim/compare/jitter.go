@@ -103,9 +103,13 @@ func (c *Counter) certainReplays(done int) int {
 	if done == 0 || done >= usualReplays || c.replayed == 0 {
 		return 1
 	}
+	wanted := usualReplays
+	if c.all.observed.total == 0 {
+		wanted = len(jitterDelays)
+	}
 	events := c.replayed / int64(done)
 	withinBudget := (jitterBudget - c.replayed + events - 1) / events
-	return max(1, min(usualReplays-done, int(withinBudget)))
+	return max(1, min(wanted-done, int(withinBudget)))
 }
 
 // replaySideBySide makes some replays, numbered from first. The order in which they end changes nothing.
@@ -142,7 +146,9 @@ func (c *Counter) addReplay(r *replay) {
 func (c *Counter) wantsReplay(done int) bool {
 	cheap := c.replayed < jitterBudget
 	if done < usualReplays {
-		return cheap || c.differsWithin(c.roughMargin)
+		// A server that rejected nothing can confirm no limit, so only a close call needs the whole range.
+		wantsRange := done < len(jitterDelays) || c.all.observed.total > 0
+		return cheap && wantsRange || c.differsWithin(c.roughMargin)
 	}
 	return cheap && done < mostReplays && c.differsWithin(func(*count) int64 { return 2 })
 }
