@@ -69,6 +69,11 @@ func (cs *columns) newUse(name string) use {
 	var u use
 	u.role, u.name = Meaning(name)
 	if u.role == Attribute {
+		// A column such as VERB is the attribute verb. The parts of a dotted name may differ by their case alone.
+		lower := strings.ToLower(u.name)
+		if !strings.Contains(lower, ".") && !cs.attributes.KeepsName(u.name) && cs.attributes.KeepsName(lower) {
+			u.name = lower
+		}
 		u.attribute, u.read = cs.attributes.Number(u.name)
 	}
 	return u

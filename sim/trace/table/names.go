@@ -47,7 +47,9 @@ func Meaning(name string) (Role, string) {
 			return r, name
 		}
 	}
-	same := func(known string) bool { return strings.EqualFold(known, name) }
+	// People write rejected_by as "Rejected By", and apiVersion as "Api Version".
+	underscored, joined := strings.ReplaceAll(name, " ", "_"), strings.ReplaceAll(name, " ", "")
+	same := func(known string) bool { return strings.EqualFold(known, underscored) || strings.EqualFold(known, joined) }
 	if i := slices.IndexFunc(RoleNames[:], same); i >= 0 {
 		return Role(i), RoleNames[i]
 	}
