@@ -49,7 +49,9 @@ func Meaning(name string) (Role, string) {
 	}
 	// People write rejected_by as "Rejected By", and apiVersion as "Api Version".
 	underscored, joined := strings.ReplaceAll(name, " ", "_"), strings.ReplaceAll(name, " ", "")
-	same := func(known string) bool { return strings.EqualFold(known, underscored) || strings.EqualFold(known, joined) }
+	same := func(known string) bool {
+		return strings.EqualFold(known, underscored) || strings.EqualFold(known, joined)
+	}
 	if i := slices.IndexFunc(RoleNames[:], same); i >= 0 {
 		return Role(i), RoleNames[i]
 	}
