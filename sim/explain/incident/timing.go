@@ -55,11 +55,6 @@ func (t Timing) Findings() (findings []limiter.Finding) {
 // inFlight is how long before a log's end a request may have passed a limiter, and yet not have been logged.
 const inFlight = time.Second
 
-// FitKey returns some of a bucket's events as a fit takes them.
-func (l *Limit) FitKey(events []int32, t Timing) fit.Key {
-	return l.KeyOf(l.Verdicts(events, t), l.Log.Events[events[0]].Replica, t)
-}
-
 // Verdicts returns each event's verdict, with the time in which it was decided.
 func (l *Limit) Verdicts(events []int32, t Timing) []fit.Verdict {
 	verdicts := make([]fit.Verdict, len(events))
@@ -74,7 +69,7 @@ func (l *Limit) Verdicts(events []int32, t Timing) []fit.Verdict {
 	return verdicts
 }
 
-// KeyOf is FitKey for verdicts that have been worked out already.
+// KeyOf returns some of a bucket's verdicts as a fit takes them.
 func (l *Limit) KeyOf(verdicts []fit.Verdict, replica uint8, t Timing) fit.Key {
 	if t.CutShort {
 		verdicts = slices.DeleteFunc(slices.Clone(verdicts), func(v fit.Verdict) bool {
@@ -88,7 +83,7 @@ func (l *Limit) KeyOf(verdicts []fit.Verdict, replica uint8, t Timing) fit.Key {
 func (l *Limit) Evidence(buckets []Bucket, t Timing) *fit.Evidence {
 	keys := make([]fit.Key, len(buckets))
 	for i, b := range buckets {
-		keys[i] = l.FitKey(b.Events, t)
+		keys[i] = l.KeyOf(l.Verdicts(b.Events, t), l.Log.Events[b.Events[0]].Replica, t)
 	}
 	return fit.New(keys...)
 }
