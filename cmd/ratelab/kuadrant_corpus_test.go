@@ -10,14 +10,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ratelab/ratelab/internal/corpustest"
 )
 
 // corpusFile returns the path of one of the public test files.
 func corpusFile(t *testing.T, name string) string {
-	root := os.Getenv("RATELAB_CORPUS")
-	if root == "" {
-		t.Skip("RATELAB_CORPUS does not name the folder of public test files")
-	}
+	root := corpustest.Dir(t)
 	return filepath.Join(root, name)
 }
 

@@ -3,17 +3,15 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/ratelab/ratelab/internal/corpustest"
 )
 
 // The model's plan must admit what real controllers were recorded to send, under every type of limit.
 func TestTheModelsPlanAdmitsRealControllers(t *testing.T) {
-	corpus := os.Getenv("RATELAB_CORPUS")
-	if corpus == "" {
-		t.Skip("RATELAB_CORPUS is not set")
-	}
+	corpus := corpustest.Dir(t)
 	recordings, _ := filepath.Glob(filepath.Join(corpus, "controllers", "*.log.gz"))
 	recordings = append(recordings, filepath.Join(corpus, "controllers", "scale-300-with-kubelets.csv"))
 	execute := func(args ...string) []byte {

@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/corpustest"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/apf"
 	"github.com/ratelab/ratelab/limiter/apf/engine"
@@ -27,10 +28,7 @@ import (
 
 func corpusFile(t *testing.T, name string) string {
 	t.Helper()
-	corpus := os.Getenv("RATELAB_CORPUS")
-	if corpus == "" {
-		t.Skip("RATELAB_CORPUS is not set")
-	}
+	corpus := corpustest.Dir(t)
 	data, err := os.ReadFile(filepath.Join(corpus, "apf", name))
 	must(t, err)
 	if strings.HasSuffix(name, ".gz") {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ratelab/ratelab/internal/corpustest"
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter/eventlimit/admission"
 	"github.com/ratelab/ratelab/limiter/eventlimit/installer/finder"
@@ -17,10 +18,7 @@ import (
 
 // corpusRows returns a table's folder and its rows, without the header.
 func corpusRows(t *testing.T, table string) (dir string, rows [][]string) {
-	corpus := os.Getenv("RATELAB_CORPUS")
-	if corpus == "" {
-		t.Skip("RATELAB_CORPUS does not name the folder of public test files")
-	}
+	corpus := corpustest.Dir(t)
 	data, err := os.ReadFile(filepath.Join(corpus, table))
 	must(t, err)
 	for line := range strings.Lines(string(data)) {

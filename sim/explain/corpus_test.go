@@ -8,14 +8,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ratelab/ratelab/internal/corpustest"
 )
 
 func corpus(t *testing.T, path string) string {
 	t.Helper()
-	root := os.Getenv("RATELAB_CORPUS")
-	if root == "" {
-		t.Skip("RATELAB_CORPUS is not set")
-	}
+	root := corpustest.Dir(t)
 	return filepath.Join(root, path)
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ratelab/ratelab/internal/corpustest"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -160,10 +161,7 @@ func TestFilesThatAreNotReadAreNamed(t *testing.T) {
 }
 
 func TestGatewayCorpus(t *testing.T) {
-	if os.Getenv("RATELAB_CORPUS") == "" {
-		t.Skip("RATELAB_CORPUS is not set")
-	}
-	folder := filepath.Join(os.Getenv("RATELAB_CORPUS"), "gateway")
+	folder := filepath.Join(corpustest.Dir(t), "gateway")
 	table, err := os.ReadFile(filepath.Join(folder, "EXPECTED.tsv"))
 	if err != nil {
 		t.Fatal(err)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ratelab/ratelab/internal/corpustest"
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter/apf/config"
 	"github.com/ratelab/ratelab/limiter/apf/lint"
@@ -131,10 +132,7 @@ func TestStockIsClean(t *testing.T) {
 }
 
 func TestConfigsOfRealServers(t *testing.T) {
-	corpus := os.Getenv("RATELAB_CORPUS")
-	if corpus == "" {
-		t.Skip("RATELAB_CORPUS is not set")
-	}
+	corpus := corpustest.Dir(t)
 	files, _ := filepath.Glob(filepath.Join(corpus, "apf", "*.yaml"))
 	if len(files) == 0 {
 		t.Fatal("the corpus has no configs")

@@ -2,12 +2,12 @@ package buckets
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
 
+	"github.com/ratelab/ratelab/internal/corpustest"
 	"github.com/ratelab/ratelab/limiter/config"
 	"github.com/ratelab/ratelab/limiter/eventlimit"
 	"github.com/ratelab/ratelab/limiter/eventlimit/installer"
@@ -22,10 +22,7 @@ var planned = eventlimit.Policy{
 
 // Every public admission file that loads must give a copy that loads, and that keeps its comments.
 func TestCopiesOfPublicAdmissionFiles(t *testing.T) {
-	corpus := os.Getenv("RATELAB_CORPUS")
-	if corpus == "" {
-		t.Skip("RATELAB_CORPUS is not set")
-	}
+	corpus := corpustest.Dir(t)
 	files, err := filepath.Glob(filepath.Join(corpus, "configs", "*", "admission.yaml"))
 	must(t, err)
 	wild, err := filepath.Glob(filepath.Join(corpus, "wild", "*"))
