@@ -41,38 +41,6 @@ func newScanner(text string, opener, closer byte) *Scanner {
 // Next moves to the next member or element, and reports whether there is one.
 func (s *Scanner) Next() bool { return s.NextKey() && s.TakeValue() }
 
-// A FieldCache remembers a member of an earlier object. In a log, the member at the same position
-// mostly has the same key, and often the same value, and comparing is much faster than scanning.
-type FieldCache struct {
-	prefix     string // all that was between the value before and this one
-	key, value string
-}
-
-// NextCached is like Next, but tries a cached member first, and updates the cache.
-func (s *Scanner) NextCached(p *FieldCache) bool {
-	start := s.at
-	switch {
-	case p.prefix != "" && start < len(s.text) && strings.HasPrefix(s.text[start:], p.prefix):
-		s.Key, s.at = p.key, SkipSpace(s.text, start+len(p.prefix))
-		if p.value != "" && strings.HasPrefix(s.text[s.at:], p.value) {
-			s.Value, s.at = p.value, s.at+len(p.value)
-			return true
-		}
-	case s.NextKey():
-		p.prefix, p.key = s.text[start:s.at], s.Key
-	default:
-		return false
-	}
-	if !s.TakeValue() {
-		return false
-	}
-	p.value = ""
-	if s.Value[0] == '"' || s.Value[0] == '{' || s.Value[0] == '[' { // a number may go on
-		p.value = s.Value
-	}
-	return true
-}
-
 // NextKey moves to the start of the next value.
 func (s *Scanner) NextKey() bool {
 	text := s.text
@@ -105,9 +73,6 @@ func (s *Scanner) NextKey() bool {
 
 // Offset returns how much of the text has been scanned.
 func (s *Scanner) Offset() int { return s.at }
-
-// Seek continues from an offset, which must be the end of a value.
-func (s *Scanner) Seek(offset int) { s.at = offset }
 
 // TakeValue reads the value after NextKey, and reports whether it is complete.
 func (s *Scanner) TakeValue() bool {

@@ -24,14 +24,14 @@ const (
 // packKey adds what one line shows of a write's key.
 func (a *parser) packKey(sender []byte, e *entry, detail *write) []byte {
 	if !a.logs.keepsKey {
-		if e.request != "" {
+		if e.all.request.text != "" {
 			detail.key = keyWhole
 		}
 		return sender
 	}
 	name := e.name
 	if name == "" { // generateName
-		name = jsonscan.Text(jsonscan.Member(jsonscan.Member(e.response, "metadata"), "name"))
+		name = jsonscan.Text(e.all.response.name)
 	}
 	if name != "" {
 		detail.name = intern.Hash(e.namespace)*31 + intern.Hash(name)
@@ -49,21 +49,26 @@ func (a *parser) packKey(sender []byte, e *entry, detail *write) []byte {
 
 // readKey sets what a write shows of its key.
 func (e *entry) readKey(k *eventkey.Key) keyState {
-	hasBody := jsonscan.Text(e.request) != ""
+	request, response := &e.all.request, &e.all.response
+	hasBody := jsonscan.Text(request.text) != ""
 	switch {
-	case k.SetEvent(e.response, false):
+	case response.kind == `"Event"`:
+		k.SetBody(&response.Body, false)
 		return keyWhole
 	case e.verb != "patch" && !hasBody:
 		return keyLost
 	case e.verb != "patch":
-		k.SetEvent(e.request, false)
+		k.SetBody(&request.Body, false)
 		return keyWhole
-	case hasBody && e.request[0] == '[':
-		if !k.SetOperations(e.request) {
+	case hasBody && request.text[0] == '[':
+		if !k.SetOperations(request.text) {
 			return keyLost
 		}
-	case k.SetEvent(e.request, true) && k.IsSet(record.ObjectName):
-		k.SetEvent(e.request, false)
+		return keyPatched
+	}
+	k.SetBody(&request.Body, true)
+	if request.kind == `"Event"` && k.IsSet(record.ObjectName) {
+		k.SetBody(&request.Body, false)
 		return keyApplied
 	}
 	return keyPatched

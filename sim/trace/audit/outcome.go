@@ -43,30 +43,20 @@ type responseStatus struct {
 	isObject        bool // the response was a Status object, and not plain text
 }
 
-func (e *entry) responseStatus() (s responseStatus) {
-	for w := jsonscan.Members(e.status); w.Next(); {
-		switch w.Key {
-		case "code":
-			whole, _, _ := strings.Cut(jsonscan.Text(w.Value), ".") // as some log stores export it
-			s.code, _ = strconv.Atoi(whole)
-		case "status":
-			s.isObject = jsonscan.Text(w.Value) != ""
-		case "reason":
-			s.reason = jsonscan.Text(w.Value)
-		case "message":
-			s.message = jsonscan.Text(w.Value)
-		}
-	}
-	s.isObject = s.isObject || s.reason != ""
+func (m *members) responseStatus() (s responseStatus) {
+	whole, _, _ := strings.Cut(jsonscan.Text(m.status.code), ".") // as some log stores export it
+	s.code, _ = strconv.Atoi(whole)
+	s.reason, s.message = jsonscan.Text(m.status.reason), jsonscan.Text(m.status.message)
+	s.isObject = jsonscan.Text(m.status.status) != "" || s.reason != ""
 	// Before Kubernetes 1.24 only the response's body has the message.
-	if s.isObject && s.message == "" && jsonscan.Member(e.response, "kind") == `"Status"` {
-		s.message = jsonscan.Text(jsonscan.Member(e.response, "message"))
+	if s.isObject && s.message == "" && m.response.kind == `"Status"` {
+		s.message = jsonscan.Text(m.response.message)
 	}
 	return s
 }
 
 func (e *entry) outcome(rejectedBy func(message string) []string) outcome {
-	s := e.responseStatus()
+	s := e.all.responseStatus()
 	var limits []string
 	if s.code == 429 && rejectedBy != nil {
 		limits = rejectedBy(s.message)
@@ -100,7 +90,7 @@ func (e *entry) failure(s responseStatus) outcome {
 		return spent
 	case containsAny(s.message, "etcdserver: request is too large", "trying to send message larger than max"):
 		// kube-apiserver tries again without managedFields, unless the write is a server-side apply.
-		spent.twice = e.verb != "patch" || jsonscan.Member(e.request, "kind") == ""
+		spent.twice = e.verb != "patch" || e.all.request.kind == ""
 		return spent
 	case !e.authorized():
 		return early
@@ -124,7 +114,7 @@ func (e *entry) isDryRun() bool {
 
 // authorized is false if the authorizer forbade the request, or failed.
 func (e *entry) authorized() bool {
-	for w := jsonscan.Members(e.annotations); w.Next(); {
+	for w := jsonscan.Members(e.all.annotations); w.Next(); {
 		switch annotationKey(w.Key) + "=" + w.Value {
 		case `authorization.k8s.io/decision="forbid"`, `authorization.k8s.io/reason="internal error"`:
 			return false
@@ -153,7 +143,7 @@ func webhookIn(message string) string {
 // calledMutatingWebhook relies on the annotation that every call of a mutating webhook leaves, even one that fails.
 // Mutating webhooks run before the limiter, and validating ones after it.
 func (e *entry) calledMutatingWebhook(name string) bool {
-	for w := jsonscan.Members(e.annotations); w.Next(); {
+	for w := jsonscan.Members(e.all.annotations); w.Next(); {
 		isCall := strings.HasPrefix(annotationKey(w.Key), "mutation.webhook.admission.k8s.io/")
 		if isCall && jsonscan.Text(jsonscan.Member(jsonscan.Text(w.Value), "webhook")) == name {
 			return true

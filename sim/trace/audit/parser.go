@@ -21,7 +21,7 @@ type parser struct {
 	logs       *Logs
 	attributes *record.Attributes
 	times      value.TimeParser
-	last       fieldCaches
+	members    memberReader
 
 	source *source // of the current line, in a wrapper
 
@@ -51,7 +51,6 @@ func (a *parser) Parse(c *record.Chunk, batch *record.Batch) *record.Error {
 }
 
 func (a *parser) begin() {
-	a.last = fieldCaches{} // they point into the text of another chunk
 	a.writes, a.attempts, a.counts = a.writes[:0], a.attempts[:0], counts{}
 	a.requests = a.requests[:0]
 }
@@ -75,8 +74,8 @@ func (a *parser) Merge(batch *record.Batch, file *record.File) {
 // record takes an audit event. If it is a whole line, it may also be a list of events, or several run together.
 func (a *parser) record(text string, line int, batch *record.Batch, isLine bool) *record.Error {
 	e := entry{anyRequest: a.logs.requests != nil}
-	why, scanned := e.scan(text, &a.last)
 	text = strings.TrimSuffix(text, ",")
+	why, scanned := e.scan(text, &a.members)
 	readable := scanned && strings.HasSuffix(text, "}")
 	// The scan of a record that is skipped stops early, and so does not show that the line is whole.
 	mayBeCut := !readable || why != keep && hasSecondID(text)
@@ -113,8 +112,8 @@ func (a *parser) record(text string, line int, batch *record.Batch, isLine bool)
 		a.begun = append(a.begun, request{intern.Hash(e.id), batch.Clock.Latest.At})
 	}
 	if a.logs.AllFairnessRejections && strings.Contains(text, "429") {
-		e.status = jsonscan.Member(text, "responseStatus")
-		if e.responseStatus().isFromFairness() {
+		a.members.read(text)
+		if a.members.responseStatus().isFromFairness() {
 			a.fairness = append(a.fairness, request{intern.Hash(e.id), ended})
 		}
 	}
@@ -214,10 +213,7 @@ func (a *parser) receivedAt(e *entry) (time.Duration, *record.Error) {
 }
 
 func (a *parser) add(e *entry, event limiter.Event, detail write, line int, batch *record.Batch) {
-	user := jsonscan.Text(jsonscan.Member(e.impersonated, "username"))
-	if user == "" {
-		user = jsonscan.Text(jsonscan.Member(e.user, "username"))
-	}
+	user, _ := e.all.sender()
 	batch.Packed = a.attributes.Pack(batch.Packed, record.Namespace, e.namespace)
 	batch.Packed = a.attributes.Pack(batch.Packed, record.User, user)
 	batch.Packed = a.attributes.Pack(batch.Packed, record.API, e.group)

@@ -29,11 +29,7 @@ func (l *Logs) ReadAllRequests(kind *limiter.AllRequests) { l.requests = request
 
 // request takes one line about any request, in a log that is read whole.
 func (a *parser) request(e *entry, line int, batch *record.Batch) *record.Error {
-	who := e.impersonated
-	if jsonscan.Text(jsonscan.Member(who, "username")) == "" {
-		who = e.user
-	}
-	user := jsonscan.Text(jsonscan.Member(who, "username"))
+	user, groups := e.all.sender()
 	if user == "" {
 		a.skipped[unauthenticated]++
 		return nil
@@ -42,7 +38,7 @@ func (a *parser) request(e *entry, line int, batch *record.Batch) *record.Error 
 	if bad != nil {
 		return bad
 	}
-	status := e.responseStatus()
+	status := e.all.responseStatus()
 	r := requests.Line{APIRequest: e.apiRequest(), Complete: e.stage != stageStarted, Logged: at}
 	if a.source != nil {
 		r.Replica = &a.source.replica
@@ -69,7 +65,7 @@ func (a *parser) request(e *entry, line int, batch *record.Batch) *record.Error 
 	case status.code != 0:
 		event.Observed = limiter.Admitted
 	}
-	batch.Packed = a.logs.requests.Pack(batch.Packed, user, jsonscan.Member(who, "groups"), &r.APIRequest)
+	batch.Packed = a.logs.requests.Pack(batch.Packed, user, groups, &r.APIRequest)
 	batch.Dated = true
 	batch.Add(event, line)
 	a.requests = append(a.requests, r)
@@ -83,20 +79,18 @@ func (s responseStatus) isFromFairness() bool {
 }
 
 func (e *entry) queueWait() time.Duration {
-	if !strings.Contains(e.annotations, "apf-queue-wait") {
+	if !strings.Contains(e.all.annotations, "apf-queue-wait") {
 		return 0
 	}
-	wait, _ := time.ParseDuration(jsonscan.Text(jsonscan.Member(e.annotations, queueWaitAnnotation)))
+	wait, _ := time.ParseDuration(jsonscan.Text(jsonscan.Member(e.all.annotations, queueWaitAnnotation)))
 	return max(0, wait)
 }
 
 func (e *entry) apiRequest() limiter.APIRequest {
 	path, query, _ := strings.Cut(jsonscan.Text(e.uri), "?")
 	target := endpoints.RequestInfo{Resource: e.resource, APIGroup: e.group, Namespace: e.namespace, Name: e.name}
-	if strings.Contains(e.objectRef, "subresource") {
-		target.Subresource = jsonscan.Text(jsonscan.Member(e.objectRef, "subresource"))
-	}
-	if !strings.Contains(e.objectRef, `"resource"`) {
+	target.Subresource = jsonscan.Text(e.all.objectRef.subresource)
+	if e.all.objectRef.resource == "" {
 		target = targetOf(path)
 	} else if path != "" && !strings.Contains(path, "/namespaces/") {
 		target.Namespace = "" // the log took it from the body, which is read only once the request has its seats

@@ -17,42 +17,36 @@ const (
 	lineStart = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
 )
 
-// An entry holds the members that matter of one audit event. Objects are left as they were written.
+// An entry is one audit event.
 type entry struct {
-	id, stage, verb, uri, received, logged string
-	user, impersonated, objectRef, status  string
-	request, response, annotations, items  string
-
+	id, stage, verb, received, logged string
+	uri, items                        string // as written
 	resourcePath
+
+	all *members // nil if the start of the line showed that it is skipped
 
 	anyRequest bool // it is kept even if it is no write to events
 }
 
-// fieldCaches has room for every member of an audit event.
-type fieldCaches [20]jsonscan.FieldCache
-
-// scan reads a record only as far as it takes to know that it is skipped.
-func (e *entry) scan(text string, last *fieldCaches) (why skipReason, readable bool) {
-	w := jsonscan.Members(text)
-	if why := e.scanUsualStart(text, w); why != keep {
+// scan reads only the start of a record if that shows that it is skipped.
+func (e *entry) scan(text string, r *memberReader) (why skipReason, readable bool) {
+	if why := e.scanUsualStart(text); why != keep {
 		return why, true
 	}
-	for i := 0; w.NextCached(&last[min(i, len(last)-1)]); i++ {
-		if e.take(w.Key, w.Value) {
-			if why := e.skipReason(e.resource != ""); why != keep {
-				return why, true
-			}
-		}
+	whole := r.read(text)
+	e.take(&r.members)
+	if why := e.skipReason(e.resource != ""); why != keep {
+		return why, true
 	}
 	if e.resource == "" { // a filter or an export may have dropped objectRef
 		e.resourcePath = parseURI(e.uri)
 	}
-	return e.skipReason(true), w.Whole() && (e.items != "" || e.stage != "" && e.verb != "")
+	return e.skipReason(true), whole && (e.items != "" || e.stage != "" && e.verb != "")
 }
 
 // scanUsualStart reads the start of a line, if it is exactly as kube-apiserver writes it.
 // That is enough to skip most lines.
-func (e *entry) scanUsualStart(text string, w *jsonscan.Scanner) skipReason {
+func (e *entry) scanUsualStart(text string) skipReason {
 	rest, ok := strings.CutPrefix(text, lineStart+`,"level":"`)
 	if !ok {
 		return keep
@@ -72,7 +66,6 @@ func (e *entry) scanUsualStart(text string, w *jsonscan.Scanner) skipReason {
 		return keep
 	}
 	e.id, e.stage, e.uri, e.verb = id, stage, uri, verb
-	w.Seek(len(text) - len(rest))
 	if why := e.skipReason(false); why != keep {
 		return why
 	}
@@ -103,55 +96,14 @@ func cutValue(text string) (content, rest string) {
 	return text[:end], text[end:]
 }
 
-// take keeps a member, and reports whether it can show that the record is skipped.
-func (e *entry) take(key, value string) (decisive bool) {
-	switch key {
-	case "stage":
-		e.stage, decisive = jsonscan.Text(value), true
-	case "verb":
-		e.verb, decisive = jsonscan.Text(value), true
-	case "objectRef":
-		e.objectRef, decisive = value, true
-		e.takeObjectRef()
-	case "auditID":
-		e.id = jsonscan.Text(value)
-	case "requestURI":
-		e.uri = value
-	case "requestReceivedTimestamp":
-		e.received = jsonscan.Text(value)
-	case "stageTimestamp":
-		e.logged = jsonscan.Text(value)
-	case "user":
-		e.user = value
-	case "impersonatedUser":
-		e.impersonated = value
-	case "responseStatus":
-		e.status = value
-	case "requestObject":
-		e.request = value
-	case "responseObject":
-		e.response = value
-	case "annotations":
-		e.annotations = value
-	case "items":
-		e.items = value
-	}
-	return decisive
-}
-
-func (e *entry) takeObjectRef() {
-	for w := jsonscan.Members(e.objectRef); w.Next(); {
-		switch w.Key {
-		case "resource":
-			e.resource = jsonscan.Text(w.Value)
-		case "apiGroup":
-			e.group = jsonscan.Text(w.Value)
-		case "namespace":
-			e.namespace = jsonscan.Text(w.Value)
-		case "name":
-			e.name = jsonscan.Text(w.Value)
-		}
-	}
+// take decodes the members that every kind of record needs.
+func (e *entry) take(m *members) {
+	e.all, e.uri, e.items = m, m.uri, m.items
+	e.id, e.stage, e.verb = jsonscan.Text(m.id), jsonscan.Text(m.stage), jsonscan.Text(m.verb)
+	e.received, e.logged = jsonscan.Text(m.received), jsonscan.Text(m.logged)
+	ref := &m.objectRef
+	e.resource, e.group = jsonscan.Text(ref.resource), jsonscan.Text(ref.group)
+	e.namespace, e.name = jsonscan.Text(ref.namespace), jsonscan.Text(ref.name)
 }
 
 // skipReason returns why the record is no completed write to events, if that is known yet.
@@ -175,7 +127,7 @@ func (e *entry) skipReason(resourceKnown bool) skipReason {
 
 // canSkipRest reports whether the start of a very long line shows that the line is skipped.
 func canSkipRest(start string) bool {
-	why, readable := new(entry).scan(start[:record.ChunkSize], new(fieldCaches))
+	why, readable := new(entry).scan(start[:record.ChunkSize], new(memberReader))
 	return readable && why != keep
 }
 

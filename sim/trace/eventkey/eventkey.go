@@ -55,32 +55,47 @@ func (k *Key) Field(parent, name string) *string {
 	return &k.values[first+record.Attribute(i)]
 }
 
-// setMember takes a member of an Event, in JSON. A merge keeps the fields that it does not name.
-func (k *Key) setMember(parent, value string, merge bool) {
-	if first, names := keyFields(parent); !merge || !strings.HasPrefix(value, "{") {
-		for a := first; a < first+record.Attribute(len(names)); a++ {
-			k.values[a], k.set[a] = "", true
-		}
-	}
-	for w := jsonscan.Members(value); w.Next(); {
-		if field := k.Field(parent, w.Key); field != nil {
-			*field = jsonscan.Text(w.Value)
-		}
+// clearMember empties the fields of a member of an Event.
+func (k *Key) clearMember(parent string) {
+	first, names := keyFields(parent)
+	for a := first; a < first+record.Attribute(len(names)); a++ {
+		k.values[a], k.set[a] = "", true
 	}
 }
 
-// SetEvent takes an Event or a merge patch, and reports whether its kind is Event.
-func (k *Key) SetEvent(object string, merge bool) (isEvent bool) {
-	const wanted = 3 // the kind, the source and the object
-	for w, found := jsonscan.Members(object), 0; found < wanted && w.Next(); {
-		if w.Key == "kind" {
-			isEvent, found = w.Value == `"Event"`, found+1
-		} else if _, names := keyFields(w.Key); names != nil {
-			k.setMember(w.Key, w.Value, merge)
-			found++
+// A Body is what an Event in JSON, or a merge patch for one, says of the key. All of it is as written.
+type Body struct {
+	members [len(memberNames)]string
+	values  [record.KnownCount]string
+}
+
+var memberNames = [...]string{"source", "deprecatedSource", "involvedObject", "regarding"}
+
+// Fields returns those that fill the Body.
+func (b *Body) Fields() (fields []jsonscan.Field) {
+	for i, parent := range memberNames {
+		member := jsonscan.Field{Key: parent, Value: &b.members[i]}
+		first, names := keyFields(parent)
+		for j, name := range names {
+			member.Fields = append(member.Fields, jsonscan.Field{Key: name, Value: &b.values[int(first)+j]})
+		}
+		fields = append(fields, member)
+	}
+	return fields
+}
+
+// SetBody takes an Event or a merge patch. A merge keeps the fields that it does not name.
+func (k *Key) SetBody(b *Body, merge bool) {
+	for i := range b.members {
+		if member := b.members[i]; member != "" && (!merge || member[0] != '{') {
+			k.clearMember(memberNames[i])
 		}
 	}
-	return isEvent
+	for a := record.SourceComponent; a < record.KnownCount; a++ {
+		if b.values[a] != "" {
+			k.values[a], k.set[a] = jsonscan.Text(b.values[a]), true
+		}
+	}
 }
 
 // SetOperations takes a JSON patch, and reports whether its effect on the key can be told.
@@ -96,14 +111,21 @@ func (k *Key) SetOperations(patch string) bool {
 		case op == "copy" || op == "move" || parent == "":
 			return false
 		case nested:
-			if field := k.Field(parent, name); field != nil {
-				*field = jsonscan.Text(value)
-			}
+			k.setField(parent, name, value)
 		default:
-			k.setMember(parent, value, false)
+			k.clearMember(parent)
+			for fields := jsonscan.Members(value); fields.Next(); {
+				k.setField(parent, fields.Key, fields.Value)
+			}
 		}
 	}
 	return true
+}
+
+func (k *Key) setField(parent, name, value string) {
+	if field := k.Field(parent, name); field != nil {
+		*field = jsonscan.Text(value)
+	}
 }
 
 // SetPacked takes the key's attributes from a packed sender.

@@ -47,11 +47,18 @@ var decimalPlaces = [...]time.Duration{1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
 
 // eightDigits reads them all at once, if the text starts with that many.
 func eightDigits(text string) (n time.Duration, ok bool) {
-	const eachByte = 0x0101010101010101
 	if len(text) < 8 {
 		return 0, false
 	}
-	digits := binary.LittleEndian.Uint64([]byte(text[:8])) ^ eachByte*'0'
+	return digitsIn(wordOf(text))
+}
+
+func wordOf(text string) uint64 { return binary.LittleEndian.Uint64([]byte(text[:8])) }
+
+// digitsIn reads eight bytes, of which the lowest comes first, if all are digits.
+func digitsIn(word uint64) (n time.Duration, ok bool) {
+	const eachByte = 0x0101010101010101
+	digits := word ^ eachByte*'0'
 	if (digits|(digits+eachByte*6))&(eachByte*0xf0) != 0 { // some byte is above 9
 		return 0, false
 	}

@@ -98,6 +98,10 @@ func usualSeconds(text string, start int) (seconds time.Duration, usual bool) {
 		return 0, false
 	}
 	text = text[start : len(text)-1]
+	if len(text) == len("05.000000") && text[2] == '.' { // as in an audit log
+		microseconds, usual := digitsIn(wordOf(text)&0xffff | wordOf(text[1:])&^0xffff)
+		return microseconds * time.Microsecond, usual && microseconds < 60e6
+	}
 	seconds, usual = PlainSeconds(text)
 	twoDigits := text[0] != '.' && text[1] != '.' && (len(text) == 2 || len(text) > 3 && text[2] == '.')
 	return seconds, usual && twoDigits && seconds < time.Minute
