@@ -2,6 +2,7 @@ package sim
 
 import (
 	"sort"
+	"sync"
 	"time"
 
 	"github.com/ratelab/ratelab/internal/bitset"
@@ -22,6 +23,22 @@ type Batch struct {
 
 	Warmup bool // it precedes Traffic.Start
 }
+
+// spareEvents lets one replay reuse another's memory. For short traffic, fresh memory costs more than the replay.
+var spareEvents = sync.Pool{New: func() any { return new([BatchSize]limiter.Event) }}
+
+// NewBatch returns a batch with room for the verdicts of some limits.
+func NewBatch(limits int) *Batch {
+	b := &Batch{Events: spareEvents.Get().(*[BatchSize]limiter.Event)[:], Rejected: make([]bitset.Bits, limits)}
+	b.Decisions = make([][]limiter.Decision, limits)
+	for i := range b.Rejected {
+		b.Rejected[i] = bitset.New(BatchSize)
+	}
+	return b
+}
+
+// Release gives the memory of a batch from NewBatch to later ones. Nothing may use its events after that.
+func (b *Batch) Release() { spareEvents.Put((*[BatchSize]limiter.Event)(b.Events[:BatchSize])) }
 
 // A LateGroup is a limiter.Group that may keep requests waiting before it decides them.
 type LateGroup interface {

@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -88,6 +87,12 @@ func DecideStage(group limiter.Group, clock *FaultClock, firstLimit int) Sink {
 func pipeline(ctx context.Context, t *Traffic, limits int, stages []Sink) error {
 	inFlight := min(4*runtime.GOMAXPROCS(0), 2*len(stages)+2)
 	tasks, ctx := errgroup.WithContext(ctx)
+	var made []*Batch
+	defer func() {
+		for _, b := range made {
+			b.Release()
+		}
+	}()
 	first := make(chan *Batch, inFlight)
 	last := first
 	for _, stage := range stages {
@@ -107,10 +112,11 @@ func pipeline(ctx context.Context, t *Traffic, limits int, stages []Sink) error 
 	tasks.Go(func() error {
 		defer close(first)
 		fill := filler(t)
-		for made := 0; ctx.Err() == nil; made++ {
+		for ctx.Err() == nil {
 			var b *Batch
-			if made < inFlight {
+			if len(made) < inFlight {
 				b = NewBatch(limits)
+				made = append(made, b)
 			} else {
 				b = <-last
 			}
@@ -126,16 +132,6 @@ func pipeline(ctx context.Context, t *Traffic, limits int, stages []Sink) error 
 		return ctx.Err()
 	})
 	return tasks.Wait()
-}
-
-// NewBatch returns a batch with room for the verdicts of some limits.
-func NewBatch(limits int) *Batch {
-	b := &Batch{Events: make([]limiter.Event, BatchSize), Rejected: make([]bitset.Bits, limits)}
-	b.Decisions = make([][]limiter.Decision, limits)
-	for i := range b.Rejected {
-		b.Rejected[i] = bitset.New(BatchSize)
-	}
-	return b
 }
 
 // filler reads the traffic into batches, none of which straddles its start.

@@ -29,16 +29,6 @@ func (b Bits) And(other Bits) {
 	}
 }
 
-// Next returns the first set bit that is not before from, or the number of bits if there is none.
-func (b Bits) Next(from int) int {
-	for i := from >> 6; i < len(b); i, from = i+1, 0 {
-		if word := b[i] >> (from & 63); word != 0 {
-			return i<<6 + from&63 + bits.TrailingZeros64(word)
-		}
-	}
-	return len(b) << 6
-}
-
 // Count returns how many bits in [from, to) are set.
 func (b Bits) Count(from, to int) int64 {
 	if from >= to {

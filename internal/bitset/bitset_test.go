@@ -31,7 +31,7 @@ func TestBitsetCountsAnyRange(t *testing.T) {
 	}
 }
 
-func TestNextAfterAnd(t *testing.T) {
+func TestAnd(t *testing.T) {
 	set, mask := New(256), New(256)
 	for _, i := range []int{0, 5, 63, 64, 200} {
 		set.Set(i)
@@ -40,9 +40,7 @@ func TestNextAfterAnd(t *testing.T) {
 		mask.Set(i)
 	}
 	set.And(mask)
-	for from, want := range map[int]int{0: 5, 5: 5, 6: 63, 64: 200, 201: 256, 256: 256} {
-		if got := set.Next(from); got != want {
-			t.Errorf("Next(%d) = %d, want %d", from, got, want)
-		}
+	if got, want := slices.Collect(set.All), []int{5, 63, 200}; !slices.Equal(got, want) {
+		t.Errorf("the bits %v are set, want %v", got, want)
 	}
 }

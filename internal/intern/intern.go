@@ -26,7 +26,7 @@ const copyBlockSize = 64 << 10
 
 var seed = maphash.MakeSeed()
 
-// Hash returns the hash that CopyHashed and FindAll take. It differs from one run of the program to the next.
+// Hash returns the hash that CopyHashed takes. It differs from one run of the program to the next.
 func Hash(text string) uint64 { return maphash.String(seed, text) }
 
 // ID returns the number of a string, and adds the string if it is new. The table keeps the string itself.
@@ -54,46 +54,6 @@ func (t *Table) Find(text string) (id int32, found bool) {
 	}
 	id, _ = t.probe(text, Hash(text))
 	return id, id >= 0
-}
-
-// FindAll sets the number of each text, or -1, given its Hash. In a large table it is much faster than Find,
-// because each of its loops has many reads from memory under way at once.
-func (t *Table) FindAll(texts []string, hashes []uint64, ids []int32) {
-	if len(t.texts) == 0 {
-		for i := range ids {
-			ids[i] = -1
-		}
-		return
-	}
-	if len(t.texts) > fitsInCache {
-		t.prefetch(hashes, ids)
-	}
-	for i, text := range texts {
-		ids[i], _ = t.probe(text, hashes[i])
-	}
-}
-
-// fitsInCache is about how many strings a processor's fastest cache holds.
-const fitsInCache = 512
-
-// prefetch reads the strings that some hashes lead to, so that comparing them need not wait. It overwrites scratch.
-func (t *Table) prefetch(hashes []uint64, scratch []int32) {
-	mask := uint64(len(t.index) - 1)
-	for i, hash := range hashes {
-		scratch[i] = int32(t.index[hash>>32&mask])
-	}
-	for i, hash := range hashes {
-		position := hash >> 32 & mask
-		for t.index[position] != 0 && t.index[position]>>32 != hash>>32 {
-			position = (position + 1) & mask
-		}
-		scratch[i] = max(0, int32(t.index[position])-1)
-	}
-	for i, id := range scratch {
-		if text := t.texts[id]; text != "" {
-			scratch[i] = int32(text[0] + text[len(text)/2] + text[len(text)-1])
-		}
-	}
 }
 
 // Len returns the number of distinct strings.

@@ -45,26 +45,6 @@ func TestTableNumbersLikeAMap(t *testing.T) {
 	}
 }
 
-func TestFindAllAgreesWithFind(t *testing.T) {
-	texts := append(names(3000, 8*fitsInCache), "")
-	hashes, ids := make([]uint64, len(texts)), make([]int32, len(texts))
-	for i, text := range texts {
-		hashes[i] = Hash(text)
-	}
-	for _, size := range []int{0, 100, 4 * fitsInCache} {
-		var table Table
-		for _, text := range names(size, 8*fitsInCache) {
-			table.ID(text)
-		}
-		table.FindAll(texts, hashes, ids)
-		for i, text := range texts {
-			if want, _ := table.Find(text); ids[i] != want {
-				t.Fatalf("among %d strings, %q has the ID %d, want %d", size, text, ids[i], want)
-			}
-		}
-	}
-}
-
 func TestCopyOutlivesTheBytes(t *testing.T) {
 	var table Table
 	buffer := []byte("first")

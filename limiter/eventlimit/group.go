@@ -18,6 +18,7 @@ type group struct {
 	params  *bucket.Params
 	slots   int             // buckets on each replica
 	buckets []bucket.Bucket // replica after replica
+	fullAt  []time.Duration // in place of buckets, after Approximate
 	caches  []*cache        // by replica; nil when every key fits, since an LRU that cannot fill need not be kept
 	off     bool
 
@@ -48,7 +49,12 @@ func (g *group) Decide(events []limiter.Event, first int, rejected []bitset.Bits
 		} else {
 			g.findCachedBuckets(chunk, refs[:len(chunk)])
 		}
-		word := g.params.Spend(g.buckets, chunk, refs[:])
+		var word uint64
+		if g.fullAt == nil {
+			word = g.params.Spend(g.buckets, chunk, refs[:])
+		} else {
+			word = g.spendRoughly(chunk, refs[:])
+		}
 		rejected[0][first/64] |= word << (first % 64)
 		g.admittedAfterEviction -= int64(bits.OnesCount64(word))
 		first += len(chunk)
@@ -72,16 +78,13 @@ func (g *group) findBuckets(events []limiter.Event, refs []bucket.Ref) {
 
 func (g *group) findCachedBuckets(events []limiter.Event, refs []bucket.Ref) {
 	var keys [64]int32
-	var evictions, rejectedUncached int64
 	for i := range events {
 		keys[i] = g.keyOf[events[i].Sender]
 	}
-	// What would be rejected if nothing were ever evicted shows how much the evictions let through.
-	for i := range events {
-		if event := &events[i]; event.Reaches() {
-			rejectedUncached += g.params.SpendRoughly(&g.caches[event.Replica].entry(keys[i]).fullAt, event.At)
-		}
+	if g.fullAt == nil {
+		g.admittedAfterEviction += g.rejectedWithoutEvictions(events, keys[:len(events)])
 	}
+	var evictions int64
 	for i := range refs {
 		event := &events[i]
 		refs[i] = bucket.None
@@ -89,23 +92,33 @@ func (g *group) findCachedBuckets(events []limiter.Event, refs []bucket.Ref) {
 			continue
 		}
 		slot, previous := g.caches[event.Replica].use(keys[i])
-		refs[i] = bucket.At(int32(event.Replica)*int32(g.slots) + slot)
-		if previous != keys[i] {
-			refs[i] = refs[i].Refilled()
-			if previous != noOwner {
-				evictions++
-			}
-		}
+		refs[i] = bucket.At(int32(event.Replica)*int32(g.slots) + slot).RefilledIf(previous != keys[i])
+		evictions += bitset.Bit(previous != keys[i]) & bitset.Bit(previous != noOwner)
 	}
 	g.evictions += evictions
-	g.admittedAfterEviction += rejectedUncached
+}
+
+// rejectedWithoutEvictions shows how much the evictions let through.
+func (g *group) rejectedWithoutEvictions(events []limiter.Event, keys []int32) (rejected int64) {
+	for i := range events {
+		if event := &events[i]; event.Reaches() {
+			c := g.caches[event.Replica]
+			entry := c.entry(keys[i])
+			rejected += g.params.SpendRoughly(&c.fullAt[entry], event.At)
+		}
+	}
+	return rejected
 }
 
 func (g *group) Enforce(_ int, on bool) { g.off = !on }
 
 func (g *group) Reset(_ time.Duration, _, replica int) {
-	for i := range g.slots {
-		g.buckets[replica*g.slots+i].Fill()
+	for i := replica * g.slots; i < (replica+1)*g.slots; i++ {
+		if g.fullAt == nil {
+			g.buckets[i].Fill()
+		} else {
+			g.fullAt[i] = 0
+		}
 	}
 	if g.caches != nil {
 		g.caches[replica].empty()

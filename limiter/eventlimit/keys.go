@@ -2,7 +2,6 @@ package eventlimit
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/ratelab/ratelab/limiter"
 )
@@ -48,16 +47,17 @@ func joinedKeys(senders *limiter.Senders, attributes []string) *limiter.Keys {
 		columns, standIns = append(columns, senders.Columns[name]), append(standIns, senders.Columns[fallbacks[name]])
 	}
 	table := limiter.NewKeyTable(senders.Count, senders.Count)
-	parts := make([]string, len(columns))
+	var joined []byte
 	for sender := range int32(senders.Count) {
-		for i, column := range columns {
-			var set bool
-			parts[i], set = column.Value(sender)
+		joined = joined[:0]
+		for i := range columns {
+			part, set := columns[i].Value(sender)
 			if !set {
-				parts[i], _ = standIns[i].Value(sender)
+				part, _ = standIns[i].Value(sender)
 			}
+			joined = append(joined, part...)
 		}
-		table.Of[sender] = table.ID(strings.Join(parts, ""))
+		table.Of[sender] = table.ID(string(joined))
 	}
 	return table.Keys
 }

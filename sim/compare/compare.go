@@ -27,8 +27,6 @@ type Counter struct {
 	replayed         int64   // events, in all the jittered replays so far
 	latencies        [2]span // of admitted and of rejected requests, in nanoseconds
 
-	paired []pairedTick // memory for pair to reuse
-
 	// These are about the current batch.
 	hasVerdict, observed, scratch, once, twice bitset.Bits
 

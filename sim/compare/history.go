@@ -1,12 +1,13 @@
 package compare
 
 import (
-	"slices"
+	"encoding/binary"
+	"math"
+	"math/bits"
 	"time"
 
 	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
-	"github.com/ratelab/ratelab/sim"
 )
 
 // Rejections are counted by the tick, and compared in a window that slides a tick at a time.
@@ -16,147 +17,85 @@ const (
 )
 
 // A history counts rejections over time. It holds only the ticks that have any.
+// A long trace has millions, so all but the last are packed into about two bytes each.
 type history struct {
-	ticks []tick
-	total int64
+	packed     []byte // varints: for each tick, its distance from the one before and its count
+	lastPacked int64  // the number of the last tick there
+	last       tick   // its count is 0 if there is none
+	total      int64
 }
 
-type tick struct {
-	start time.Duration
-	count int64
-}
+type tick struct{ number, count int64 }
+
+func tickOf(at time.Duration) int64 { return int64(at / tickLength) }
 
 // add counts the rejections among some events, which are in time order.
 func (h *history) add(events []limiter.Event, rejected bitset.Bits) {
-	for from := rejected.Next(0); from < len(events); {
-		start := events[from].At.Truncate(tickLength)
-		to := sim.FirstAt(events, from, start+tickLength)
-		if len(h.ticks) == 0 || start != h.ticks[len(h.ticks)-1].start {
-			h.ticks = append(h.ticks, tick{start: start})
+	for i, word := range rejected {
+		if word == 0 {
+			continue
 		}
-		count := rejected.Count(from, to)
-		h.ticks[len(h.ticks)-1].count += count
-		h.total += count
-		from = rejected.Next(to)
-	}
-}
-
-// A pairedTick has the rejections of two histories in one tick.
-type pairedTick struct {
-	start          time.Duration
-	got, predicted int64
-}
-
-func (t pairedTick) gap() int64 { return t.got - t.predicted }
-
-// pair lines up what a server or a jittered replay got with what was predicted.
-// The result is valid until the next call.
-func (c *Counter) pair(got, predicted *history) []pairedTick {
-	a, b := got.ticks, predicted.ticks
-	paired := slices.Grow(c.paired[:0], max(len(a), len(b)))
-	for len(a)+len(b) > 0 {
-		var t pairedTick
-		if len(b) == 0 || len(a) > 0 && a[0].start <= b[0].start {
-			t.start = a[0].start
-		} else {
-			t.start = b[0].start
-		}
-		if len(a) > 0 && a[0].start == t.start {
-			t.got, a = a[0].count, a[1:]
-		}
-		if len(b) > 0 && b[0].start == t.start {
-			t.predicted, b = b[0].count, b[1:]
-		}
-		paired = append(paired, t)
-	}
-	c.paired = paired
-	return paired
-}
-
-// eachWindow visits the window that ends with each tick: ticks[from:to], and the sum of their gaps.
-func eachWindow(ticks []pairedTick, visit func(from, to int, gap int64)) {
-	from, gap := 0, int64(0)
-	for i, t := range ticks {
-		gap += t.gap()
-		for ; t.start-ticks[from].start >= windowLength; from++ {
-			gap -= ticks[from].gap()
-		}
-		visit(from, i+1, gap)
-	}
-}
-
-// A span is a range of counts, with both of its ends.
-type span struct{ least, most int64 }
-
-func (s span) has(n int64) bool       { return s.least <= n && n <= s.most }
-func (s span) with(n int64) span      { return span{min(s.least, n), max(s.most, n)} }
-func (s span) widened(by int64) span  { return span{s.least - by, s.most + by} }
-func (s span) covers(other span) bool { return s.has(other.least) && s.has(other.most) }
-func (s span) width() int64           { return s.most - s.least }
-
-// windowGaps returns the range of the gaps in all the windows.
-func (c *Counter) windowGaps(got, predicted *history) (gaps span) {
-	eachWindow(c.pair(got, predicted), func(_, _ int, gap int64) { gaps = gaps.with(gap) })
-	return gaps
-}
-
-// divergences returns the stretches in which a window's gap is more than is allowed.
-func divergences(ticks []pairedTick, allowed span) []Divergence {
-	type stretch struct {
-		first, end int // in ticks
-		bound      int64
-	}
-	var stretches []stretch
-	eachWindow(ticks, func(from, to int, gap int64) {
-		if allowed.has(gap) {
-			return
-		}
-		bound := allowed.most
-		if gap < 0 {
-			bound = allowed.least
-		}
-		first, end := steepest(ticks[from:to], bound)
-		first, end = from+first, from+end
-		if len(stretches) > 0 {
-			last := &stretches[len(stretches)-1]
-			if end <= last.end {
-				return
+		run := events[i*64:]
+		h.total += int64(bits.OnesCount64(word))
+		last := tickOf(run[bits.Len64(word)-1].At)
+		for ; word != 0; word &= word - 1 {
+			number := tickOf(run[bits.TrailingZeros64(word)].At)
+			if number != h.last.number {
+				h.begin(number)
 			}
-			if last.bound == bound && ticks[first].start <= ticks[last.end-1].start+windowLength/2 {
-				last.end = end
-				return
+			if number == last {
+				h.last.count += int64(bits.OnesCount64(word))
+				break
 			}
-			first = max(first, last.end)
+			h.last.count++
 		}
-		stretches = append(stretches, stretch{first, end, bound})
-	})
-	var found []Divergence
-	for _, s := range stretches {
-		p := Divergence{From: sim.Seconds(ticks[s.first].start), To: sim.Seconds(ticks[s.end-1].start + tickLength)}
-		for _, t := range ticks[s.first:s.end] {
-			p.Observed, p.Predicted = p.Observed+t.got, p.Predicted+t.predicted
-		}
-		found = append(found, p)
 	}
-	return found
 }
 
-// steepest trims a window to the run of ticks whose gap most outgrows the
-// bound, taken pro rata. The bound's sign says which way the gap goes.
-func steepest(window []pairedTick, bound int64) (from, to int) {
-	var best, sum float64
-	first := 0
-	for i, t := range window {
-		if i > 0 {
-			sum -= float64(t.start-window[i-1].start) / float64(windowLength)
-		}
-		if sum <= 0 {
-			first, sum = i, 0
-		}
-		sum += float64(t.gap()) / float64(bound)
-		if sum > best {
-			best, from, to = sum, first, i+1
-		}
+// begin packs the last tick, and starts another.
+func (h *history) begin(number int64) {
+	if h.last.count > 0 {
+		h.packed = binary.AppendUvarint(h.packed, uint64(h.last.number-h.lastPacked))
+		h.packed = binary.AppendUvarint(h.packed, uint64(h.last.count))
+		h.lastPacked = h.last.number
 	}
-	return from, to
+	h.last = tick{number: number}
+}
+
+// noTick is the number of a tickReader's tick once there are no more.
+const noTick = math.MaxInt64
+
+// A tickReader steps through a history.
+type tickReader struct {
+	tick
+	packed []byte
+	last   tick
+}
+
+func (h *history) reader() tickReader {
+	r := tickReader{packed: h.packed, last: h.last}
+	r.next()
+	return r
+}
+
+func (r *tickReader) next() {
+	switch {
+	case len(r.packed) > 0:
+		distance, n := binary.Uvarint(r.packed)
+		count, m := binary.Uvarint(r.packed[n:])
+		r.tick, r.packed = tick{r.number + int64(distance), int64(count)}, r.packed[n+m:]
+	case r.last.count > 0:
+		r.tick, r.last = r.last, tick{}
+	default:
+		r.tick = tick{number: noTick}
+	}
+}
+
+// take returns the count of a tick that is not past the reader's, and steps past it.
+func (r *tickReader) take(number int64) (count int64) {
+	if r.number == number {
+		count = r.count
+		r.next()
+	}
+	return count
 }

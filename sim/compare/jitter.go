@@ -136,8 +136,7 @@ func (c *Counter) addReplay(r *replay) {
 	c.replayed += r.events
 	for i, n := range r.counts {
 		n.jitterInAll = n.jitterInAll.with(r.histories[i].total - n.predicted.total)
-		gaps := c.windowGaps(&r.histories[i], &n.predicted)
-		n.jitterInWindow = n.jitterInWindow.with(gaps.least).with(gaps.most)
+		n.jitterInWindow = n.jitterInWindow.with(r.gaps[i].least).with(r.gaps[i].most)
 	}
 }
 

@@ -17,6 +17,7 @@ type replay struct {
 
 	counts    []*count
 	histories []history // by count
+	gaps      []span    // likewise, from the prediction, in any one window
 	events    int64
 
 	hasVerdict, scratch bitset.Bits
@@ -28,12 +29,16 @@ func (c *Counter) newReplay(t *sim.Traffic, faults limiter.Faults, j *jitter) *r
 	}
 	r.histories = make([]history, len(r.counts))
 	for i, n := range r.counts {
-		r.histories[i].ticks = make([]tick, 0, len(n.predicted.ticks)*9/8) // it will be much like the prediction
+		r.histories[i].packed = make([]byte, 0, len(n.predicted.packed)*9/8) // it will be much like the prediction
 	}
 	for _, spec := range c.binding.Groups {
 		if c.needsReplay(r.limits, len(spec.Limits)) {
 			clock := sim.NewFaultClock(faults, spec.Limits, t.Replicas)
-			r.decide = append(r.decide, sim.DecideStage(spec.New(t.Replicas), clock, r.limits))
+			group := spec.New(t.Replicas)
+			if approximator, can := group.(limiter.Approximator); can {
+				approximator.Approximate()
+			}
+			r.decide = append(r.decide, sim.DecideStage(group, clock, r.limits))
 		}
 		r.limits += len(spec.Limits)
 	}
@@ -62,6 +67,7 @@ func (r *replay) run(ctx context.Context, t *sim.Traffic, alone bool) error {
 		}
 	} else {
 		twin := sim.NewBatch(r.limits)
+		defer twin.Release()
 		stages = append(stages, func(b *sim.Batch) error {
 			for _, step := range steps {
 				if err := step(b, twin); err != nil {
@@ -72,6 +78,9 @@ func (r *replay) run(ctx context.Context, t *sim.Traffic, alone bool) error {
 		})
 	}
 	_, err := sim.ReplayWithWarmup(ctx, t, limiter.Faults{}, nil, stages)
+	for i, n := range r.counts {
+		r.gaps = append(r.gaps, windowGaps(&r.histories[i], &n.predicted))
+	}
 	return err
 }
 

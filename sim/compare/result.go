@@ -90,7 +90,7 @@ func (c *Counter) differs(n *count, margin int64) bool {
 	case n != c.all && c.unnamed > 0:
 		inAll.least, inWindow.least = inAll.least-c.unnamed, -c.compared // any of the unnamed ones may be its own
 	}
-	return !inAll.has(n.observed.total) || !inWindow.covers(c.windowGaps(&n.observed, &n.predicted))
+	return !inAll.has(n.observed.total) || !inWindow.covers(windowGaps(&n.observed, &n.predicted))
 }
 
 // Totals is all that there is to say with no config.
@@ -202,7 +202,7 @@ func (c *Counter) divergences() []Divergence {
 }
 
 func (c *Counter) divergencesOf(n *count) []Divergence {
-	found := divergences(c.pair(&n.observed, &n.predicted), n.allowedInWindow())
+	found := divergences(&n.observed, &n.predicted, n.allowedInWindow())
 	for i := range found {
 		p := &found[i]
 		p.From, p.To, p.Limit = max(p.From, sim.Seconds(c.traffic.Start)), min(p.To, sim.Seconds(c.traffic.End)), n.name

@@ -79,10 +79,10 @@ type columnBuilder struct {
 func (c *columnBuilder) set(sender, senders int, value string) {
 	if c.ids == nil {
 		c.ids = slices.Repeat([]int32{limiter.Unset}, senders)
-		c.lastID = c.values.ID(value)
+		c.lastID = c.values.Copy(value)
 	}
 	if c.values.Text(c.lastID) != value {
-		c.lastID = c.values.ID(value)
+		c.lastID = c.values.Copy(value)
 	}
 	c.ids[sender] = c.lastID
 }

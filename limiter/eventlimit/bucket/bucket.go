@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 )
 
@@ -82,8 +83,14 @@ const None Ref = -1
 // At refers to the bucket with an index.
 func At(index int32) Ref { return Ref(2 * index) }
 
-// Refilled refers to the same bucket, made full first, as when it passes to a new key.
-func (r Ref) Refilled() Ref { return r + 1 }
+// RefilledIf refers to the same bucket, made full first if it has passed to a new key.
+func (r Ref) RefilledIf(isNewKey bool) Ref { return r + Ref(bitset.Bit(isNewKey)) }
+
+// Index returns the bucket's index.
+func (r Ref) Index() int32 { return int32(r >> 1) }
+
+// StateMask is 0 if the bucket is to start full, and otherwise all ones.
+func (r Ref) StateMask() time.Duration { return time.Duration(r&1) - 1 }
 
 // Spend takes a token for each of up to 64 events, and returns a bit for each that found none.
 //
@@ -95,9 +102,8 @@ func (p *Params) Spend(buckets []Bucket, events []limiter.Event, refs []Ref) (re
 		if ref == None {
 			continue
 		}
-		b, at := &buckets[ref>>1], events[i].At
-		keepsState := time.Duration(ref&1) - 1
-		debt := b.fullAt&keepsState - at
+		b, at := &buckets[ref.Index()], events[i].At
+		debt := b.fullAt&ref.StateMask() - at
 		notFull := -debt >> 63
 		debt &= notFull
 		state := b.state & int64(notFull)
@@ -127,6 +133,9 @@ func (p *Params) SpendRoughly(fullAt *time.Duration, at time.Duration) int64 {
 	*fullAt = from + (p.cost-p.rounding)&^denied
 	return int64(denied & 1)
 }
+
+// CanSpendRoughly reports whether SpendRoughly, which counts whole nanoseconds, keeps the rate within 1 in 50,000.
+func (p *Params) CanSpendRoughly() bool { return p.perToken >= 50_000 }
 
 // allow lets the rate.Limiter decide an event.
 func (b *Bucket) allow(p *Params, at time.Duration) bool {

@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"sync"
+
 	"github.com/ratelab/ratelab/internal/jsonscan"
 	"github.com/ratelab/ratelab/sim/trace/eventkey"
 )
@@ -31,11 +33,17 @@ type memberReader struct {
 	picker *jsonscan.Picker
 }
 
+// spareReaders lets the parsers share what their pickers have learned.
+var spareReaders = sync.Pool{New: func() any { return newMemberReader() }}
+
+func newMemberReader() *memberReader {
+	r := new(memberReader)
+	r.picker = jsonscan.NewPicker(r.fields()...)
+	return r
+}
+
 // read replaces the members with those of a text, and reports whether that was one whole object.
 func (r *memberReader) read(text string) (whole bool) {
-	if r.picker == nil {
-		r.picker = jsonscan.NewPicker(r.fields()...)
-	}
 	r.members = members{}
 	return r.picker.Pick(text)
 }

@@ -21,7 +21,7 @@ type parser struct {
 	logs       *Logs
 	attributes *record.Attributes
 	times      value.TimeParser
-	members    memberReader
+	members    *memberReader // between begin and end
 
 	source *source // of the current line, in a wrapper
 
@@ -51,11 +51,13 @@ func (a *parser) Parse(c *record.Chunk, batch *record.Batch) *record.Error {
 }
 
 func (a *parser) begin() {
+	a.members = spareReaders.Get().(*memberReader)
 	a.writes, a.attempts, a.counts = a.writes[:0], a.attempts[:0], counts{}
 	a.requests = a.requests[:0]
 }
 
 func (a *parser) end(batch *record.Batch) {
+	spareReaders.Put(a.members)
 	for why, n := range a.skipped {
 		batch.Skip(skipReasonTexts[why], n)
 	}
@@ -75,7 +77,7 @@ func (a *parser) Merge(batch *record.Batch, file *record.File) {
 func (a *parser) record(text string, line int, batch *record.Batch, isLine bool) *record.Error {
 	e := entry{anyRequest: a.logs.requests != nil}
 	text = strings.TrimSuffix(text, ",")
-	why, scanned := e.scan(text, &a.members)
+	why, scanned := e.scan(text, a.members)
 	readable := scanned && strings.HasSuffix(text, "}")
 	// The scan of a record that is skipped stops early, and so does not show that the line is whole.
 	mayBeCut := !readable || why != keep && hasSecondID(text)

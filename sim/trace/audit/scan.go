@@ -127,7 +127,7 @@ func (e *entry) skipReason(resourceKnown bool) skipReason {
 
 // canSkipRest reports whether the start of a very long line shows that the line is skipped.
 func canSkipRest(start string) bool {
-	why, readable := new(entry).scan(start[:record.ChunkSize], new(memberReader))
+	why, readable := new(entry).scan(start[:record.ChunkSize], newMemberReader())
 	return readable && why != keep
 }
 

@@ -57,12 +57,10 @@ func (b *Batch) Add(event limiter.Event, line int) {
 	b.Extent.Include(Instant{event.At, line})
 }
 
-// AddNumbered takes a record that is like an event of an earlier batch, and so has the trace's numbers already.
-// It counts the record, reads its time into the clock, and returns the new event.
-func (b *Batch) AddNumbered(like *limiter.Event, at time.Duration, line int) *limiter.Event {
-	b.Events = append(b.Events, *like)
-	event := &b.Events[len(b.Events)-1]
-	event.At = at
+// AddNumbered returns a new event, to which the caller gives the trace's numbers, as an earlier batch showed them.
+// It counts the record, and reads its time into the clock.
+func (b *Batch) AddNumbered(at time.Duration, line int) *limiter.Event {
+	b.Events = append(b.Events, limiter.Event{At: at})
 	b.Kept++
 	b.Count(line)
 	instant := Instant{at, line}
@@ -70,7 +68,7 @@ func (b *Batch) AddNumbered(like *limiter.Event, at time.Duration, line int) *li
 		b.Clock.Read(instant)
 	}
 	b.Extent.Include(instant)
-	return event
+	return &b.Events[len(b.Events)-1]
 }
 
 // NumberSenders sets the Sender of each event that was given to Add, from the trace's table, and yields the event.

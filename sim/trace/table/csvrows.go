@@ -40,7 +40,7 @@ type csvParser struct {
 
 func newCSVParser(file *tableFile, h *header) *csvParser {
 	if file.cache == nil {
-		file.cache = new(rowCache)
+		file.cache = newRowCache()
 	}
 	return &csvParser{rowParser: file.newRowParser(), header: h, cache: file.cache, runs: cellRuns(file, h)}
 }
