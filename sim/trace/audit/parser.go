@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -80,7 +79,7 @@ func (a *parser) record(text string, line int, batch *record.Batch, isLine bool)
 	why, scanned := e.scan(text, a.members)
 	readable := scanned && strings.HasSuffix(text, "}")
 	// The scan of a record that is skipped stops early, and so does not show that the line is whole.
-	mayBeCut := !readable || why != keep && hasSecondID(text)
+	mayBeCut := !readable || why != keep && e.hasSecondID(text)
 	switch {
 	case readable && isLine && e.items != "":
 		return a.list(e.items, line, batch)
@@ -88,7 +87,7 @@ func (a *parser) record(text string, line int, batch *record.Batch, isLine bool)
 		if strings.Contains(text[1:], lineStart) {
 			return a.runTogether(text, line, batch)
 		}
-		if hasSecondID(text) {
+		if e.hasSecondID(text) {
 			batch.SkipUnreadable(line, true)
 			return nil
 		}
@@ -100,7 +99,11 @@ func (a *parser) record(text string, line int, batch *record.Batch, isLine bool)
 	}
 	batch.Count(line)
 	// Lines are written in the order of this time, so it shows gaps and steps in the log.
-	ended, bad := a.times.Timestamp(cmp.Or(e.stageTimestamp(text), e.received))
+	logged := e.stageTimestamp(text)
+	if logged == "" {
+		logged = e.received
+	}
+	ended, bad := a.times.Timestamp(logged)
 	if bad == nil && ended > record.EpochEra {
 		batch.Clock.Read(record.Instant{At: ended, Line: line})
 	}
@@ -151,21 +154,6 @@ func (a *parser) runTogether(text string, line int, batch *record.Batch) *record
 		text = text[end:]
 	}
 	return nil
-}
-
-// hasSecondID looks for the key auditID by its D, which is rare in a log and so is found quickly.
-func hasSecondID(line string) bool {
-	for seen := false; ; {
-		before, after, found := strings.Cut(line, `D"`)
-		if !found {
-			return false
-		}
-		isID := strings.HasSuffix(before, `"auditI`)
-		if isID && seen {
-			return true
-		}
-		seen, line = seen || isID, after
-	}
 }
 
 func (a *parser) write(e *entry, ended time.Duration, line int, batch *record.Batch) *record.Error {

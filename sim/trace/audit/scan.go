@@ -14,7 +14,8 @@ const (
 	stagePanic    = "Panic" // takes the place of ResponseComplete
 
 	// lineStart is how kube-apiserver begins every line.
-	lineStart = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
+	lineStart  = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
+	uuidLength = 36
 )
 
 // An entry is one audit event.
@@ -23,7 +24,8 @@ type entry struct {
 	uri, items                        string // as written
 	resourcePath
 
-	all *members // nil if the start of the line showed that it is skipped
+	afterID string   // the rest of a line that has the usual start
+	all     *members // nil if the start of the line showed that it is skipped
 
 	anyRequest bool // it is kept even if it is no write to events
 }
@@ -47,25 +49,35 @@ func (e *entry) scan(text string, r *memberReader) (why skipReason, readable boo
 // scanUsualStart reads the start of a line, if it is exactly as kube-apiserver writes it.
 // That is enough to skip most lines.
 func (e *entry) scanUsualStart(text string) skipReason {
-	rest, ok := strings.CutPrefix(text, lineStart+`,"level":"`)
-	if !ok {
-		return keep
+	// Each step leaves nothing if what it expects is not there. Comparing is faster than searching for a quote.
+	rest := after(text, lineStart+`,"level":"`)
+	switch {
+	case strings.HasPrefix(rest, `Metadata"`):
+		rest = rest[len("Metadata"):]
+	case strings.HasPrefix(rest, `Request"`):
+		rest = rest[len("Request"):]
+	default:
+		rest = after(rest, "RequestResponse")
 	}
-	// Each step checks a constant that ends one value and starts the next, and leaves nothing if that is not there.
-	_, rest = cutValue(rest)
-	id, rest := cutValue(after(rest, `","auditID":"`))
-	stage, rest := cutValue(after(rest, `","stage":"`))
+	rest = after(rest, `","auditID":"`)
+	id := rest[:min(len(rest), uuidLength)]
+	rest = after(rest[len(id):], `","stage":"`)
+	stage := stageComplete
+	if strings.HasPrefix(rest, stageReceived) {
+		stage, rest = stageReceived, rest[len(stageReceived):]
+	} else {
+		rest = after(rest, stageComplete)
+	}
 	rest = after(rest, `","requestURI":`)
 	if !strings.HasPrefix(rest, `"`) {
 		return keep
 	}
 	uri := rest[:max(0, jsonscan.StringEnd(rest, 0))]
 	verb, rest := cutValue(after(rest[len(uri):], `,"verb":"`))
-	rest = after(rest, `"`)
-	if rest == "" {
+	if len(rest) <= len(`"`) {
 		return keep
 	}
-	e.id, e.stage, e.uri, e.verb = id, stage, uri, verb
+	e.id, e.stage, e.uri, e.verb, e.afterID = id, stage, uri, verb, rest
 	if why := e.skipReason(false); why != keep {
 		return why
 	}
@@ -123,6 +135,28 @@ func (e *entry) skipReason(resourceKnown bool) skipReason {
 		return notEvents
 	}
 	return keep
+}
+
+// hasSecondID reports whether a line runs on into another event.
+func (e *entry) hasSecondID(line string) bool {
+	if e.afterID != "" {
+		return afterIDKey(e.afterID) != ""
+	}
+	return afterIDKey(afterIDKey(line)) != ""
+}
+
+// afterIDKey returns what follows the key auditID, from its closing quote on. It looks for the D, which is rare.
+func afterIDKey(text string) string {
+	for {
+		d := strings.IndexByte(text, 'D')
+		if d < 0 {
+			return ""
+		}
+		if strings.HasSuffix(text[:d], `"auditI`) && strings.HasPrefix(text[d+1:], `"`) {
+			return text[d+1:]
+		}
+		text = text[d+1:]
+	}
 }
 
 // canSkipRest reports whether the start of a very long line shows that the line is skipped.
