@@ -12,6 +12,7 @@ import (
 
 	"github.com/ratelab/ratelab/internal/atomicfile"
 	"github.com/ratelab/ratelab/internal/diag"
+	"github.com/ratelab/ratelab/internal/gcpace"
 	"github.com/ratelab/ratelab/internal/words"
 )
 
@@ -26,6 +27,7 @@ const (
 const tidiesUp = "tidies-up"
 
 func main() {
+	gcpace.Start()
 	root := newRootCommand()
 	verb, _, _ := root.Find(os.Args[1:]) // Execute reports a verb that is not there
 	ctx := watchInterrupts(verb != nil && verb.Annotations[tidiesUp] != "")

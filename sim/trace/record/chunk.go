@@ -6,7 +6,8 @@ import (
 )
 
 // ChunkSize is small enough for a chunk to be parsed while it is still in the processor's cache.
-const ChunkSize = 256 << 10
+// Smaller ones cost more to hand from one goroutine to another.
+const ChunkSize = 512 << 10
 
 // A Chunk is a run of whole records. Its text is valid until its batch has been merged.
 type Chunk struct {
