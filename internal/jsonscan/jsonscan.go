@@ -6,11 +6,12 @@
 package jsonscan
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/ratelab/ratelab/internal/swar"
 )
 
 // A Scanner steps through the members of a JSON object or the elements of an array.
@@ -166,10 +167,10 @@ func ClosingEnd(text string, at int) int {
 	var quotes uint64
 	for depth := 1; at < len(text); at++ {
 		for at+8 <= len(text) {
-			word := wordAt(text, at)
+			word := swar.WordAt(text, at)
 			// This marks every bracket and backslash, and a few bytes that do no harm.
-			marked := ((word|ones*0x20)&^tops + ones*(0x80-'{')) & tops
-			quotes ^= equalBytes(word, '"') & (marked - 1) &^ marked
+			marked := ((word|swar.Ones*0x20)&^swar.Tops + swar.Ones*(0x80-'{')) & swar.Tops
+			quotes ^= swar.Equal(word, '"') & (marked - 1) &^ marked
 			if marked != 0 {
 				at += bits.TrailingZeros64(marked) / 8
 				break
@@ -195,15 +196,4 @@ func ClosingEnd(text string, at int) int {
 		}
 	}
 	return -1
-}
-
-// These let ClosingEnd test eight bytes at a time.
-const ones, tops = 0x0101010101010101, 0x8080808080808080
-
-func wordAt(text string, at int) uint64 { return binary.LittleEndian.Uint64([]byte(text[at : at+8])) }
-
-// equalBytes sets the top bit of each byte that equals b.
-func equalBytes(word uint64, b byte) uint64 {
-	word ^= ones * uint64(b)
-	return tops &^ (word&^tops + ones*0x7f | word)
 }

@@ -51,7 +51,7 @@ func (l *Logs) Format(head string) *record.Format {
 	if jsondoc.Is(head) {
 		format.Cut = new(jsondoc.Cutter).Cut
 	} else {
-		format.Cut, format.CanSkipRest, format.RecordStart = record.CutLines, canSkipRest, lineStart
+		format.Cut, format.CanSkipRest, format.RecordStart = record.CutLines, canSkipRest, wrapper.EventStart
 	}
 	if l.requests != nil {
 		format.CanSkipRest = nil

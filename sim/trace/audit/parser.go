@@ -13,6 +13,7 @@ import (
 	"github.com/ratelab/ratelab/sim/trace/record"
 	"github.com/ratelab/ratelab/sim/trace/requests"
 	"github.com/ratelab/ratelab/sim/trace/value"
+	"github.com/ratelab/ratelab/sim/trace/wrapper"
 )
 
 // A parser reads the chunks of one file, on one goroutine.
@@ -84,7 +85,7 @@ func (a *parser) record(text string, line int, batch *record.Batch, isLine bool)
 	case readable && isLine && e.items != "":
 		return a.list(e.items, line, batch)
 	case isLine && mayBeCut && strings.HasPrefix(text, "{") && !gjson.Valid(text):
-		if strings.Contains(text[1:], lineStart) {
+		if strings.Contains(text[1:], wrapper.EventStart) {
 			return a.runTogether(text, line, batch)
 		}
 		if e.hasSecondID(text) {
@@ -143,7 +144,7 @@ func (a *parser) list(items string, line int, batch *record.Batch) *record.Error
 func (a *parser) runTogether(text string, line int, batch *record.Batch) *record.Error {
 	for text != "" {
 		end := len(text)
-		if next := strings.Index(text[1:], lineStart); next >= 0 {
+		if next := strings.Index(text[1:], wrapper.EventStart); next >= 0 {
 			end = 1 + next
 		}
 		if !gjson.Valid(text[:end]) {

@@ -6,6 +6,7 @@ import (
 	"github.com/ratelab/ratelab/internal/jsonscan"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim/trace/record"
+	"github.com/ratelab/ratelab/sim/trace/wrapper"
 )
 
 const (
@@ -13,8 +14,6 @@ const (
 	stageComplete = "ResponseComplete"
 	stagePanic    = "Panic" // takes the place of ResponseComplete
 
-	// lineStart is how kube-apiserver begins every line.
-	lineStart  = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
 	uuidLength = 36
 )
 
@@ -50,7 +49,7 @@ func (e *entry) scan(text string, r *memberReader) (why skipReason, readable boo
 // That is enough to skip most lines.
 func (e *entry) scanUsualStart(text string) skipReason {
 	// Each step leaves nothing if what it expects is not there. Comparing is faster than searching for a quote.
-	rest := after(text, lineStart+`,"level":"`)
+	rest := after(text, wrapper.EventStart+`,"level":"`)
 	switch {
 	case strings.HasPrefix(rest, `Metadata"`):
 		rest = rest[len("Metadata"):]
@@ -140,23 +139,9 @@ func (e *entry) skipReason(resourceKnown bool) skipReason {
 // hasSecondID reports whether a line runs on into another event.
 func (e *entry) hasSecondID(line string) bool {
 	if e.afterID != "" {
-		return afterIDKey(e.afterID) != ""
+		return wrapper.AfterID(e.afterID) != ""
 	}
-	return afterIDKey(afterIDKey(line)) != ""
-}
-
-// afterIDKey returns what follows the key auditID, from its closing quote on. It looks for the D, which is rare.
-func afterIDKey(text string) string {
-	for {
-		d := strings.IndexByte(text, 'D')
-		if d < 0 {
-			return ""
-		}
-		if strings.HasSuffix(text[:d], `"auditI`) && strings.HasPrefix(text[d+1:], `"`) {
-			return text[d+1:]
-		}
-		text = text[d+1:]
-	}
+	return wrapper.AfterID(wrapper.AfterID(line)) != ""
 }
 
 // canSkipRest reports whether the start of a very long line shows that the line is skipped.

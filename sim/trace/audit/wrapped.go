@@ -45,10 +45,11 @@ type wrappedParser struct {
 	batch record.Batch
 }
 
-// readAll unwraps one batch while it parses the one before.
+// readAll finds the events of one batch while it unquotes and parses those before.
 func (p *wrappedParser) readAll(ctx context.Context, head string, in io.Reader, merge record.Merge) error {
-	const spareBatches = 3
-	full, empty := make(chan *wrapper.Batch, spareBatches), make(chan *wrapper.Batch, spareBatches+1)
+	const spareBatches = 5
+	newQueue := func() chan *wrapper.Batch { return make(chan *wrapper.Batch, spareBatches+1) }
+	empty, full, unquoted := newQueue(), newQueue(), newQueue()
 	for range spareBatches {
 		empty <- new(wrapper.Batch)
 	}
@@ -68,7 +69,15 @@ func (p *wrappedParser) readAll(ctx context.Context, head string, in io.Reader, 
 		return asRecordError(err)
 	})
 	stages.Go(func() error {
+		defer close(unquoted)
 		for b := range full {
+			b.Unquote()
+			unquoted <- b
+		}
+		return nil
+	})
+	stages.Go(func() error {
+		for b := range unquoted {
 			if bad := p.parseBatch(b); bad != nil {
 				return bad
 			}

@@ -1,10 +1,10 @@
 package table
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"strings"
 
+	"github.com/ratelab/ratelab/internal/swar"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/trace/record"
@@ -164,11 +164,9 @@ func cutTokens(text string) (tokens int32, length int) {
 
 // cellsLength returns the length of the first cells of a row, without the separator after them, or -1 if it has fewer.
 func cellsLength(text string, separator byte, cells int) int {
-	const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
 	at := 0
 	for ; at+8 <= len(text); at += 8 {
-		word := binary.LittleEndian.Uint64([]byte(text[at:at+8])) ^ eachByte*uint64(separator)
-		found := highBits &^ (word&^highBits + eachByte*0x7f | word) // the high bit of each separator
+		found := swar.Equal(swar.WordAt(text, at), separator)
 		count := bits.OnesCount64(found)
 		if count >= cells {
 			for range cells - 1 {

@@ -1,8 +1,9 @@
 package value
 
 import (
-	"encoding/binary"
 	"time"
+
+	"github.com/ratelab/ratelab/internal/swar"
 )
 
 // PlainSeconds reads digits with at most one point, exactly, as a float could not.
@@ -50,16 +51,13 @@ func eightDigits(text string) (n time.Duration, ok bool) {
 	if len(text) < 8 {
 		return 0, false
 	}
-	return digitsIn(wordOf(text))
+	return digitsIn(swar.WordAt(text, 0))
 }
-
-func wordOf(text string) uint64 { return binary.LittleEndian.Uint64([]byte(text[:8])) }
 
 // digitsIn reads eight bytes, of which the lowest comes first, if all are digits.
 func digitsIn(word uint64) (n time.Duration, ok bool) {
-	const eachByte = 0x0101010101010101
-	digits := word ^ eachByte*'0'
-	if (digits|(digits+eachByte*6))&(eachByte*0xf0) != 0 { // some byte is above 9
+	digits := word ^ swar.Ones*'0'
+	if (digits|(digits+swar.Ones*6))&(swar.Ones*0xf0) != 0 { // some byte is above 9
 		return 0, false
 	}
 	pairs := (digits*10 + digits>>8) & 0x00ff00ff00ff00ff

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratelab/ratelab/internal/swar"
 	"github.com/ratelab/ratelab/sim/trace/record"
 )
 
@@ -99,7 +100,7 @@ func usualSeconds(text string, start int) (seconds time.Duration, usual bool) {
 	}
 	text = text[start : len(text)-1]
 	if len(text) == len("05.000000") && text[2] == '.' { // as in an audit log
-		microseconds, usual := digitsIn(wordOf(text)&0xffff | wordOf(text[1:])&^0xffff)
+		microseconds, usual := digitsIn(swar.WordAt(text, 0)&0xffff | swar.WordAt(text, 1)&^0xffff)
 		return microseconds * time.Microsecond, usual && microseconds < 60e6
 	}
 	seconds, usual = PlainSeconds(text)

@@ -59,7 +59,7 @@ func (s *scanner) takeCell(separator byte) (cell string, last bool) {
 	for s.ahead(1) != "" && s.text[s.at] == ' ' {
 		s.at++
 	}
-	if strings.HasPrefix(s.ahead(1), `"`) {
+	if strings.HasPrefix(s.ahead(1), `"`) && !s.takeUsualQuoted(inCSV) {
 		s.takeQuoted()
 	}
 	for s.ahead(1) != "" {
@@ -77,11 +77,11 @@ func (s *scanner) takeCell(separator byte) (cell string, last bool) {
 
 func (s *scanner) takeQuoted() {
 	for {
-		var end int
-		s.unquoted, end = appendWithQuotes(s.unquoted[:0], s.text[s.at+1:], 0, '"')
+		var length int
+		s.unquoted, length, _ = appendUndoubled(s.unquoted[:0], s.text[s.at+1:])
 		// A quote at the end of the window may be the first of two.
-		if s.at+end+2 < len(s.text) || !s.more() {
-			s.at = min(len(s.text), s.at+end+2)
+		if s.at+1+length < len(s.text) || !s.more() {
+			s.at += 1 + length
 			return
 		}
 	}

@@ -2,17 +2,22 @@ package wrapper
 
 import (
 	"io"
+	"math/bits"
 	"slices"
 	"strings"
 	"unsafe"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/ratelab/ratelab/internal/swar"
 )
 
 const (
 	readSize = 256 << 10
 	// lookBack is how long an object is kept in memory before it has shown itself to be an event.
 	lookBack = 4 << 20
+	// An object with a list of more than fewEvents is a wrapper, and so need not be kept at all.
+	fewEvents = 16
 )
 
 // An input is a window on a stream. Reading more moves the text, so a place that must outlast that is an offset.
@@ -39,6 +44,15 @@ type openObject struct {
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func (in *input) offset() int { return in.base + in.at }
+
+// releaseObjects stops keeping the open objects in memory, unless they have shown themselves to be events.
+func (in *input) releaseObjects() {
+	for i := range in.objects {
+		if !in.objects[i].isEvent {
+			in.objects[i].start = -1
+		}
+	}
+}
 
 // more reads on, and reports whether there was anything to read.
 func (in *input) more() bool {
@@ -90,8 +104,11 @@ func (in *input) peek() byte {
 	for {
 		text, at := in.text, in.at
 		for at < len(text) && text[at] <= ' ' {
-			for at++; at+8 <= len(text) && text[at:at+8] == "        "; {
-				at += 8
+			for at++; at+8 <= len(text); at += 8 { // indentation
+				if others := swar.WordAt(text, at) ^ swar.Ones*' '; others != 0 {
+					at += bits.TrailingZeros64(others) / 8
+					break
+				}
 			}
 		}
 		in.at = at

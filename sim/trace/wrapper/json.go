@@ -9,6 +9,8 @@ import (
 // value reads any JSON value, and reports whether it was whole. The key is the one that it is under, if that matters.
 func (s *scanner) value(key string, depth int) bool {
 	switch first := s.peek(); {
+	case first == '"' && s.takeUsualQuoted(inJSON):
+		return true
 	case first == '"':
 		line := s.fileLine(s.offset())
 		text, whole := s.takeString()
@@ -24,7 +26,7 @@ func (s *scanner) value(key string, depth int) bool {
 }
 
 func (s *scanner) searchString(text string, line int, whole bool) {
-	s.record.cutEvent = !whole && strings.HasPrefix(text, eventStart)
+	s.record.cutEvent = !whole && strings.HasPrefix(text, EventStart)
 	if whole || s.record.cutEvent {
 		s.search(text, line)
 	}
@@ -34,7 +36,10 @@ func (s *scanner) array(key string, depth int) bool {
 	s.at++
 	// The webhook backend's batches, and an array of events, are logs in their own right.
 	s.bare = s.bare && (depth == 0 || depth == 1 && key == "items")
-	for s.out.err == nil {
+	for before := s.out.count(); s.out.err == nil; {
+		if s.out.count()-before > fewEvents {
+			s.releaseObjects()
+		}
 		if s.peek() == ']' {
 			s.at++
 			return true
@@ -65,7 +70,12 @@ func (s *scanner) object(key string, depth int) bool {
 	o := object{key: key, depth: depth, oneLine: strings.HasPrefix(s.ahead(2), `{"`)}
 	bare := s.bare && key == ""
 	s.objects = append(s.objects, openObject{start: start})
-	s.at++
+	if usual := s.usualStart(unquoted); strings.Contains(usual, `user":{`) {
+		s.at += len(usual)
+		o.hasStage, o.hasSubject, s.objects[len(s.objects)-1].isEvent = true, true, true
+	} else {
+		s.at++
+	}
 	whole := s.members(&o)
 	if !whole && o.hasStage && o.oneLine && !s.startsLine() {
 		s.takeLine() // the audit reader finds any event that ran on into this one
@@ -138,6 +148,11 @@ func (s *scanner) member(o *object, key string, role role) bool {
 			s.out.export.note(o.key, key, "")
 		}
 		return s.value(key, o.depth+1)
+	case (role != pieceField || len(s.out.pieces) == 0) && s.takeUsualQuoted(inJSON):
+		if role == exportField {
+			s.out.export.note(o.key, key, "")
+		}
+		return true
 	}
 	line := s.fileLine(s.offset())
 	text, whole := s.takeString()
@@ -166,58 +181,6 @@ func (s *scanner) keep(text string) []byte {
 	}
 	return append(s.unquoted[:0], text...)
 }
-
-// A role is what a key means to the search.
-type role uint8
-
-const (
-	otherField   role = iota
-	eventField        // an audit event's own, which is never searched: a request's body may quote an event
-	replicaField      // in replicaFields
-	pieceField        // in pieceFields
-	exportField       // in exportFields
-)
-
-// roleOf also returns the key as a string that outlasts the window, or "" for one that no table has.
-func roleOf(parent, key string) (role, string) {
-	known := knownKeys[key]
-	if known.role == replicaField && replicaRank(parent, key) < 0 {
-		return otherField, known.key
-	}
-	return known.role, known.key
-}
-
-type knownKey struct {
-	key  string
-	role role
-}
-
-var eventFields = []string{
-	"kind", "apiVersion", "level", "auditID", "stage", "requestURI", "verb", "user", "impersonatedUser", "sourceIPs",
-	"userAgent", "objectRef", "responseStatus", "requestObject", "responseObject", "requestReceivedTimestamp",
-	"stageTimestamp", "annotations",
-}
-
-var knownKeys = func() map[string]knownKey {
-	known := map[string]knownKey{}
-	add := func(role role, keys ...string) {
-		for _, key := range keys {
-			known[key] = knownKey{key, role}
-		}
-	}
-	add(otherField, "items", "field", "stream", "total")
-	for _, path := range replicaFields {
-		parent, _, _ := strings.Cut(path, ".")
-		add(otherField, parent)
-	}
-	for key := range ranksByKey {
-		add(replicaField, key)
-	}
-	add(pieceField, pieceFields...)
-	add(exportField, exportFields()...)
-	add(eventField, eventFields...)
-	return known
-}()
 
 // skipValue returns a value as it is written.
 func (s *scanner) skipValue(withinLine bool) (value string, whole bool) {

@@ -155,7 +155,7 @@ func (s *scanner) recover(line, events int, suspect bool) {
 // search takes a text that was quoted, and may be an event or hold some.
 func (s *scanner) search(text string, line int) {
 	switch {
-	case strings.HasPrefix(text, eventStart):
+	case strings.HasPrefix(text, EventStart):
 		s.out.add(text, line, false)
 	case strings.HasPrefix(text, gzipInBase64):
 		s.searchCompressed(text, line)

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	batchSize = 256 << 10
+	batchSize = 512 << 10
 	// maxHeld is how much of a row may come before the name of its replica. CloudWatch's batches are smaller.
 	maxHeld = 8 << 20
 )
@@ -39,10 +39,14 @@ func newOutput(swap func(*Batch) (*Batch, error)) *output {
 
 func (o *output) count() int { return o.flushed + len(o.batch.Events) }
 
-func (o *output) add(text string, line int, bare bool) {
+func (o *output) add(text string, line int, bare bool) *Event {
 	from := len(o.batch.Text)
+	if from+len(text) > cap(o.batch.Text) {
+		o.batch.Text = slices.Grow(o.batch.Text, from+len(text)) // append alone would grow it in many small steps
+	}
 	o.batch.Text = append(o.batch.Text, strings.TrimSpace(text)...)
 	o.batch.Events = append(o.batch.Events, Event{From: from, To: len(o.batch.Text), Line: line, bare: bare})
+	return &o.batch.Events[len(o.batch.Events)-1]
 }
 
 // addDamaged marks a record that may have held an event.
@@ -58,7 +62,8 @@ func (o *output) closeRow() {
 	if size < batchSize {
 		return
 	}
-	mayBeNamedLater := slices.ContainsFunc(o.rows, func(r row) bool { return r.firstEvent >= o.flushed })
+	mayBeNamedLater := o.batch.Events[len(o.batch.Events)-1].Replica.Name == "" &&
+		slices.ContainsFunc(o.rows, func(r row) bool { return r.firstEvent >= o.flushed })
 	if !mayBeNamedLater || size >= maxHeld {
 		o.flush()
 	}

@@ -82,7 +82,7 @@ type pieces struct {
 func (s *scanner) piece(source pieceSource, text string, line int, end ending) {
 	source.layer = s.layer
 	begun := s.out.pieces[source]
-	if begun != nil && strings.HasPrefix(text, eventStart) { // the rest of the line before is missing
+	if begun != nil && strings.HasPrefix(text, EventStart) { // the rest of the line before is missing
 		s.search(view(begun.text), begun.line)
 		begun = nil
 	}
@@ -122,8 +122,7 @@ func (o *output) endPieces() {
 	byLine := func(a, b *pieces) int { return cmp.Or(a.line-b.line, strings.Compare(view(a.text), view(b.text))) }
 	for _, begun := range slices.SortedFunc(maps.Values(o.pieces), byLine) {
 		if text := view(begun.text); mentionsEvent(text) {
-			o.add(text, begun.line, false)
-			o.batch.Events[len(o.batch.Events)-1].Replica = begun.replica
+			o.add(text, begun.line, false).Replica = begun.replica
 		}
 	}
 }

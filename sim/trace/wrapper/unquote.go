@@ -8,23 +8,22 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/ratelab/ratelab/internal/swar"
 )
 
 // A quoted event has an escape every few bytes, so these functions find them, and copy, eight bytes at a time.
-const ones, tops = 0x0101010101010101, 0x8080808080808080
-
-func wordAt(text string, at int) uint64 { return binary.LittleEndian.Uint64([]byte(text[at : at+8])) }
 
 // firstOf returns the index of the first byte of a word that is a or b, or 8.
 func firstOf(word uint64, a, b byte) int {
-	x, y := word^ones*uint64(a), word^ones*uint64(b)
-	return bits.TrailingZeros64(((x-ones)&^x|(y-ones)&^y)&tops) / 8
+	x, y := word^swar.Ones*uint64(a), word^swar.Ones*uint64(b)
+	return bits.TrailingZeros64(((x-swar.Ones)&^x|(y-swar.Ones)&^y)&swar.Tops) / 8
 }
 
 // plainLength returns the index of the first quote or backslash, or the text's length.
 func plainLength(text string) (at int) {
 	for ; at+8 <= len(text); at += 8 {
-		if n := firstOf(wordAt(text, at), '"', '\\'); n < 8 {
+		if n := firstOf(swar.WordAt(text, at), '"', '\\'); n < 8 {
 			return at + n
 		}
 	}
@@ -49,6 +48,12 @@ func appendUnescaped(out []byte, text string) (_ []byte, length int, closed bool
 	}
 }
 
+// appendUndoubled is appendUnescaped for a CSV cell.
+func appendUndoubled(out []byte, text string) (_ []byte, length int, closed bool) {
+	out, end := appendWithQuotes(out, text, 0, '"')
+	return out, min(len(text), end+1), end < len(text)
+}
+
 // appendWithQuotes copies text in which each quote follows a mark, without those marks.
 // It stops at any other mark or quote.
 func appendWithQuotes(out []byte, text string, at int, mark byte) ([]byte, int) {
@@ -57,7 +62,7 @@ func appendWithQuotes(out []byte, text string, at int, mark byte) ([]byte, int) 
 		out = slices.Grow(out, step+16)
 		room, used := out[:cap(out)], len(out)
 		for end := min(len(text)-8, at+step); at < end; {
-			word := wordAt(text, at)
+			word := swar.WordAt(text, at)
 			binary.LittleEndian.PutUint64(room[used:], word)
 			n := firstOf(word, '"', mark)
 			at, used = at+n, used+n

@@ -27,8 +27,8 @@ const (
 	MaxDepth = 64
 )
 
-// eventStart is how kube-apiserver begins every event.
-const eventStart = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
+// EventStart is how kube-apiserver begins every event.
+const EventStart = `{"kind":"Event","apiVersion":"audit.k8s.io/v1"`
 
 // An Event is an audit event that was found.
 type Event struct {
@@ -37,13 +37,16 @@ type Event struct {
 	Line     int
 	Replica  Replica
 
-	bare bool // nothing was around it
+	bare    bool     // nothing was around it
+	quoting *quoting // nil unless its text is still as it was quoted
 }
 
-// A Batch is a run of events in the order of the file.
+// A Batch is a run of events in the order of the file. Its text cannot be read until Unquote has been called.
 type Batch struct {
 	Text   []byte
 	Events []Event
+
+	spare []byte // memory for Unquote to reuse
 }
 
 // An Error is input that cannot be read any further.

@@ -1,0 +1,16 @@
+// Package swar tests eight bytes of text at a time, in one word ("SIMD within a register").
+package swar
+
+import "encoding/binary"
+
+// Ones has the lowest bit of each byte set, and Tops the highest.
+const Ones, Tops = 0x0101010101010101, 0x8080808080808080
+
+// WordAt returns the eight bytes from an index on. The first is the lowest.
+func WordAt(text string, at int) uint64 { return binary.LittleEndian.Uint64([]byte(text[at : at+8])) }
+
+// Equal sets the top bit of each byte that equals b.
+func Equal(word uint64, b byte) uint64 {
+	word ^= Ones * uint64(b)
+	return Tops &^ (word&^Tops + Ones*0x7f | word)
+}
