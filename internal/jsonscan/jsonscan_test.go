@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,16 +13,14 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// FuzzScanner holds the scanner against encoding/json, whatever it scanned earlier.
+// FuzzScanner holds the scanner against encoding/json.
 func FuzzScanner(f *testing.F) {
-	f.Add(`{"a\\":"\\\"}", "b" : [{"c":"]"}],"\u0064":-1e3,"e":null}`, `{"a\\":"\\"}`)
-	f.Add(`{"a": 12,"a":{"b":1},"a":{"b":1,"c":2}}`, `{"a":1}`)
-	f.Fuzz(func(t *testing.T, text, earlier string) {
+	f.Add(`{"a\\":"\\\"}", "b" : [{"c":"]"}],"\u0064":-1e3,"e":null}`)
+	f.Add(`{"a": 12,"a":{"b":1},"a":{"b":1,"c":2}}`)
+	f.Fuzz(func(t *testing.T, text string) {
 		text = strings.ToValidUTF8(strings.TrimSpace(text), "")
-		var last FieldCache
-		Members(earlier).NextCached(&last)
 		got, s := map[string]json.RawMessage{}, Members(text)
-		for s.NextCached(&last) {
+		for s.Next() {
 			got[Text(`"`+s.Key+`"`)] = json.RawMessage(s.Value)
 		}
 		var want map[string]json.RawMessage
@@ -65,12 +64,20 @@ func BenchmarkMembers(b *testing.B) {
 		}
 		return n
 	})
-	var caches [16]FieldCache
-	run("jsonscan-cached", func() (n int) {
-		for s := Members(auditLine); s.NextCached(&caches[n]); {
-			n++
-		}
-		return n
+	values := make([]string, 15)
+	var fields []Field
+	for s := Members(auditLine); s.Next(); {
+		fields = append(fields, Field{Key: s.Key, Value: &values[len(fields)]})
+	}
+	picker := NewPicker(fields...)
+	picker.Pick(auditLine)
+	// This gives the template the wildcards that it would have in a log.
+	picker.Pick(strings.NewReplacer("5d6f", "x", "ci", "x", "n1", "x", "1842", "x", "12:", "x", `"p"`, `""`).
+		Replace(auditLine))
+	run("picker", func() int {
+		clear(values)
+		picker.Pick(auditLine)
+		return len(values) - max(0, slices.Index(values, "")+1)
 	})
 	run("gjson", func() (n int) {
 		gjson.Parse(auditLine).ForEach(func(_, _ gjson.Result) bool { n++; return true })

@@ -42,6 +42,9 @@ func (p *Picker) Pick(text string) (whole bool) {
 	if whole {
 		p.templates.learn(text, p.found)
 	}
+	for _, f := range p.found {
+		*f.field.Value = text[f.from:f.to]
+	}
 	return whole
 }
 
@@ -61,7 +64,6 @@ func (p *Picker) scan(text string, start int, fields []Field) int {
 			return -1
 		}
 		if field != nil && field.Value != nil {
-			*field.Value = text[from:to]
 			p.found = append(p.found, found{field, from, to})
 		}
 		s.at = to - start

@@ -120,3 +120,30 @@ func TestSourceAndObjectKeys(t *testing.T) {
 		t.Errorf("got %+v", keys)
 	}
 }
+
+func TestApproximateVerdictsAreNearlyExact(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for _, qps := range []int32{3, 7, 5000, 19_999, 300_000_000} {
+		for _, cacheSize := range []int32{4, 5} {
+			l, events := Limit{Type: User, QPS: qps, Burst: 5, CacheSize: cacheSize}, make([]limiter.Event, 20_000)
+			for i := 1; i < len(events); i++ {
+				gap := time.Duration(random.ExpFloat64() * 1e8 / l.Rate())
+				events[i] = limiter.Event{At: events[i-1].At + gap, Sender: random.Int32N(50) / 12}
+			}
+			rejections := func(g *group) int64 {
+				rejected := []bitset.Bits{bitset.New(len(events))}
+				for first := 0; first < len(events); first += 100 {
+					g.Reset(events[first].At, 0, 0)
+					g.Decide(events[:first+100], first, rejected)
+				}
+				return rejected[0].Count(0, len(events))
+			}
+			rough := newGroup("", l, ownKeys(5), 1)
+			rough.Approximate()
+			got, want := rejections(rough), rejections(newGroup("", l, ownKeys(5), 1))
+			if want < 1000 || max(got-want, want-got) > want/200 {
+				t.Errorf("%+v rejects about %d, and exactly %d", l, got, want)
+			}
+		}
+	}
+}

@@ -149,7 +149,8 @@ func (l logged) String() string {
 		`"user":{"username":"alice"},"objectRef":{"resource":%q,"apiGroup":%q,"namespace":"ci","name":%q},`+
 		`"responseStatus":{%s}%s,`+
 		`"requestReceivedTimestamp":%[11]q,"stageTimestamp":%[11]q}`+"\n",
-		cmp.Or(l.id, l.at.String()), cmp.Or(l.stage, stageComplete), resource, l.query, cmp.Or(l.verb, "create"),
+		fmt.Sprintf("%036s", cmp.Or(l.id, l.at.String())), // as long as a UUID
+		cmp.Or(l.stage, stageComplete), resource, l.query, cmp.Or(l.verb, "create"),
 		resource, l.group, cmp.Or(l.name, "e"), cmp.Or(l.status, `"code":201`), l.more, stamp)
 }
 

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -31,6 +32,39 @@ func TestWrappedLogsEqualTheRawOne(t *testing.T) {
 				t.Errorf("got %+v", traffic)
 			}
 		})
+	}
+}
+
+// Lines that are just as kube-apiserver writes them take shortcuts, raw and in each wrapper. Another first member
+// rules out all of those.
+func TestShortcutsForUsualLinesChangeNothing(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	pick := func(values ...string) string { return values[random.IntN(len(values))] }
+	var log strings.Builder
+	for i := range 600 {
+		line := logged{
+			at: time.Duration(i+i/500*100_000) * time.Millisecond, name: pick("a", "b", `q"`, "Z"),
+			stage: pick("RequestReceived", "", "", "Panic"), verb: pick("create", "patch", "get"),
+			resource: pick("events", "pods"), query: pick("", "", "?dryRun=All", "?"+strings.Repeat("x", 400)),
+			status: pick("", rejectedFor),
+			more: pick("", `,"requestObject":{"kind":"Event","source":{"host":"h`+fmt.Sprint(i%7)+`"}}`,
+				`,"requestObject":{"spec":`+strings.TrimSpace(logged{verb: "get"}.String())+`}`),
+		}.String()
+		line = strings.TrimSuffix(line, "}\n") + pick("", `,"annotations":{"a":"\"}}"}`) + "}\n"
+		log.WriteString(strings.Replace(line, "/events", pick("/events", "/events", "/hidden"), 1))
+	}
+	unusual := strings.ReplaceAll("\n"+log.String(), "\n{", "\n"+`{"first":1,`)[1:]
+	wrap := []func(string) string{strings.Clone}
+	for _, shape := range wrappertest.Shapes {
+		wrap = append(wrap, shape.Wrap)
+	}
+	events := describe(mustRead(t, unusual))
+	for i := range wrap {
+		got, want := mustRead(t, wrap[i](log.String())), mustRead(t, wrap[i](unusual))
+		wantEvents(t, got, events...)
+		if !slices.Equal(got.Notes, want.Notes) || !slices.Equal(got.Findings, want.Findings) {
+			t.Errorf("shape %d: got %q and %v, want %q and %v", i-1, got.Notes, got.Findings, want.Notes, want.Findings)
+		}
 	}
 }
 

@@ -150,6 +150,15 @@ func canSkipRest(start string) bool {
 	return readable && why != keep
 }
 
+// lengthToSkip is a wrapper.Abridger. The members up to the verb are enough for a record that is skipped.
+func lengthToSkip(start, quoted string) int {
+	var e entry
+	if e.scanUsualStart(start) == keep && (e.afterID == "" || mentionsEvents(quoted)) {
+		return 0
+	}
+	return len(start) - len(e.afterID) + len(`"`)
+}
+
 // A resourcePath is what a request's URI says of its object.
 type resourcePath struct{ group, namespace, resource, name string }
 
@@ -187,19 +196,27 @@ func (e *entry) stageTimestamp(text string) string {
 		return e.logged
 	}
 	// Only the annotations come after it, so it is near the end, and a body need not be searched.
-	const usualKey, usualLength, usualTail = `Z","stageTimestamp":"`, len("2006-01-02T15:04:05.000000Z"), 320
-	if rest := after(text[max(0, len(text)-len(usualKey)-usualLength-len(`"}`)):], usualKey); len(rest) > usualLength {
+	const key, usualLength, usualTail = `,"stageTimestamp":"`, len("2006-01-02T15:04:05.000000Z"), 320
+	if rest := after(text[max(0, len(text)-len(key)-usualLength-len(`"}`)):], key); len(rest) > usualLength {
 		return rest[:usualLength]
 	}
-	if _, rest, found := strings.Cut(text[max(0, len(text)-usualTail):], usualKey); found {
-		stamp, _ := cutValue(rest)
+	stamp := ""
+	for tail := text[max(0, len(text)-usualTail):]; ; {
+		end := strings.IndexByte(tail, 'Z') + 1
+		if end == 0 {
+			break
+		}
+		if end >= usualLength && strings.HasSuffix(tail[:end-usualLength], key) {
+			stamp = tail[end-usualLength : end] // an earlier one is in a body
+		}
+		tail = tail[end:]
+	}
+	if stamp != "" {
 		return stamp
 	}
-	for _, before := range [...]string{`Z","stageTimestamp":"`, `Z", "stageTimestamp": "`} {
-		if _, rest, found := strings.Cut(text, before); found {
-			text, _, _ := strings.Cut(rest, `"`)
-			return text
-		}
+	if at := strings.LastIndex(text, key); at >= 0 {
+		stamp, _ = cutValue(text[at+len(key):])
+		return stamp
 	}
 	return jsonscan.Text(jsonscan.Member(text, "stageTimestamp"))
 }

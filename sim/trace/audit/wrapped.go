@@ -53,6 +53,10 @@ func (p *wrappedParser) readAll(ctx context.Context, head string, in io.Reader, 
 	for range spareBatches {
 		empty <- new(wrapper.Batch)
 	}
+	enough := lengthToSkip
+	if p.logs.requests != nil || p.logs.AllFairnessRejections {
+		enough = nil
+	}
 	f := wrappedFile{file: p.file, firstWrite: p.logs.writes.Len()}
 	stages, ctx := errgroup.WithContext(ctx)
 	stages.Go(func() (err error) {
@@ -71,7 +75,7 @@ func (p *wrappedParser) readAll(ctx context.Context, head string, in io.Reader, 
 	stages.Go(func() error {
 		defer close(unquoted)
 		for b := range full {
-			b.Unquote()
+			b.Unquote(enough)
 			unquoted <- b
 		}
 		return nil

@@ -70,12 +70,7 @@ func (s *scanner) object(key string, depth int) bool {
 	o := object{key: key, depth: depth, oneLine: strings.HasPrefix(s.ahead(2), `{"`)}
 	bare := s.bare && key == ""
 	s.objects = append(s.objects, openObject{start: start})
-	if usual := s.usualStart(unquoted); strings.Contains(usual, `user":{`) {
-		s.at += len(usual)
-		o.hasStage, o.hasSubject, s.objects[len(s.objects)-1].isEvent = true, true, true
-	} else {
-		s.at++
-	}
+	s.at++
 	whole := s.members(&o)
 	if !whole && o.hasStage && o.oneLine && !s.startsLine() {
 		s.takeLine() // the audit reader finds any event that ran on into this one
@@ -94,6 +89,7 @@ func (s *scanner) object(key string, depth int) bool {
 
 func (s *scanner) members(o *object) bool {
 	for s.peek() == '"' {
+		s.skipUsualMembers(o)
 		key, whole := s.takeString()
 		if !whole {
 			return false

@@ -39,6 +39,7 @@ type Event struct {
 
 	bare    bool     // nothing was around it
 	quoting *quoting // nil unless its text is still as it was quoted
+	stamp   int      // where its key stageTimestamp then is
 }
 
 // A Batch is a run of events in the order of the file. Its text cannot be read until Unquote has been called.

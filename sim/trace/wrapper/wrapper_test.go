@@ -35,7 +35,7 @@ func headOf(file string) string { return file[:min(len(file), readSize)] }
 // found lists each event as ID@REPLICA, and "damaged:LINE" for one that is not valid JSON.
 func found(file string) (events []string, export Export, err error) {
 	export, err = Read(headOf(file), strings.NewReader(file), func(b *Batch) (*Batch, error) {
-		b.Unquote()
+		b.Unquote(nil)
 		for _, e := range b.Events {
 			var fields struct{ AuditID string }
 			if json.Unmarshal(b.Text[e.From:e.To], &fields) != nil {
@@ -57,7 +57,7 @@ func TestEveryShapeGivesEveryEventWhole(t *testing.T) {
 			t.Errorf("%s is not recognized", shape.Name)
 		}
 		_, err := Read(headOf(file), strings.NewReader(file), func(b *Batch) (*Batch, error) {
-			b.Unquote()
+			b.Unquote(nil)
 			for _, e := range b.Events {
 				want := event(next)
 				if shape.NewestFirst {
@@ -194,7 +194,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file string) {
 		Holds(file)
 		_, err := Read(file, strings.NewReader(file), func(b *Batch) (*Batch, error) {
-			b.Unquote()
+			b.Unquote(nil)
 			for _, e := range b.Events {
 				if e.From > e.To || e.To > len(b.Text) || e.Line < 1 || e.Line > 1+strings.Count(file, "\n") {
 					t.Errorf("%+v is outside the file", e)
