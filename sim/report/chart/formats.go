@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"git.sr.ht/~sbinet/gg"
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
 
@@ -34,9 +35,14 @@ func (f *figure) Write(w io.Writer, format Format) error {
 
 func (f *figure) writePNG(w io.Writer) error {
 	p := f.page(typesetter{}, pngZoom)
-	canvas := vgimg.NewWith(vgimg.UseImage(image.NewRGBA(image.Rect(0, 0, p.width, p.height))), vgimg.UseDPI(p.dpi))
+	// With a context of its own making, gonum would copy the image, which is large.
+	pixels := image.NewRGBA(image.Rect(0, 0, p.width, p.height))
+	context := gg.NewContextForRGBA(pixels)
+	context.SetLineCapButt()
+	context.InvertY()
+	canvas := vgimg.NewWith(vgimg.UseImageWithContext(pixels, context), vgimg.UseDPI(p.dpi))
 	f.draw(newSheet(canvas, p, typesetter{}))
-	return png.Encode(w, canvas.Image())
+	return (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(w, pixels)
 }
 
 func (f *figure) Inline() (Inline, error) {
