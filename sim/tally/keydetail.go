@@ -14,6 +14,7 @@ import (
 type KeyDetail struct {
 	Limit int // in Result.Limits
 	Key   string
+	id    int32
 
 	// The key's own events in the Result's bins, split by what this limit alone said.
 	Events, Passed, Rejected Series
@@ -35,57 +36,34 @@ func AddKeyDetail(ctx context.Context, t *sim.Traffic, c Candidate, r *Result) e
 	if worst := r.Limits[limit].Worst; overshoot(r.Limits[limit]) > 0 {
 		key = Key{Key: worst.Key, id: worst.id}
 	}
-	if r.followed[limit] == nil {
-		if r.attempts != nil {
-			t = r.attempts
-		}
-		spec, within := groupOf(c.Binding, limit)
-		specs := []limiter.GroupSpec{r.follow(spec, limit, within, key.id)}
-		if _, err := sim.Replay(ctx, t.SeenBy(c.Binding), r.Faults, specs); err != nil {
-			return err
-		}
+	r.KeyDetail, r.followed = r.followedDetail(limit, key), nil
+	if r.KeyDetail != nil {
+		return nil
 	}
-	r.KeyDetail = r.followed[limit]
-	r.KeyDetail.Key = key.Key
-	r.followed = nil
-	return nil
-}
-
-// followTotals returns the groups, changed so that the run itself follows each limit that has
-// one bucket for all events. A flood mostly drains that one, and its key is known in advance.
-func (r *Result) followTotals(groups []limiter.GroupSpec) []limiter.GroupSpec {
-	groups = slices.Clone(groups)
-	limit := 0
-	for i, spec := range groups {
-		if len(spec.Limits) == 1 && spec.Limits[0].Total {
-			groups[i] = r.follow(spec, limit, 0, 0)
-		}
-		limit += len(spec.Limits)
+	if r.attempts != nil {
+		t = r.attempts
 	}
-	return groups
-}
-
-// follow returns a group for one replay, which fills in the detail of a key of one of its limits.
-func (r *Result) follow(spec limiter.GroupSpec, limit, within int, key int32) limiter.GroupSpec {
-	line := &r.Timeline
-	start, end := time.Duration(line.Start), time.Duration(line.End)
-	detail := &KeyDetail{
-		Limit: limit, Events: line.newSeries(), Passed: line.newSeries(), Rejected: line.newSeries(),
-		Step: max(end-start, time.Second) / MaxBins,
-	}
-	if r.followed == nil {
-		r.followed = map[int]*KeyDetail{}
-	}
-	r.followed[limit] = detail
+	spec, within := groupOf(c.Binding, limit)
+	r.KeyDetail = r.newKeyDetail(limit, key.id)
 	newGroup := spec.New
 	spec.New = func(replicas int) limiter.Group {
-		steps := max(1, int((end-start)/detail.Step))
-		for range replicas {
-			detail.Remaining = append(detail.Remaining, slices.Repeat([]float64{math.Inf(1)}, steps))
-		}
-		return newKeyFollower(newGroup(replicas), spec.Limits, within, key, detail, line)
+		return newKeyFollower(newGroup(replicas), spec.Limits, within, r.KeyDetail, &r.Timeline)
 	}
-	return spec
+	_, err := sim.Replay(ctx, t.SeenBy(c.Binding), r.Faults, []limiter.GroupSpec{spec})
+	return err
+}
+
+func (r *Result) newKeyDetail(limit int, key int32) *KeyDetail {
+	line := &r.Timeline
+	span := time.Duration(line.End - line.Start)
+	detail := &KeyDetail{
+		Limit: limit, Key: r.Limits[limit].Limit.Keys.Names[key], id: key, Step: max(span, time.Second) / MaxBins,
+		Events: line.newSeries(), Passed: line.newSeries(), Rejected: line.newSeries(),
+	}
+	for range r.Replicas {
+		detail.Remaining = append(detail.Remaining, slices.Repeat([]float64{math.Inf(1)}, max(1, int(span/detail.Step))))
+	}
+	return detail
 }
 
 // overshoot returns by how many times its allowance a limit's worst window ran over.

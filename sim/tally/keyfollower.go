@@ -35,19 +35,24 @@ type keyFollower struct {
 }
 
 func newKeyFollower(
-	group limiter.Group, limits []limiter.Limit, limit int, key int32, detail *KeyDetail, line *Timeline,
+	group limiter.Group, limits []limiter.Limit, limit int, detail *KeyDetail, line *Timeline,
 ) *keyFollower {
 	f := &keyFollower{
-		Group: group, limit: limit, key: key, keyOf: limits[limit].Keys.Of, detail: detail, line: line,
+		Group: group, limit: limit, key: detail.id, keyOf: limits[limit].Keys.Of, detail: detail, line: line,
 		start: time.Duration(line.Start), end: time.Duration(line.End), nextSample: time.Duration(line.Start),
 	}
-	if keyed, ok := group.(limiter.IndependentKeys); ok && keyed.KeysAreIndependent() && !limits[limit].Total {
+	if hasIndependentKeys(group) && !limits[limit].Total {
 		f.isAlone = true
 		for range limits {
 			f.ownRejected = append(f.ownRejected, bitset.New(sim.BatchSize))
 		}
 	}
 	return f
+}
+
+func hasIndependentKeys(group limiter.Group) bool {
+	keyed, ok := group.(limiter.IndependentKeys)
+	return ok && keyed.KeysAreIndependent()
 }
 
 // Decide sets no bits of rejected if the key is followed alone.
@@ -60,11 +65,16 @@ func (f *keyFollower) Decide(events []limiter.Event, first int, rejected []bitse
 }
 
 func (f *keyFollower) ownEvents(events []limiter.Event) []limiter.Event {
-	own, keyOf, key := f.own[:0], f.keyOf, f.key
+	// Whether an event is the key's is as good as random, so this does not branch on it.
+	var indexes [sim.BatchSize]uint16
+	keyOf, key, count := f.keyOf, f.key, uint(0)
 	for i := range events {
-		if keyOf[events[i].Sender] == key {
-			own = append(own, events[i])
-		}
+		indexes[count%sim.BatchSize] = uint16(i)
+		count += uint(bitset.Bit(keyOf[events[i].Sender] == key))
+	}
+	own := f.own[:0]
+	for _, i := range indexes[:count] {
+		own = append(own, events[i])
 	}
 	for _, bits := range f.ownRejected {
 		clear(bits)

@@ -48,11 +48,11 @@ type Result struct {
 	Kind      *limiter.Kind  `json:"-"`
 	Requests  bool           `json:"-"` // the events were sent as plain HTTP requests
 	Faults    limiter.Faults `json:"-"`
-	KeyDetail *KeyDetail     `json:"-"` // set only on request, as it costs another pass
+	KeyDetail *KeyDetail     `json:"-"` // set only on request, as it may cost another pass
 
-	bySender senderCounts       // only if its Candidate asks
-	attempts *sim.Traffic       // what the traffic's clients sent under this config; nil if it has none
-	followed map[int]*KeyDetail // by limit, until AddKeyDetail has chosen one
+	bySender senderCounts // only if its Candidate asks
+	attempts *sim.Traffic // what the traffic's clients sent under this config; nil if it has none
+	followed []*KeyDetail // until AddKeyDetail has chosen one
 }
 
 // A Basis says where a result's verdicts come from. It is empty if there are none.

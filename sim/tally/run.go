@@ -89,7 +89,11 @@ func replay(
 			return nil, err
 		}
 		if c.WantsKeyDetail && c.Binding.Stepper == nil {
-			own = y.result.followTotals(own)
+			likely, err := guessKeys(ctx, t, faults, c)
+			if err != nil {
+				return nil, err
+			}
+			own = y.result.followLikelyKeys(own, likely)
 		}
 		stage := y.add
 		if hasExemptions && !skipsExempt(c) {
