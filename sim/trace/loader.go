@@ -26,7 +26,7 @@ type loader struct {
 	options   Options
 	bytesRead atomic.Int64
 
-	kept                int64
+	capacity            capacity
 	streams, rejectedBy record.Labels
 	servers             []server // by Event.Replica, until the replicas are numbered
 }
@@ -182,10 +182,7 @@ func checkFile(f *record.File) *record.Error {
 // merge gives a batch's events the trace's numbers, and hands them back to their parser to keep.
 func (l *loader) merge(parser record.Parser, batch *record.Batch, f *record.File) *record.Error {
 	f.Join(&batch.Stats)
-	l.kept += batch.Kept
-	if l.kept > sim.MaxTraceEvents {
-		return record.PastLimit(sim.MaxTraceEvents, "event").WithFix("replay fewer files at a time")
-	}
+	l.capacity.add(batch.Kept, f.Format)
 	streams, rejectedBy := l.streams.NumbersOf(&batch.Streams), l.rejectedBy.NumbersOf(&batch.RejectedBy)
 	replicas := slices.Repeat([]int{-1}, 1+batch.Servers.Len())
 	if f.Format.NumbersServers {
@@ -199,16 +196,10 @@ func (l *loader) merge(parser record.Parser, batch *record.Batch, f *record.File
 		event.Stream, event.RejectedBy = streams[event.Stream], rejectedBy[event.RejectedBy]
 	}
 	parser.Merge(batch, f)
-	return cmp.Or(l.checkSenders(), record.CheckLabels(l.streams.Len(), len(l.servers), l.rejectedBy.Len()))
+	return cmp.Or(l.checkCapacity(), record.CheckLabels(l.streams.Len(), len(l.servers), l.rejectedBy.Len()))
 }
 
-func (l *loader) checkSenders() *record.Error {
-	if l.Senders.Len() > sim.MaxSenders {
-		return record.PastLimit(sim.MaxSenders, "sender").
-			WithFix("replay fewer files at a time, or limits that read fewer attributes")
-	}
-	return nil
-}
+func (l *loader) checkCapacity() *record.Error { return l.capacity.check(l.Senders.Len()) }
 
 func (l *loader) serverNumber(f *record.File, name string) int {
 	s := server{l.argumentOf(f), name}

@@ -24,14 +24,14 @@ func (l *loader) traffic() (*sim.Traffic, error) {
 	if err := l.tables.CheckUsed(); err != nil {
 		return nil, err
 	}
-	if l.kept == 0 {
+	if l.capacity.events == 0 {
 		return nil, l.whyEmpty().InFile(l.name())
 	}
 	if bad := l.checkSpan(); bad != nil {
 		return nil, bad
 	}
 	for _, family := range l.families() {
-		if bad := cmp.Or(family.Finish(), l.checkSenders()); bad != nil {
+		if bad := cmp.Or(family.Finish(), l.checkCapacity()); bad != nil {
 			return nil, bad.InFile(l.name())
 		}
 	}

@@ -44,7 +44,7 @@ func New(trace *record.Trace, rejectedBy func(message string) []string) *Logs {
 func (l *Logs) Format(head string) *record.Format {
 	l.noteProvider(head)
 	format := &record.Format{
-		Name: "audit log", Kind: record.Log, Family: l,
+		Name: "audit log", Kind: record.Log, Family: l, MaxEvents: l.maxEvents(),
 		NewParser:     func() record.Parser { return &parser{logs: l, attributes: l.trace.Attributes} },
 		UnreadableFix: "copy the log again, with each audit event whole and on a line of its own",
 	}
@@ -57,6 +57,14 @@ func (l *Logs) Format(head string) *record.Format {
 		format.CanSkipRest = nil
 	}
 	return format
+}
+
+// maxEvents is how many writes, or how many lines about requests, can be held in 4 GB.
+func (l *Logs) maxEvents() int64 {
+	if l.requests != nil {
+		return 20_000_000
+	}
+	return 50_000_000
 }
 
 // Finish turns the writes into events.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ratelab/ratelab/internal/chunked"
 	"github.com/ratelab/ratelab/internal/words"
 	"github.com/ratelab/ratelab/sim"
 	"github.com/ratelab/ratelab/sim/trace/record"
@@ -14,6 +15,7 @@ import (
 // EKS starts a new log stream from time to time, and a pod that is replaced has a new name.
 type source struct {
 	wrapper.Replica
+	number  int32 // in the order that sources are met
 	group   int
 	file    *record.File  // the first that has it
 	extent  record.Extent // of all its lines
@@ -29,14 +31,14 @@ type sourceKey struct {
 type sources struct {
 	byName   map[sourceKey]*source
 	inOrder  []*source
-	runs     []sourceRun
+	runs     chunked.Slice[sourceRun]
 	replicas [][]*source
 }
 
 // A sourceRun starts at a write, and lasts until the next run or the end of the file.
 type sourceRun struct {
-	firstWrite int
-	source     *source
+	firstWrite int32
+	source     int32 // its number
 }
 
 func (l *Logs) sourceOf(replica wrapper.Replica, group int, file *record.File) *source {
@@ -48,15 +50,15 @@ func (l *Logs) sourceOf(replica wrapper.Replica, group int, file *record.File) *
 	if l.sources.byName == nil {
 		l.sources.byName = map[sourceKey]*source{}
 	}
-	s := &source{Replica: replica, group: group, file: file}
+	s := &source{Replica: replica, number: int32(len(l.sources.inOrder)), group: group, file: file}
 	l.sources.byName[key], l.sources.inOrder = s, append(l.sources.inOrder, s)
 	l.noteProvider(replica.Name)
 	return s
 }
 
 func (l *Logs) noteSource(write int, s *source) {
-	if runs := l.sources.runs; len(runs) == 0 || runs[len(runs)-1].source != s {
-		l.sources.runs = append(l.sources.runs, sourceRun{write, s})
+	if runs := &l.sources.runs; runs.Len() == 0 || runs.At(runs.Len()-1).source != s.number {
+		runs.Add(sourceRun{int32(write), s.number})
 	}
 }
 
@@ -114,13 +116,17 @@ func (l *Logs) finishWrapped() *record.Error {
 			s.replica = replica
 		}
 	}
-	runs := l.sources.runs
+	runs, run := &l.sources.runs, 0
+	replicas := make([]uint8, len(l.sources.inOrder)) // by source
+	for _, s := range l.sources.inOrder {
+		replicas[s.number] = s.replica
+	}
 	for _, f := range l.wrapped {
 		for i := f.firstWrite; i < f.endWrite; i++ {
-			if len(runs) > 1 && runs[1].firstWrite == i {
-				runs = runs[1:]
+			if run+1 < runs.Len() && int(runs.At(run+1).firstWrite) == i {
+				run++
 			}
-			l.writes.setReplica(l.writes.At(i), runs[0].source.replica)
+			l.writes.setReplica(l.writes.At(i), replicas[runs.At(run).source])
 		}
 		isNewestFirst := 2*f.file.Clock.Late > f.file.Clock.Readings
 		for i, j := f.firstWrite, f.endWrite-1; isNewestFirst && i < j; i, j = i+1, j-1 {
@@ -128,7 +134,7 @@ func (l *Logs) finishWrapped() *record.Error {
 		}
 		f.file.IsUnordered = isNewestFirst || f.file.NamesServers
 	}
-	l.sources.runs = nil
+	*runs = chunked.Slice[sourceRun]{}
 	return nil
 }
 

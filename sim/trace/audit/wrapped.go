@@ -23,7 +23,7 @@ type wrappedFile struct {
 func (l *Logs) Wrapped(head, path string, group int) *record.Format {
 	l.noteProvider(head)
 	return &record.Format{
-		Name: "audit log in a wrapper", Kind: record.Log, Family: l, NumbersServers: true,
+		Name: "audit log in a wrapper", Kind: record.Log, Family: l, NumbersServers: true, MaxEvents: l.maxEvents(),
 		UnreadableFix: "export the log again, in a way that keeps each audit event whole",
 		ReadAll: func(ctx context.Context, in io.Reader, file *record.File, merge record.Merge) error {
 			p := &wrappedParser{

@@ -38,6 +38,9 @@ type Format struct {
 	Kind   Kind
 	Family Family
 
+	// MaxEvents, if set, is fewer than sim.MaxTraceEvents, because an event takes more memory until Family.Finish.
+	MaxEvents int64
+
 	// Skip is the length of the text before the first record.
 	Skip int
 	// Cut returns the length of the whole records at the front of the text. It may list them in the chunk's Spans.
