@@ -25,6 +25,7 @@ type Counter struct {
 	compared, agreed int64
 	unnamed          int64   // observed rejections that name no limit
 	replayed         int64   // events, in all the jittered replays so far
+	stoppedEarly     bool    // there were fewer of those than usual
 	latencies        [2]span // of admitted and of rejected requests, in nanoseconds
 
 	// These are about the current batch.

@@ -60,6 +60,8 @@ func (l ComparedLimit) WhyInconclusive() string {
 	switch {
 	case l.Skipped:
 		return "left out"
+	case l.TooClose:
+		return "too close to call"
 	case l.Predicted == 0:
 		return "not reached"
 	case l.Range != nil && l.Range[0] == 0:

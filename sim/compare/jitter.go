@@ -88,13 +88,15 @@ func (c *Counter) measureJitter(ctx context.Context, faults limiter.Faults) erro
 		return nil
 	}
 	t := c.traffic.SeenBy(c.binding)
-	for done := 0; c.wantsReplay(done); {
+	done := 0
+	for c.wantsReplay(done) {
 		count := c.certainReplays(done)
 		if err := c.replaySideBySide(ctx, t, faults, done, count); err != nil {
 			return err
 		}
 		done += count
 	}
+	c.stoppedEarly = done < usualReplays
 	return nil
 }
 
@@ -147,7 +149,7 @@ func (c *Counter) wantsReplay(done int) bool {
 	if done < usualReplays {
 		// A server that rejected nothing can confirm no limit, so only a close call needs the whole range.
 		wantsRange := done < len(jitterDelays) || c.all.observed.total > 0
-		return cheap && wantsRange || c.differsWithin(c.roughMargin)
+		return cheap && wantsRange || c.differsWithin(c.roughMargin) && (cheap || !c.clearlyDiffers())
 	}
 	return cheap && done < mostReplays && c.differsWithin(func(*count) int64 { return 2 })
 }
@@ -157,6 +159,16 @@ func (c *Counter) differsWithin(margin func(*count) int64) bool {
 	return slices.ContainsFunc(c.counts(), func(n *count) bool {
 		return len(n.limits) > 0 && c.differs(n, 0) && !c.differs(n, margin(n))
 	})
+}
+
+// clearlyDiffers reports whether more replays could change no more than the results of single limits.
+func (c *Counter) clearlyDiffers() bool {
+	return slices.ContainsFunc(c.counts(), func(n *count) bool { return c.differs(n, c.roughMargin(n)) })
+}
+
+// isTooClose reports whether a count differs by so little that the replays that were not made might have explained it.
+func (c *Counter) isTooClose(n *count) bool {
+	return c.stoppedEarly && len(n.limits) > 0 && c.differs(n, 0) && !c.differs(n, c.roughMargin(n))
 }
 
 // roughMargin is far more than the remaining replays are likely to add to what the first ones found.

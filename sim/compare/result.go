@@ -49,6 +49,7 @@ type ComparedLimit struct {
 	Range     *[2]int64 `json:"predictedRange,omitempty"` // what jitter can make of Predicted
 	Missing   bool      `json:"notInConfig,omitempty"`    // only the server has it
 	Skipped   bool      `json:"leftOut,omitempty"`        // the traffic holds too little to replay it
+	TooClose  bool      `json:"tooClose,omitempty"`       // it is near its range, and other counts settled the result
 }
 
 // A Divergence is a stretch of time over which observed and predicted rejections differ by more than jitter explains.
@@ -126,6 +127,7 @@ func (c *Counter) judge(r *Comparison) {
 			continue // it is named only outside the part that was replayed
 		}
 		l := c.judgeLimit(n, total)
+		l.TooClose = l.Result == Inconclusive && c.isTooClose(n)
 		r.Limits, results = append(r.Limits, l), append(results, l.Result)
 		if l.Result == Matches {
 			r.Confirmed = append(r.Confirmed, l.Name)
@@ -141,6 +143,8 @@ func (c *Counter) judge(r *Comparison) {
 
 func (c *Counter) resultOf(n *count) Match {
 	switch {
+	case c.isTooClose(n):
+		return Inconclusive
 	case c.differs(n, 0):
 		return Differs
 	case n.observed.total > 0 && len(n.limits) > 0 && n.allowedInAll().has(n.observed.total):
@@ -184,7 +188,7 @@ func (c *Counter) divergences() []Divergence {
 	}
 	found = nil
 	for _, n := range c.counts() {
-		if !c.differs(n, 0) {
+		if c.resultOf(n) != Differs {
 			continue
 		}
 		whole := Divergence{

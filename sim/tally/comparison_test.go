@@ -198,6 +198,20 @@ func TestLongTrafficMatchesToo(t *testing.T) {
 	}
 }
 
+func TestLongTrafficThatClearlyDiffersLeavesACloseCallOpen(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	actual := fakeServer{limits: []eventlimit.Limit{perNamespace(100, 200)}, named: true}
+	traffic := actual.observe(t, poisson(random, 600_000, 400, 1), random)
+	nearly := perNamespace(100, 150)
+	if alone := run(t, traffic, limiter.Faults{}, nearly).Comparison; alone.Result != compare.Differs {
+		t.Errorf("with every replay made: %s", alone.Conclusion())
+	}
+	got := run(t, traffic, limiter.Faults{}, nearly, server(10, 10)).Comparison
+	if got.Result != compare.Differs || !strings.Contains(got.Conclusion(), "Namespace (too close to call)") {
+		t.Errorf("beside a limit that is far out: %s", got.Conclusion())
+	}
+}
+
 func TestRejectionsByFairnessAreTheFirstFinding(t *testing.T) {
 	traffic := stored([]limiter.Event{{}}, time.Second, "a")
 	traffic.RejectedByFairness = 37
