@@ -44,6 +44,8 @@ type count struct {
 	observed, predicted history
 	alone               int64 // predicted rejections by no other limit
 
+	observedGaps span // from the prediction, in any one window
+
 	// How far jittered replays strayed from the prediction.
 	jitterInAll, jitterInWindow span
 

@@ -78,9 +78,7 @@ func (r *replay) run(ctx context.Context, t *sim.Traffic, alone bool) error {
 		})
 	}
 	_, err := sim.ReplayWithWarmup(ctx, t, limiter.Faults{}, nil, stages)
-	for i, n := range r.counts {
-		r.gaps = append(r.gaps, windowGaps(&r.histories[i], &n.predicted))
-	}
+	r.gaps = gapsFromPrediction(r.counts, func(i int) *history { return &r.histories[i] })
 	return err
 }
 

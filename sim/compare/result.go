@@ -91,7 +91,7 @@ func (c *Counter) differs(n *count, margin int64) bool {
 	case n != c.all && c.unnamed > 0:
 		inAll.least, inWindow.least = inAll.least-c.unnamed, -c.compared // any of the unnamed ones may be its own
 	}
-	return !inAll.has(n.observed.total) || !inWindow.covers(windowGaps(&n.observed, &n.predicted))
+	return !inAll.has(n.observed.total) || !inWindow.covers(n.observedGaps)
 }
 
 // Totals is all that there is to say with no config.
@@ -105,6 +105,10 @@ func (c *Counter) Totals() *Comparison {
 
 // Judge adds the result to the totals. It replays the traffic with jitter, to learn how far off a count may be.
 func (c *Counter) Judge(ctx context.Context, faults limiter.Faults, totals *Comparison) error {
+	counts := c.counts()
+	for i, gaps := range gapsFromPrediction(counts, func(i int) *history { return &counts[i].observed }) {
+		counts[i].observedGaps = gaps
+	}
 	if err := c.measureJitter(ctx, faults); err != nil {
 		return err
 	}

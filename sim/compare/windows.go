@@ -1,8 +1,11 @@
 package compare
 
 import (
+	"runtime"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ratelab/ratelab/sim"
 )
@@ -46,6 +49,21 @@ func (s span) width() int64           { return s.most - s.least }
 // windowGaps returns the range of the gaps in all the windows.
 func windowGaps(got, predicted *history) (gaps span) {
 	eachWindow(got, predicted, func(_ []pairedTick, gap int64) { gaps = gaps.with(gap) })
+	return gaps
+}
+
+// gapsFromPrediction returns windowGaps for each count's history. It takes the counts side by side.
+func gapsFromPrediction(counts []*count, got func(i int) *history) []span {
+	gaps := make([]span, len(counts))
+	var tasks errgroup.Group
+	tasks.SetLimit(runtime.GOMAXPROCS(0))
+	for i, n := range counts {
+		tasks.Go(func() error {
+			gaps[i] = windowGaps(got(i), &n.predicted)
+			return nil
+		})
+	}
+	_ = tasks.Wait() // none fails
 	return gaps
 }
 

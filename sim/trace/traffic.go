@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ratelab/ratelab/internal/words"
@@ -63,22 +64,28 @@ func (l *loader) traffic() (*sim.Traffic, error) {
 	for old, clock := range found.clocks {
 		clocks[replicas[old]] = clock
 	}
-	t.Senders = l.unpackSenders(found.senders.oldNumbers, l.availableAttributes())
+	available := l.availableAttributes()
 	t.HowToRecord = l.howToRecord()
-	l.report(t, clocks)
+	l.reportFiles(clocks)
 
 	var streams []uint16
 	t.Streams, streams = l.nameStreams(found.streams)
 	origin := l.setTimes(t, found.first, found.last)
-	l.Events.Renumber(&store.Renumbering{
-		Senders: found.senders.newNumbers, Streams: streams, Replicas: replicas, Origin: origin,
+	var renumbered sync.WaitGroup
+	renumbered.Go(func() {
+		l.Events.Renumber(&store.Renumbering{
+			Senders: found.senders.newNumbers, Streams: streams, Replicas: replicas, Origin: origin,
+		})
 	})
+	t.Senders = l.unpackSenders(found.senders.oldNumbers, available)
+	l.report(t, clocks)
+	renumbered.Wait()
 	*events = l.Events
 	return t, nil
 }
 
-// report gives the traffic its notes on how it was read, and its findings.
-func (l *loader) report(t *sim.Traffic, clocks []record.Clock) {
+// reportFiles makes the notes and findings that need the events as they were read.
+func (l *loader) reportFiles(clocks []record.Clock) {
 	l.Notes = l.replicaNotes(clocks)
 	for _, family := range l.families() {
 		family.Report()
@@ -86,6 +93,10 @@ func (l *loader) report(t *sim.Traffic, clocks []record.Clock) {
 	for _, f := range l.FilesRead() {
 		l.findDamage(f)
 	}
+}
+
+// report gives the traffic its notes on how it was read, and its findings.
+func (l *loader) report(t *sim.Traffic, clocks []record.Clock) {
 	l.checkQuality(t, clocks)
 	all := record.Total(l.FilesRead())
 	if first := all.Extent.First.At; first < 0 && !l.Dated() {
