@@ -75,7 +75,8 @@ func IsJSON(start string) bool {
 	first, second := FirstLines(start)
 	inArray, isArray := strings.CutPrefix(first, "[")
 	inArray = strings.TrimSpace(inArray)
-	return strings.HasPrefix(first, "{") || first != "---" && (jsonObject.MatchString(second) || second == "[") ||
+	return strings.HasPrefix(first, "{") || first != "---" && (jsonObject.MatchString(second) || second == "[" ||
+		strings.HasPrefix(second, `[{"`)) ||
 		isArray && (inArray == "" || inArray[0] == '{' || inArray[0] == ']')
 }
 

@@ -192,3 +192,19 @@ func TestNoRowVanishes(t *testing.T) {
 	rows := mustRead(t, "{\n\"time\": 0}\n{\n\"items\": [],\n\"time\": 1}\n")
 	wantEvents(t, rows, "0s", "1s items=[]")
 }
+
+func TestRemarksAroundAJSONDocument(t *testing.T) {
+	const liteLLM = `{"startTime":"2026-03-14T12:00:0%dZ","endTime":"2026-03-14T12:00:09Z","total_tokens":5,` +
+		`"request_id":"r","call_type":"acompletion","api_key":"k","spend":0}`
+	for _, row := range []string{`{"time":%d}`, liteLLM} {
+		for _, array := range []string{"[\n" + row + ",\n" + row + "\n]", "[" + row + "," + row + "]"} {
+			array = fmt.Sprintf(array, 1, 2)
+			want := describe(mustRead(t, array))
+			for _, around := range []string{"```json\n%s\n```", "// exported\n%s\n", "My export\n\n%s\n# end\n"} {
+				wantEvents(t, mustRead(t, fmt.Sprintf(around, array)), want...)
+			}
+		}
+	}
+	_, err := read(t, "[\n{\"time\":1}\n]\nerror: connection reset\n", Options{})
+	wantError(t, err, "this is not JSON")
+}

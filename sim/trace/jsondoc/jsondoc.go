@@ -15,7 +15,7 @@ import (
 
 // Is reports whether the records of a file must be found by their brackets, and not by lines.
 func Is(head string) bool {
-	first, second := filetype.FirstLines(head)
+	first, second := filetype.FirstLines(AfterTitle(head))
 	switch {
 	case first == "[" || first == "{" || second == "[" || second == "{":
 		return true
@@ -27,6 +27,11 @@ func Is(head string) bool {
 	return strings.HasPrefix(first, "[") || strings.HasPrefix(first, "{") && second != "" && second[0] != '{'
 }
 
+// AfterTitle returns a file's start from the first line that may be JSON.
+func AfterTitle(head string) string {
+	return strings.TrimSpace(head[strings.LastIndexByte(head[:max(0, strings.IndexAny(head, `{["`))], '\n')+1:])
+}
+
 // A Cutter finds the records of one file: objects one after another, arrays of them, or Kubernetes lists of them.
 type Cutter struct {
 	// IsTime, if set, recognizes the key that makes an object a row, even one with a member named items.
@@ -36,6 +41,7 @@ type Cutter struct {
 	AfterList func(members string)
 
 	position position
+	begun    bool // some JSON has been read
 }
 
 // A position is where in the document the last cut ended.
@@ -55,9 +61,13 @@ func (d *Cutter) Cut(text string, last bool, c *record.Chunk) (int, *record.Erro
 	at := jsonscan.SkipSpace(text, 0)
 	for at < len(text) {
 		end := d.step(text, at, c)
+		d.begun = d.begun || end > at
+		if end == at {
+			end = d.skipRemark(text, at, last)
+		}
 		if end == at {
 			return 0, record.Errorf("bad-json", "this is not JSON: a record must start with {").AtLine(lineOf(at)).
-				WithFix("remove comments and any other text around the JSON")
+				WithFix("remove the text that is not JSON")
 		}
 		if end < 0 {
 			break
@@ -96,6 +106,20 @@ func (d *Cutter) step(text string, at int, c *record.Chunk) int {
 		return at
 	}
 	return at + 1
+}
+
+// skipRemark is step for a line that a person may have added: a comment, a Markdown fence, or a title at the top.
+// Any other text, such as an error message at the end, may mean that records are missing.
+func (d *Cutter) skipRemark(text string, at int, last bool) int {
+	line, _, ended := strings.Cut(text[at:], "\n")
+	isComment := strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, "```")
+	switch {
+	case !ended && !last:
+		return -1
+	case strings.Contains(line, "{") || !isComment && (d.begun || strings.ContainsAny(line, `"}]`)):
+		return at
+	}
+	return at + len(line)
 }
 
 func (d *Cutter) isRow(object string) bool {

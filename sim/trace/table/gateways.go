@@ -64,7 +64,7 @@ func (t *Tables) gatewayJSON(head string, preset *gateway.Format) *record.Format
 	file := &tableFile{tables: t, columns: t.newColumns(preset)}
 	format := file.format("", record.CutLines, file.newJSONParser)
 	// Envoy's own messages start with a bracket too, and may come before the first request.
-	start := strings.TrimSpace(head)
+	start := jsondoc.AfterTitle(head)
 	isList := strings.HasPrefix(start, "[") && strings.HasPrefix(strings.TrimSpace(start[1:]), "{")
 	_, second := filetype.FirstLines(head)
 	isObject := strings.HasPrefix(start, "{") && (jsondoc.Is(head) || preset.ListKey != "")
