@@ -84,7 +84,7 @@ func (j *jitter) postpone(events []limiter.Event) {
 
 // measureJitter finds how far jitter can move each of the comparison's counts.
 func (c *Counter) measureJitter(ctx context.Context, faults limiter.Faults) error {
-	if c.traffic.Altered || c.all.observed.total+c.all.predicted.total == 0 {
+	if c.traffic.Altered || c.all.observed.total+c.all.predicted.total == 0 || c.isLongAndExact() {
 		return nil
 	}
 	t := c.traffic.SeenBy(c.binding)
@@ -98,6 +98,13 @@ func (c *Counter) measureJitter(ctx context.Context, faults limiter.Faults) erro
 	}
 	c.stoppedEarly = done < usualReplays
 	return nil
+}
+
+// isLongAndExact is true of long traffic in which every limit rejected just as predicted in every window,
+// as in a file that ratelab wrote. No range could change that result, so none is worth its replays.
+func (c *Counter) isLongAndExact() bool {
+	return c.compared >= jitterBudget && c.unnamed == 0 &&
+		!slices.ContainsFunc(c.counts(), func(n *count) bool { return n.observedGaps != span{} })
 }
 
 // certainReplays returns how many more replays wantsReplay will ask for whatever they find, given that it wants one.

@@ -169,7 +169,7 @@ func (c *Counter) judgeLimit(n *count, total Match) ComparedLimit {
 	}
 	if c.unnamed == 0 || c.unnamed < c.all.observed.total {
 		l.Observed = new(n.observed.total)
-		if len(n.limits) > 0 {
+		if len(n.limits) > 0 && !c.isLongAndExact() {
 			l.Range = c.rangeOf(n)
 		}
 		return l

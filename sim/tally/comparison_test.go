@@ -198,6 +198,16 @@ func TestLongTrafficMatchesToo(t *testing.T) {
 	}
 }
 
+func TestLongTrafficThatAgreesExactlyNeedsNoRange(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	s := fakeServer{limits: []eventlimit.Limit{perNamespace(100, 50)}, named: true}
+	traffic := s.observe(t, poisson(random, 600_000, 400, 1), random)
+	got := run(t, traffic, limiter.Faults{}, s.limits...).Comparison
+	if got.Result != compare.Matches || got.Limits[0].Range != nil {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestLongTrafficThatClearlyDiffersLeavesACloseCallOpen(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 10))
 	actual := fakeServer{limits: []eventlimit.Limit{perNamespace(100, 200)}, named: true}
