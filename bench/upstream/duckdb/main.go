@@ -8,7 +8,6 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -78,25 +77,27 @@ func compareAll(count int, only, keep string) error {
 	return b.comparePlots(count, only)
 }
 
-// comparePlots times --plot on scenarios, whose events must be generated again for a second replay.
+// comparePlots times --plot on scenarios.
 func (b bench) comparePlots(count int, only string) error {
-	fmt.Println("\n| scenario | ratelab | with --plot |\n|---|--:|--:|")
+	fmt.Println("\n| scenario | ratelab | with an SVG plot | with a PNG plot |\n|---|--:|--:|--:|")
 	for _, workload := range workloads.Names {
 		file := workload + ".yaml"
 		if !strings.Contains(file, only) {
 			continue
 		}
-		var plain, plots []stopwatch.Reading
+		var readings [3][]stopwatch.Reading
 		for range count {
-			run, runErr := stopwatch.Time(io.Discard, b.dir, b.ratelab, "run", file)
-			plot, plotErr := stopwatch.Time(io.Discard, b.dir, b.ratelab, "run", file, "--plot", "plot.svg")
-			if err := errors.Join(runErr, plotErr); err != nil {
-				return err
+			for i, flags := range [][]string{nil, {"--plot", "plot.svg"}, {"--plot", "plot.png"}} {
+				reading, err := stopwatch.Time(io.Discard, b.dir, b.ratelab, append([]string{"run", file}, flags...)...)
+				if err != nil {
+					return err
+				}
+				readings[i] = append(readings[i], reading)
 			}
-			plain, plots = append(plain, run), append(plots, plot)
 		}
-		run := stopwatch.Median(plain)
-		fmt.Printf("| *%s* | %s | %s |\n", workload, times(run), ratios(stopwatch.Median(plots), run))
+		run := stopwatch.Median(readings[0])
+		fmt.Printf("| *%s* | %s | %s | %s |\n", workload, times(run),
+			ratios(stopwatch.Median(readings[1]), run), ratios(stopwatch.Median(readings[2]), run))
 	}
 	return nil
 }
@@ -150,11 +151,11 @@ func ratios(a, b stopwatch.Reading) string {
 
 // sameCount makes sure that both programs did the whole job, and returns the number of events.
 func sameCount(report []byte, counted string) (int64, error) {
-	var parsed struct{ Runs []struct{ Events int64 } }
+	var parsed struct{ Runs []struct{ Events, Exempt int64 } }
 	if err := json.Unmarshal(report, &parsed); err != nil {
 		return 0, err
 	}
-	events := parsed.Runs[0].Events
+	events := parsed.Runs[0].Events + parsed.Runs[0].Exempt
 	counted = strings.TrimSpace(counted)
 	if events == 0 || counted != strconv.FormatInt(events, 10) {
 		return 0, fmt.Errorf("ratelab replayed %d events, and DuckDB counted %s", events, counted)

@@ -25,6 +25,7 @@ var allTraces = []trace{
 	{"calm.csv", "decisions of *calm*", decisions("calm", "4000s"), workloadLimits, decisionsQuery},
 	{"storm.csv", "decisions of *storm*", decisions("storm", "400s"), workloadLimits, decisionsQuery},
 	{"churn.csv", "decisions of *churn*", decisions("churn", "1333s"), workloadLimits, decisionsQuery},
+	{"cluster.csv", "decisions of `cluster`, under other limits", clusterDecisions, auditLimits, decisionsQuery},
 }
 
 // Both have all four types of limit, so ratelab also reads the bodies and recovers each patch's key.
@@ -74,6 +75,13 @@ func decisions(workload, duration string) func(bench, string) error {
 			"run", workload+".yaml", "--duration", duration, "--decisions", name)
 		return err
 	}
+}
+
+// clusterDecisions are made under limits that reject other events, so that the comparison has work to do.
+func clusterDecisions(b bench, name string) error {
+	_, err := stopwatch.Time(io.Discard, b.dir, b.ratelab,
+		"run", "cluster", "--set", "nodes=3000", "--duration", "11h", "--config", "limits.yaml", "--decisions", name)
+	return err
 }
 
 func (b bench) writeWorkloads() error {
