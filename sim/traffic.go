@@ -52,6 +52,9 @@ type Traffic struct {
 
 	// Open starts at the first event. Readers are independent, and safe to use side by side.
 	Open func() Reader
+	// OpenPeak is set only for a long scenario. It gives made-up events from time 0, with every stream at its
+	// highest rate, which show quickly who is likely to be rejected.
+	OpenPeak func() Reader
 }
 
 // A Reader fills buf with the next events and returns how many it wrote: fewer
@@ -75,15 +78,22 @@ func Stored(events []limiter.Event) func() Reader {
 func (t *Traffic) Edited(newEdit func() func(events []limiter.Event)) *Traffic {
 	edited := *t
 	edited.Clients = t.Clients.edited(newEdit)
-	edited.Open = func() Reader {
-		read, edit := t.Open(), newEdit()
+	edited.Open = withEdit(t.Open, newEdit)
+	if t.OpenPeak != nil {
+		edited.OpenPeak = withEdit(t.OpenPeak, newEdit)
+	}
+	return &edited
+}
+
+func withEdit(open func() Reader, newEdit func() func(events []limiter.Event)) func() Reader {
+	return func() Reader {
+		read, edit := open(), newEdit()
 		return func(buf []limiter.Event) int {
 			n := read(buf)
 			edit(buf[:n])
 			return n
 		}
 	}
-	return &edited
 }
 
 // Events yields every event from Start on, for work that needs no verdicts.

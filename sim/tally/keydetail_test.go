@@ -47,7 +47,7 @@ func TestAKeyFollowedAloneKeepsItsVerdictsAndRestarts(t *testing.T) {
 	}
 }
 
-// In long traffic the run follows the keys that stood out at its start. The detail must be that of a second replay.
+// In long traffic the run follows the keys that stood out in a trial, which here is its start. The detail must be that of a second replay.
 func TestALongRunFollowsLikelyKeys(t *testing.T) {
 	const end, late = 2400 * time.Second, 2000 * time.Second
 	namespace := eventlimit.Limit{Type: eventlimit.Namespace, QPS: 450, Burst: 100}
@@ -63,7 +63,7 @@ func TestALongRunFollowsLikelyKeys(t *testing.T) {
 		events [][]limiter.Event
 		policy eventlimit.Policy
 		key    string
-		passes int // besides the trial
+		passes int
 	}{
 		"one of two alike": {[][]limiter.Event{steady(0, 500), steady(1, 500), flood(1)}, eventlimit.Policy{namespace}, "b", 1},
 		"with evictions":   {[][]limiter.Event{steady(1, 1000), steady(0, 1), flood(0)[:1]}, eventlimit.Policy{evicting}, "b", 1},
@@ -73,11 +73,12 @@ func TestALongRunFollowsLikelyKeys(t *testing.T) {
 		},
 	} {
 		traffic := stored(slices.Concat(c.events...), end, "a", "b", "c")
+		traffic.OpenPeak = traffic.Open
 		want := run(t, traffic, faults, c.policy...)
 		got, opened := runForPlot(t, traffic, faults, c.policy)
-		if got.KeyDetail.Key != c.key || got.Rejected != want.Rejected || opened != 1+c.passes ||
+		if got.KeyDetail.Key != c.key || got.Rejected != want.Rejected || opened != c.passes ||
 			!reflect.DeepEqual(got.KeyDetail, want.KeyDetail) {
-			t.Errorf("%s: followed %q in %d passes, and rejected %d of %d", name, got.KeyDetail.Key, opened-1,
+			t.Errorf("%s: followed %q in %d passes, and rejected %d of %d", name, got.KeyDetail.Key, opened,
 				got.Rejected, want.Rejected)
 		}
 	}
@@ -90,6 +91,7 @@ func TestALongCalmRunMayShowAKeyThatIsNearlyTheBusiest(t *testing.T) {
 		traffic := stored(slices.Concat(evenly(limiter.Event{}, 500, 0, end),
 			evenly(limiter.Event{Sender: 1}, 490, 0, end/8), evenly(limiter.Event{Sender: 1}, later, end/8, end)),
 			end, "a", "b")
+		traffic.OpenPeak = traffic.Open
 		if got, _ := runForPlot(t, traffic, limiter.Faults{}, policy); got.KeyDetail.Key != want {
 			t.Errorf("with b at %d a second, the plot shows %s, want %s", later, got.KeyDetail.Key, want)
 		}

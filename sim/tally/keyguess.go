@@ -14,11 +14,9 @@ import (
 // as long as the run. So the run follows the keys that are likely to be chosen. If none is, there is a second replay.
 
 const (
-	// trialEvents is how much of a long scenario is replayed first, to see which keys stand out.
+	// trialEvents is how much of a scenario's peak is replayed first, to see which keys stand out.
 	trialEvents = 1 << 17
-	// A scenario is long if those events take up no more than this part of it.
-	longestTrial = 1.0 / 16
-	mostGuesses  = 8
+	mostGuesses = 8
 	// alike is how near in their counts two keys must be to stand for each other.
 	alike = 0.9
 )
@@ -30,22 +28,22 @@ type guess struct {
 	rejects bool // the limit did, in the trial
 }
 
-// guessKeys makes no guess for recorded traffic, which is quick to read again.
-func guessKeys(ctx context.Context, t *sim.Traffic, faults limiter.Faults, c Candidate) (guess, error) {
+// guessKeys makes no guess for short or recorded traffic, which is quick to replay again.
+func guessKeys(ctx context.Context, t *sim.Traffic, c Candidate) (guess, error) {
 	none := guess{limit: -1}
-	if t.Senders.FromTrace || t.HasVerdicts || t.Clients != nil || t.Start > 0 {
+	if t.OpenPeak == nil {
 		return none, nil
 	}
 	events := make([]limiter.Event, trialEvents)
-	trial := *t
-	trial.Open = sim.Stored(events)
-	if t.Open()(events) == len(events) {
-		trial.End = events[len(events)-1].At
-	}
-	if trial.End == 0 || float64(trial.End) > longestTrial*float64(t.End) {
+	events = events[:t.OpenPeak()(events)]
+	if len(events) == 0 {
 		return none, nil
 	}
-	results, err := Run(ctx, &trial, faults, []Candidate{{Name: c.Name, Binding: c.Binding}})
+	trial := &sim.Traffic{
+		Senders: t.Senders, Streams: t.Streams, Replicas: t.Replicas, HasTokens: t.HasTokens,
+		End: events[len(events)-1].At + 1, Open: sim.Stored(events),
+	}
+	results, err := Run(ctx, trial, limiter.Faults{}, []Candidate{{Name: c.Name, Binding: c.Binding}})
 	if err != nil {
 		return none, err
 	}

@@ -89,7 +89,7 @@ func replay(
 			return nil, err
 		}
 		if c.WantsKeyDetail && c.Binding.Stepper == nil {
-			likely, err := guessKeys(ctx, t, faults, c)
+			likely, err := guessKeys(ctx, t, c)
 			if err != nil {
 				return nil, err
 			}

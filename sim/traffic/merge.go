@@ -5,6 +5,17 @@ import (
 	"github.com/ratelab/ratelab/sim"
 )
 
+// openMerged returns a Traffic.Open for the events of several.
+func openMerged(opens []func() sim.Reader) func() sim.Reader {
+	return func() sim.Reader {
+		readers := make([]sim.Reader, len(opens))
+		for i, open := range opens {
+			readers[i] = open()
+		}
+		return merge(readers)
+	}
+}
+
 // merge interleaves readers by time. At one instant, earlier readers come first.
 func merge(readers []sim.Reader) sim.Reader {
 	if len(readers) == 1 {

@@ -193,12 +193,9 @@ func addStreams(
 	if all.End > sim.MaxDuration {
 		return nil, s.Error("past-limit", "this passes the limit of 10 years", "make the streams stop sooner")
 	}
-	all.Open = func() sim.Reader {
-		readers := make([]sim.Reader, len(opens))
-		for i, open := range opens {
-			readers[i] = open()
-		}
-		return merge(readers)
+	all.Open = openMerged(opens)
+	if t.Open == nil {
+		all.OpenPeak = peakOf(generators)
 	}
 	return &all, nil
 }

@@ -230,3 +230,30 @@ func FuzzScenario(f *testing.F) {
 		}
 	})
 }
+
+func TestThePeakOfALongScenarioHasEveryStreamAtOnce(t *testing.T) {
+	const streams = `
+servers: {replicas: 2}
+streams:
+- {name: steady, rate: 1000/s}
+- {name: late, rate: 3000/s, start: 10m, stop: 11m, arrival: even}
+- {name: never, rate: 0/s}
+`
+	short, err := build("duration: 20m"+streams, Options{})
+	if err != nil || short.OpenPeak != nil {
+		t.Fatalf("a short scenario has a peak, or failed: %v", err)
+	}
+	long, err := build("duration: 1h"+streams, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	events := make([]limiter.Event, 40_000)
+	var late, onSecondReplica float64
+	for _, event := range events[:long.OpenPeak()(events)] {
+		late, onSecondReplica = late+float64(event.Stream), onSecondReplica+float64(event.Replica)
+	}
+	end := events[len(events)-1].At.Seconds()
+	if math.Abs(late-30_000) > 500 || math.Abs(onSecondReplica-20_000) > 500 || math.Abs(end-10) > 0.3 {
+		t.Errorf("%v events are late ones, %v go to the second replica, and they end at %v s", late, onSecondReplica, end)
+	}
+}
