@@ -3,8 +3,11 @@ package swar
 
 import "encoding/binary"
 
-// Ones has the lowest bit of each byte set, and Tops the highest.
-const Ones, Tops = 0x0101010101010101, 0x8080808080808080
+// Words that have one bit of each byte set.
+const (
+	Ones = 0x0101010101010101
+	Tops = 0x8080808080808080
+)
 
 // WordAt returns the eight bytes from an index on. The first is the lowest.
 func WordAt(text string, at int) uint64 { return binary.LittleEndian.Uint64([]byte(text[at : at+8])) }

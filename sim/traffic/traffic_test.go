@@ -233,7 +233,7 @@ func FuzzScenario(f *testing.F) {
 
 func TestThePeakOfALongScenarioHasEveryStreamAtOnce(t *testing.T) {
 	const streams = `
-servers: {replicas: 2}
+servers: {replicas: 2, balance: random}
 streams:
 - {name: steady, rate: 1000/s}
 - {name: late, rate: 3000/s, start: 10m, stop: 11m, arrival: even}
