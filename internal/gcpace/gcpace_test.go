@@ -12,7 +12,10 @@ func TestOnlyPointersEarnRoom(t *testing.T) {
 	for _, c := range []struct {
 		live, withPointers uint64
 		want               int
-	}{{0, 0, 400}, {leastRoom, 0, 100}, {gigabyte, gigabyte, 100}, {gigabyte, gigabyte / 2, 50}, {10 * gigabyte, 0, 10}} {
+	}{
+		{0, 0, 400}, {leastRoom, 0, 100},
+		{gigabyte, gigabyte, 100}, {gigabyte, gigabyte / 2, 50}, {10 * gigabyte, 0, 10},
+	} {
 		if got := percent(c.live, c.withPointers); got != c.want {
 			t.Errorf("%+v gives %d", c, got)
 		}

@@ -68,7 +68,8 @@ func TestTemplatesChangeNoResult(t *testing.T) {
 		for range 500 {
 			text := randomObject(random, 0)
 			if at := random.IntN(4 * len(text)); at < len(text) { // damage it
-				text = text[:at] + []string{"", `"`, `\`, "}", "7"}[random.IntN(5)] + text[min(len(text), at+random.IntN(4)):]
+				stray := []string{"", `"`, `\`, "}", "7"}[random.IntN(5)]
+				text = text[:at] + stray + text[min(len(text), at+random.IntN(4)):]
 			}
 			if len(text) > len(`{"a":1}`) && p.templates.match(text) {
 				matched++

@@ -91,7 +91,8 @@ func divergences(got, predicted *history, allowed span) []Divergence {
 				last.To = sim.Seconds(to)
 				return
 			}
-			from = max(from, window[slices.IndexFunc(window, func(t pairedTick) bool { return t.start >= lastEnd })].start)
+			next := slices.IndexFunc(window, func(t pairedTick) bool { return t.start >= lastEnd })
+			from = max(from, window[next].start)
 		}
 		found, lastBound = append(found, Divergence{From: sim.Seconds(from), To: sim.Seconds(to)}), bound
 	})

@@ -60,8 +60,9 @@ func (r *Result) newKeyDetail(limit int, key int32) *KeyDetail {
 		Limit: limit, Key: r.Limits[limit].Limit.Keys.Names[key], id: key, Step: max(span, time.Second) / MaxBins,
 		Events: line.newSeries(), Passed: line.newSeries(), Rejected: line.newSeries(),
 	}
+	steps := max(1, int(span/detail.Step))
 	for range r.Replicas {
-		detail.Remaining = append(detail.Remaining, slices.Repeat([]float64{math.Inf(1)}, max(1, int(span/detail.Step))))
+		detail.Remaining = append(detail.Remaining, slices.Repeat([]float64{math.Inf(1)}, steps))
 	}
 	return detail
 }

@@ -47,11 +47,13 @@ func TestAKeyFollowedAloneKeepsItsVerdictsAndRestarts(t *testing.T) {
 	}
 }
 
-// In long traffic the run follows the keys that stood out in a trial, which here is its start. The detail must be that of a second replay.
+// In long traffic the run follows the keys that stood out in a trial, which here is its start.
+// The detail must be that of a second replay.
 func TestALongRunFollowsLikelyKeys(t *testing.T) {
 	const end, late = 2400 * time.Second, 2000 * time.Second
-	namespace := eventlimit.Limit{Type: eventlimit.Namespace, QPS: 450, Burst: 100}
-	evicting := eventlimit.Limit{Type: eventlimit.Namespace, QPS: 450, Burst: 100, CacheSize: 2}
+	roomy := eventlimit.Policy{{Type: eventlimit.Namespace, QPS: 450, Burst: 100}}
+	evicting := eventlimit.Policy{{Type: eventlimit.Namespace, QPS: 450, Burst: 100, CacheSize: 2}}
+	withServer := eventlimit.Policy{roomy[0], server(1000, 100)}
 	steady := func(sender int32, perSecond int) []limiter.Event {
 		return evenly(limiter.Event{Sender: sender}, perSecond, 0, end)
 	}
@@ -60,19 +62,17 @@ func TestALongRunFollowsLikelyKeys(t *testing.T) {
 	}
 	faults := limiter.Faults{Restarts: []limiter.Restart{{At: late / 2}}}
 	for name, c := range map[string]struct {
-		events [][]limiter.Event
+		events []limiter.Event
 		policy eventlimit.Policy
 		key    string
 		passes int
 	}{
-		"one of two alike": {[][]limiter.Event{steady(0, 500), steady(1, 500), flood(1)}, eventlimit.Policy{namespace}, "b", 1},
-		"with evictions":   {[][]limiter.Event{steady(1, 1000), steady(0, 1), flood(0)[:1]}, eventlimit.Policy{evicting}, "b", 1},
-		"a late flood":     {[][]limiter.Event{steady(0, 440), steady(1, 440), flood(2)}, eventlimit.Policy{namespace}, "c", 2},
-		"a late flood on Server": {
-			[][]limiter.Event{steady(0, 440), steady(1, 440), flood(2)}, eventlimit.Policy{namespace, server(1000, 100)}, "", 1,
-		},
+		"one of two alike": {slices.Concat(steady(0, 500), steady(1, 500), flood(1)), roomy, "b", 1},
+		"with evictions":   {slices.Concat(steady(1, 1000), steady(0, 1), flood(0)[:1]), evicting, "b", 1},
+		"a late flood":     {slices.Concat(steady(0, 440), steady(1, 440), flood(2)), roomy, "c", 2},
+		"one on Server":    {slices.Concat(steady(0, 440), steady(1, 440), flood(2)), withServer, "", 1},
 	} {
-		traffic := stored(slices.Concat(c.events...), end, "a", "b", "c")
+		traffic := stored(c.events, end, "a", "b", "c")
 		traffic.OpenPeak = traffic.Open
 		want := run(t, traffic, faults, c.policy...)
 		got, opened := runForPlot(t, traffic, faults, c.policy)

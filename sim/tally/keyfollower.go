@@ -141,3 +141,37 @@ func (f *keyFollower) sample(at time.Duration) {
 		levels[step] = min(levels[step], f.Remaining(at, f.limit, replica, f.key))
 	}
 }
+
+// A groupWithFollowers is a group, and then followers that each decide one key's events apart from it.
+type groupWithFollowers []limiter.Group
+
+func (all groupWithFollowers) Decide(events []limiter.Event, first int, rejected []bitset.Bits) {
+	for _, g := range all {
+		g.Decide(events, first, rejected)
+	}
+}
+
+func (all groupWithFollowers) Enforce(limit int, on bool) {
+	for _, g := range all {
+		g.Enforce(limit, on)
+	}
+}
+
+func (all groupWithFollowers) Reset(at time.Duration, limit, replica int) {
+	for _, g := range all {
+		g.Reset(at, limit, replica)
+	}
+}
+
+func (all groupWithFollowers) Remaining(at time.Duration, limit, replica int, key int32) float64 {
+	return all[0].Remaining(at, limit, replica, key)
+}
+
+func (all groupWithFollowers) ClearStats() { all[0].ClearStats() }
+
+func (all groupWithFollowers) Stats() []limiter.Stats {
+	for _, follower := range all[1:] {
+		follower.Stats() // which ends its detail
+	}
+	return all[0].Stats()
+}

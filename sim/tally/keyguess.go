@@ -3,9 +3,7 @@ package tally
 import (
 	"context"
 	"slices"
-	"time"
 
-	"github.com/ratelab/ratelab/internal/bitset"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/sim"
 )
@@ -117,38 +115,4 @@ func (r *Result) followedDetail(limit int, key Key) *KeyDetail {
 		}
 	}
 	return nil
-}
-
-// A groupWithFollowers is a group, and then followers that each decide one key's events apart from it.
-type groupWithFollowers []limiter.Group
-
-func (all groupWithFollowers) Decide(events []limiter.Event, first int, rejected []bitset.Bits) {
-	for _, g := range all {
-		g.Decide(events, first, rejected)
-	}
-}
-
-func (all groupWithFollowers) Enforce(limit int, on bool) {
-	for _, g := range all {
-		g.Enforce(limit, on)
-	}
-}
-
-func (all groupWithFollowers) Reset(at time.Duration, limit, replica int) {
-	for _, g := range all {
-		g.Reset(at, limit, replica)
-	}
-}
-
-func (all groupWithFollowers) Remaining(at time.Duration, limit, replica int, key int32) float64 {
-	return all[0].Remaining(at, limit, replica, key)
-}
-
-func (all groupWithFollowers) ClearStats() { all[0].ClearStats() }
-
-func (all groupWithFollowers) Stats() []limiter.Stats {
-	for _, follower := range all[1:] {
-		follower.Stats() // which ends its detail
-	}
-	return all[0].Stats()
 }

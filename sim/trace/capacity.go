@@ -36,7 +36,8 @@ func (c *capacity) check(senders int) *record.Error {
 	case c.used > sim.MaxTraceEvents:
 		return record.PastLimit(c.events*sim.MaxTraceEvents/c.used, "event").WithFix("replay fewer files at a time")
 	case c.used+int64(senders-freeSenders)*eventsPerSender > sim.MaxTraceEvents:
-		return record.Errorf("past-limit", "the trace has over %s events from over %s senders, which together pass the limit",
+		return record.Errorf("past-limit",
+			"the trace has over %s events from over %s senders, which together pass the limit",
 			humanize.Comma(c.events-1), humanize.Comma(int64(senders-1))).WithFix(fewerSenders)
 	}
 	return nil

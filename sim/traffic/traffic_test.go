@@ -254,6 +254,7 @@ streams:
 	}
 	end := events[len(events)-1].At.Seconds()
 	if math.Abs(late-30_000) > 500 || math.Abs(onSecondReplica-20_000) > 500 || math.Abs(end-10) > 0.3 {
-		t.Errorf("%v events are late ones, %v go to the second replica, and they end at %v s", late, onSecondReplica, end)
+		t.Errorf("%v events are late ones, %v go to the second replica, and they end at %v s",
+			late, onSecondReplica, end)
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ratelab/ratelab/internal/corpustest"
 	"github.com/ratelab/ratelab/internal/diag"
 	"github.com/ratelab/ratelab/limiter"
 	"github.com/ratelab/ratelab/limiter/kuadrant"
@@ -179,10 +180,7 @@ func TestSeededExpressions(t *testing.T) {
 }
 
 func TestCorpusExpressions(t *testing.T) {
-	corpus := os.Getenv("RATELAB_CORPUS")
-	if corpus == "" {
-		t.Skip("RATELAB_CORPUS does not name the folder of public test files")
-	}
+	corpus := corpustest.Dir(t)
 	data, err := os.ReadFile(filepath.Join(corpus, "kuadrant", "vectors.json"))
 	must(t, err)
 	var vectors []struct {

@@ -48,7 +48,8 @@ func (v *csvParser) parseCached(c *record.Chunk, batch *record.Batch) *record.Er
 			if row.isUsual && cached.key.high != 0 && (row.tokens != 0 || cached.observed != limiter.Rejected) {
 				e := batch.AddNumbered(row.at, line)
 				e.Latency, e.Tokens, e.Sender, e.Stream = row.latency, row.tokens, cached.sender, cached.stream
-				e.RejectedBy, e.Replica, e.Observed, e.Noisy = cached.rejectedBy, cached.replica, cached.observed, cached.noisy
+				e.RejectedBy, e.Replica = cached.rejectedBy, cached.replica
+				e.Observed, e.Noisy = cached.observed, cached.noisy
 			} else if bad := v.parseNew(c.Text[start:row.end], line, row, batch); bad != nil {
 				return bad
 			}
