@@ -151,7 +151,9 @@ func ratios(a, b stopwatch.Reading) string {
 
 // sameCount makes sure that both programs did the whole job, and returns the number of events.
 func sameCount(report []byte, counted string) (int64, error) {
-	var parsed struct{ Runs []struct{ Events, Exempt int64 } }
+	var parsed struct {
+		Runs []struct{ Events, Exempt int64 }
+	}
 	if err := json.Unmarshal(report, &parsed); err != nil {
 		return 0, err
 	}
