@@ -84,7 +84,7 @@ func (j *jitter) postpone(events []limiter.Event) {
 
 // measureJitter finds how far jitter can move each of the comparison's counts.
 func (c *Counter) measureJitter(ctx context.Context, faults limiter.Faults) error {
-	if c.traffic.Altered || c.all.observed.total+c.all.predicted.total == 0 || c.isLongAndExact() {
+	if c.all.observed.total+c.all.predicted.total == 0 || c.isLongAndExact() {
 		return nil
 	}
 	t := c.traffic.SeenBy(c.binding)
@@ -161,11 +161,14 @@ func (c *Counter) wantsReplay(done int) bool {
 	return cheap && done < mostReplays && c.differsWithin(func(*count) int64 { return 2 })
 }
 
-// differsWithin reports whether a count differs, but would not if it were allowed a margin.
+// differsWithin reports whether any count differs by no more than a margin.
 func (c *Counter) differsWithin(margin func(*count) int64) bool {
-	return slices.ContainsFunc(c.counts(), func(n *count) bool {
-		return len(n.limits) > 0 && c.differs(n, 0) && !c.differs(n, margin(n))
-	})
+	return slices.ContainsFunc(c.counts(), func(n *count) bool { return c.barelyDiffers(n, margin(n)) })
+}
+
+// barelyDiffers reports whether a count differs, but would not if it were allowed a margin.
+func (c *Counter) barelyDiffers(n *count, margin int64) bool {
+	return len(n.limits) > 0 && c.differs(n, 0) && !c.differs(n, margin)
 }
 
 // clearlyDiffers reports whether more replays could change no more than the results of single limits.
@@ -175,7 +178,7 @@ func (c *Counter) clearlyDiffers() bool {
 
 // isTooClose reports whether a count differs by so little that the replays that were not made might have explained it.
 func (c *Counter) isTooClose(n *count) bool {
-	return c.stoppedEarly && len(n.limits) > 0 && c.differs(n, 0) && !c.differs(n, c.roughMargin(n))
+	return c.stoppedEarly && c.barelyDiffers(n, c.roughMargin(n))
 }
 
 // roughMargin is far more than the remaining replays are likely to add to what the first ones found.

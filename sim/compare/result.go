@@ -105,6 +105,10 @@ func (c *Counter) Totals() *Comparison {
 
 // Judge adds the result to the totals. It replays the traffic with jitter, to learn how far off a count may be.
 func (c *Counter) Judge(ctx context.Context, faults limiter.Faults, totals *Comparison) error {
+	totals.Result, totals.Confirmed = Inconclusive, []string{}
+	if totals.Altered {
+		return nil
+	}
 	counts := c.counts()
 	for i, gaps := range gapsFromPrediction(counts, func(i int) *history { return &counts[i].observed }) {
 		counts[i].observedGaps = gaps
@@ -117,10 +121,6 @@ func (c *Counter) Judge(ctx context.Context, faults limiter.Faults, totals *Comp
 }
 
 func (c *Counter) judge(r *Comparison) {
-	r.Result, r.Confirmed = Inconclusive, []string{}
-	if r.Altered {
-		return
-	}
 	total := Inconclusive
 	if c.unnamed > 0 {
 		total, r.Range = c.resultOf(c.all), c.rangeOf(c.all)

@@ -19,7 +19,6 @@ const (
 type keyFollower struct {
 	limiter.Group
 	limit int // within the group
-	key   int32
 	keyOf []int32
 
 	detail     *KeyDetail
@@ -38,7 +37,7 @@ func newKeyFollower(
 	group limiter.Group, limits []limiter.Limit, limit int, detail *KeyDetail, line *Timeline,
 ) *keyFollower {
 	f := &keyFollower{
-		Group: group, limit: limit, key: detail.id, keyOf: limits[limit].Keys.Of, detail: detail, line: line,
+		Group: group, limit: limit, keyOf: limits[limit].Keys.Of, detail: detail, line: line,
 		start: time.Duration(line.Start), end: time.Duration(line.End), nextSample: time.Duration(line.Start),
 	}
 	if hasIndependentKeys(group) && !limits[limit].Total {
@@ -67,7 +66,7 @@ func (f *keyFollower) Decide(events []limiter.Event, first int, rejected []bitse
 func (f *keyFollower) ownEvents(events []limiter.Event) []limiter.Event {
 	// Whether an event is the key's is as good as random, so this does not branch on it.
 	var indexes [sim.BatchSize]uint16
-	keyOf, key, count := f.keyOf, f.key, uint(0)
+	keyOf, key, count := f.keyOf, f.detail.id, uint(0)
 	for i := range events {
 		indexes[count%sim.BatchSize] = uint16(i)
 		count += uint(bitset.Bit(keyOf[events[i].Sender] == key))
@@ -108,7 +107,7 @@ func (f *keyFollower) count(events []limiter.Event, from int, rejected bitset.Bi
 		to := sim.FirstAt(events, from, f.now.end)
 		var own, ownRejected int64
 		for i := from; i < to; i++ {
-			isOwn := bitset.Bit(f.keyOf[events[i].Sender] == f.key) & bitset.Bit(events[i].Reaches())
+			isOwn := bitset.Bit(f.keyOf[events[i].Sender] == f.detail.id) & bitset.Bit(events[i].Reaches())
 			own += isOwn
 			ownRejected += isOwn & bitset.Bit(rejected.Has(i))
 		}
@@ -138,7 +137,7 @@ func (f *keyFollower) sampleUntil(at time.Duration) {
 func (f *keyFollower) sample(at time.Duration) {
 	for replica, levels := range f.detail.Remaining {
 		step := min(int((at-f.start)/f.detail.Step), len(levels)-1)
-		levels[step] = min(levels[step], f.Remaining(at, f.limit, replica, f.key))
+		levels[step] = min(levels[step], f.Remaining(at, f.limit, replica, f.detail.id))
 	}
 }
 

@@ -105,11 +105,7 @@ func (r *Result) newFollower(group limiter.Group, spec limiter.GroupSpec, first,
 // nothing, a key that is nearly as busy will do: among thousands that are alike, the busiest is a matter of chance.
 func (r *Result) followedDetail(limit int, key Key) *KeyDetail {
 	for _, detail := range r.followed {
-		var events int64
-		for _, n := range detail.Events.Sum {
-			events += n
-		}
-		isAlike := r.Rejected == 0 && key.Events > 0 && float64(events) >= alike*float64(key.Events)
+		isAlike := r.Rejected == 0 && key.Events > 0 && float64(Total(detail.Events.Sum)) >= alike*float64(key.Events)
 		if detail.Limit == limit && (detail.id == key.id || isAlike) {
 			return detail
 		}

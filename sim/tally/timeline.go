@@ -38,7 +38,15 @@ type Series struct {
 // Highest returns the count of the busiest second of all.
 func (s *Series) Highest() int64 { return slices.Max(s.Peak) }
 
-// A number is one second of a timeline.
+// Total adds up the counts of some bins.
+func Total(bins []int64) (total int64) {
+	for _, n := range bins {
+		total += n
+	}
+	return total
+}
+
+// A second is one second of a timeline.
 type second struct {
 	number int64
 	bin    int

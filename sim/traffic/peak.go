@@ -13,13 +13,15 @@ const longScenario = 2_000_000
 // peakOf returns a Traffic.OpenPeak, or nil if the scenario is short or has clients.
 func peakOf(generators []*generator) func() sim.Reader {
 	var events float64
-	var opens []func() sim.Reader
 	for _, g := range generators {
 		events += g.expected()
-		opens = append(opens, g.atPeak().open)
 	}
 	if events < longScenario || slices.ContainsFunc(generators, hasClients) {
 		return nil
+	}
+	var opens []func() sim.Reader
+	for _, g := range generators {
+		opens = append(opens, g.atPeak().open)
 	}
 	return openMerged(opens)
 }

@@ -14,14 +14,7 @@ func TestNoBuiltinSendsMoreThanARecorderWouldWithoutSayingSo(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		scenario, err := source.Resolve(nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		made, err := New(scenario, Options{Reads: func(string) bool { return false }})
-		if err != nil {
-			t.Fatal(err)
-		}
+		made := withDefaults(t, source)
 		if len(made.Findings) > 0 {
 			t.Errorf("%s: %v", name, made.Findings)
 		}
@@ -47,19 +40,25 @@ func TestTheFindingAgreesWithTheRecorder(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			scenario, err := source.Resolve(nil)
-			if err != nil {
-				t.Fatal(err)
-			}
-			made, err := New(scenario, Options{Reads: func(string) bool { return false }})
-			if err != nil {
-				t.Fatal(err)
-			}
-			return made
+			return withDefaults(t, source)
 		}
 		drops := hasEvent(build(", client: controller-runtime"), func(e *limiter.Event) bool { return !e.Reaches() })
 		if found := len(build("").Findings) > 0; found != want || drops != want {
 			t.Errorf("%s: the finding is %v and a recorder's drops are %v; want %v", stream, found, drops, want)
 		}
 	}
+}
+
+// withDefaults returns a scenario's traffic, with no attribute spelled out.
+func withDefaults(t *testing.T, source *scenarios.Source) *sim.Traffic {
+	t.Helper()
+	scenario, err := source.Resolve(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	made, err := New(scenario, Options{Reads: func(string) bool { return false }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return made
 }

@@ -41,7 +41,7 @@ func DetailsOf(r *tally.Result) Details {
 		if s.Sum == nil || sparse && s.Highest() == 0 {
 			return
 		}
-		row := DetailRow{Name: words.Printable(name), Values: t.regroup(s.Sum, sum), Sparse: sparse}
+		row := DetailRow{Name: words.Printable(name), Values: t.regroup(s.Sum, tally.Total), Sparse: sparse}
 		if t.columnWidth > time.Second {
 			row.Peaks = t.peaks(s)
 		}

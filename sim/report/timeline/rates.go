@@ -37,7 +37,9 @@ func (t view) totalLimit() (tightest *limiter.Limit) {
 }
 
 // oneKey reports whether the key that is shown in detail sends all of the traffic.
-func (t view) oneKey() bool { return t.KeyDetail != nil && sum(t.KeyDetail.Events.Sum) == t.Events }
+func (t view) oneKey() bool {
+	return t.KeyDetail != nil && tally.Total(t.KeyDetail.Events.Sum) == t.Events
+}
 
 // quiet draws the traffic that is not noisy on a scale of its own, since a flood would hide its losses.
 func (t view) quiet() *chart.Panel {
@@ -76,7 +78,7 @@ func (t view) addKeyLimit(p *chart.Panel) {
 // the busiest second and the rejected part as the worst one, so that no rejection is hidden.
 func (t view) stackVerdicts(p *chart.Panel, events, rejected tally.Series, restName string) {
 	all, worst := t.peaks(events), t.peaks(rejected)
-	total, lost := sum(events.Sum), sum(rejected.Sum)
+	total, lost := tally.Total(events.Sum), tally.Total(rejected.Sum)
 	if !t.hasVerdicts() {
 		s := t.steps(all)
 		s.Fill = chart.Blue

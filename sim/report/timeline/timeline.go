@@ -77,13 +77,6 @@ func (t view) regroup(bins []int64, combine func([]int64) int64) (columns []int6
 	return columns
 }
 
-func sum(counts []int64) (total int64) {
-	for _, n := range counts {
-		total += n
-	}
-	return total
-}
-
 // steps makes a series that holds each value for the width of its column.
 func (t view) steps(columns []int64) chart.Series {
 	return chart.Steps(t.x.Min, t.columnWidth.Seconds(), columns)

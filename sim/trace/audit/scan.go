@@ -141,7 +141,7 @@ func (e *entry) hasSecondID(line string) bool {
 	if e.afterID != "" {
 		return wrapper.AfterID(e.afterID) != ""
 	}
-	return wrapper.AfterID(wrapper.AfterID(line)) != ""
+	return wrapper.HasSecondID(line)
 }
 
 // canSkipRest reports whether the start of a very long line shows that the line is skipped.

@@ -45,12 +45,12 @@ func (v *csvParser) parseCached(c *record.Chunk, batch *record.Batch) *record.Er
 		for i := range count {
 			row, cached := &g.rows[i], &g.cached[i]
 			// On a rejected row, 0 tokens may mean that they are not known.
-			if row.isUsual && cached.key.high != 0 && (row.tokens != 0 || cached.observed != limiter.Rejected) {
+			if row.isUsual && !cached.isFree() && (row.tokens != 0 || cached.observed != limiter.Rejected) {
 				e := batch.AddNumbered(row.at, line)
 				e.Latency, e.Tokens, e.Sender, e.Stream = row.latency, row.tokens, cached.sender, cached.stream
 				e.RejectedBy, e.Replica = cached.rejectedBy, cached.replica
 				e.Observed, e.Noisy = cached.observed, cached.noisy
-			} else if bad := v.parseNew(c.Text[start:row.end], line, row, batch); bad != nil {
+			} else if bad := v.parseNew(c.Text[start:row.end], line, row, g.keys[i], batch); bad != nil {
 				return bad
 			}
 			start, line = row.end, line+1
@@ -59,14 +59,16 @@ func (v *csvParser) parseCached(c *record.Chunk, batch *record.Batch) *record.Er
 	return nil
 }
 
-func (v *csvParser) parseNew(text string, line int, row *scannedRow, batch *record.Batch) *record.Error {
+func (v *csvParser) parseNew(
+	text string, line int, row *scannedRow, key fingerprint, batch *record.Batch,
+) *record.Error {
 	index := len(batch.Events)
 	if bad := v.parseLine(text, line, batch); bad != nil {
 		return bad
 	}
 	// Failed rows are counted by cause, which the cache does not do.
 	if row.isUsual && len(batch.Events) == index+1 && batch.Events[index].Observed != limiter.Failed {
-		v.newRows = append(v.newRows, newRow{fingerprintOf(row.key), index})
+		v.newRows = append(v.newRows, newRow{key, index})
 	}
 	return nil
 }

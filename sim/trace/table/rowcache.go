@@ -30,6 +30,8 @@ type cachedRow struct {
 	noisy              bool
 }
 
+func (r *cachedRow) isFree() bool { return r.key.high == 0 }
+
 // A rowCache remembers what the rows of one file became. Parsers read it side by side, and Merge adds to it.
 //
 // It is an open-addressed hash table, so that a look-up reads memory once, and many look-ups can wait for it together.
@@ -51,7 +53,7 @@ func newRowCache() *rowCache { return &rowCache{rows: make([]cachedRow, firstCac
 func (c *rowCache) place(key fingerprint) *cachedRow {
 	mask := uint64(len(c.rows) - 1)
 	for i := key.low & mask; ; i = (i + 1) & mask {
-		if row := &c.rows[i]; row.key == key || row.key.high == 0 {
+		if row := &c.rows[i]; row.key == key || row.isFree() {
 			return row
 		}
 	}
@@ -101,7 +103,7 @@ func (c *rowCache) grow() {
 	old := c.rows
 	c.rows = make([]cachedRow, 2*len(old))
 	for _, row := range old {
-		if row.key.high != 0 {
+		if !row.isFree() {
 			*c.place(row.key) = row
 		}
 	}

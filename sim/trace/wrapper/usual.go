@@ -47,7 +47,7 @@ func beforeStamp(text, quote string) string {
 			!strings.HasPrefix(text[key+len(quote):], "stageTimestamp") || text[at+len(quote)] != ',' {
 			continue
 		}
-		if AfterID(AfterID(text[:key])) != "" {
+		if HasSecondID(text[:key]) {
 			return "" // the event was cut short, or its body holds another
 		}
 		return text[:key]
@@ -70,13 +70,8 @@ func (s *scanner) skipUsualMembers(o *object) {
 	}
 }
 
-const usualMembers = `"kind":"Event","apiVersion":"audit.k8s.io/v1","level":`
-
 // startsLikeEvent allows for indentation, but not for members that were put in another order.
 func startsLikeEvent(members string) bool {
-	if strings.HasPrefix(members, usualMembers) {
-		return true
-	}
 	at := 0
 	for _, token := range [...]string{`"kind":`, `"Event",`, `"apiVersion":`, `"audit.k8s.io/v1",`, `"level":`} {
 		at = jsonscan.SkipSpace(members, at)
@@ -87,6 +82,9 @@ func startsLikeEvent(members string) bool {
 	}
 	return true
 }
+
+// HasSecondID reports whether a text has the IDs of two events.
+func HasSecondID(text string) bool { return AfterID(AfterID(text)) != "" }
 
 // AfterID returns what follows the first "auditID" in a text. It looks for the D, which is rare in a log.
 func AfterID(text string) string {
